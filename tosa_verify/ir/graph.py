@@ -1,0 +1,84 @@
+"""Values, ops and functions. Values and ops compare by identity and are not changed once built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tosa_verify.errors import Location
+from tosa_verify.ir.types import Type
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """An attribute that is known only by its text, with aliases resolved."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """`type` is what the program declares. What an op really computes may contradict it."""
+
+    type: Type
+    name: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A region's body. Its ops may use outer values; `results` are its terminator's operands."""
+
+    arguments: tuple[Value, ...]
+    ops: tuple[Op, ...]
+    results: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Op:
+    """One operation. `ir.signatures` lists the operands and attributes of those that have a meaning.
+
+    `spelling` is the name that the author wrote, where it differs: a named Linalg op, for one.
+    """
+
+    name: str
+    operands: tuple[Value, ...]
+    results: tuple[Value, ...]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    regions: tuple[Block, ...] = ()
+    location: Location | None = None
+    spelling: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.spelling or self.name
+
+    def walk(self) -> Iterator[Op]:
+        """This op and every op nested in it."""
+        yield self
+        for block in self.regions:
+            for op in block.ops:
+                yield from op.walk()
+
+    def uses(self) -> tuple[Value, ...]:
+        """The operands, then the outer values that the regions capture."""
+        captured: dict[Value, None] = {}
+        for block in self.regions:
+            local = {*block.arguments, *(result for op in block.ops for result in op.results)}
+            used = [*(value for op in block.ops for value in op.uses()), *block.results]
+            captured.update((value, None) for value in used if value not in local)
+        return (*self.operands, *captured)
+
+
+@dataclass(eq=False, slots=True)
+class Graph:
+    """A function: its ops in order of execution."""
+
+    name: str
+    inputs: tuple[Value, ...]
+    ops: tuple[Op, ...]
+    outputs: tuple[Value, ...]
+    location: Location | None = None
