@@ -1,0 +1,225 @@
+"""The named Linalg ops, each defined as a `linalg.generic`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tosa_verify.errors import Location
+from tosa_verify.ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
+from tosa_verify.ir.graph import Block, Op, Value
+from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.types import ElementType, TensorType, element_type
+
+
+@dataclass(frozen=True, slots=True)
+class NamedOp:
+    """Loops are letters, in MLIR's order, and each operand lists the loops that index it, the init last.
+
+    A capital slides a window: `H` is `h * stride + y * dilation`. `*` is every loop of an op of any rank.
+    """
+
+    loops: str
+    operands: tuple[str, ...]
+    combine: str
+    signed: bool = True
+
+    @property
+    def windows(self) -> str:
+        """The axes that have a stride and a dilation."""
+        return "".join(letter for letter in self.operands[0] if letter.isupper())
+
+
+_KERNEL_LOOP = {"D": "z", "H": "y", "W": "x"}
+
+NAMED_OPS: dict[str, NamedOp] = {
+    "linalg.fill": NamedOp("*", ("", "*"), "copy"),
+    "linalg.copy": NamedOp("*", ("*", "*"), "copy"),
+    "linalg.pooling_nhwc_sum": NamedOp("nhwcyx", ("nHWc", "yx", "nhwc"), "add"),
+    "linalg.pooling_nhwc_max": NamedOp("nhwcyx", ("nHWc", "yx", "nhwc"), "max"),
+    "linalg.pooling_nhwc_min": NamedOp("nhwcyx", ("nHWc", "yx", "nhwc"), "min"),
+    "linalg.pooling_nhwc_max_unsigned": NamedOp("nhwcyx", ("nHWc", "yx", "nhwc"), "max", signed=False),
+    "linalg.pooling_nhwc_min_unsigned": NamedOp("nhwcyx", ("nHWc", "yx", "nhwc"), "min", signed=False),
+}
+# A quantised op takes the zero points of its two factors as scalars.
+for _plain, _quantized, _loops, _left, _right, _init in (
+    ("conv_2d_nhwc_fhwc", "{}_q", "nhwfyxc", "nHWc", "fyxc", "nhwf"),
+    ("conv_2d_nhwc_hwcf", "{}_q", "nhwfyxc", "nHWc", "yxcf", "nhwf"),
+    ("conv_3d_ndhwc_dhwcf", "{}_q", "ndhwfzyxc", "nDHWc", "zyxcf", "ndhwf"),
+    ("depthwise_conv_2d_nhwc_hwcm", "{}_q", "nhwcmyx", "nHWc", "yxcm", "nhwcm"),
+    ("depthwise_conv_2d_nhwc_hwc", "{}_q", "nhwcyx", "nHWc", "yxc", "nhwc"),
+    ("matmul", "quantized_{}", "mnk", "mk", "kn", "mn"),
+    ("batch_matmul", "quantized_{}", "bmnk", "bmk", "bkn", "bmn"),
+):
+    NAMED_OPS[f"linalg.{_plain}"] = NamedOp(_loops, (_left, _right, _init), "dot")
+    NAMED_OPS[f"linalg.{_quantized.format(_plain)}"] = NamedOp(_loops, (_left, _right, "", "", _init), "dot")
+
+# The arith op for floats, for signed integers, for unsigned ones and for i1.
+_ARITHMETIC = {
+    "add": ("addf", "addi", "addi", "ori"),
+    "sub": ("subf", "subi", "subi", "subi"),
+    "mul": ("mulf", "muli", "muli", "andi"),
+    "max": ("maximumf", "maxsi", "maxui", None),
+    "min": ("minimumf", "minsi", "minui", None),
+}
+
+
+def expand_named(
+    name: str,
+    operands: Sequence[Value],
+    result: Value,
+    *,
+    strides: Sequence[Any] | None = None,
+    dilations: Sequence[Any] | None = None,
+    body: Block | None = None,
+    location: Location | None = None,
+) -> Op:
+    """The `linalg.generic` that the op `name`, with or without its dialect, stands for.
+
+    `operands` are the ins and then the init. Strides and dilations may be formulas.
+    """
+    name = name if name.startswith("linalg.") else f"linalg.{name}"
+    named = NAMED_OPS[name]
+    ones = (1,) * len(named.windows)
+    strides, dilations = ones if strides is None else strides, ones if dilations is None else dilations
+    if len(operands) != len(named.operands):
+        reason = f"takes {len(named.operands)} operands, not {len(operands)}"
+        return _malformed(name, operands, result, reason, location)
+    if len(strides) != len(ones) or len(dilations) != len(ones):
+        return _malformed(name, operands, result, f"takes {len(ones)} strides and dilations", location)
+
+    def loop(letter: str) -> AffineDim:
+        return AffineDim(named.loops.index(letter))
+
+    def index(letter: str) -> AffineExpr:
+        if letter.islower():
+            return loop(letter)
+        axis = named.windows.index(letter)
+        start = AffineBinary("*", loop(letter.lower()), AffineConstant(strides[axis]))
+        tap = AffineBinary("*", loop(_KERNEL_LOOP[letter]), AffineConstant(dilations[axis]))
+        return AffineBinary("+", start, tap)
+
+    if named.loops == "*":
+        iterators = ("parallel",) * _rank(operands[-1])
+        indices = [_dims(range(_rank(operand))) for operand in operands]
+    else:
+        iterators = tuple("parallel" if x in named.operands[-1] else "reduction" for x in named.loops)
+        indices = [tuple(map(index, letters)) for letters in named.operands]
+    body = body or _scalar_body(named, operands, location)
+    return _generic(name, operands, result, indices, iterators, body, location)
+
+
+def expand_transpose(
+    source: Value, init: Value, result: Value, permutation: Sequence[int], location: Location | None = None
+) -> Op:
+    """`linalg.transpose`: axis `i` of the result is axis `permutation[i]` of the source."""
+    rank = _rank(init)
+    if sorted(permutation) != list(range(rank)):
+        reason = f"{list(permutation)} is not a permutation of {rank} axes"
+        return _malformed("linalg.transpose", (source, init), result, reason, location)
+    return _move(
+        "linalg.transpose", source, init, result, map(list(permutation).index, range(rank)), location
+    )
+
+
+def expand_broadcast(
+    source: Value, init: Value, result: Value, dimensions: Sequence[int], location: Location | None = None
+) -> Op:
+    """`linalg.broadcast`: `dimensions` are the axes of the result that the source lacks."""
+    rank = _rank(init)
+    kept = [axis for axis in range(rank) if axis not in dimensions]
+    if len(kept) + len(dimensions) != rank:
+        reason = f"{list(dimensions)} are not distinct axes of a result of rank {rank}"
+        return _malformed("linalg.broadcast", (source, init), result, reason, location)
+    return _move("linalg.broadcast", source, init, result, kept, location)
+
+
+def _move(
+    name: str, source: Value, init: Value, result: Value, axes: Iterable[int], location: Location | None
+) -> Op:
+    arguments = (Value(_element(source)), Value(_element(init)))
+    indices = [_dims(axes), _dims(range(_rank(init)))]
+    body = Block(arguments, (), arguments[:1])
+    return _generic(name, (source, init), result, indices, ("parallel",) * _rank(init), body, location)
+
+
+def _generic(
+    name: str,
+    operands: Sequence[Value],
+    result: Value,
+    indices: Sequence[tuple[AffineExpr, ...]],
+    iterators: tuple[str, ...],
+    body: Block,
+    location: Location | None,
+) -> Op:
+    maps = tuple(AffineMap(len(iterators), index) for index in indices)
+    attributes = {"indexing_maps": maps, "iterator_types": iterators}
+    return Op("linalg.generic", tuple(operands), (result,), attributes, (body,), location, name)
+
+
+def _malformed(
+    name: str, operands: Sequence[Value], result: Value, reason: str, location: Location | None
+) -> Op:
+    return Op("linalg.generic", tuple(operands), (result,), {MALFORMED: reason}, (), location, name)
+
+
+def _dims(positions: Iterable[int]) -> tuple[AffineExpr, ...]:
+    return tuple(map(AffineDim, positions))
+
+
+def _rank(value: Value) -> int:
+    return len(value.type.shape or ()) if isinstance(value.type, TensorType) else 0
+
+
+def _element(value: Value) -> ElementType:
+    if isinstance(value.type, TensorType):
+        return value.type.element
+    return value.type if isinstance(value.type, ElementType) else element_type(value.type.text)
+
+
+def _scalar_body(named: NamedOp, operands: Sequence[Value], location: Location | None) -> Block:
+    arguments = tuple(Value(_element(operand)) for operand in operands)
+    accumulator = _element(operands[-1])
+    ops: list[Op] = []
+
+    def emit(name: str, *inputs: Value) -> Value:
+        ops.append(Op(f"arith.{name}", inputs, (Value(accumulator),), location=location))
+        return ops[-1].results[0]
+
+    def cast(value: Value) -> Value:
+        if value.type == accumulator:
+            return value
+        return emit(_cast_name(_element(value), accumulator, named.signed), value)
+
+    def apply(function: str, left: Value, right: Value) -> Value:
+        for_float, for_signed, for_unsigned, for_bool = _ARITHMETIC[function]
+        for_integer = for_signed if named.signed else for_unsigned
+        if accumulator.bits == 1:
+            for_integer = for_bool or for_integer
+        return emit(for_float if accumulator.is_float else for_integer, left, right)
+
+    def factor(position: int) -> Value:
+        value = cast(arguments[position])
+        return apply("sub", value, cast(arguments[position + 2])) if len(arguments) == 5 else value
+
+    if named.combine == "copy":
+        yielded = cast(arguments[0])
+    elif named.combine == "dot":
+        yielded = apply("add", arguments[-1], apply("mul", factor(0), factor(1)))
+    else:
+        yielded = apply(named.combine, arguments[-1], cast(arguments[0]))
+    return Block(arguments, tuple(ops), (yielded,))
+
+
+def _cast_name(source: ElementType, target: ElementType, signed: bool) -> str:
+    sign = "s" if signed else "u"
+    if source.is_float != target.is_float:
+        return f"{sign}itofp" if target.is_float else f"fpto{sign}i"
+    if "index" in (source.name, target.name):
+        return "index_cast"
+    if source.bits == target.bits:
+        return "convert"  # MLIR has no such cast (f16 to bf16, say), so it stays unsupported
+    if source.is_float:
+        return "extf" if target.bits > source.bits else "truncf"
+    return f"ext{sign}i" if target.bits > source.bits else "trunci"
