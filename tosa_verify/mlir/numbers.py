@@ -1,0 +1,191 @@
+"""Number literals and dense constants, from text to numpy and back. Bad ones raise ValueError."""
+
+from __future__ import annotations
+
+import binascii
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tosa_verify.ir import ElementType
+
+Elements = NDArray[Any] | int | float  # one number stands for a splat
+NUMBER = r"-?(?:0x[0-9A-Fa-f]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?)?)"
+
+_NUMBER = re.compile(f"{NUMBER}|true|false")
+_STRAY_BRACKET = re.compile(r"\](?:\s*+[^\s,\]])|[^\s,\[]\s*+\[")
+_NOT_DECIMAL = re.compile(r"[^-+0-9.eE,\s]")
+_KEEP_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
+_DROP_BRACKETS = str.maketrans("[]", "  ")
+_BATCH_CHARACTERS = 1 << 20
+_LARGEST_LIST = 64
+
+
+def scalar(literal: str, element: ElementType) -> int | float:
+    """An integer in the range of `element.limits`, or a float rounded to `element`."""
+    if not _NUMBER.fullmatch(literal) or len(literal) > 1000:
+        raise ValueError(f"{literal[:40]!r} is not a number")
+    if literal in ("true", "false"):
+        if element.bits != 1:
+            raise ValueError(f"{literal} is not a value of {element}")
+        return int(literal == "true")
+    if element.is_float and "x" not in literal:
+        return round_float(float(literal), element)
+    if "." in literal:
+        raise ValueError(f"{literal} is not a value of {element}")
+    value = int(literal, 16 if "x" in literal else 10)
+    lowest, highest = _literal_range(element)
+    if not lowest <= value <= highest:
+        raise ValueError(f"{literal[:40]} is out of range for {element}")
+    if element.is_float:
+        return float(from_bits(np.array([value], f"u{element.bits // 8}"), element)[0])
+    return wrap(value, element)
+
+
+def wrap(value: int, element: ElementType) -> int:
+    """The value of `element` that has the same low bits."""
+    lowest = element.limits[0]
+    return (value - lowest) % (1 << element.bits) + lowest
+
+
+def round_float(value: float, element: ElementType) -> float:
+    return value if value == 0 else float(_round(np.array([value]), element)[0])
+
+
+def _literal_range(element: ElementType) -> tuple[int, int]:
+    """A signless integer may be written as signed or as unsigned, and a float as its bits."""
+    if element.is_float:
+        return 0, (1 << element.bits) - 1
+    if element.name[0] in "su" or element.name == "index":
+        return element.limits
+    return -(1 << (element.bits - 1)), (1 << element.bits) - 1
+
+
+def _round(doubles: NDArray[Any], element: ElementType) -> NDArray[Any]:
+    """MLIR reads a literal as a double, then rounds that once more, ties to even."""
+    with np.errstate(all="ignore"):
+        if element.name == "bf16":
+            last_place = np.maximum(np.frexp(doubles)[1], -125) - 8
+            doubles = np.ldexp(np.rint(np.ldexp(doubles, -last_place)), last_place)
+        return doubles.astype(element.dtype)
+
+
+def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
+    """`bits` is unsigned and at least as wide as `element`."""
+    if element.name == "bf16":
+        return (bits.astype(np.uint32) << 16).view(np.float32)
+    if element.bits == 1:
+        return (bits & 1).astype(np.bool_)
+    values = bits.astype(f"u{element.dtype.itemsize}", copy=False).view(element.dtype)
+    spare = 8 * element.dtype.itemsize - element.bits
+    return (values << spare) >> spare if spare else values
+
+
+def _to_bits(values: NDArray[Any], element: ElementType) -> NDArray[Any]:
+    bits = np.ascontiguousarray(values, element.dtype).reshape(-1).view(f"u{element.dtype.itemsize}")
+    if element.name == "bf16":
+        return (bits >> 16).astype(np.uint16)
+    return bits & ((1 << element.bits) - 1)
+
+
+def compact(values: NDArray[Any]) -> Elements:
+    """One number if all elements have the same bits, or else the array, which nobody may then change."""
+    bits = values.reshape(-1).view(f"u{values.itemsize}")
+    if bits.size and bits[0] == bits[-1] and bits.min() == bits.max():
+        return float(values.flat[0]) if values.dtype.kind == "f" else int(values.flat[0])
+    values.flags.writeable = False
+    return values
+
+
+def hex_bytes(digits: str) -> bytes:
+    try:
+        return binascii.a2b_hex(digits)
+    except ValueError:
+        raise ValueError("this string is not an even number of hexadecimal digits") from None
+
+
+def from_bytes(data: bytes | memoryview, shape: tuple[int, ...], element: ElementType) -> Elements:
+    """Little-endian elements of a whole number of bytes each; `i1` may also be packed eight to a byte."""
+    count, width = math.prod(shape), (element.bits + 7) // 8
+    raw = np.frombuffer(data, np.uint8)
+    if element.bits == 1 and raw.size == (count + 7) // 8:
+        raw = np.unpackbits(raw, count=count, bitorder="little")
+    if raw.size not in (width, count * width):
+        raise ValueError(f"this constant has {raw.size} bytes, but its type needs {count * width}")
+    if width & (width - 1):
+        raw = np.pad(raw.reshape(-1, width), ((0, 0), (0, element.dtype.itemsize - width))).reshape(-1)
+        width = element.dtype.itemsize
+    values = from_bits(raw.view(f"<u{width}"), element)
+    return compact(values.reshape(shape) if values.size == count else values)
+
+
+def from_list(literal: str, shape: tuple[int, ...], element: ElementType) -> Elements:
+    """Nested lists such as `[[1, 2], [3, 4]]`."""
+    count = math.prod(shape)
+    if not count and not literal.strip("[], \t\r\n"):
+        return np.zeros(shape, element.dtype)
+    structure = ""
+    if literal.count(",") + 1 == count:
+        for size in reversed(shape):
+            structure = f"[{(structure + ',') * (size - 1)}{structure}]"
+    if literal.translate(_KEEP_STRUCTURE) != structure or _STRAY_BRACKET.search(literal):
+        raise ValueError(f"this constant does not have the shape {list(shape)} of its type")
+    batches = [_batch(text, element) for text in _batches(literal.translate(_DROP_BRACKETS))]
+    return compact(np.concatenate(batches).reshape(shape))
+
+
+def _batches(text: str) -> Iterator[str]:
+    start = 0
+    while (end := text.find(",", start + _BATCH_CHARACTERS)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
+def _batch(text: str, element: ElementType) -> NDArray[Any]:
+    literals = text.split(",")
+    if not _NOT_DECIMAL.search(text):
+        try:
+            if element.is_float:
+                return _round(np.fromiter(map(float, literals), np.float64), element)
+            integers = np.fromiter(map(int, literals), np.int64)
+            lowest, highest = _literal_range(element)
+            if lowest <= int(integers.min()) and int(integers.max()) <= highest:
+                return from_bits(integers.view(np.uint64), element)
+        except (ValueError, OverflowError):
+            pass  # the slow way below names the literal at fault
+    known = {literal: scalar(literal.strip(), element) for literal in dict.fromkeys(literals)}
+    return np.array([known[literal] for literal in literals], element.dtype)
+
+
+def decimal_text(value: float) -> str:
+    """MLIR wants a point in every float."""
+    text = repr(value)
+    return text if "." in text else text.replace("e", ".0e")
+
+
+def scalar_text(value: Any, element: ElementType) -> str:
+    if not element.is_float:
+        return ("true" if value else "false") if element.bits == 1 else str(int(value))
+    if math.isfinite(value):
+        return decimal_text(float(value))
+    return f"0x{int(_to_bits(np.array([value]), element)[0]):0{element.bits // 4}X}"
+
+
+def elements_text(values: Elements, element: ElementType) -> str:
+    """What stands between the angles of `dense<>`."""
+    if not isinstance(values, np.ndarray):
+        return scalar_text(values, element)
+    if values.size > _LARGEST_LIST and element.bits > 1:  # versions differ on how they pack i1
+        columns = _to_bits(values, element).view(np.uint8).reshape(values.size, -1)
+        return f'"0x{columns[:, : (element.bits + 7) // 8].tobytes().hex().upper()}"'
+    if not values.size:
+        return ""
+    items = [scalar_text(value, element) for value in values.reshape(-1).tolist()]
+    for size in reversed(values.shape):
+        items = [f"[{', '.join(items[start : start + size])}]" for start in range(0, len(items), size)]
+    return items[0]

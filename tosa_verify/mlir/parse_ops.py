@@ -1,0 +1,249 @@
+"""Syntax of ops and regions: the generic form, and the names of values.
+
+The ops built here are as written: attributes are those of `mlir.attributes`, and terminators are still ops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from tosa_verify.ir import Block, Op, Type, Value
+from tosa_verify.mlir import limits
+from tosa_verify.mlir.attributes import Attribute, FunctionType
+from tosa_verify.mlir.parse_attributes import AttributeParser
+from tosa_verify.mlir.scanner import IDENTIFIER, SPACE, VALUE_NAME, WORD, token
+
+FUNCTION, MODULE, RETURN = "func.func", "builtin.module", "func.return"
+
+_USE = rf"{VALUE_NAME}(?:#[0-9]++)?"
+_ONE_USE = token(f"({_USE})")
+_PLAIN_USES = token(rf"({_USE}(?:, {_USE}){{0,16}})(?!{SPACE},|#)")
+_PLAIN_HEAD = token(rf'({VALUE_NAME}) = (?:({IDENTIFIER})|"({IDENTIFIER})")')
+_RESULT = token(rf"({VALUE_NAME})(?:{SPACE}:{SPACE}([0-9]{{1,9}}+))?")
+_DEFINITION = token(f"({VALUE_NAME})")
+_LABEL = token(r"\^[\w$.-]++")
+_SHORT_NAMES = {"module": MODULE, "return": RETURN, "call": "func.call"}
+
+
+@dataclass(slots=True)
+class Parts:
+    """What the syntax of one op gives."""
+
+    operands: Sequence[Value]
+    result_types: Sequence[Type]
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    regions: tuple[Block, ...] = ()
+    types_guessed: bool = False
+
+
+class OpParser(AttributeParser):
+    def __init__(self, text: str, file: str, first_line: int, custom_form: CustomForm) -> None:
+        super().__init__(text, file, first_line)
+        self.values: dict[str, Value] = {}
+        self.after_llvm_16 = False
+        self.name_end = 0  # of the op whose custom form is being parsed
+        self.spans: dict[Op, tuple[int, int]] = {}  # of the ops directly in a module
+        self.branching: set[Op] = set()  # those of them that hold a region of several blocks
+        self._custom_form = custom_form
+        self._in_module = True
+        self._branches = 0
+        self._guessed: set[Value] = set()
+        self._debug_locations: list[tuple[Op, tuple[int, int]]] = []
+
+    def top_level(self) -> list[Op]:
+        self.find_resources()
+        ops = []
+        while first := self.peek():
+            if first in "#!":
+                self.alias_definition()
+            elif self.at("{-#"):
+                self.metadata()
+            else:
+                ops.append(self._module_op())
+        for op, span in self._debug_locations:
+            text = self.location_text(*span)
+            if op.location and text != "unknown":
+                op.location = replace(op.location, loc=text)
+        return ops
+
+    def _module_op(self) -> Op:
+        start, branches = self.position, self._branches
+        op = self._op()
+        self.spans[op] = (start, self.position)
+        if self._branches != branches:
+            self.branching.add(op)
+        return op
+
+    def _op(self) -> Op:
+        start = self.position
+        location = self.location(start)
+        if plain := self.match(_PLAIN_HEAD):
+            names, name, is_generic = [plain[1]], plain[2] or plain[3], not plain[2]
+            self.name_end = plain.end(2)
+        else:
+            names = self._result_names()
+            is_generic = self.at('"')
+            name_start = self.position
+            name = self.string() if is_generic else self.require(WORD, "an op")[1]
+            self.name_end = name_start + len(name)
+        if is_generic:
+            parts = self._generic(name)
+        else:
+            name = _SHORT_NAMES.get(name, name)
+            if "." not in name:
+                raise self.error(f"expected an op such as func.func or tosa.add, found {name[:40]!r}", start)
+            parts = self._custom_form(self, name, len(names))
+        if names and len(names) != len(parts.result_types):
+            raise self.error(
+                f"{name} has {len(parts.result_types)} results, but {len(names)} are named", start
+            )
+        results = tuple(map(Value, parts.result_types, names) if names else map(Value, parts.result_types))
+        if names:
+            for result in results:
+                self.define(result, start)
+        if parts.types_guessed:
+            self._guessed.update(results)
+        op = Op(name, tuple(parts.operands), results, parts.attributes, parts.regions, location)
+        if self.text.startswith("loc", self.position) and (span := self.skip_location()):
+            self._debug_locations.append((op, span))
+        return op
+
+    def _result_names(self) -> list[str]:
+        if not self.at("%"):
+            return []
+        names: list[str] = []
+        for group in self.separated(lambda: self.require(_RESULT, "the name of a result")):
+            count = int(group[2] or 1)
+            if not 0 < count <= limits.MAX_RESULTS - len(names):
+                raise self.error(f"an op may name 1 to {limits.MAX_RESULTS} results", group.start())
+            names += [f"{group[1]}#{number}" for number in range(count)] if count > 1 else [group[1]]
+        self.expect("=")
+        return names
+
+    def _generic(self, name: str) -> Parts:
+        self.expect("(")
+        operands = self.operands()
+        self.expect(")")
+        if self.at("["):
+            self.skip_group()
+            self._branches += 1
+        properties: dict[str, Attribute] = {}
+        if self.accept("<"):
+            self.after_llvm_16 = True
+            properties = self.dictionary() if self.at("{") else {"<properties>": self.attribute()}
+            self.expect(">")
+        regions: tuple[Block, ...] = ()
+        if self.at("("):
+            with self.scope_of(name):
+                regions = tuple(self.bracketed("(", self.region))
+        attributes = self.merged(properties, self.optional_dictionary())
+        return Parts(operands, self.signature(operands).results, attributes, regions)
+
+    def signature(self, operands: Sequence[Value]) -> FunctionType:
+        """`: (types) -> types`, which must agree with the operands."""
+        self.expect(":")
+        start = self.position
+        function_type = self.function_type()
+        self.check_types(operands, function_type.inputs, start)
+        return function_type
+
+    def operand(self) -> Value:
+        found = self.require(_ONE_USE, "a value such as %0")
+        value = self.lookup(found[1])
+        if value is None:
+            raise self.error(f"{found[1]} is not defined", found.start())
+        return value
+
+    def operands(self) -> list[Value]:
+        """Any number of values, between commas."""
+        if plain := _PLAIN_USES.match(self.text, self.position):
+            try:
+                values = [self.values[name] for name in plain[1].split(", ")]
+            except KeyError:
+                pass
+            else:
+                self.position = plain.end()
+                return values
+        return self.separated(self.operand) if self.at("%") else []
+
+    def typed_operands(self) -> list[Value]:
+        """`%a, %b : A, B`, or nothing."""
+        operands = self.operands()
+        if operands:
+            self.expect(":")
+            start = self.position
+            self.check_types(operands, self.separated(self.type), start)
+        return operands
+
+    def lookup(self, name: str) -> Value | None:
+        return self.values.get(name) or self.values.get(name[:-2] if name.endswith("#0") else f"{name}#0")
+
+    def define(self, value: Value, position: int) -> None:
+        if self.lookup(value.name):
+            raise self.error(f"{value.name} is defined twice", position)
+        self.values[value.name] = value
+
+    def check_types(self, values: Sequence[Value], types: Sequence[Type], position: int) -> None:
+        if len(values) != len(types):
+            raise self.error(f"there are {len(values)} operands, but {len(types)} types", position)
+        for value, used in zip(values, types, strict=True):
+            if value in self._guessed:
+                self._guessed.remove(value)
+                value.type = used
+            elif value.type is not used and value.type != used:
+                raise self.error(f"{value.name} is used as {used}, but is defined as {value.type}", position)
+
+    def argument(self) -> Value:
+        """`%name: type`, which it defines."""
+        name = self.require(_DEFINITION, "an argument such as %arg0")
+        self.expect(":")
+        value = Value(self.type(), name[1])
+        self.define(value, name.start())
+        self.optional_dictionary()
+        self.skip_location()
+        return value
+
+    @contextmanager
+    def scope_of(self, name: str) -> Iterator[None]:
+        """For the regions of the op `name`. Functions and modules see no outer value."""
+        outer = self.values, self._in_module
+        self._in_module = self._in_module and name == MODULE
+        if name in (FUNCTION, MODULE):
+            self.values = {}
+        yield
+        self.values, self._in_module = outer
+
+    def region(self, arguments: Sequence[Value] = ()) -> Block:
+        """The first block. Any others are skipped, and noted in `branching`."""
+        opening, visible = self.position, len(self.values)
+        self.enter("{")
+        if self.match(_LABEL):
+            if self.at("(") and not arguments:
+                arguments = self.bracketed("(", self.argument)
+            self.expect(":")
+        ops = []
+        while (first := self.peek()) not in ("}", "^", ""):
+            ops.append(self._module_op() if self._in_module else self._op())
+        if first == "^":
+            self._branches += 1
+            self.position = self.group_end(opening) - 1
+        self.leave("}")
+        while len(self.values) > visible:
+            self.values.popitem()
+        return Block(tuple(arguments), tuple(ops), ())
+
+    def text_of(self, op: Op) -> str:
+        """The canonical text of an op directly in a module, with its values numbered in order."""
+        numbers: dict[str, int] = {}
+        return self.canonical(*self.spans[op], lambda name, _: renumbered(name, "%", numbers))
+
+
+def renumbered(name: str, prefix: str, numbers: dict[str, int]) -> str:
+    group, mark, result = name.partition("#")
+    return f"{prefix}{numbers.setdefault(group, len(numbers))}{mark}{result}"
+
+
+# Parses what follows the name of an op, given that name and the number of results.
+CustomForm = Callable[[OpParser, str, int], Parts]

@@ -1,0 +1,123 @@
+"""From MLIR text to graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tosa_verify.errors import InputError, Location
+from tosa_verify.ir import Graph, Op, Opaque, Value
+from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, joined
+from tosa_verify.mlir.parse_custom import custom_form
+from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
+from tosa_verify.mlir.source import read_text, split_chunks
+from tosa_verify.mlir.upgrade import Upgrade, shows_llvm_after_16
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    """`functions` are those with a body. `surroundings` is the canonical text of globals and the like."""
+
+    functions: dict[str, Graph]
+    surroundings: tuple[str, ...]
+
+
+def read(path: str | Path) -> list[Module | InputError]:
+    """One entry for each chunk. A chunk may have no function, as long as some chunk has one or has an error."""
+    file, text = read_text(path)
+    entries: list[Module | InputError] = []
+    for chunk in split_chunks(text):
+        try:
+            entries.append(parse(chunk.text, file, chunk.first_line, allow_empty=True))
+        except InputError as error:
+            entries.append(error.with_traceback(None))
+    if all(isinstance(entry, Module) and not entry.functions for entry in entries):
+        raise _no_function(text, Location(file, 1))
+    return entries
+
+
+def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = False) -> Module:
+    """Read one chunk. Text with no function in it is an error, unless `allow_empty`."""
+    parser = OpParser(text, file, first_line, custom_form)
+    ops: Sequence[Op] = parser.top_level()
+    collector = _Collector(parser, ops)
+    collector.collect(_body(ops[0]) if len(ops) == 1 and ops[0].name == MODULE else ops, "")
+    if not collector.functions and not allow_empty:
+        raise _no_function(text, Location(file, first_line))
+    return Module(collector.functions, tuple(collector.surroundings))
+
+
+def _no_function(text: str, location: Location) -> InputError:
+    is_empty = not text or text.isspace()
+    return InputError("the file is empty" if is_empty else "there is no func.func with a body", location)
+
+
+def _body(module: Op) -> list[Op]:
+    return [op for region in module.regions for op in region.ops]
+
+
+class _Collector:
+    def __init__(self, parser: OpParser, ops: Sequence[Op]) -> None:
+        self.functions: dict[str, Graph] = {}
+        self.surroundings: list[str] = []
+        self._parser = parser
+        self._symbols: set[str] = set()
+        self._ranks_broadcast = not parser.after_llvm_16 and not any(
+            shows_llvm_after_16(nested) for op in ops for nested in op.walk()
+        )
+
+    def collect(self, ops: Sequence[Op], prefix: str) -> None:
+        unnamed_modules = 0
+        for op in ops:
+            if op.name == FUNCTION:
+                self._function(op, prefix)
+            elif op.name != MODULE:
+                self.surroundings.append(prefix + self._parser.text_of(op))
+            elif "sym_name" in op.attributes:
+                self.collect(_body(op), f"{self._declare(op, prefix)}::")
+            else:
+                self.collect(_body(op), f"{prefix}{unnamed_modules}::")
+                unnamed_modules += 1
+
+    def _error(self, op: Op, message: str) -> InputError:
+        return self._parser.error(message, self._parser.spans[op][0])
+
+    def _declare(self, op: Op, prefix: str) -> str:
+        symbol = op.attributes.get("sym_name")
+        if not isinstance(symbol, String):
+            raise self._error(op, f"this {op.name} has no sym_name")
+        name = prefix + symbol.value.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+        if name in self._symbols:
+            raise self._error(op, f"the name {name!r} is defined twice")
+        self._symbols.add(name)
+        return name
+
+    def _function(self, op: Op, prefix: str) -> None:
+        name = self._declare(op, prefix)
+        signature = op.attributes.get("function_type")
+        if not isinstance(signature, FunctionType) or len(op.regions) != 1:
+            raise self._error(op, "a func.func needs a function_type and one region")
+        body = op.regions[0]
+        if not body.ops and not body.arguments and op not in self._parser.branching:
+            return
+        inputs = body.arguments
+        if tuple(value.type for value in inputs) != signature.inputs:
+            raise self._error(op, f"the arguments of this function are not ({joined(signature.inputs)})")
+        if op in self._parser.branching:
+            outputs = tuple(map(Value, signature.results))
+            text = {UNPARSED: Opaque(self._parser.text_of(op))}
+            whole = Op(FUNCTION, inputs, outputs, text, (), op.location, "a function of several blocks")
+            self.functions[name] = Graph(name, inputs, (whole,), outputs, op.location)
+            return
+        returns = [nested for nested in body.ops if nested.name == RETURN]
+        if not returns or returns[0] is not body.ops[-1] or returns[0].results:
+            raise self._error(op, "this function does not end in its one return")
+        returned = tuple(value.type for value in returns[0].operands)
+        if returned != signature.results:
+            message = (
+                f"this function returns ({joined(returned)}), but declares ({joined(signature.results)})"
+            )
+            raise self._error(op, message)
+        body = Upgrade(self._ranks_broadcast).block(body)
+        self.functions[name] = Graph(name, inputs, body.ops[:-1], body.results, op.location)

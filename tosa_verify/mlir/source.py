@@ -1,0 +1,75 @@
+"""Files as text, and the chunks of a lit test."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from tosa_verify.errors import InputError, Location
+from tosa_verify.mlir import limits
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_SEPARATOR = re.compile(r"// -----[ \t\r]*+(?:\n|\Z)")
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """The text between two `// -----` lines."""
+
+    text: str
+    first_line: int
+
+
+def read_text(path: str | Path) -> tuple[str, str]:
+    """The name to show for `path`, and its text. `-` is standard input."""
+    name = "<stdin>" if str(path) == "-" else str(path)
+    try:
+        if str(path) == "-":
+            data = _read_bounded(sys.stdin.buffer, name)
+        else:
+            _check_size(os.stat(path).st_size, name)
+            with open(path, "rb") as stream:
+                data = _read_bounded(stream, name)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    if data.startswith(_BYTECODE_MAGIC):
+        raise InputError(f"{name} is MLIR bytecode; turn it into text with `mlir-opt {name} -o text.mlir`")
+    if b"\0" in data:
+        raise InputError(f"{name} is not MLIR text: it is a binary file, or is not saved as UTF-8")
+    try:
+        return name, io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        location = Location(name, error.object.count(b"\n", 0, error.start) + 1)
+        raise InputError("this is a binary file, or is not saved as UTF-8", location) from None
+
+
+def _read_bounded(stream: BinaryIO, name: str) -> bytes:
+    """A pipe has no size to ask for, so it is read until it passes the limit."""
+    buffer = io.BytesIO()
+    while piece := stream.read(1 << 22):
+        buffer.write(piece)
+        _check_size(buffer.tell(), name)
+    return buffer.getvalue()
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise InputError(f"{name} is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes")
+
+
+def split_chunks(text: str) -> list[Chunk]:
+    """Split at lines that hold only `// -----`. Empty chunks are kept, as `mlir-opt` keeps them."""
+    chunks = []
+    start, line = 0, 1
+    for separator in _SEPARATOR.finditer(text):
+        line_start = text.rfind("\n", 0, separator.start()) + 1
+        if not text[line_start : separator.start()].strip():
+            chunks.append(Chunk(text[start:line_start], line))
+            line += text.count("\n", start, separator.end())
+            start = separator.end()
+    return [*chunks, Chunk(text[start:], line)]

@@ -1,0 +1,101 @@
+"""Turns a function's body, as written for any LLVM, into the graph form."""
+
+from __future__ import annotations
+
+from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
+from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
+from tosa_verify.mlir.draft import Draft, shape_of
+from tosa_verify.mlir.upgrade_linalg import UPGRADES, drop_empty_flags, has_one_tensor_output
+from tosa_verify.mlir.upgrade_tosa import CONST_SHAPE, TosaUpgrade
+from tosa_verify.mlir.versions import FIRST_VERSION, NAMED_LINALG, OLD_NAMES, TERMINATORS
+
+_CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history}
+_BROADCASTING = {name for name, signature in SIGNATURES.items() if "broadcast_ranks" in signature.optional}
+
+_OPS_AFTER_16 = {*FIRST_VERSION, *OLD_NAMES, CONST_SHAPE, "tosa.int_div"} - {"tensor.empty"}
+_ATTRIBUTES_AFTER_16 = {"values", "acc_type", "local_bound", "nan_mode", "min_val", "rounding_mode", "perms"}
+_TYPES_AFTER_16 = {"axis": I32, "shift": I8}
+
+
+def shows_llvm_after_16(op: Op) -> bool:
+    """Whether this op, as written, could not come from LLVM 16 or before."""
+    if op.name in _OPS_AFTER_16 or "overflowFlags" in op.attributes:
+        return True
+    if not op.name.startswith("tosa."):
+        return False
+    if op.name == "tosa.mul" and len(op.operands) > 2:
+        return True
+    return any(
+        key in _ATTRIBUTES_AFTER_16 or (isinstance(value, Number) and value.type == _TYPES_AFTER_16.get(key))
+        for key, value in op.attributes.items()
+    )
+
+
+class Upgrade:
+    """Changes the parser's ops in place, before anyone else has seen them."""
+
+    def __init__(self, ranks_broadcast: bool) -> None:
+        self._ranks_broadcast = ranks_broadcast
+        self._tosa = TosaUpgrade()
+        self._used: set[Value] = set()
+
+    def block(self, block: Block) -> Block:
+        """The terminator stays the last op, and also gives the block its results."""
+        tosa = self._tosa
+        outer, tosa.ops = tosa.ops, []
+        for op in block.ops:
+            self._op(op)
+            tosa.ops.append(op)
+            self._used.update(op.operands)
+        ops, tosa.ops = tosa.ops, outer
+        absorbed, used = tosa.absorbed, self._used
+        ops = [op for op in ops if not op.results or op.results[0] not in absorbed or op.results[0] in used]
+        return Block(block.arguments, tuple(ops), ops[-1].operands if ops and not ops[-1].results else ())
+
+    def _op(self, op: Op) -> None:
+        draft = Draft(op)
+        if op.regions:
+            op.regions = tuple(map(self.block, op.regions))
+        if draft.written and op.name.startswith(("arith.", "math.")):
+            drop_empty_flags(draft)
+        if len(op.results) == 1:
+            self._upgrade(draft)
+        draft.finish()
+
+    def _upgrade(self, draft: Draft) -> None:
+        op = draft.op
+        if op.name in _CURRENT_NAMES:
+            op.name, op.spelling = _CURRENT_NAMES[op.name], op.name
+        elif op.name == "arith.constant" and isinstance(op.results[0].type, TensorType):
+            op.name, op.spelling = "tosa.const", op.name
+        if op.name == CONST_SHAPE:
+            self._tosa.const_shape(draft)
+        elif op.name in UPGRADES:
+            if (op.name in NAMED_LINALG or op.name == "linalg.generic") and not has_one_tensor_output(op):
+                return
+            if op.regions and op.name in TERMINATORS:
+                _strip_terminator(draft, TERMINATORS[op.name])
+            UPGRADES[op.name](draft)
+        elif op.name in SIGNATURES and op.name.startswith("tosa."):
+            if self._ranks_broadcast and op.name in _BROADCASTING and ranks_differ(op):
+                draft.attributes["broadcast_ranks"] = True
+            self._tosa.upgrade(draft)
+        if draft.written and op.name == "tosa.const":
+            self._tosa.constants.pop(op.results[0], None)  # absorbing it would lose those attributes
+
+
+def ranks_differ(op: Op) -> bool:
+    """Among the operands that an elementwise op broadcasts."""
+    shapes = map(shape_of, op.operands[:2] if op.name == "tosa.mul" else op.operands)
+    return len({len(shape) for shape in shapes if shape is not None}) > 1
+
+
+def _strip_terminator(draft: Draft, name: str) -> None:
+    body, *others = draft.op.regions
+    if not body.ops or body.ops[-1].name != name or body.ops[-1].results:
+        draft.malformed(f"its body does not end in {name}")
+        return
+    if body.ops[-1].attributes:
+        draft.attributes[name] = Opaque(dictionary_text(body.ops[-1].attributes))
+    draft.op.regions = (Block(body.arguments, body.ops[:-1], body.results), *others)

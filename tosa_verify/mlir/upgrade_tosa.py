@@ -1,0 +1,286 @@
+"""Brings each era's TOSA ops to the form of `ir.signatures`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.ir import ElementType, Op, Opaque, TensorType, Value
+from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.mlir import numbers
+from tosa_verify.mlir.attributes import DYNAMIC, I8, I16, I32, INDEX, Attribute, Dense, Dictionary
+from tosa_verify.mlir.draft import (
+    Draft,
+    boolean,
+    element_of,
+    enum,
+    integer,
+    integers,
+    number,
+    scalar_type,
+    shape_of,
+)
+from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS
+
+CONST_SHAPE = "tosa.const_shape"
+
+_CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
+    **dict.fromkeys(["pad", "stride", "dilation", "kernel", "out_pad", "out_shape"], integers),
+    **dict.fromkeys((key for keys in SHAPE_OPERANDS.values() for key in keys), integers),
+    **dict.fromkeys(
+        ["local_bound", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"], boolean
+    ),
+    "axis": integer,
+    "acc_type": scalar_type,
+    "nan_mode": enum("tosa.nan_mode", "PROPAGATE IGNORE"),
+    "rounding_mode": enum("tosa.rounding_mode", "SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND"),
+    "mode": enum("tosa.resize_mode", "NEAREST_NEIGHBOR BILINEAR"),
+}
+_QUANTIZATION = re.compile(r"#tosa\.\w+_quant<(\w+=-?[0-9]{1,19}(?:, \w+=-?[0-9]{1,19})?)>")
+_OPEN_SIZES = ("new_shape", "size", "out_shape")
+
+
+class TosaUpgrade:
+    """One function's state. The constants that an op needs are appended to `ops`, the block being built."""
+
+    def __init__(self) -> None:
+        self.ops: list[Op] = []
+        self.constants: dict[Value, Dense] = {}
+        self.faults: dict[Value, str] = {}  # of ill-formed shapes, which their users inherit
+        self.absorbed: set[Value] = set()  # constants that go once nothing else uses them
+
+    def upgrade(self, draft: Draft) -> None:
+        name = draft.op.name
+        signature = SIGNATURES[name]
+        for key in tuple(draft.written):
+            if key in _CONVERTERS and (key in signature.required or key in signature.optional):
+                draft.move(key, _CONVERTERS[key])
+        attributes = draft.attributes
+        if "nan_mode" in signature.required:
+            attributes.setdefault("nan_mode", "PROPAGATE")
+        if not attributes.get("local_bound", True):
+            del attributes["local_bound"]
+        if not draft.operands and name != "tosa.const":
+            return
+        if "acc_type" in signature.required and "acc_type" not in attributes:
+            result = element_of(draft.op.results[0])
+            attributes["acc_type"] = I32 if name == "tosa.avg_pool2d" and result.is_integer else result
+        if name in SHAPE_OPERANDS:
+            self._shape_operands(draft)
+        if name in ZERO_POINTS:
+            self._zero_points(draft)
+        if name in _SPECIAL:
+            _SPECIAL[name](self, draft)
+
+    def constant(self, draft: Draft, values: Any, element: ElementType, size: int = 1) -> Value:
+        result = Value(TensorType(element, (size,)))
+        self.ops.append(Op("tosa.const", (), (result,), {"values": values}, (), draft.op.location))
+        return result
+
+    def const(self, draft: Draft) -> None:
+        key = "values" if "values" in draft.written else "value"
+        value = draft.written.pop(key, None)
+        if not isinstance(value, Dense):
+            if value is not None:
+                draft.written["values"] = value
+            return
+        result = draft.op.results[0]
+        given, declared = value.type.element.storage, element_of(result)
+        values = value.values
+        is_quantized = isinstance(result.type, TensorType) and result.type.element.quantization
+        if is_quantized and given != declared and given.is_integer and given.bits == declared.bits:
+            given, values = declared, _reinterpreted(values, declared)
+        if given != declared or value.type.shape != shape_of(result):
+            draft.malformed(f"its value is a {value.type}, but its result a {result.type}")
+        else:
+            self.constants[result] = value
+        draft.attributes["values"] = values
+
+    def const_shape(self, draft: Draft) -> None:
+        if "values" not in draft.written and "value" in draft.written:
+            draft.written["values"] = draft.written.pop("value")
+        value, result = draft.written.get("values"), draft.op.results[0]
+        if not isinstance(value, Dense) or len(draft.written) > 1 or draft.operands:
+            return
+        shape = value.type.shape or ()
+        # Before it had empty constants, LLVM gave a shape of rank 0 one element.
+        if str(result.type) == "!tosa.shape<0>" and shape == (1,):
+            value, shape = Dense(0, TensorType(INDEX, (0,))), (0,)
+        if value.type.element == INDEX and len(shape) == 1 and str(result.type) == f"!tosa.shape<{shape[0]}>":
+            self.constants[result] = value
+            self.absorbed.add(result)
+        else:
+            self.faults[result] = f"a {value.type} is not a value of {result.type}"
+            draft.malformed(self.faults[result])
+
+    def _shape_operands(self, draft: Draft) -> None:
+        keys = SHAPE_OPERANDS[draft.op.name]
+        if len(draft.operands) <= len(keys):
+            for key in _OPEN_SIZES:
+                _open_sizes(draft, key, (-1, DYNAMIC))
+            return
+        kept = []
+        for key, operand in zip(keys, draft.operands[1:], strict=False):
+            if key in draft.attributes:
+                draft.malformed(f"'{key}' is given both as an attribute and as an operand")
+            constant = self.constants.get(operand)
+            values = constant and integers(constant)
+            if constant is None or values is None:
+                if operand in self.faults:
+                    draft.malformed(self.faults[operand])
+                draft.attributes[key] = Opaque("not a constant")
+                kept.append(operand)
+                continue
+            shape = constant.type.shape or ()
+            if len(shape) != 1 and not (key == "padding" and shape[1:] == (2,)):
+                draft.malformed(f"'{key}' cannot have the shape {list(shape)}")
+            draft.attributes[key] = values
+            self.absorbed.add(operand)
+            if key in _OPEN_SIZES:
+                _open_sizes(draft, key, (-1,))
+        draft.operands[1 : 1 + len(keys)] = kept
+
+    def _zero_points(self, draft: Draft) -> None:
+        fields = ZERO_POINTS[draft.op.name].fields
+        given = _take_zero_points(draft, [name for name, _ in fields])
+        if len(draft.operands) == len(SIGNATURES[draft.op.name].operands) - len(fields):
+            for name, position in fields:
+                element = element_of(draft.op.results[0] if position is None else draft.operands[position])
+                draft.operands.append(self.constant(draft, given.get(name) or _zero(element), element))
+        elif given:
+            draft.malformed("its zero points are given both as attributes and as operands")
+
+    def pad(self, draft: Draft) -> None:
+        padding = draft.attributes.get("padding")
+        rank = shape_of(draft.operands[0])
+        if isinstance(padding, tuple) and rank is not None and len(padding) != 2 * len(rank):
+            draft.malformed(f"'padding' has {len(padding)} values, but the input has {len(rank)} axes")
+        # LLVM's own canonicalisation leaves the zero point beside the `pad_const` that overrules it.
+        given = _take_zero_points(draft, ["input_zp"])
+        if len(draft.operands) == 1 + isinstance(padding, Opaque):
+            element = element_of(draft.operands[0])
+            draft.operands.append(self.constant(draft, given.get("input_zp") or _zero(element), element))
+        elif (value := draft.operands[-1]) in self.constants and shape_of(value) == ():
+            element = element_of(value)
+            values = _reinterpreted(self.constants[value].values, element)
+            draft.operands[-1] = self.constant(draft, values, element)
+            self.absorbed.add(value)
+
+    def mul(self, draft: Draft) -> None:
+        shift = draft.take("shift", integer)
+        if len(draft.operands) == 2:
+            draft.operands.append(self.constant(draft, shift or 0, I8))
+        elif shift is not None:
+            draft.malformed("its shift is given both as an attribute and as an operand")
+
+    def transpose_conv2d(self, draft: Draft) -> None:
+        _open_sizes(draft, "out_shape", (-1, DYNAMIC))
+        sizes = draft.attributes.get("out_shape")
+        declared = shape_of(draft.op.results[0]) or (None,) * 4
+        if sizes and len(sizes) == len(declared):
+            pairs = zip(sizes, declared, strict=True)
+            if all(size is None or size == known for size, known in pairs):
+                del draft.attributes["out_shape"]
+        if draft.attributes.get("dilation") == (1, 1):
+            del draft.attributes["dilation"]
+
+    def clamp(self, draft: Draft) -> None:
+        element = element_of(draft.operands[0])
+        if element.kind == "other":
+            return
+        if "min_val" in draft.written or "max_val" in draft.written:
+            for key in ("min_val", "max_val"):
+                if bound := draft.take(key, number):
+                    if bound.type.is_float != element.is_float or bound.type.bits != element.bits:
+                        draft.malformed(f"'{key}' is of type {bound.type}, but the input of {element}")
+                    draft.attributes[key] = _reinterpreted(bound.value, element)
+            return
+        # The old form has bounds for both kinds of type, as wide as i64 and f32 whatever the input is.
+        for side, limit, tighter in zip(("min", "max"), element.limits, (max, min), strict=True):
+            for_integers, for_floats = draft.take(f"{side}_int", integer), draft.take(f"{side}_fp", number)
+            if element.is_float and for_floats:
+                draft.attributes[f"{side}_val"] = numbers.round_float(float(for_floats.value), element)
+            elif element.is_integer and for_integers is not None:
+                draft.attributes[f"{side}_val"] = tighter(for_integers, limit)
+
+    def apply_scale(self, draft: Draft) -> None:
+        if "rounding_mode" not in draft.attributes:
+            double = draft.take("double_round", boolean)
+            if double is not None:
+                draft.attributes["rounding_mode"] = "DOUBLE_ROUND" if double else "SINGLE_ROUND"
+
+    def rescale(self, draft: Draft) -> None:
+        self.apply_scale(draft)
+        attributes, operands = draft.attributes, draft.operands
+        is_old = len(operands) < len(SIGNATURES["tosa.rescale"].operands)
+        if len(operands) == 1:
+            for key, element in (("multiplier", I32 if attributes.get("scale32") else I16), ("shift", I8)):
+                values = draft.take(key, integers)
+                if values is not None:
+                    operands.append(self.constant(draft, _array(values, element), element, len(values)))
+        given = _take_zero_points(draft, ["input_zp", "output_zp"])
+        if given and not is_old:
+            draft.malformed("its zero points are given both as attributes and as operands")
+        for side, value in (("input", operands[0]), ("output", draft.op.results[0])):
+            element, flag = element_of(value), f"{side}_unsigned"
+            attributes[flag] = attributes.get(flag, False) or (is_old and element.kind == "uint")
+            if is_old and (zero_point := given.get(f"{side}_zp")) is not None:
+                if attributes[flag] and element.is_integer and 0 <= zero_point < 1 << element.bits:
+                    zero_point = numbers.wrap(zero_point, element)
+                operands.append(self.constant(draft, zero_point, element))
+
+
+_SPECIAL: dict[str, Callable[[TosaUpgrade, Draft], None]] = {
+    "tosa.const": TosaUpgrade.const,
+    "tosa.pad": TosaUpgrade.pad,
+    "tosa.mul": TosaUpgrade.mul,
+    "tosa.transpose_conv2d": TosaUpgrade.transpose_conv2d,
+    "tosa.clamp": TosaUpgrade.clamp,
+    "tosa.apply_scale": TosaUpgrade.apply_scale,
+    "tosa.rescale": TosaUpgrade.rescale,
+}
+
+
+def _take_zero_points(draft: Draft, names: list[str]) -> dict[str, int]:
+    """From `quantization_info`, or from attributes of these names."""
+
+    def fields(attribute: Attribute) -> dict[str, Any] | None:
+        found: dict[str, int | None] = {}
+        if isinstance(attribute, Dictionary):
+            found = {name: integer(value) for name, value in attribute.entries.items()}
+        elif isinstance(attribute, Opaque) and (body := _QUANTIZATION.fullmatch(attribute.text)):
+            found = {name: int(value) for name, value in (part.split("=") for part in body[1].split(", "))}
+        return found if found.keys() == set(names) and None not in found.values() else None
+
+    if not draft.written:
+        return {}
+    return draft.take("quantization_info", fields) or {
+        name: value for name in names if (value := draft.take(name, integer)) is not None
+    }
+
+
+def _open_sizes(draft: Draft, key: str, markers: tuple[int, ...]) -> None:
+    if key in draft.attributes:
+        draft.attributes[key] = tuple(None if size in markers else size for size in draft.attributes[key])
+
+
+def _zero(element: ElementType) -> int | float:
+    return 0.0 if element.is_float else 0
+
+
+def _reinterpreted(values: numbers.Elements, element: ElementType) -> numbers.Elements:
+    """The same bits, signed or unsigned as `element` is."""
+    if isinstance(values, np.ndarray):
+        return numbers.from_bits(values.view(f"u{values.itemsize}"), element)
+    return numbers.wrap(values, element) if isinstance(values, int) and element.is_integer else values
+
+
+def _array(values: tuple[int, ...], element: ElementType) -> numbers.Elements:
+    """Values that do not fit `element` stay as they are, in a wider array."""
+    lowest, highest = element.limits
+    if all(lowest <= value <= highest for value in values):
+        return numbers.compact(np.array(values, element.dtype))
+    return values[0] if len(set(values)) == 1 else np.array(values)
