@@ -15,6 +15,7 @@ I1, I8, I16, I32, I64, F32, F64, INDEX = map(
     element_type, ["i1", "i8", "i16", "i32", "i64", "f32", "f64", "index"]
 )
 UNIT = Opaque("unit")
+NOT_CONSTANT = Opaque("not a constant")  # a shape that stays an operand
 DYNAMIC = -(1 << 63)  # stands for `?` in an array of sizes, from LLVM 16 on
 # The attribute in which an op that was not parsed keeps its text.
 UNPARSED = "tosa_verify.text"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Graph, Op, Opaque, Value
+from tosa_verify.ir.signatures import MALFORMED
 from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, joined
 from tosa_verify.mlir.parse_custom import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
@@ -24,7 +25,7 @@ class Module:
 
 
 def read(path: str | Path) -> list[Module | InputError]:
-    """One entry for each chunk. A chunk may have no function, as long as some chunk has one or has an error."""
+    """One entry for each chunk. A chunk may have no function, but a whole file may not."""
     file, text = read_text(path)
     entries: list[Module | InputError] = []
     for chunk in split_chunks(text):
@@ -113,11 +114,12 @@ class _Collector:
         returns = [nested for nested in body.ops if nested.name == RETURN]
         if not returns or returns[0] is not body.ops[-1] or returns[0].results:
             raise self._error(op, "this function does not end in its one return")
-        returned = tuple(value.type for value in returns[0].operands)
+        *ops, terminator = Upgrade(self._ranks_broadcast).block(body).ops
+        outputs = terminator.operands
+        returned = tuple(value.type for value in outputs)
         if returned != signature.results:
-            message = (
-                f"this function returns ({joined(returned)}), but declares ({joined(signature.results)})"
-            )
-            raise self._error(op, message)
-        body = Upgrade(self._ranks_broadcast).block(body)
-        self.functions[name] = Graph(name, inputs, body.ops[:-1], body.results, op.location)
+            # Faulty passes emit this, and that is a verdict on them rather than unreadable input.
+            outputs = tuple(map(Value, signature.results))
+            reason = f"returns ({joined(returned)}), but the function declares ({joined(signature.results)})"
+            ops.append(Op(RETURN, terminator.operands, outputs, {MALFORMED: reason}, (), terminator.location))
+        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location)

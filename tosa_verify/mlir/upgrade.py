@@ -7,8 +7,8 @@ from tosa_verify.ir.signatures import SIGNATURES
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_linalg import UPGRADES, drop_empty_flags, has_one_tensor_output
-from tosa_verify.mlir.upgrade_tosa import CONST_SHAPE, TosaUpgrade
-from tosa_verify.mlir.versions import FIRST_VERSION, NAMED_LINALG, OLD_NAMES, TERMINATORS
+from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
+from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, NAMED_LINALG, OLD_NAMES, TERMINATORS
 
 _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history}
 _BROADCASTING = {name for name, signature in SIGNATURES.items() if "broadcast_ranks" in signature.optional}
@@ -49,8 +49,7 @@ class Upgrade:
             tosa.ops.append(op)
             self._used.update(op.operands)
         ops, tosa.ops = tosa.ops, outer
-        absorbed, used = tosa.absorbed, self._used
-        ops = [op for op in ops if not op.results or op.results[0] not in absorbed or op.results[0] in used]
+        ops = without_absorbed(ops, tosa.absorbed, self._used)
         return Block(block.arguments, tuple(ops), ops[-1].operands if ops and not ops[-1].results else ())
 
     def _op(self, op: Op) -> None:
@@ -83,6 +82,11 @@ class Upgrade:
             self._tosa.upgrade(draft)
         if draft.written and op.name == "tosa.const":
             self._tosa.constants.pop(op.results[0], None)  # absorbing it would lose those attributes
+
+
+def without_absorbed(ops: list[Op], absorbed: set[Value], used: set[Value]) -> list[Op]:
+    """Drops the constants that became attributes and that nothing else uses."""
+    return [op for op in ops if not op.results or op.results[0] not in absorbed or op.results[0] in used]
 
 
 def ranks_differ(op: Op) -> bool:

@@ -11,7 +11,17 @@ import numpy as np
 from tosa_verify.ir import ElementType, Op, Opaque, TensorType, Value
 from tosa_verify.ir.signatures import SIGNATURES
 from tosa_verify.mlir import numbers
-from tosa_verify.mlir.attributes import DYNAMIC, I8, I16, I32, INDEX, Attribute, Dense, Dictionary
+from tosa_verify.mlir.attributes import (
+    DYNAMIC,
+    I8,
+    I16,
+    I32,
+    INDEX,
+    NOT_CONSTANT,
+    Attribute,
+    Dense,
+    Dictionary,
+)
 from tosa_verify.mlir.draft import (
     Draft,
     boolean,
@@ -23,9 +33,7 @@ from tosa_verify.mlir.draft import (
     scalar_type,
     shape_of,
 )
-from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS
-
-CONST_SHAPE = "tosa.const_shape"
+from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS, default_accumulator
 
 _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     **dict.fromkeys(["pad", "stride", "dilation", "kernel", "out_pad", "out_shape"], integers),
@@ -66,8 +74,7 @@ class TosaUpgrade:
         if not draft.operands and name != "tosa.const":
             return
         if "acc_type" in signature.required and "acc_type" not in attributes:
-            result = element_of(draft.op.results[0])
-            attributes["acc_type"] = I32 if name == "tosa.avg_pool2d" and result.is_integer else result
+            attributes["acc_type"] = default_accumulator(name, element_of(draft.op.results[0]))
         if name in SHAPE_OPERANDS:
             self._shape_operands(draft)
         if name in ZERO_POINTS:
@@ -131,7 +138,7 @@ class TosaUpgrade:
             if constant is None or values is None:
                 if operand in self.faults:
                     draft.malformed(self.faults[operand])
-                draft.attributes[key] = Opaque("not a constant")
+                draft.attributes[key] = NOT_CONSTANT
                 kept.append(operand)
                 continue
             shape = constant.type.shape or ()

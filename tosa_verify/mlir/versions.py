@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tosa_verify.ir import ElementType, element_type
 from tosa_verify.ir.linalg import NAMED_OPS
 
-OLDEST, NEWEST_WRITTEN = 15, 22
+OLDEST = 15
+CONST_SHAPE = "tosa.const_shape"
 
 # An op's earlier names, each with the last version that has it.
 OLD_NAMES = {
@@ -22,26 +24,10 @@ LAST_VERSION = {"tosa.fully_connected": 20}
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
 # In the order of their numbers in the generic form.
 PREDICATES = {
-    "arith.cmpi": tuple(["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]),
-    "arith.cmpf": tuple(
-        [
-            "false",
-            "oeq",
-            "ogt",
-            "oge",
-            "olt",
-            "ole",
-            "one",
-            "ord",
-            "ueq",
-            "ugt",
-            "uge",
-            "ult",
-            "ule",
-            "une",
-            "uno",
-            "true",
-        ]
+    "arith.cmpi": ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"),
+    "arith.cmpf": (
+        *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
+        *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
     ),
 }
 # Each named op, with the attribute that lists its axes if it has one.
@@ -87,3 +73,8 @@ ZERO_POINTS = {
     "tosa.avg_pool2d": _UNARY,
     "tosa.negate": _UNARY,
 }
+
+
+def default_accumulator(name: str, result: ElementType) -> ElementType:
+    """What an op summed in before it had `acc_type`."""
+    return element_type("i32") if name == "tosa.avg_pool2d" and result.is_integer else result

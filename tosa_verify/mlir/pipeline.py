@@ -1,0 +1,73 @@
+"""The pass flags of `mlir-opt`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tosa_verify.errors import InputError
+
+# Options of the driver. Nothing in a flag's form tells a pass from an option, so any other flag is a pass.
+_WITH_VALUE = (
+    "pass-pipeline|p|o|load-pass-plugin|load-dialect-plugin|irdl-file|debug-only|log-actions-to"
+    "|output-split-marker|mlir-elide-elementsattrs-if-larger|mlir-elide-resource-strings-if-larger"
+    "|mlir-print-elementsattrs-with-hex-if-larger|mlir-pass-pipeline-crash-reproducer"
+    "|mlir-print-ir-after|mlir-print-ir-before|mlir-print-ir-tree-dir|mlir-diagnostic-verbosity-level"
+)
+_TAKES_VALUE = re.compile(_WITH_VALUE)
+_OPTION = re.compile(
+    rf"{_WITH_VALUE}|mlir-.*|allow-unregistered-dialect|verify-(?:each|diagnostics|roundtrip)"
+    r"|split-input-file|no-implicit-module|dump-pass-pipeline|emit-bytecode.*|color|debug|stats"
+    r"|disable-(?:auto-upgrade-debug-info|i2p-p2i-opt|symbolication)|remarks?-.*"
+)
+_PIPELINE_TOKEN = re.compile(r"""\s*+("[^"]*+"|'[^']*+'|[^\s(){},"']++|\S)""")
+
+
+def pipeline_flags(pass_name: str, llvm: int) -> list[str]:
+    """The flags that run one pass, which may carry `{options}`, on each function."""
+    nested = f"func.func({pass_name})"
+    return [f"--pass-pipeline={nested if llvm < 16 else f'builtin.module({nested})'}"]
+
+
+def split_pipeline(flags: Sequence[str]) -> list[list[str]]:
+    """For each pass in turn, the flags that run it alone: the pass first, then every other option."""
+    passes: list[str] = []
+    options: list[str] = []
+    remaining = iter(flags)
+    for flag in remaining:
+        name, equals, value = flag.lstrip("-").partition("=")
+        words = [flag]
+        if not equals and _TAKES_VALUE.fullmatch(name):
+            value = next(remaining, "")
+            words.append(value)
+        if not flag.startswith("-"):  # the value of an option that is not listed above
+            options.append(flag)
+        elif name in ("pass-pipeline", "p"):
+            passes += [f"--pass-pipeline={single}" for single in _single_passes(value)]
+        elif not name or _OPTION.fullmatch(name):
+            options += words
+        else:
+            passes.append(flag)
+    return [[single, *options] for single in passes]
+
+
+def _single_passes(pipeline: str) -> Iterator[str]:
+    """`a(b, c(d))` gives `a(b)` and `a(c(d))`."""
+    anchors: list[str] = []
+    start = braces = 0
+    for found in _PIPELINE_TOKEN.finditer(pipeline + ","):
+        mark = found[1]
+        braces += (mark == "{") - (mark == "}")
+        if braces or mark not in ("(", ")", ","):
+            continue
+        name, start = pipeline[start : found.start(1)].strip(), found.end()
+        if mark == "(":
+            anchors.append(name)
+        elif name:
+            yield "(".join([*anchors, name]) + ")" * len(anchors)
+        if mark == ")":
+            if not anchors:
+                break
+            anchors.pop()
+    if anchors or braces or start <= len(pipeline):
+        raise InputError(f"the brackets of this pass pipeline do not balance: {pipeline}")
