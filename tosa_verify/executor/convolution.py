@@ -1,0 +1,177 @@
+"""Convolutions, fully_connected and matmul."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
+from tosa_verify.executor.numerics import Array, Index, peak
+from tosa_verify.executor.windows import Window, sliding_window, transposed_window
+from tosa_verify.ir import ElementType
+
+
+def accumulator_type(site: Site) -> ElementType:
+    """The op's accumulator, checked against its input type."""
+    source = site.elements[0]
+    accumulator: ElementType = site.attributes.get("acc_type", site.result).storage
+    if source.is_float:
+        fits = accumulator == source or (accumulator.is_float and accumulator.bits > source.bits)
+        wanted = f"a float type that holds {source.name}"
+    else:
+        fits = accumulator.kind == "int" and accumulator.bits >= 32
+        wanted = "a signed integer of at least 32 bits"
+    if not fits:
+        site.illegal(f"the accumulator is {wanted}", f"it is {accumulator.name}")
+    return accumulator
+
+
+class _Products:
+    """Sums of (left - its zero point) * (right - its zero point). The zero points are the last operands."""
+
+    def __init__(self, site: Site, names: tuple[str, str]) -> None:
+        site.no_unsigned()
+        left, right = site.elements[:2]
+        self.site = site
+        self.accumulator = accumulator_type(site)
+        if left.is_float:
+            site.types_hold(left == right, f"{names[0]} and {names[1]} have one float type")
+            site.types_hold(
+                site.result in (left, self.accumulator), "the result has the input's type or acc_type"
+            )
+        else:
+            site.types_hold(right.is_integer, f"{names[0]} and {names[1]} are both integers")
+            site.equal("the result type", site.result, "acc_type", self.accumulator)
+        self.read_left_zero = site.zero_point(-2, f"{names[0]}_zp", left)
+        self.read_right_zero = site.zero_point(-1, f"{names[1]}_zp", right)
+
+    def factors(self, operands: tuple[Array, ...], terms: int) -> tuple[Array, Array] | None:
+        """Both factors, in a type in which `terms` products may be summed in any order, if there is one."""
+        left, right = operands[:2]
+        zeros = self.read_left_zero(operands[-2]), self.read_right_zero(operands[-1])
+        bound = 0
+        if not self.accumulator.is_float:
+            bound = terms * (_magnitude(left) + abs(zeros[0])) * (_magnitude(right) + abs(zeros[1]))
+        dtype = self.site.numerics.unordered_dtype(self.accumulator, bound)
+        return None if dtype is None else (_centred(left, zeros[0], dtype), _centred(right, zeros[1], dtype))
+
+    def ordered(self, operands: tuple[Array, ...], real: Array | bool = True) -> Array:
+        """The sum over all axes but the first of gathered factors. Only `real` terms count."""
+        numerics = self.site.numerics
+        dtype = np.float64 if self.accumulator.is_float else np.int64
+        left = _centred(operands[0], self.read_left_zero(operands[-2]), dtype)
+        terms = left * _centred(operands[1], self.read_right_zero(operands[-1]), dtype)
+        if not self.accumulator.is_float:
+            terms = numerics.store(terms, self.accumulator)
+        terms = np.where(real, terms, 0)
+        return numerics.ordered_sum(self.site.op, terms.reshape(len(terms), -1), self.accumulator)
+
+
+def _magnitude(values: Array) -> int:
+    return 128 if values.itemsize == 1 else peak(values)
+
+
+def _centred(values: Array, zero: int, dtype: type[np.number[Any]]) -> Array:
+    centred = values.astype(dtype)
+    if zero:
+        centred -= zero
+    return centred
+
+
+def _convolution(site: Site) -> Kernel:
+    """fully_connected is the convolution that has no spatial axis."""
+    rank = {"fully_connected": 2, "conv3d": 5}.get(site.mnemonic, 4)
+    depthwise = site.mnemonic == "depthwise_conv2d"
+    batch, *sizes, channels = site.ranked(0, "input", rank)
+    weight_shape = site.ranked(1, "weight", rank)
+    (biases,) = site.ranked(2, "bias", 1)
+    products = _Products(site, ("input", "weight"))
+    site.equal("the bias type", site.elements[2], "the result type", site.result)
+    site.equal("the weight's input channels", weight_shape[2 if depthwise else -1], "the input's", channels)
+    multiplier = weight_shape[3] if depthwise else 1
+    filters = channels * multiplier if depthwise else weight_shape[0]
+    broadcasts = site.context.spec.version != "0.30"
+    if biases != filters and not (broadcasts and biases == 1):
+        site.illegal("BC == OC or BC == 1" if broadcasts else "BC == OC", f"BC = {biases} and OC = {filters}")
+    window = _window(site, tuple(sizes), weight_shape[:2] if depthwise else weight_shape[1:-1])
+    shape = (batch, *window.outputs, filters)
+    if "out_shape" in site.attributes:
+        declared = site.integers("out_shape", rank)
+        if any(size not in (None, computed) for size, computed in zip(declared, shape, strict=True)):
+            site.illegal(f"out_shape is the computed shape {list(shape)}", f"out_shape = {list(declared)}")
+    terms = window.reach * (1 if depthwise else channels)
+
+    def add_bias(total: Array, bias: Array) -> Array:
+        return site.numerics.add(site.op, site.store(total), bias, site.result)
+
+    def dense(*operands: Array) -> Array:
+        factors = products.factors(operands, terms) if window.has_few_taps else None
+        if factors is None:
+            return dense_by_pulling(kernel, operands)
+        image, weight = factors
+        if multiplier > 1:
+            image = image.repeat(multiplier, axis=-1)
+        total = np.zeros(shape, image.dtype)
+        for tap, outputs, inputs in window.slices():
+            part = image[inputs]
+            if depthwise:
+                total[outputs] += part * weight[tap].reshape(-1)
+            else:
+                matrix = np.moveaxis(weight, 0, -1)[tap]
+                total[outputs] += (part.reshape(-1, channels) @ matrix).reshape(*part.shape[:-1], filters)
+        return add_bias(site.numerics.store_sum(total, products.accumulator), operands[2])
+
+    def pull(index: Index) -> Pull:
+        taps, inputs, real = window.taps(index[1:-1])
+        filter_index = window.per_point(index[-1])
+        if depthwise:
+            channel, copy = np.divmod(filter_index, multiplier)
+            weight_index = (*taps, channel, copy)
+        else:
+            channel = np.arange(channels)
+            weight_index = (filter_index, *taps, channel)
+        image_index = (window.per_point(index[0]), *inputs, channel)
+        operands = yield [image_index, weight_index, (index[-1] % biases,), ..., ...]
+        return add_bias(products.ordered(tuple(operands), real), operands[2])
+
+    kernel = Kernel(shape, dense, pull, terms)
+    return kernel
+
+
+def _window(site: Site, sizes: tuple[int, ...], kernel: tuple[int, ...]) -> Window:
+    if site.mnemonic == "transpose_conv2d":
+        return transposed_window(site, sizes, kernel)
+    return sliding_window(site, sizes, kernel) if sizes else Window(())
+
+
+def _matmul(site: Site) -> Kernel:
+    batch, rows, depth = site.ranked(0, "a", 3)
+    other_batch, other_depth, columns = site.ranked(1, "b", 3)
+    products = _Products(site, ("a", "b"))
+    site.equal("a's N", batch, "b's N", other_batch)
+    site.equal("a's C", depth, "b's C", other_depth)
+
+    def dense(*operands: Array) -> Array:
+        factors = products.factors(operands, depth)
+        if factors is None:
+            return dense_by_pulling(kernel, operands)
+        return site.numerics.store_sum(factors[0] @ factors[1], site.result)
+
+    def pull(index: Index) -> Pull:
+        matrix, row, column = (axis[:, None] for axis in index)
+        inner = np.arange(depth)
+        return products.ordered(tuple((yield [(matrix, row, inner), (matrix, inner, column), ..., ...])))
+
+    kernel = Kernel((batch, rows, columns), dense, pull, depth)
+    return kernel
+
+
+PLANNERS: dict[str, Planner] = {
+    "tosa.conv2d": _convolution,
+    "tosa.conv3d": _convolution,
+    "tosa.depthwise_conv2d": _convolution,
+    "tosa.transpose_conv2d": _convolution,
+    "tosa.fully_connected": _convolution,
+    "tosa.matmul": _matmul,
+}

@@ -1,0 +1,110 @@
+"""Tensors that give single elements on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Protocol
+
+import numpy as np
+
+from tosa_verify.executor.limits import check_size
+from tosa_verify.executor.numerics import Array, Index, Shape, round_float, wrap
+from tosa_verify.ir import ElementType
+
+
+class Elements(Protocol):
+    @property
+    def shape(self) -> Shape: ...
+
+    def at(self, index: Index) -> Array:
+        """The elements at `index`: one int array an axis, all of the shape that the result has."""
+        ...
+
+
+def grid(shape: Shape) -> Index:
+    """The index of every element."""
+    return tuple(np.indices(shape, sparse=True))
+
+
+def index_shape(index: Index) -> Shape:
+    return np.broadcast(*index).shape if index else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """The elements of an array."""
+
+    values: Array
+
+    @property
+    def shape(self) -> Shape:
+        return self.values.shape
+
+    def at(self, index: Index) -> Array:
+        return np.asarray(self.values[index])
+
+    def array(self) -> Array:
+        check_size(self.shape, "the tensor")
+        return self.values
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A tensor of any size, each element of which is a hash of the seed and its index.
+
+    The hash chooses from `palette`, or without one from all of an integer type or from [-2, 2].
+    `planted` overrides single elements.
+    """
+
+    element: ElementType
+    shape: Shape
+    seed: int
+    palette: tuple[int | float, ...] | None = None
+    planted: Mapping[tuple[int, ...], int | float] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "planted", dict(self.planted))  # not every mapping can be pickled
+
+    def at(self, index: Index) -> Array:
+        with np.errstate(all="ignore"):
+            values = self._choose(_hash(self.seed, index))
+            for place, value in self.planted.items():
+                matches = (np.equal(axis, wanted) for axis, wanted in zip(index, place, strict=True))
+                values = np.where(reduce(np.logical_and, matches, np.array(True)), self._typed(value), values)
+        return np.asarray(values)
+
+    def array(self) -> Array:
+        check_size(self.shape, "the tensor")
+        return self.at(grid(self.shape))
+
+    def _choose(self, hashes: Array) -> Array:
+        if self.palette is not None:
+            choices = ((hashes >> np.uint64(32)) * np.uint64(len(self.palette))) >> np.uint64(32)
+            return np.asarray(self._typed(self.palette)[choices.astype(np.intp)])
+        if self.element.is_float:
+            return round_float((hashes >> np.uint64(11)) * 2.0**-51 - 2.0, self.element)
+        return wrap(hashes, self.element)
+
+    def _typed(self, numbers: object) -> Array:
+        if self.element.is_float:
+            return round_float(np.array(numbers, np.float64), self.element)
+        return np.array(numbers, self.element.dtype)
+
+
+def _hash(seed: int, index: Index) -> Array:
+    state = _mix(np.asarray(seed % 2**64, np.uint64) + np.uint64(0x9E3779B97F4A7C15))
+    for axis in index:
+        positions = np.asarray(axis)
+        # An axis that was only broadcast repeats itself, so hash it once.
+        distinct = positions[tuple(slice(None if stride else 1) for stride in positions.strides)]
+        state = _mix(state + (distinct.astype(np.uint64) + np.uint64(1)) * np.uint64(0xD1B54A32D192ED03))
+    return np.broadcast_to(state, index_shape(index))
+
+
+def _mix(state: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(state ^ (state >> np.uint64(31)))

@@ -1,0 +1,24 @@
+"""How much the executor holds in memory."""
+
+from __future__ import annotations
+
+from math import prod
+
+from tosa_verify.errors import InputError, Location
+
+ELEMENT_LIMIT = 2**27  # elements of one whole tensor
+GATHER_LIMIT = 2**23  # elements that `probe` pulls from one tensor
+CHUNK = 2**20  # elements of a temporary array, where an op is computed piece by piece
+
+
+class TooLarge(InputError):
+    """The work needs a tensor beyond the executor's limits."""
+
+
+def check_size(shape: tuple[int, ...], what: str, location: Location | None = None) -> None:
+    if prod(shape) > ELEMENT_LIMIT:
+        raise TooLarge(
+            f"{what} has shape {list(shape)}, which is {prod(shape):,} elements; "
+            f"the executor's limit is {ELEMENT_LIMIT:,}",
+            location,
+        )

@@ -1,0 +1,255 @@
+"""TOSA's constants, and its ops that move elements without computing."""
+
+from __future__ import annotations
+
+import sys
+from itertools import accumulate
+from math import isfinite, prod
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Request, Site, generated, moved
+from tosa_verify.executor.numerics import Array, Index, Shape, round_float, wide, within
+from tosa_verify.ir import TensorType
+
+
+def constant(site: Site, values: Any) -> Kernel:
+    declared, element = site.op.results[0].type, site.result
+    dtype = site.numerics.dtype(element)
+    if isinstance(values, np.ndarray) and values.ndim:
+        if values.dtype != element.dtype:
+            site.illegal(f"the values have type {element.name}", f"they are {values.dtype}")
+        if element.bits not in (1, 8, 16, 32, 64) and values.size and not within(values, element):
+            site.illegal(f"the values fit {element.name}", f"they span {values.min()} to {values.max()}")
+        shared = values.view()
+        shared.flags.writeable = False
+        return generated(
+            shared.shape,
+            lambda: shared.astype(dtype, copy=False),
+            lambda index: shared[index].astype(dtype, copy=False),
+        )
+    if isinstance(declared, TensorType) and not declared.is_static:
+        site.illegal("a constant has a static shape", f"its type is {declared}")
+    shape = tuple(declared.shape or ()) if isinstance(declared, TensorType) else ()
+    scalar = _splat(site, values.item() if isinstance(values, np.ndarray | np.generic) else values)
+    return generated(shape, lambda: np.broadcast_to(scalar, shape), lambda _: scalar)
+
+
+def _splat(site: Site, number: int | float) -> Array:
+    element = site.result
+    low, high = element.limits
+    if not element.is_float:
+        if low <= number <= high and number == int(number):
+            return np.array(int(number), element.dtype)
+    elif isinstance(number, float) and not isfinite(number):
+        return site.store(number)
+    elif abs(number) <= sys.float_info.max and np.isfinite(round_float(float(number), element)):
+        return site.store(float(number))
+    site.illegal(f"the value fits {element.name}", f"it is {number}")
+
+
+def identity(site: Site) -> Kernel:
+    site.same_types(0)
+    return moved(site.shapes[0], lambda values: values, lambda index: index)
+
+
+def padded_shape(site: Site, lows: Shape, highs: Shape) -> Shape:
+    for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        site.at_least(f"the padding before axis {axis}", low, 0)
+        site.at_least(f"the padding after axis {axis}", high, 0)
+    return tuple(map(sum, zip(lows, site.shapes[0], highs, strict=True)))
+
+
+def embed(values: Array, lows: Shape, shape: Shape, background: Array) -> Array:
+    padded = np.full(shape, background, values.dtype)
+    padded[tuple(slice(low, low + size) for low, size in zip(lows, values.shape, strict=True))] = values
+    return padded
+
+
+def locate(index: Index, lows: Shape, inner: Shape) -> tuple[Index | None, Array]:
+    """Where `index` falls in a box that starts at `lows`, if anywhere, and which points are inside it."""
+    nearest, inside = [], np.ones((), np.bool_)
+    for axis, low, size in zip(index, lows, inner, strict=True):
+        nearest.append(np.minimum(np.maximum(axis - low, 0), size - 1))
+        if not (hits := nearest[-1] == axis - low).all():
+            inside = inside & hits
+    return tuple(nearest) if inside.any() else None, inside
+
+
+def _pad(site: Site) -> Kernel:
+    site.same_types(0)
+    site.single(1, "pad_const", site.result)
+    padding = site.integers("padding", 2 * len(site.shapes[0]))
+    lows = padding[0::2]
+    shape = padded_shape(site, lows, padding[1::2])
+
+    def pull(index: Index) -> Pull:
+        source, inside = locate(index, lows, site.shapes[0])
+        values, background = yield [source, ...]
+        return np.where(inside, values, background.reshape(()))
+
+    return Kernel(shape, lambda values, background: embed(values, lows, shape, background.reshape(())), pull)
+
+
+def _slice(site: Site) -> Kernel:
+    site.same_types(0)
+    extents = site.shapes[0]
+    starts, sizes = site.integers("start", len(extents)), list(site.integers("size", len(extents)))
+    for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
+        size = sizes[axis] = extent - start if sizes[axis] is None else sizes[axis]
+        site.at_least(f"start[{axis}]", start, 0)
+        site.at_least(f"size[{axis}]", size, 1)
+        if start + size > extent:
+            site.illegal(f"start + size <= extent on axis {axis}", f"{start} + {size} > {extent}")
+    box = tuple(slice(start, start + size) for start, size in zip(starts, sizes, strict=True))
+    return moved(
+        tuple(sizes),
+        lambda values: values[box],
+        lambda index: tuple(axis + start for axis, start in zip(index, starts, strict=True)),
+    )
+
+
+def complete_sizes(site: Site, sizes: tuple[int | None, ...], count: int) -> Shape:
+    """`sizes` with its one open size filled in, so that they hold `count` elements."""
+    given = [size for size in sizes if size is not None]
+    if len(given) + 1 < len(sizes):
+        site.illegal("at most one size is left open", f"{len(sizes) - len(given)} are")
+    for size in given:
+        site.at_least("a new size", size, 1)
+    shape = tuple(count // prod(given) if size is None else size for size in sizes)
+    if prod(shape) != count:
+        wanted = "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"
+        site.illegal("the number of elements stays the same", f"{count} elements do not make {wanted}")
+    return shape
+
+
+def reshaped(source: Shape, shape: Shape) -> Kernel:
+    def source_index(index: Index) -> Index:
+        # Axes are converted in the smallest runs that hold equally many elements on both sides, which
+        # keeps offsets small and leaves the other axes of the index unexpanded.
+        result: list[Array] = [np.zeros((), np.int64)] * len(source)
+        offset: Any = 0
+        count, next_axis = 1, 0
+        for axis, size in zip(index, shape, strict=True):
+            if size == 1:
+                continue
+            count *= size
+            offset = (np.asarray(offset).astype(object) if count >= 2**63 else offset) * size
+            offset = offset + (np.asarray(axis).astype(object) if count >= 2**63 else axis)
+            end = next(
+                end for end in range(next_axis, len(source) + 1) if prod(source[next_axis:end]) >= count
+            )
+            if prod(source[next_axis:end]) == count:
+                for position in range(end - 1, next_axis, -1):
+                    offset, result[position] = offset // source[position], wide(offset % source[position])
+                result[next_axis] = wide(offset)
+                offset, count, next_axis = 0, 1, end
+        return tuple(result)
+
+    return moved(shape, lambda values: values.reshape(shape), source_index)
+
+
+def _reshape(site: Site) -> Kernel:
+    site.same_types(0)
+    source = site.shapes[0]
+    return reshaped(source, complete_sizes(site, tuple(site.attributes["new_shape"]), prod(source)))
+
+
+def _transpose(site: Site) -> Kernel:
+    site.same_types(0)
+    source = site.shapes[0]
+    perms = site.integers("perms", len(source))
+    if sorted(perms) != list(range(len(source))):
+        site.illegal(f"perms holds each of the {len(source)} axes once", f"perms = {list(perms)}")
+    return moved(
+        tuple(source[axis] for axis in perms),
+        lambda values: values.transpose(perms),
+        lambda index: tuple(index[perms.index(axis)] for axis in range(len(source))),
+    )
+
+
+def _reverse(site: Site) -> Kernel:
+    site.same_types(0)
+    shape, axis = site.shapes[0], site.axis()
+    return moved(
+        shape,
+        lambda values: np.flip(values, axis),
+        lambda index: (*index[:axis], shape[axis] - 1 - index[axis], *index[axis + 1 :]),
+    )
+
+
+def _concat(site: Site) -> Kernel:
+    site.at_least("the number of inputs", len(site.shapes), 1)
+    site.same_types(*range(len(site.shapes)))
+    first, axis = site.shapes[0], site.axis()
+    for other in site.shapes:
+        if len(other) != len(first) or other[:axis] + other[axis + 1 :] != first[:axis] + first[axis + 1 :]:
+            site.illegal(f"the inputs differ only on axis {axis}", f"two are {list(first)} and {list(other)}")
+    *starts, extent = accumulate((other[axis] for other in site.shapes), initial=0)
+
+    def pull(index: Index) -> Pull:
+        requests: list[Request] = []
+        masks = []
+        for start, other in zip(starts, site.shapes, strict=True):
+            along, inside = locate((index[axis],), (start,), (other[axis],))
+            requests.append(along and (*index[:axis], *along, *index[axis + 1 :]))
+            masks.append(inside)
+        result, *parts = yield requests
+        for inside, part in zip(masks[1:], parts, strict=True):
+            result = np.where(inside, part, result)
+        return result
+
+    return Kernel(
+        (*first[:axis], extent, *first[axis + 1 :]), lambda *parts: np.concatenate(parts, axis), pull
+    )
+
+
+def _tile(site: Site) -> Kernel:
+    site.same_types(0)
+    source = site.shapes[0]
+    multiples = site.integers("multiples", len(source))
+    for axis, multiple in enumerate(multiples):
+        site.at_least(f"multiples[{axis}]", multiple, 1)
+    return moved(
+        tuple(size * multiple for size, multiple in zip(source, multiples, strict=True)),
+        lambda values: np.tile(values, multiples),
+        lambda index: tuple(axis % size for axis, size in zip(index, source, strict=True)),
+    )
+
+
+def _gather(site: Site) -> Kernel:
+    site.same_types(0)
+    site.types_hold(site.elements[1].kind == "int", "the indices are signed integers")
+    batch, rows, channels = site.ranked(0, "values", 3)
+    index_batch, width = site.ranked(1, "indices", 2)
+    site.equal("the values' N", batch, "the indices' N", index_batch)
+
+    def checked(indices: Array) -> Array:
+        indices = wide(indices)
+        site.require((indices >= 0) & (indices < rows), f"0 <= index < {rows}", indices)
+        return indices
+
+    def pull(index: Index) -> Pull:
+        _, indices = yield [None, index[:2]]
+        return (yield [(index[0], checked(indices), index[2]), None])[0]
+
+    return Kernel(
+        (batch, width, channels),
+        lambda values, indices: values[np.arange(batch)[:, None], checked(indices)],
+        pull,
+    )
+
+
+PLANNERS: dict[str, Planner] = {
+    "tosa.const": lambda site: constant(site, site.attributes["values"]),
+    "tosa.identity": identity,
+    "tosa.pad": _pad,
+    "tosa.slice": _slice,
+    "tosa.reshape": _reshape,
+    "tosa.transpose": _transpose,
+    "tosa.reverse": _reverse,
+    "tosa.concat": _concat,
+    "tosa.tile": _tile,
+    "tosa.gather": _gather,
+}

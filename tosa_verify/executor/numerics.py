@@ -1,0 +1,141 @@
+"""Arithmetic at the width of an element type. Callers silence numpy's floating-point warnings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tosa_verify.ir import ElementType, Op, OpFault
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+Index = tuple[Array, ...]  # one array an axis; the arrays broadcast against each other
+
+
+class UndefinedResult(OpFault):
+    """On these values the op breaks a REQUIRE, so the spec does not say what it computes."""
+
+
+def wide(values: Any) -> Array:
+    return np.asarray(values).astype(np.int64, copy=False)
+
+
+def peak(values: Array) -> int:
+    """The largest magnitude among integers."""
+    return max(-int(values.min()), int(values.max()))
+
+
+def within(values: Array, element: ElementType) -> bool:
+    low, high = element.limits
+    return low <= int(values.min()) and int(values.max()) <= high
+
+
+def wrap(values: Any, element: ElementType) -> Array:
+    """The low bits of integers, as `element` stores them."""
+    array, dtype = np.asarray(values), element.dtype
+    if element.bits == 8 * dtype.itemsize or array.dtype == dtype == np.bool_:
+        return array.astype(dtype, copy=False)
+    low = element.limits[0]
+    return np.asarray(((wide(array) - low) & ((1 << element.bits) - 1)) + low).astype(dtype)
+
+
+def zero_extend(values: Array, bits: int) -> Array:
+    return np.asarray(np.asarray(values).astype(np.uint64) & np.uint64((1 << bits) - 1))
+
+
+def leading_zeros(values: Array, bits: int) -> Array:
+    smeared = zero_extend(values, bits)
+    for distance in (1, 2, 4, 8, 16, 32):
+        smeared = smeared | (smeared >> np.uint64(distance))
+    return bits - wide(np.bitwise_count(smeared))
+
+
+def round_float(values: Any, element: ElementType) -> Array:
+    """To the nearest value of `element`, ties to even."""
+    if element.name != "bf16":
+        return np.asarray(values).astype(element.dtype, copy=False)
+    reals = np.asarray(values).astype(np.float64, copy=False)
+    last_place = np.maximum(np.frexp(reals)[1], -125) - 8
+    return np.asarray(np.ldexp(np.rint(np.ldexp(reals, -last_place)), last_place)).astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Numerics:
+    """With `exact` no float is rounded; with `wrapping` an overflowing sum wraps and is no fault."""
+
+    exact: bool = False
+    wrapping: bool = False
+
+    def dtype(self, element: ElementType) -> np.dtype[Any]:
+        return np.dtype(np.float64) if self.exact and element.is_float else element.dtype
+
+    def store(self, values: Any, element: ElementType) -> Array:
+        """Round or wrap to `element`."""
+        if not element.is_float:
+            return wrap(values, element)
+        if self.exact:
+            return np.asarray(values).astype(np.float64, copy=False)
+        return round_float(values, element)
+
+    def add(self, op: Op, left: Any, right: Any, element: ElementType, *, subtract: bool = False) -> Array:
+        combine = np.subtract if subtract else np.add
+        if element.is_float or (self.wrapping and element.bits > 1):
+            return self.store(combine(left, right, dtype=self.dtype(element)), element)
+        total = np.asarray(combine(left, right, dtype=np.int64))
+        if not self.wrapping:
+            unbounded = total
+            if element.bits == 64 and peak(wide(left)) + peak(wide(right)) >= 2**63:
+                unbounded = np.asarray(combine(wide(left).astype(object), wide(right).astype(object)))
+            _require_no_overflow(op, unbounded, element)
+        return wrap(total, element)
+
+    def rounds_each_step(self, accumulator: ElementType) -> bool:
+        return accumulator.is_float and accumulator.bits == 16 and not self.exact
+
+    def unordered_dtype(self, accumulator: ElementType, bound: int) -> type[np.number[Any]] | None:
+        """The fastest type in which a sum may be taken in any order, or None if it must go step by step.
+
+        For integers, `bound` is at least the sum of the terms' magnitudes: a float type that holds every
+        integer up to it makes no error at all.
+        """
+        if accumulator.is_float:
+            return None if self.rounds_each_step(accumulator) else np.float64
+        if bound > accumulator.limits[1] and not self.wrapping:
+            return None
+        return np.float32 if bound <= 2**24 else np.float64 if bound <= 2**53 else np.int64
+
+    def store_sum(self, total: Array, accumulator: ElementType) -> Array:
+        """Store a sum that was taken in `unordered_dtype`."""
+        return self.store(total if accumulator.is_float else wide(total), accumulator)
+
+    def ordered_sum(self, op: Op, terms: Array, accumulator: ElementType) -> Array:
+        """Add along the last axis as an accumulator of that type does."""
+        if self.rounds_each_step(accumulator):
+            return self.fold(np.add, terms, accumulator)
+        if accumulator.is_float:
+            return self.store(terms.sum(axis=-1, dtype=np.float64), accumulator)
+        bound = 0 if self.wrapping else peak(terms) * terms.shape[-1]
+        if bound > accumulator.limits[1]:
+            partial_sums = terms.astype(np.int64 if bound < 2**63 else object).cumsum(axis=-1)
+            _require_no_overflow(op, partial_sums, accumulator)
+        return wrap(terms.sum(axis=-1, dtype=np.int64), accumulator)
+
+    def fold(self, combine: np.ufunc, terms: Array, accumulator: ElementType) -> Array:
+        """Combine along the last axis, from the left, and round after every step."""
+        terms = self.store(terms, accumulator)
+        if accumulator.name != "bf16" or self.exact:
+            # `reduce` would keep more precision between steps than `accumulate`, which stores each one.
+            return self.store(combine.accumulate(terms, axis=-1, dtype=terms.dtype)[..., -1], accumulator)
+        total = terms[..., 0]
+        for step in range(1, terms.shape[-1]):
+            total = round_float(combine(total, terms[..., step]), accumulator)
+        return total
+
+
+def _require_no_overflow(op: Op, sums: Array, element: ElementType) -> None:
+    if not within(sums, element):
+        worst = sums.max() if int(sums.max()) > element.limits[1] else sums.min()
+        raise UndefinedResult(op, f"a sum fits {element.name}, but one reaches {worst}")

@@ -1,0 +1,188 @@
+"""Computes chosen elements of a graph's output from just the elements that they depend on.
+
+Requests travel backwards through the graph and answers forwards. All requests for one value are merged before
+its op sees them, so an op runs once however many paths lead to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from tosa_verify.errors import InputError
+from tosa_verify.executor.elements import Elements, grid, index_shape
+from tosa_verify.executor.evaluation import admit_input
+from tosa_verify.executor.kernel import Context, Pull, Request, element_of
+from tosa_verify.executor.limits import GATHER_LIMIT, TooLarge
+from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, wide
+from tosa_verify.executor.planning import Step, plan_graph
+from tosa_verify.ir import Graph, Spec, Value
+
+_SMALL = 2048  # a value that comes only from tensors up to this size is cheaper to compute whole
+
+
+def probe(
+    graph: Graph,
+    inputs: Sequence[Elements],
+    output: int,
+    index: Index,
+    spec: Spec,
+    *,
+    exact: bool = False,
+    wrapping: bool = False,
+) -> Array:
+    """`execute(...)[output][index]`, at a cost that does not depend on the size of the tensors.
+
+    A broken REQUIRE is only noticed in the elements that are computed.
+    """
+    context, steps = plan_graph(graph, [each.shape for each in inputs], spec, Numerics(exact, wrapping))
+    value = graph.outputs[output]
+    shape, index = context.shapes[value], tuple(map(wide, index))
+    if len(index) != len(shape) or any(
+        axis.size and not 0 <= int(axis.min()) <= int(axis.max()) < size
+        for axis, size in zip(index, shape, strict=True)
+    ):
+        raise InputError(f"the index lies outside output {output}, whose shape is {list(shape)}")
+    with np.errstate(all="ignore"):
+        (answer,) = _Prober(graph, inputs, context, steps).resolve([value], [index])
+    return np.array(answer)
+
+
+@dataclass(slots=True)
+class _Demand:
+    """A request, and the place for its answer."""
+
+    request: Request
+    answer: Array
+
+
+@dataclass(slots=True)
+class _Job:
+    """An op that waits for its operands. It is computed whole if it has no `pull`.
+
+    `places` says where in the pulled points each demand's elements are, unless there is one as it came.
+    """
+
+    step: Step
+    demands: list[_Demand]
+    operands: list[_Demand]
+    pull: Pull | None = None
+    points: Shape = ()
+    places: list[Array] | None = None
+
+
+class _Prober:
+    def __init__(self, graph: Graph, inputs: Sequence[Elements], context: Context, steps: list[Step]) -> None:
+        self.graph, self.inputs, self.context, self.steps = graph, inputs, context, steps
+        self.sizes = {value: prod(shape) for value, shape in context.shapes.items()}
+        self.small = {value for value in graph.inputs if self.sizes[value] <= _SMALL}
+        for step in steps:
+            if max(step.kernel.shape, default=0) >= 2**62:
+                raise TooLarge(f"{step.op.label} has a size that does not fit an index", step.op.location)
+            if self.sizes[step.result] <= _SMALL and self.small.issuperset(step.reads):
+                self.small.add(step.result)
+
+    def resolve(self, values: Sequence[Value], requests: Sequence[Request]) -> list[Array]:
+        pending: dict[Value, list[_Demand]] = {}
+        roots = self._ask(pending, values, requests)
+        jobs = [
+            self._start(step, pending.pop(step.result), pending)
+            for step in reversed(self.steps)
+            if step.result in pending
+        ]
+        for position, value in enumerate(self.graph.inputs):
+            for demand in pending.get(value, ()):
+                index = tuple(np.broadcast_arrays(*self._index(value, demand)))
+                elements = self.inputs[position].at(index)
+                demand.answer = admit_input(self.graph, position, elements, self.context.numerics)
+        while jobs:
+            self._finish(jobs.pop())
+        return [root.answer for root in roots]
+
+    def _ask(
+        self, pending: dict[Value, list[_Demand]], values: Sequence[Value], requests: Sequence[Request]
+    ) -> list[_Demand]:
+        demands = []
+        for value, request in zip(values, requests, strict=True):
+            known = self.context.known.get(value)
+            if known is not None and request is not None:
+                demands.append(_Demand(request, np.asarray(known[request])))
+                continue
+            points = index_shape(request) if isinstance(request, tuple) else ()
+            dtype = self.context.numerics.dtype(element_of(value))
+            demands.append(_Demand(request, np.zeros(() if all(points) else points, dtype)))
+            if request is not None and all(points):
+                pending.setdefault(value, []).append(demands[-1])
+        return demands
+
+    def _index(self, value: Value, demand: _Demand) -> Index:
+        return demand.request if isinstance(demand.request, tuple) else grid(self.context.shapes[value])
+
+    def _start(self, step: Step, demands: list[_Demand], pending: dict[Value, list[_Demand]]) -> _Job:
+        kernel = step.kernel
+        if step.result not in self.small:
+            indices = [self._index(step.result, demand) for demand in demands]
+            index, places = indices[0], None
+            count = sum(prod(index_shape(each)) for each in indices)
+            footprint = max(self.sizes[value] for value in (step.result, *step.reads))
+            if (len(indices) > 1 or kernel.terms) and count < footprint:
+                _check_gather(step, count)
+                index, places = _merge(indices, kernel.shape)
+                count = prod(index_shape(index))
+            gathered = count * (kernel.terms or 1)
+            _check_gather(step, min(gathered, footprint))
+            if gathered < footprint:
+                pull = kernel.pull(index)
+                return _Job(
+                    step,
+                    demands,
+                    self._ask(pending, step.reads, next(pull)),
+                    pull,
+                    index_shape(index),
+                    places,
+                )
+        return _Job(step, demands, self._ask(pending, step.reads, [...] * len(step.reads)))
+
+    def _finish(self, job: _Job) -> None:
+        operands = [demand.answer for demand in job.operands]
+        if job.pull is None:
+            whole = np.asarray(job.step.kernel.dense(*operands))
+            for demand in job.demands:
+                demand.answer = np.asarray(whole[demand.request])
+            return
+        try:
+            while True:  # an op asks again if its index depends on data
+                operands = self.resolve(job.step.reads, job.pull.send(operands))
+        except StopIteration as finished:
+            values = np.broadcast_to(finished.value, job.points)
+        for position, demand in enumerate(job.demands):
+            demand.answer = (
+                values if job.places is None else np.asarray(values.reshape(-1)[job.places[position]])
+            )
+
+
+def _check_gather(step: Step, count: int) -> None:
+    if count > GATHER_LIMIT:
+        raise TooLarge(
+            f"the chosen elements need {count:,} elements at {step.op.label}; the limit is {GATHER_LIMIT:,}",
+            step.op.location,
+        )
+
+
+def _merge(indices: list[Index], shape: Shape) -> tuple[Index, list[Array]]:
+    """The distinct points of all `indices`, flat, and for each index the places of its points among them."""
+    if not shape:
+        return (), [np.zeros((), np.intp)] * len(indices)
+    expanded = [np.broadcast_arrays(*index) for index in indices]
+    axes = [np.concatenate([index[axis].ravel() for index in expanded]) for axis in range(len(shape))]
+    if prod(shape) < 2**63:
+        offsets, inverse = np.unique(np.ravel_multi_index(axes, shape), return_inverse=True)
+        points = tuple(np.unravel_index(offsets, shape))
+    else:
+        rows, inverse = np.unique(np.stack(axes, axis=1), axis=0, return_inverse=True)
+        points = tuple(rows.T)
+    parts = np.split(inverse.ravel(), np.cumsum([index[0].size for index in expanded])[:-1])
+    return points, [part.reshape(index[0].shape) for part, index in zip(parts, expanded, strict=True)]

@@ -1,0 +1,124 @@
+"""The `tensor` dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from math import prod
+from zlib import crc32
+
+import numpy as np
+
+from tosa_verify.executor.body import Body
+from tosa_verify.executor.elements import Pattern, grid
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, generated
+from tosa_verify.executor.movement import complete_sizes, embed, identity, locate, padded_shape, reshaped
+from tosa_verify.executor.numerics import Array, Index, Shape
+from tosa_verify.ir import TensorType, element_type
+
+_JUNK = (1, 2, 3, 5, 7, -1, -2, -3, -5, -7)
+
+
+def _declared_sizes(site: Site) -> tuple[int | None, ...]:
+    declared = site.op.results[0].type
+    if not isinstance(declared, TensorType) or declared.shape is None:
+        site.illegal("the result is a ranked tensor", f"its type is {declared}")
+    return declared.shape
+
+
+def _with_dynamic_sizes(site: Site, sizes: Sequence[int | None], first_operand: int) -> Shape:
+    """Each open size takes the next operand."""
+    open_sizes = sum(size is None for size in sizes)
+    site.equal(
+        "the number of size operands", len(site.shapes) - first_operand, "the number of `?`", open_sizes
+    )
+    positions: Iterator[int] = count(first_operand)
+    return tuple(site.known_integer(next(positions)) if size is None else size for size in sizes)
+
+
+def _dim(site: Site) -> Kernel:
+    shape, axis = site.shapes[0], site.known_integer(1)
+    site.types_hold(site.result.name == "index", "the result is an index")
+    if not 0 <= axis < len(shape):
+        site.illegal("0 <= index < rank", f"index = {axis} and rank = {len(shape)}")
+    if shape[axis] >= 2**63:
+        site.illegal("the size fits an index", f"it is {shape[axis]}")
+    size = np.array(shape[axis], np.int64)
+    return generated((), lambda: size, lambda _: size)
+
+
+def _empty(site: Site) -> Kernel:
+    shape = _with_dynamic_sizes(site, _declared_sizes(site), 0)
+    low, high = site.result.limits
+    palette = tuple(number for number in _JUNK if low <= number <= high)
+    # Seeded by name, so that two such tensors differ and each is the same in any part of its graph.
+    junk = Pattern(site.result, shape, crc32(site.op.results[0].name.encode()), palette)
+    return generated(shape, lambda: site.store(junk.array()), lambda index: site.store(junk.at(index)))
+
+
+def _groups(site: Site, expanded: Sequence[int | None]) -> list[tuple[int, ...]]:
+    groups = [tuple(group) for group in site.attributes["reassociation"]]
+    axes = [axis for group in groups for axis in group]
+    to_scalar = not groups and all(size == 1 for size in expanded)
+    if not to_scalar and (axes != list(range(len(expanded))) or not all(groups)):
+        site.illegal(
+            f"reassociation splits {len(expanded)} axes into runs",
+            f"it is {[list(group) for group in groups]}",
+        )
+    return groups
+
+
+def _collapse_shape(site: Site) -> Kernel:
+    site.same_types(0)
+    source = site.shapes[0]
+    return reshaped(source, tuple(prod(source[axis] for axis in group) for group in _groups(site, source)))
+
+
+def _expand_shape(site: Site) -> Kernel:
+    site.same_types(0)
+    source = site.shapes[0]
+    sizes: tuple[int | None, ...]
+    if "output_shape" in site.attributes:
+        sizes = _with_dynamic_sizes(site, site.attributes["output_shape"], 1)
+    else:
+        _with_dynamic_sizes(site, (), 1)
+        sizes = _declared_sizes(site)
+    groups = _groups(site, sizes)
+    site.equal("the number of groups", len(groups), "the source's rank", len(source))
+    shape: Shape = () if groups else (1,) * len(sizes)
+    for group, size in zip(groups, source, strict=True):
+        shape += complete_sizes(site, tuple(sizes[axis] for axis in group), size)
+    return reshaped(source, shape)
+
+
+def _pad(site: Site) -> Kernel:
+    site.same_types(0)
+    rank = len(site.shapes[0])
+    amounts = _with_dynamic_sizes(site, site.integers("low", rank) + site.integers("high", rank), 1)
+    lows = amounts[:rank]
+    shape = padded_shape(site, lows, amounts[rank:])
+    body = Body(site, [element_type("index")] * rank)
+
+    def background(index: Index, captured: Sequence[Array]) -> Array:
+        given = dict(zip((*body.arguments, *body.captured), (*index, *captured), strict=True))
+        return body.evaluate(given, [body.result])[0]
+
+    def dense(values: Array, *captured: Array) -> Array:
+        return embed(values, lows, shape, background(grid(shape), captured))
+
+    def pull(index: Index) -> Pull:
+        source, inside = locate(index, lows, site.shapes[0])
+        values, *captured = yield [source, *[...] * len(body.captured)]
+        return np.where(inside, values, background(index, captured))
+
+    return Kernel(shape, dense, pull, reads=(site.op.operands[0], *body.captured))
+
+
+PLANNERS: dict[str, Planner] = {
+    "tensor.cast": identity,
+    "tensor.dim": _dim,
+    "tensor.empty": _empty,
+    "tensor.collapse_shape": _collapse_shape,
+    "tensor.expand_shape": _expand_shape,
+    "tensor.pad": _pad,
+}

@@ -1,0 +1,112 @@
+"""What the spec says that a program computes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tosa_verify.errors import InputError
+from tosa_verify.executor import UndefinedResult, execute, infer_shapes
+from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp
+from tosa_verify.mlir import read
+
+
+class UnsupportedProgram(InputError):
+    """The program may be valid, but it holds an op, an attribute or a type that is not modelled."""
+
+
+def run(
+    file: str | Path,
+    inputs: Sequence[NDArray[Any] | str | Path],
+    *,
+    function: str | None = None,
+    spec: str = "1.0",
+) -> list[NDArray[Any]]:
+    """The results of a function of the MLIR `file` on `inputs`, which are arrays or `.npy` files.
+
+    Without `function`, that is the file's only function or else `main`. Raises InputError for anything
+    that keeps the program from running, such as a broken ERROR_IF or REQUIRE.
+    """
+    edition = Spec(spec)
+    graph = _choose_function(file, function)
+    if len(inputs) != len(graph.inputs):
+        types = ", ".join(str(value.type) for value in graph.inputs)
+        wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
+        raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
+    arrays = [_input_array(graph, position, given) for position, given in enumerate(inputs)]
+    try:
+        return execute(graph, arrays, edition, strict_types=True)
+    except UnsupportedOp as fault:
+        raise UnsupportedProgram(
+            f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location
+        ) from None
+    except UndefinedResult as fault:
+        message = f"{fault.op.label} has no defined result on these inputs: it requires that {fault.reason}"
+        raise InputError(message, fault.op.location) from None
+    except IllegalOp as fault:
+        message = f"{fault.op.label} is invalid under spec {spec}: it needs {fault.reason}"
+        if spec != "0.30" and _valid_only_under_old_spec(graph, arrays, edition):
+            message += ". The program is valid under spec 0.30: try --spec 0.30"
+        raise InputError(message, fault.op.location) from None
+
+
+def _choose_function(file: str | Path, name: str | None) -> Graph:
+    chunks = read(file)
+    unreadable = [chunk for chunk in chunks if isinstance(chunk, InputError)]
+    graphs = [
+        graph for chunk in chunks if not isinstance(chunk, InputError) for graph in chunk.functions.values()
+    ]
+    if name is None and len(graphs) == 1 and not unreadable:
+        return graphs[0]
+    wanted = "main" if name is None else name.removeprefix("@")
+    matches = [graph for graph in graphs if graph.name == wanted]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{len(matches)} parts of the file have a function @{wanted}", matches[1].location)
+    if unreadable:
+        raise unreadable[0]
+    names = ", ".join(graph.name for graph in graphs)
+    raise InputError(f"{file} has no function @{wanted}; choose one with --function: {names}")
+
+
+def _input_array(graph: Graph, position: int, given: NDArray[Any] | str | Path) -> NDArray[Any]:
+    from_file = isinstance(given, str | Path)
+    array = _load(given) if isinstance(given, str | Path) else np.asarray(given)
+    declared = graph.inputs[position].type
+    name = f"input {position} of @{graph.name} is {declared}"
+    element = declared.element if isinstance(declared, TensorType) else declared
+    if not isinstance(element, ElementType) or element.kind == "other":
+        raise UnsupportedProgram(f"{name}, which is not modelled", graph.location)
+    if array.dtype.newbyteorder("=") != element.dtype:
+        source = given if from_file else "the array"
+        raise InputError(
+            f"{name} and needs {element.dtype}, but {source} holds {array.dtype}", graph.location
+        )
+    return array
+
+
+def _load(path: str | Path) -> NDArray[Any]:
+    """Mapped, not read, so that a tensor beyond the executor's limit is refused before it takes memory."""
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except (ValueError, OverflowError, SyntaxError, TypeError, TokenError) as error:
+        raise InputError(f"{path} is not a complete .npy file of numbers: {error}") from None
+
+
+def _valid_only_under_old_spec(graph: Graph, arrays: Sequence[NDArray[Any]], current: Spec) -> bool:
+    def is_valid(spec: Spec) -> bool:
+        try:
+            infer_shapes(graph, [array.shape for array in arrays], spec, strict_types=True)
+        except OpFault:
+            return False
+        return True
+
+    return is_valid(Spec("0.30")) and not is_valid(current)
