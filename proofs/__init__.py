@@ -1,0 +1,1 @@
+"""The catalogue: rules written in the public API, like any user's."""

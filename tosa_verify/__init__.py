@@ -1,1 +1,87 @@
-"""Proves TOSA compiler rewrites right, or shows the smallest input on which they are wrong."""
+"""Proves TOSA compiler rewrites right, or shows the smallest input on which they are wrong.
+
+The names in `__all__` are the public API. Each is imported when it is first used, so that a command loads
+only what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tosa_verify.errors import InputError, Location
+    from tosa_verify.results import Counterexample, Obligation, Report, Result
+    from tosa_verify.rules import arith, linalg, tensor, tosa
+    from tosa_verify.rules.builder import RuleBuilder, Tensor
+    from tosa_verify.rules.formula import (
+        DYNAMIC,
+        Condition,
+        Formula,
+        ceil_div,
+        euclid_div,
+        maximum,
+        minimum,
+        trunc_div,
+        trunc_rem,
+        where,
+        wrap,
+    )
+    from tosa_verify.rules.loading import load_rules
+    from tosa_verify.rules.proving import prove
+    from tosa_verify.rules.rule import Rule, rule
+    from tosa_verify.running import run
+
+_HOMES = {
+    "errors": "InputError Location",
+    "results": "Counterexample Obligation Report Result",
+    "rules.builder": "RuleBuilder Tensor",
+    "rules.formula": "DYNAMIC Condition Formula ceil_div euclid_div maximum minimum trunc_div trunc_rem where wrap",
+    "rules.loading": "load_rules",
+    "rules.proving": "prove",
+    "rules.rule": "Rule rule",
+    "running": "run",
+}
+_DIALECTS = ("arith", "linalg", "tensor", "tosa")
+
+__all__ = [
+    "DYNAMIC",
+    "Condition",
+    "Counterexample",
+    "Formula",
+    "InputError",
+    "Location",
+    "Obligation",
+    "Report",
+    "Result",
+    "Rule",
+    "RuleBuilder",
+    "Tensor",
+    "arith",
+    "ceil_div",
+    "euclid_div",
+    "linalg",
+    "load_rules",
+    "maximum",
+    "minimum",
+    "prove",
+    "rule",
+    "run",
+    "tensor",
+    "tosa",
+    "trunc_div",
+    "trunc_rem",
+    "where",
+    "wrap",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _DIALECTS:
+        return import_module(f"{__name__}.rules.{name}")
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Decides whether one graph may replace another: obligations, their solver, and counterexamples."""

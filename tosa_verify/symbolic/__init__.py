@@ -1,0 +1,1 @@
+"""Formulas over sizes, indices and tensor elements, kept in a polynomial normal form."""

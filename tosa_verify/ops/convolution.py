@@ -1,0 +1,206 @@
+"""Convolutions and matrix products: sums of products of an input and a weight, each less its zero point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tosa_verify.ir import ElementType
+from tosa_verify.ir.spec import DILATION
+from tosa_verify.ops.arithmetic import covers
+from tosa_verify.ops.context import Context, Index, Tensor, defines
+from tosa_verify.ops.window import AXES, Window, windows
+from tosa_verify.symbolic.integers import divide
+from tosa_verify.symbolic.logic import all_of, any_of, below, eq, ge, gt, ite
+from tosa_verify.symbolic.terms import ONE, TRUE, ZERO, Cond, Expr
+
+
+class _Contraction:
+    """The types and zero points of such an op, and its sum."""
+
+    def __init__(self, context: Context, names: tuple[str, str] = ("input_zp", "weight_zp")) -> None:
+        self._context = context
+        self._operands = left, right = context.operands[:2]
+        result = context.element
+        accumulator = context.op.attributes.get("acc_type", result)
+        if not isinstance(accumulator, ElementType) or accumulator.kind == "other":
+            context.unsupported(f"acc_type = {accumulator} is not modelled")
+        if "local_bound" in context.op.attributes:
+            context.choice("local_bound", True, False)  # it tightens the tolerance, not the real-valued sum
+        types = (left.element, right.element, accumulator, result)
+        context.signed(*types)
+        if result.is_float:
+            agree = all(t.is_float for t in types) and left.element == right.element
+            agree = agree and covers(accumulator, left.element) and result in (left.element, accumulator)
+        else:
+            agree = all(t.is_integer for t in types) and accumulator == result and result.bits >= 32
+        context.insist("input, weight, accumulator and result types fit together", agree)
+        self._arithmetic = context.arithmetic(accumulator)
+        self._zero_points = [
+            context.zero_point(name, zero_point, operand.element)
+            for name, zero_point, operand in zip(names, context.operands[-2:], self._operands, strict=True)
+        ]
+
+    def sum(self, box: Index, inside: Cond, *indices: Sequence[Expr]) -> Expr:
+        factors = []
+        for operand, index, zero_point in zip(self._operands, indices, self._zero_points, strict=True):
+            value = self._context.arithmetic(operand.element).convert(operand.at(*index), self._arithmetic)
+            factors.append(value - zero_point)
+        return self._arithmetic.sum(box, ite(inside, self._arithmetic.mul(*factors), 0))
+
+
+def _bias(context: Context, channels: Expr) -> Tensor:
+    """The bias, as a tensor with one element for each output channel."""
+    bias = context.operands[2]
+    context.ranks(bias=(bias, 1))
+    context.insist("the bias has the result's element type", bias.element == context.element)
+    (size,) = bias.shape
+    if context.spec.version == "0.30":
+        context.require("bias size == output channels", eq(size, channels))
+        return bias
+    context.require("bias size == output channels, or 1", any_of([eq(size, channels), eq(size, 1)]))
+    if context.setting.holds(eq(size, channels)):
+        return bias
+    return Tensor((channels,), bias.element, lambda index: bias.at(ite(eq(size, 1), 0, index[0])))
+
+
+def _taps(axes: Sequence[Window], outputs: Index, taps: Index) -> tuple[list[Expr], Cond]:
+    """The input position under each tap, and whether it lies inside the input."""
+    positions = [axis.position(output, tap) for axis, output, tap in zip(axes, outputs, taps, strict=True)]
+    return positions, all_of(below(at, axis.size) for at, axis in zip(positions, axes, strict=True))
+
+
+@defines("tosa.conv2d", "tosa.conv3d")
+def convolution(context: Context) -> Tensor:
+    source, weight = context.operands[:2]
+    rank = 4 if context.op.name == "tosa.conv2d" else 5
+    context.ranks(input=(source, rank), weight=(weight, rank))
+    contraction = _Contraction(context)
+    context.require("input channels == weight channels", eq(source.shape[-1], weight.shape[-1]))
+    axes = windows(context, source.shape[1:-1], weight.shape[1:-1], pool=False)
+    bias = _bias(context, weight.shape[0])
+    box = context.box(weight.shape[1:])
+
+    def element(index: Index) -> Expr:
+        positions, inside = _taps(axes, index[1:-1], box[:-1])
+        products = contraction.sum(box, inside, (index[0], *positions, box[-1]), (index[-1], *box))
+        return context.arithmetic().add(products, bias.at(index[-1]))
+
+    return context.result((source.shape[0], *(axis.output for axis in axes), weight.shape[0]), element)
+
+
+@defines("tosa.depthwise_conv2d")
+def depthwise_conv2d(context: Context) -> Tensor:
+    source, weight = context.operands[:2]
+    context.ranks(input=(source, 4), weight=(weight, 4))
+    contraction = _Contraction(context)
+    channels, multiplier = weight.shape[2:]
+    context.require("input channels == weight channels", eq(source.shape[3], channels))
+    axes = windows(context, source.shape[1:3], weight.shape[:2], pool=False)
+    bias = _bias(context, channels * multiplier)
+    box = context.box(weight.shape[:2])
+
+    def element(index: Index) -> Expr:
+        channel, copy = divide(index[3], multiplier, positive=True)
+        positions, inside = _taps(axes, index[1:3], box)
+        products = contraction.sum(box, inside, (index[0], *positions, channel), (*box, channel, copy))
+        return context.arithmetic().add(products, bias.at(index[3]))
+
+    return context.result((source.shape[0], *(axis.output for axis in axes), channels * multiplier), element)
+
+
+def _out_pads(context: Context, spans: Sequence[Expr]) -> list[Expr]:
+    """What each side adds to the output. Spec 0.30 counts what it takes away."""
+    pads = context.sizes("out_pad", 4)
+    for position, pad in enumerate(pads):
+        name = f"out_pad_{AXES[1 + position // 2][1 + position % 2]}"
+        if context.spec.version == "0.30":
+            context.require(f"{name} >= 0", ge(pad, 0))
+        else:
+            context.require(f"{name} > -{'KH' if position < 2 else 'KW'}", gt(pad, -spans[position // 2]))
+        context.limit(name, pad)
+    return [-pad for pad in pads] if context.spec.version == "0.30" else pads
+
+
+@defines("tosa.transpose_conv2d")
+def transpose_conv2d(context: Context) -> Tensor:
+    source, weight = context.operands[:2]
+    context.ranks(input=(source, 4), weight=(weight, 4))
+    contraction = _Contraction(context)
+    context.require("input channels == weight channels", eq(source.shape[3], weight.shape[3]))
+    sizes, kernels, strides, dilations = (
+        source.shape[1:3],
+        weight.shape[1:3],
+        context.sizes("stride", 2),
+        [ONE, ONE],
+    )
+    if "dilation" in context.op.attributes:
+        if DILATION not in context.spec.extensions:
+            context.unsupported("the specification gives this op no dilation")
+        dilations = context.sizes("dilation", 2)
+    for letter, kernel, stride, dilation in zip("yx", kernels, strides, dilations, strict=True):
+        context.require(f"stride_{letter} >= 1", ge(stride, 1))
+        if dilation is not ONE:
+            context.require(f"dilation_{letter} >= 1", ge(dilation, 1))
+        context.limit(f"stride_{letter}", stride)
+        context.limit(f"kernel_{letter}", kernel)
+    spans = [(kernel - 1) * dilation + 1 for kernel, dilation in zip(kernels, dilations, strict=True)]
+    pads = _out_pads(context, spans)
+    outputs = [(sizes[a] - 1) * strides[a] + pads[2 * a] + pads[2 * a + 1] + spans[a] for a in (0, 1)]
+    shape = (source.shape[0], *outputs, weight.shape[0])
+    if "out_shape" in context.op.attributes:
+        for axis, size in enumerate(context.open_sizes("out_shape", 4)):
+            if size is not None:
+                context.require(f"out_shape has the computed size (axis {axis})", eq(size, shape[axis]))
+    bias = _bias(context, weight.shape[0])
+    # Summing over input positions, or with a unit stride over taps, needs no division by the stride.
+    over_taps = [stride is ONE for stride in strides]
+    box = context.box([*(kernels[a] if over_taps[a] else sizes[a] for a in (0, 1)), weight.shape[3]])
+
+    def element(index: Index) -> Expr:
+        positions, taps, inside = [], [], []
+        for a in (0, 1):
+            offset = index[1 + a] - pads[2 * a]
+            if over_taps[a]:
+                position, tap, left_over = offset - box[a] * dilations[a], box[a], ZERO
+            else:
+                position = box[a]
+                tap, left_over = divide(offset - position * strides[a], dilations[a], positive=True)
+            positions.append(position)
+            taps.append(tap)
+            inside += [below(position, sizes[a]), below(tap, kernels[a]), eq(left_over, 0)]
+        products = contraction.sum(
+            box, all_of(inside), (index[0], *positions, box[2]), (index[3], *taps, box[2])
+        )
+        return context.arithmetic().add(products, bias.at(index[3]))
+
+    return context.result(shape, element)
+
+
+@defines("tosa.fully_connected")
+def fully_connected(context: Context) -> Tensor:
+    source, weight = context.operands[:2]
+    context.ranks(input=(source, 2), weight=(weight, 2))
+    contraction = _Contraction(context)
+    context.require("input channels == weight channels", eq(source.shape[1], weight.shape[1]))
+    bias = _bias(context, weight.shape[0])
+    box = context.box(weight.shape[1:])
+
+    def element(index: Index) -> Expr:
+        products = contraction.sum(box, TRUE, (index[0], *box), (index[1], *box))
+        return context.arithmetic().add(products, bias.at(index[1]))
+
+    return context.result((source.shape[0], weight.shape[0]), element)
+
+
+@defines("tosa.matmul")
+def matmul(context: Context) -> Tensor:
+    a, b = context.operands[:2]
+    context.ranks(a=(a, 3), b=(b, 3))
+    contraction = _Contraction(context, ("a_zp", "b_zp"))
+    context.require("both operands have one batch size", eq(a.shape[0], b.shape[0]))
+    context.require("columns of a == rows of b", eq(a.shape[2], b.shape[1]))
+    box = context.box(a.shape[2:])
+    return context.result(
+        (a.shape[0], a.shape[1], b.shape[2]),
+        lambda index: contraction.sum(box, TRUE, (*index[:2], *box), (index[0], *box, index[2])),
+    )

@@ -1,0 +1,257 @@
+"""Constants, and the ops that move elements without computing with them."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from tosa_verify.ir import TensorType
+from tosa_verify.ops.context import Context, Index, Tensor, defines
+from tosa_verify.ops.elaborate import unknown_tensor
+from tosa_verify.symbolic.elements import Source, number
+from tosa_verify.symbolic.integers import divide
+from tosa_verify.symbolic.logic import all_of, below, eq, ge, ite, le, lt
+from tosa_verify.symbolic.terms import ZERO, Cond, Expr, lift, product
+
+# The solver is told the elements of a constant up to this size. A larger one is an unknown tensor.
+TABLE_LIMIT = 64
+
+
+def literal(context: Context, value: object) -> Expr:
+    """A number or a formula as an element of the op's result."""
+    element = context.element
+    if not isinstance(value, int | float | Expr):
+        context.unsupported("the constant's value is not modelled")
+    if element.is_float:
+        return value if isinstance(value, Expr) else number(value)
+    context.insist("an integer constant is a whole number", not isinstance(value, float))
+    formula = value if isinstance(value, Expr) else lift(int(value))
+    if element.name != "index":
+        context.require(
+            f"the value fits {element}",
+            all_of([ge(formula, element.limits[0]), le(formula, element.limits[1])]),
+        )
+    return formula
+
+
+def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
+    """A constant named by its content alone, so that one with a reshape folded into it is recognised."""
+    element = context.element
+    context.insist("the constant has the declared shape", array.shape == tuple(size.value for size in shape))
+    context.insist("the constant has the declared type", array.dtype == element.dtype)
+
+    @cache
+    def reader() -> Callable[[Index], Expr]:
+        name = f"constant {hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()} {element}"
+        if name not in context.setting.constants:
+            finite = bool(np.isfinite(array).all())
+            table = tuple(map(number, array.ravel().tolist())) if array.size <= TABLE_LIMIT else ()
+            source = Source(name, element, finite, not finite, table, array.shape)
+            context.setting.constants[name] = unknown_tensor(source, shape)
+        first = context.setting.constants[name]
+        return reindex(first, shape, _digit_groups(first.shape, shape, context.setting.holds))
+
+    return context.result(shape, lambda index: reader()(index))
+
+
+@defines("tosa.const")
+def const(context: Context) -> Tensor:
+    declared, values = context.declared, context.op.attributes["values"]
+    if not isinstance(declared, TensorType) or declared.shape is None or None in declared.shape:
+        context.unsupported("a constant without a static shape is not modelled")
+    shape = tuple(map(lift, declared.shape))
+    if isinstance(values, np.ndarray):
+        return _dense(context, values, shape)
+    value = literal(context, values)
+    return context.result(shape, lambda _: value)
+
+
+@defines("tosa.identity", "tensor.cast")
+def identity(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    return context.result(source.shape, lambda index: source.at(*index))
+
+
+def padded(
+    context: Context,
+    source: Tensor,
+    lows: Sequence[Expr],
+    highs: Sequence[Expr],
+    fill: Callable[[Index], Expr],
+) -> Tensor:
+    for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        context.require(f"padding before >= 0 (axis {axis})", ge(low, 0))
+        context.require(f"padding after >= 0 (axis {axis})", ge(high, 0))
+    grown = [axis for axis in range(source.rank) if lows[axis] is not ZERO or highs[axis] is not ZERO]
+
+    def element(index: Index) -> Expr:
+        inner = [i - low for i, low in zip(index, lows, strict=True)]
+        return ite(all_of(below(inner[a], source.shape[a]) for a in grown), source.at(*inner), fill(index))
+
+    return context.result(
+        [sum(parts, ZERO) for parts in zip(source.shape, lows, highs, strict=True)], element
+    )
+
+
+@defines("tosa.pad")
+def pad(context: Context) -> Tensor:
+    source, constant = context.operands
+    context.same_element(source)
+    fill = context.single("pad_const", constant, source.element)
+    padding = context.sizes("padding", 2 * source.rank)
+    return padded(context, source, padding[0::2], padding[1::2], lambda _: fill)
+
+
+@defines("tosa.slice")
+def slice_(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    starts, shape = context.sizes("start", source.rank), []
+    for axis, given in enumerate(context.open_sizes("size", source.rank)):
+        size = source.shape[axis] - starts[axis] if given is None else given
+        context.require(f"start >= 0 (axis {axis})", ge(starts[axis], 0))
+        context.require(f"size >= 1 (axis {axis})", ge(size, 1))
+        context.require(f"start + size <= extent (axis {axis})", le(starts[axis] + size, source.shape[axis]))
+        shape.append(size)
+    return context.result(
+        shape, lambda index: source.at(*(i + s for i, s in zip(index, starts, strict=True)))
+    )
+
+
+Group = tuple[range, range]
+
+
+def _digit_groups(old: Index, new: Index, holds: Callable[[Cond], bool]) -> list[Group]:
+    """Runs of axes in two shapes that pair off with equal sizes: proved for all pairs but the last."""
+    groups, i, j = [], 0, 0
+    while i < len(old) and j < len(new):
+        ends = itertools.product(range(i, len(old) + 1), range(j, len(new) + 1))
+        for stop_i, stop_j in sorted(ends, key=sum)[1:-1]:
+            if holds(eq(product(old[i:stop_i]), product(new[j:stop_j]))):
+                groups.append((range(i, stop_i), range(j, stop_j)))
+                i, j = stop_i, stop_j
+                break
+        else:
+            break
+    return [*groups, (range(i, len(old)), range(j, len(new)))]
+
+
+def reindex(source: Tensor, shape: Index, groups: Sequence[Group]) -> Callable[[Index], Expr]:
+    """The elements of `source` in another shape. An offset is only ever formed within one group of axes."""
+
+    def element(index: Index) -> Expr:
+        digits = [ZERO] * source.rank
+        for old_axes, new_axes in groups:
+            offset = ZERO
+            for axis in new_axes:
+                offset = offset * shape[axis] + index[axis]
+            for axis in reversed(old_axes[1:]):
+                offset, digits[axis] = divide(offset, source.shape[axis], positive=True)
+            if old_axes:
+                digits[old_axes[0]] = offset
+        return source.at(*digits)
+
+    return element
+
+
+def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Index:
+    """`sizes`, with the one left open chosen so that they multiply to `count`."""
+    known = [size for size in sizes if size is not None]
+    context.insist("at most one size is left open", len(sizes) - len(known) <= 1)
+    for axis, size in enumerate(sizes):
+        if size is not None:
+            context.require(f"new size >= 1 (axis {axis})", ge(size, 1))
+    if len(known) == len(sizes):
+        return tuple(known)
+    missing, left_over = divide(count, product(known), positive=True)
+    context.require("the given sizes divide the element count", eq(left_over, 0))
+    return tuple(missing if size is None else size for size in sizes)
+
+
+@defines("tosa.reshape")
+def reshape(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    shape = fill_in(context, context.open_sizes("new_shape"), product(source.shape))
+    groups = _digit_groups(source.shape, shape, context.setting.holds)
+    # The other groups have equal, positive sizes, which cancel.
+    old_axes, new_axes = groups[-1]
+    kept = eq(product(source.shape[a] for a in old_axes), product(shape[a] for a in new_axes))
+    context.require("the element count stays the same", kept)
+    return context.result(shape, reindex(source, shape, groups))
+
+
+@defines("tosa.transpose")
+def transpose(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    values = [axis.value for axis in context.sizes("perms", source.rank)]
+    perms = [int(value) for value in values if value is not None]
+    if len(perms) != len(values):
+        context.unsupported("a permutation must be given in numbers")
+    context.insist("perms names each axis once", sorted(perms) == list(range(source.rank)))
+    return context.result(
+        [source.shape[axis] for axis in perms],
+        lambda index: source.at(*(index[perms.index(axis)] for axis in range(source.rank))),
+    )
+
+
+@defines("tosa.reverse")
+def reverse(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    axis = context.axis(source.rank)
+    return context.result(
+        source.shape,
+        lambda index: source.at(*index[:axis], source.shape[axis] - 1 - index[axis], *index[axis + 1 :]),
+    )
+
+
+@defines("tosa.concat")
+def concat(context: Context) -> Tensor:
+    parts = context.operands
+    context.insist("there is at least one input", bool(parts))
+    context.same_element(*parts)
+    first = parts[0]
+    axis = context.axis(first.rank)
+    for part in parts[1:]:
+        context.insist("all inputs have one rank", part.rank == first.rank)
+        for other in range(first.rank):
+            if other != axis:
+                context.require(
+                    f"all inputs have one size (axis {other})", eq(part.shape[other], first.shape[other])
+                )
+    ends = list(itertools.accumulate(part.shape[axis] for part in parts))
+
+    def element(index: Index) -> Expr:
+        def piece(position: int) -> Expr:
+            start = ends[position] - parts[position].shape[axis]
+            return parts[position].at(*index[:axis], index[axis] - start, *index[axis + 1 :])
+
+        value = piece(len(parts) - 1)
+        for position in reversed(range(len(parts) - 1)):
+            value = ite(lt(index[axis], ends[position]), piece(position), value)
+        return value
+
+    return context.result((*first.shape[:axis], ends[-1], *first.shape[axis + 1 :]), element)
+
+
+@defines("tosa.tile")
+def tile(context: Context) -> Tensor:
+    (source,) = context.operands
+    context.same_element(source)
+    multiples = context.sizes("multiples", source.rank)
+
+    def element(index: Index) -> Expr:
+        return source.at(
+            *(divide(i, size, positive=True)[1] for i, size in zip(index, source.shape, strict=True))
+        )
+
+    return context.result(
+        [size * count for size, count in zip(source.shape, multiples, strict=True)], element
+    )

@@ -1,0 +1,67 @@
+"""The SMT solvers, spoken to in SMT-LIB. No other module imports them."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import z3
+
+
+class Backend(Protocol):
+    def send(self, commands: str) -> str:
+        """Run commands and return what they print."""
+
+    def check(self, effort: int, milliseconds: int) -> str:
+        """sat, unsat or unknown. `effort` counts steps, so it gives the same answer on any machine."""
+
+
+class _Z3:
+    def __init__(self) -> None:
+        self._context = z3.Context()
+
+    def send(self, commands: str) -> str:
+        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
+
+    def check(self, effort: int, milliseconds: int) -> str:
+        limits = f"(set-option :rlimit {effort})(set-option :timeout {milliseconds})"
+        try:
+            return self.send(limits + "(check-sat)").strip()
+        except z3.Z3Exception:  # Z3 reports some exhausted limits as errors
+            return "unknown"
+        finally:
+            self.send("(set-option :rlimit 0)(set-option :timeout 4294967295)")
+
+
+class _Cvc5:
+    # Its limit for one query can only be set once, so it is the same for all.
+    _EFFORT = 2_000_000
+
+    def __init__(self) -> None:
+        import cvc5
+
+        terms = cvc5.TermManager()
+        self._solver = cvc5.Solver(terms)
+        for option, value in (
+            ("incremental", "true"),
+            ("produce-models", "true"),
+            ("rlimit-per", self._EFFORT),
+        ):
+            self._solver.setOption(option, str(value))
+        self._symbols = cvc5.SymbolManager(terms)
+        self._parser = cvc5.InputParser(self._solver, self._symbols)
+        self._language = cvc5.InputLanguage.SMT_LIB_2_6
+        self.send("(set-logic QF_UFNIRA)")
+
+    def send(self, commands: str) -> str:
+        self._parser.setStringInput(self._language, commands, "query")
+        printed = []
+        while not (command := self._parser.nextCommand()).isNull():
+            printed.append(command.invoke(self._solver, self._symbols))
+        return "".join(printed)
+
+    def check(self, effort: int, milliseconds: int) -> str:
+        return self.send("(check-sat)").split()[0]
+
+
+def open_backend(name: str) -> Backend:
+    return _Cvc5() if name == "cvc5" else _Z3()

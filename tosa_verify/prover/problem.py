@@ -1,0 +1,62 @@
+"""The question that the prover answers, and the limits within which it works."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tosa_verify.errors import InputError
+from tosa_verify.ir import Graph, Spec
+from tosa_verify.symbolic.terms import Cond, Expr
+
+SOLVERS = ("z3", "cvc5")
+DEFAULT_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """May `target` replace `source`, at all `parameters` that make the source legal and meet `assumptions`?
+
+    Inputs pair off by position; `shapes` has the shape of each, with a parameter for each `?`. The inputs at
+    the positions in `unbounded` may be infinite or NaN even under `assume_finite`.
+    """
+
+    name: str
+    source: Graph
+    target: Graph
+    shapes: tuple[tuple[Expr, ...], ...]
+    spec: Spec
+    parameters: tuple[Expr, ...] = ()
+    assumptions: tuple[Cond, ...] = ()
+    assume_finite: bool = False
+    unbounded: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`timeout` is in seconds, for one problem. `dump_smt` is a folder for the solver's queries."""
+
+    timeout: float = DEFAULT_TIMEOUT
+    solver: str = "z3"
+    dump_smt: Path | None = None
+
+    @classmethod
+    def checked(cls, timeout: float, solver: str, dump_smt: str | Path | None) -> Options:
+        """Options as a user gave them."""
+        from importlib.util import find_spec
+
+        if not 0 < timeout <= 1e6:
+            raise InputError(f"the time limit must be between 0 and 1000000 seconds, not {timeout}")
+        if solver not in SOLVERS:
+            raise InputError(f"unknown solver {solver!r}; choose from {', '.join(SOLVERS)}")
+        if find_spec(solver) is None:
+            raise InputError(f"{solver} is not installed; it comes with the extra of that name")
+        folder = None if dump_smt is None else Path(dump_smt)
+        if folder is not None:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                if any(folder.iterdir()):
+                    raise InputError(f"{folder} is not empty, and nothing is overwritten")
+            except OSError as error:
+                raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+        return cls(timeout, solver, folder)

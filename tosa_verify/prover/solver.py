@@ -1,0 +1,201 @@
+"""Decides conditions: linear arithmetic with lemmas first, then the solver's own nonlinear search."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from tosa_verify.prover.backend import Backend, open_backend
+from tosa_verify.prover.encoding import SPECIAL_VALUES, Encoding, parse_values
+from tosa_verify.prover.lemmas import Values, function_lemmas, product_lemmas
+from tosa_verify.prover.problem import Options
+from tosa_verify.symbolic.elements import Source
+from tosa_verify.symbolic.logic import all_of, conjuncts, negate
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Number
+
+# Limits are counted in the solver's steps and in rounds, not in seconds, so that a verdict is repeatable.
+LINEAR_EFFORT = 5_000_000
+NONLINEAR_EFFORT = 1_000_000
+_ROUNDS = 80
+_GUESSING_ROUNDS = 6
+_FLOATS = {value: float(name) for name, value in SPECIAL_VALUES.items()}
+
+
+class OutOfTime(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    variables: dict[str, int]
+    elements: dict[Source, dict[tuple[int, ...], int | float]]
+
+
+def _model(values: Values) -> Model:
+    model = Model({}, {})
+    for (atom, *others), value in values.items():
+        if not others and atom.kind == "var":
+            model.variables[atom.data] = int(value)
+        elif not others and atom.kind == "read":
+            index = tuple(int(sum(c * (values[m] if m else 1) for m, c in arg.terms)) for arg in atom.args)
+            model.elements.setdefault(atom.data, {})[index] = _element(value) if atom.real else int(value)
+    return model
+
+
+def _element(value: Number) -> float:
+    return _FLOATS[int(value)] if value in _FLOATS else float(Fraction(value))
+
+
+class Query:
+    """A set of conditions whose satisfiability is asked, perhaps several times as more are added."""
+
+    def __init__(self, backend: Backend, deadline: float) -> None:
+        self._backend, self._deadline = backend, deadline
+        self._encoding = Encoding()
+        self._nonlinear = False
+        self.script: list[str] = []
+        self.model = Model({}, {})
+
+    def add(self, conds: Iterable[Cond]) -> None:
+        for cond in conds:
+            self._encoding.add(cond)
+
+    def mention(self, formulas: Iterable[Expr]) -> None:
+        """Have models give values to the variables in these, even if no condition has them."""
+        for formula in formulas:
+            self._encoding.expr(formula)
+
+    def _flush(self) -> None:
+        self.script.append(self._encoding.take())
+        self._backend.send(self.script[-1])
+
+    def _check(self, trial: Cond) -> tuple[str, Values]:
+        text = self._encoding.cond(trial)
+        self._flush()
+        remaining = self._deadline - time.monotonic()
+        if remaining <= 0:
+            raise OutOfTime
+        if trial is not TRUE:
+            self._backend.send(f"(push 1)(assert {text})")
+        answer = self._backend.check(
+            NONLINEAR_EFFORT if self._nonlinear else LINEAR_EFFORT, math.ceil(remaining * 1000)
+        )
+        names = self._encoding.names
+        numbers = (
+            parse_values(self._backend.send(f"(get-value ({' '.join(names.values())}))"))
+            if answer == "sat" and names
+            else []
+        )
+        if trial is not TRUE:
+            self._backend.send("(pop 1)")
+        if answer == "unknown" and time.monotonic() >= self._deadline:
+            raise OutOfTime
+        return ("unknown", {}) if numbers is None else (answer, dict(zip(names, numbers, strict=False)))
+
+    def go_nonlinear(self) -> None:
+        if not self._nonlinear:
+            self._nonlinear = True
+            self._encoding.define_products()
+
+    def solve(self, trial: Cond = TRUE) -> str:
+        """sat (and `model` is set), unsat or unknown. `trial` holds for this call alone."""
+        rounds = guesses = 0
+        while True:
+            answer, values = self._check(trial)
+            lemmas, guessing = product_lemmas(values)
+            lemmas += function_lemmas(values)
+            if answer == "sat" and not lemmas:
+                self.model = _model(values)
+            if answer == "unsat" or (answer == "sat" and not lemmas):
+                return answer
+            rounds, guesses = rounds + 1, guesses + guessing
+            self.add(lemmas)
+            if self._nonlinear and (answer == "unknown" or rounds > 2 * _ROUNDS):
+                return "unknown"
+            if answer == "unknown" or rounds > _ROUNDS or guesses > _GUESSING_ROUNDS:
+                self.go_nonlinear()
+
+
+def relevant(goal: Cond, hypotheses: Sequence[Cond]) -> list[Cond]:
+    """The hypotheses that share a variable with the goal, directly or through each other."""
+    reached: set[Atom] = set(goal.variables)
+    chosen = {h for h in hypotheses if not h.variables}
+    while fresh := [h for h in hypotheses if h not in chosen and not reached.isdisjoint(h.variables)]:
+        chosen.update(fresh)
+        reached.update(*(h.variables for h in fresh))
+    return [h for h in hypotheses if h in chosen]
+
+
+class Solver:
+    """The solver for one problem, with its deadline."""
+
+    def __init__(self, options: Options, name: str = "query") -> None:
+        self._options, self._name = options, name
+        self._deadline = time.monotonic() + options.timeout
+        self._proved: dict[tuple[Cond, ...], bool] = {}
+        self._dumped = 0
+
+    @cached_property
+    def _backend(self) -> Backend:
+        return open_backend(self._options.solver)
+
+    def check_time(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+
+    @contextmanager
+    def query(self, conds: Iterable[Cond]) -> Iterator[Query]:
+        self._backend.send("(push 1)")
+        try:
+            query = Query(self._backend, self._deadline)
+            query.add(conds)
+            yield query
+        finally:
+            self._backend.send("(pop 1)")
+
+    def proves(
+        self, goal: Cond, hypotheses: Sequence[Cond], guard: Cond = TRUE, name: str = "a step"
+    ) -> bool:
+        """Whether `goal` follows from the hypotheses and the guard. False means only that it was not shown."""
+        if guard is FALSE:
+            return True
+        given = [*hypotheses, *conjuncts(guard)]
+        if all(
+            part in given or self._refutes([*relevant(part, given), negate(part)], name)
+            for part in conjuncts(goal)
+        ):
+            return True
+        # The parts of the guard that do not bear on the goal may still contradict each other.
+        return guard is not TRUE and self._refutes([*relevant(guard, given)], name)
+
+    def _refutes(self, conds: list[Cond], name: str) -> bool:
+        key = tuple(conds)
+        if key not in self._proved:
+            if all_of(conds) in (TRUE, FALSE):
+                return all_of(conds) is FALSE
+            with self.query(conds) as query:
+                answer = query.solve()
+                self._dump(name, query, answer)
+            self._proved[key] = answer == "unsat"
+        return self._proved[key]
+
+    def _dump(self, name: str, query: Query, answer: str) -> None:
+        if self._options.dump_smt is None:
+            return
+        self._dumped += 1
+        folder = self._options.dump_smt / f"{_slug(self._name)}-{zlib.crc32(self._name.encode()):08x}"
+        folder.mkdir(exist_ok=True)
+        header = f"; {' '.join(name.split())}\n(set-logic QF_UFNIRA)\n(set-info :status {answer})\n"
+        path = folder / f"{self._dumped:04}-{_slug(name)}.smt2"
+        path.write_text(header + "".join(query.script) + "(check-sat)\n", encoding="utf-8")
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"[A-Za-z0-9_]+", text))[:80]

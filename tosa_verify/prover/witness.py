@@ -1,0 +1,62 @@
+"""Guesses which point of a reduction reads given elements. Nothing here is trusted: obligations check it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tosa_verify.symbolic.integers import divide, quotient_of
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import ZERO, Atom, Expr, split_by
+
+Linear = tuple[dict[Atom, Expr], Expr]
+
+
+def _without_remainders(expr: Expr, box: set[Atom]) -> Expr:
+    """With `a mod b` written as `a - b * (a div b)`, the two digits of an index give the index back."""
+    while remainders := [a for a in expr.atoms if a.kind == "mod" and not box.isdisjoint(a.variables)]:
+        parts = split_by(expr, {remainders[0]})
+        dividend, divisor = remainders[0].args
+        if any(len(monomial) > 1 for monomial in parts):
+            break
+        expr = parts.get((), ZERO) + parts[remainders[0],] * (dividend - divisor * quotient_of(remainders[0]))
+    return expr
+
+
+def _linear(equation: Expr, box: set[Atom]) -> Linear | None:
+    """The coefficient of each unknown, and the rest. A quotient of a bound variable is an unknown of its own."""
+    parts = split_by(equation, {atom for atom in equation.atoms if not box.isdisjoint(atom.variables)})
+    rest = parts.pop((), ZERO)
+    if not parts or any(len(monomial) > 1 for monomial in parts):
+        return None
+    return {monomial[0]: coefficient for monomial, coefficient in parts.items()}, rest
+
+
+def _step(equations: list[Linear]) -> tuple[Atom, Expr] | None:
+    alone = [(*next(iter(unknowns.items())), rest) for unknowns, rest in equations if len(unknowns) == 1]
+    for unknown, coefficient, rest in sorted(alone, key=lambda row: row[1].value not in (1, -1)):
+        sign = -1 if coefficient.range[1] < 0 else 1
+        return unknown, divide(-rest * sign, coefficient * sign)[0]
+    # The lowest digit of a mixed-radix number is its remainder.
+    for unknowns, rest in equations:
+        for unknown, coefficient in unknowns.items():
+            others = [other for atom, other in unknowns.items() if atom is not unknown]
+            if coefficient.value in (1, -1) and all(other.value not in (1, -1) for other in others):
+                radix = min(others, key=lambda other: (len(other.terms[-1][0]), abs(other.terms[-1][1])))
+                return unknown, divide(-rest * coefficient, -radix if radix.range[1] < 0 else radix)[1]
+    return None
+
+
+def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) -> dict[Atom, Expr]:
+    """For each variable of `box` a formula, free of them all, that should make `indices` equal `wanted`."""
+    bound = set(box)
+    equations = [
+        _without_remainders(index, bound) - goal for index, goal in zip(indices, wanted, strict=True)
+    ]
+    solved: dict[Atom, Expr] = {}
+    while step := _step(
+        [linear for linear in (_linear(equation, bound) for equation in equations) if linear]
+    ):
+        unknown, value = step
+        solved[unknown] = value
+        equations = list(map(Substitution({unknown: value}), equations))
+    return {variable: solved.get(variable, ZERO) for variable in box}

@@ -1,0 +1,127 @@
+"""What a proof attempt comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from tosa_verify.errors import Location
+
+if TYPE_CHECKING:
+    from tosa_verify.executor import Pattern
+    from tosa_verify.ir import Graph, Spec
+
+Verdict = Literal["proved", "refuted", "invalid", "vacuous", "unknown", "unsupported"]
+_EXIT_STATUS = {"proved": 0, "refuted": 1, "invalid": 2, "vacuous": 2, "unknown": 3, "unsupported": 3}
+
+# What a proof may rely on, as `Result.relies_on` words it.
+REAL_ARITHMETIC = "float sums and products are taken over the reals"
+NO_OVERFLOW = "integer sums do not overflow in the source"
+FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
+
+
+@dataclass(frozen=True, slots=True)
+class Obligation:
+    """One thing that had to be shown. `location` is that of the op that it is about."""
+
+    name: str
+    verdict: Verdict
+    seconds: float = 0.0
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reproducer:
+    """Two concrete programs and the inputs on which they differ: all that a replay needs."""
+
+    source: Graph
+    target: Graph
+    inputs: tuple[Pattern, ...]
+    spec: Spec
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """A case in which the replacement is wrong, as the executor saw it.
+
+    `kind` is `illegal` (an op of the result breaks a condition), `shape` (a result's shape or type differs)
+    or `value`. `message` states the fault with its numbers. For a value, `index` is the first differing
+    element of result number `output`. `op` and `location` name the op at fault: the illegal one, or else the
+    source op whose replacement is wrong. `case` says which of a rule's cases this is.
+    """
+
+    parameters: Mapping[str, int]
+    kind: Literal["illegal", "shape", "value"]
+    message: str
+    obligation: str | None = None
+    op: str | None = None
+    location: Location | None = None
+    output: int | None = None
+    index: tuple[int, ...] | None = None
+    expected: int | float | None = None
+    actual: int | float | None = None
+    case: str | None = None
+    replayed: bool = True
+    reproducer: Reproducer | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one rule or one function.
+
+    `reason` says why a verdict is `invalid`, `vacuous`, `unknown` or `unsupported`, or adds a hint to
+    `refuted`. `local_counterexample` is for the faulty segment of a larger function, taken alone: it does not
+    by itself refute the function, whose inputs may never bring those values about.
+    """
+
+    name: str
+    verdict: Verdict
+    expected: Verdict = "proved"
+    seconds: float = 0.0
+    obligations: tuple[Obligation, ...] = ()
+    counterexample: Counterexample | None = None
+    local_counterexample: Counterexample | None = None
+    reason: str | None = None
+    location: Location | None = None
+    relies_on: tuple[str, ...] = ()
+    spec: str = "1.0"
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == self.expected
+
+    @property
+    def exit_status(self) -> int:
+        if self.as_expected:
+            return 0
+        return 1 if self.verdict == "proved" else _EXIT_STATUS[self.verdict]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """The results of one command. It is `interrupted` if Ctrl-C left some of them `unknown`."""
+
+    results: Sequence[Result]
+    spec: str = "1.0"
+    interrupted: bool = False
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, key: int | str) -> Result:
+        """A result by its position or by its name."""
+        return self.results[key] if isinstance(key, int) else {r.name: r for r in self.results}[key]
+
+    @property
+    def exit_status(self) -> int:
+        """1 if any result calls for it, else 2, else 3, else 0."""
+        return min((result.exit_status for result in self.results if result.exit_status), default=0)
+
+
+def worst(results: Sequence[Result]) -> Result:
+    """The one that decides a verdict made of several. The first wins a tie."""
+    return min(results, key=lambda result: _EXIT_STATUS[result.verdict] or len(_EXIT_STATUS))

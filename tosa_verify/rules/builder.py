@@ -1,0 +1,225 @@
+"""Declares a rule's parameters and tensors, and collects the ops that the rule builds from them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from tosa_verify.errors import InputError, Location
+from tosa_verify.ir import (
+    Block,
+    ElementType,
+    Graph,
+    IllegalOp,
+    Op,
+    Spec,
+    TensorType,
+    Type,
+    UnsupportedOp,
+    Value,
+    element_type,
+)
+from tosa_verify.ops import context as meaning
+from tosa_verify.ops.elaborate import elaborate, unknown_tensor
+from tosa_verify.rules.formula import Condition, Formula, Integer, Truth, as_cond, as_expr, declared
+from tosa_verify.symbolic.elements import Source
+from tosa_verify.symbolic.integers import variable
+from tosa_verify.symbolic.logic import eq
+from tosa_verify.symbolic.terms import Cond, Expr
+
+_building: ContextVar[RuleBuilder] = ContextVar("building")
+_INTERNAL = str(Path(__file__).parent)
+
+
+def current_builder() -> RuleBuilder:
+    builder = _building.get(None)
+    if builder is None:
+        raise InputError("ops can only be built inside a function decorated with @rule")
+    return builder
+
+
+def caller() -> Location | None:
+    """The innermost line of the rule's own code that is running."""
+    frame = inspect.currentframe()
+    while frame is not None and str(Path(frame.f_code.co_filename).parent) == _INTERNAL:
+        frame = frame.f_back
+    return None if frame is None else Location(frame.f_code.co_filename, frame.f_lineno)
+
+
+def known_element(dtype: str) -> ElementType:
+    element = element_type(dtype) if isinstance(dtype, str) else None
+    if element is None or element.kind == "other":
+        raise InputError(f"unknown element type {dtype!r}; write it as MLIR does, such as 'i8' or 'f32'")
+    return element
+
+
+def number_or_formula(value: Integer) -> int | Expr:
+    expr = as_expr(value)
+    return expr if expr.value is None else int(expr.value)
+
+
+def formulas(values: Sequence[Integer | None]) -> tuple[int | Expr | None, ...]:
+    if isinstance(values, str) or not isinstance(values, Sequence):
+        raise InputError(f"expected a list of integers or formulas, not {values!r}")
+    return tuple(None if value is None else number_or_formula(value) for value in values)
+
+
+class Tensor:
+    """A value in a rule: an input, or what an op computes. A scalar is one too, without a shape."""
+
+    def __init__(self, builder: RuleBuilder, value: Value) -> None:
+        self._builder, self._value = builder, value
+
+    @property
+    def dtype(self) -> str:
+        kind = self._value.type
+        return str(kind.element if isinstance(kind, TensorType) else kind)
+
+    @property
+    def shape(self) -> tuple[Formula, ...]:
+        """The sizes that the specification computes, whatever the op declares."""
+        return tuple(map(Formula, self._builder._shape_of(self._value)))
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self._value.name}: {self._value.type}>"
+
+
+class RuleBuilder:
+    """The first argument of a rule's function."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._setting = meaning.Setting(spec)
+        self._parameters: dict[str, Expr] = {}
+        self._assumptions: list[Cond] = []
+        self._formulas: dict[str, Formula] = {}
+        self._inputs: list[Value] = []
+        self._scopes: list[list[Op]] = [[]]
+        self._meanings: dict[Value, meaning.Tensor] = {}
+
+    @property
+    def spec(self) -> str:
+        """The version of the specification that the rule is being proved against."""
+        return self._setting.spec.version
+
+    def integer(self, name: str, low: int | None = None, high: int | None = None) -> Formula:
+        """A parameter that ranges over all integers, or those from `low` to `high`."""
+        if not isinstance(name, str) or not name.isidentifier():
+            raise InputError(f"a parameter's name must be an identifier, not {name!r}")
+        if name in self._parameters:
+            raise InputError(f"the parameter {name} is declared twice")
+        if not all(isinstance(end, int | None) and abs(end or 0) < 1 << 200 for end in (low, high)):
+            raise InputError("the bounds of a parameter are plain numbers; state any other with r.assume")
+        if low is not None and high is not None and low > high:
+            raise InputError(f"the parameter {name} has no value from {low} to {high}")
+        self._parameters[name] = variable(name, -inf if low is None else low, inf if high is None else high)
+        return Formula(self._parameters[name])
+
+    def integers(self, names: str, low: int | None = None, high: int | None = None) -> list[Formula]:
+        """One such parameter for each of the space-separated names."""
+        return [self.integer(name, low, high) for name in names.split()]
+
+    def sizes(self, names: str) -> list[Formula]:
+        """Parameters that are at least 1."""
+        return self.integers(names, 1)
+
+    def flag(self, name: str) -> Condition:
+        """A parameter that is true (1) or false (0)."""
+        return Condition(eq(as_expr(self.integer(name, 0, 1)), 1))
+
+    def zero_point(self, name: str, dtype: str) -> Integer:
+        """Any zero point that the specification allows for `dtype`: a parameter for i8, else 0."""
+        return self.integer(name, *known_element(dtype).limits) if dtype == "i8" else 0
+
+    def tensor(self, name: str, shape: Sequence[Integer], dtype: str) -> Tensor:
+        """An input, which may hold any values."""
+        sizes = formulas(shape)
+        if None in sizes:
+            raise InputError("an input's size cannot be None; declare a parameter for it with r.sizes")
+        value = Value(TensorType(known_element(dtype), sizes), name)
+        self._inputs.append(value)
+        self._meanings[value] = unknown_tensor(
+            Source(name, known_element(dtype)), [as_expr(s) for s in shape]
+        )
+        return Tensor(self, value)
+
+    def assume(self, *conditions: Truth) -> None:
+        """Prove the rule only where these hold. The source's own conditions need not be stated."""
+        self._assumptions += map(as_cond, conditions)
+
+    def formula(self, name: str, value: Integer) -> Formula:
+        """Give a formula a name, under which `Rule.formulas` returns it."""
+        self._formulas[name] = Formula(as_expr(value))
+        return self._formulas[name]
+
+    @contextmanager
+    def _active(self) -> Iterator[None]:
+        tokens = _building.set(self), declared.set(self._parameters)
+        try:
+            yield
+        finally:
+            _building.reset(tokens[0])
+            declared.reset(tokens[1])
+
+    def _value_of(self, tensor: Tensor) -> Value:
+        if not isinstance(tensor, Tensor):
+            raise InputError(f"expected a tensor, not {type(tensor).__name__} {tensor!r}")
+        if tensor._builder is not self:
+            raise InputError("this tensor belongs to another rule")
+        return tensor._value
+
+    def _shape_of(self, value: Value) -> tuple[Expr, ...]:
+        if value not in self._meanings:
+            raise InputError("the shape of this value is not known, since its op is not modelled")
+        return self._meanings[value].shape
+
+    def _add(self, op: Op) -> Tensor:
+        self._scopes[-1].append(op)
+        (result,) = op.results
+        result.name = f"%{sum(map(len, self._scopes))}"
+        try:
+            if len(self._scopes) == 1:
+                self._meanings[result] = elaborate(op, self._meanings, self._setting)[0]
+        except UnsupportedOp:
+            pass
+        except IllegalOp:
+            # That is the prover's to report. Some shape lets the rest of the rule be built.
+            shapes = [self._meanings[value].shape for value in op.operands if value in self._meanings]
+            self._meanings[result] = unknown_tensor(
+                Source("illegal", element_type("i8")), shapes[0] if shapes else ()
+            )
+        return Tensor(self, result)
+
+    def _op(
+        self,
+        name: str,
+        operands: Sequence[Tensor],
+        kind: Type,
+        attributes: Mapping[str, Any] | None = None,
+        regions: tuple[Block, ...] = (),
+    ) -> Tensor:
+        values = tuple(map(self._value_of, operands))
+        return self._add(Op(name, values, (Value(kind),), attributes or {}, regions, caller()))
+
+    def _block(self, dtypes: Sequence[str], body: Any) -> Block:
+        """The region that `body` builds from scalar arguments of these types."""
+        arguments = tuple(Value(known_element(dtype)) for dtype in dtypes)
+        self._scopes.append([])
+        result = self._value_of(body(*(Tensor(self, argument) for argument in arguments)))
+        return Block(arguments, tuple(self._scopes.pop()), (result,))
+
+    def _graph(self, name: str, outputs: Sequence[Tensor], location: Location | None) -> Graph:
+        """The ops that `outputs` need."""
+        results = tuple(map(self._value_of, outputs))
+        needed, ops = set(results), []
+        for op in reversed(self._scopes[0]):
+            if op.results[0] in needed:
+                needed.update(op.uses())
+                ops.append(op)
+        if not needed <= {*self._inputs, *(op.results[0] for op in ops)}:
+            raise InputError("a value from inside a Linalg body is used outside it")
+        return Graph(name, tuple(self._inputs), tuple(reversed(ops)), results, location)

@@ -1,0 +1,228 @@
+"""Integer formulas and conditions, as a rule's author writes them."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from functools import reduce
+from typing import Any, NoReturn, TypeAlias
+
+from tosa_verify.errors import InputError
+from tosa_verify.symbolic import graphs, integers, logic
+from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, Node, lift, product
+
+# A Formula, an int, or a SymPy expression over the names of declared parameters.
+Integer: TypeAlias = Any
+# A Condition, a bool, or a SymPy condition.
+Truth: TypeAlias = Any
+
+DYNAMIC = graphs.DYNAMIC
+# The parameters of the rule that is being built, by which SymPy's symbols are looked up.
+declared: ContextVar[Mapping[str, Expr]] = ContextVar("declared")
+
+_NO_BRANCHING = (
+    "a symbolic value is neither true nor false, so Python's if, and, or, not, min, max and chained comparisons "
+    "cannot use it. Write where(condition, a, b), the operators &, | and ~, minimum(a, b) or maximum(a, b); "
+    "to restrict the rule, r.assume(condition)"
+)
+
+
+def _from_sympy(value: Any) -> Expr | Cond:
+    if not type(value).__module__.startswith("sympy."):
+        raise InputError(f"expected an integer formula or a condition, not {type(value).__name__} {value!r}")
+    from tosa_verify.symbolic.sympy_bridge import from_sympy
+
+    return from_sympy(value, declared.get({}))
+
+
+def as_expr(value: Integer) -> Expr:
+    node = (
+        value._node
+        if isinstance(value, _Symbolic)
+        else lift(int(value))
+        if isinstance(value, numbers.Integral)
+        else _from_sympy(value)
+    )
+    if not isinstance(node, Expr):
+        raise InputError("a condition is not a number; write where(condition, 1, 0)")
+    return node
+
+
+def as_cond(value: Truth) -> Cond:
+    node = (
+        value._node
+        if isinstance(value, _Symbolic)
+        else (TRUE if value else FALSE)
+        if isinstance(value, bool)
+        else _from_sympy(value)
+    )
+    if not isinstance(node, Cond):
+        raise InputError("a number is not a condition; write formula != 0")
+    return node
+
+
+class _Symbolic:
+    __slots__ = ("_node",)
+    # Makes SymPy and numpy leave `symbol + formula` to this class.
+    _op_priority = 100.0
+    __array_ufunc__ = None
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(_NO_BRANCHING)
+
+    def __repr__(self) -> str:
+        return repr(self._node)
+
+    def sympy(self) -> Any:
+        """The same as a SymPy expression, in which each parameter is `Symbol(name, integer=True)`."""
+        from tosa_verify.symbolic.sympy_bridge import to_sympy
+
+        return to_sympy(self._node)
+
+    _sympy_ = sympy
+
+    def _repr_latex_(self) -> str:
+        return str(self.sympy()._repr_latex_())
+
+    def evaluate(self, parameters: Mapping[str, int]) -> Any:
+        """The int, or for a condition the bool, that this comes to at the named parameters."""
+        try:
+            return Evaluator(parameters)(self._node)
+        except Unevaluable as error:
+            raise InputError(str(error)) from None
+
+
+def _operator(
+    function: Callable[[Expr, Expr], Expr], swapped: bool = False
+) -> Callable[[Formula, Integer], Formula]:
+    def method(self: Formula, other: Integer) -> Formula:
+        left, right = as_expr(self), as_expr(other)
+        return Formula(function(right, left) if swapped else function(left, right))
+
+    return method
+
+
+def _relation(function: Callable[[Expr, Expr], Cond]) -> Callable[[Formula, Integer], Condition]:
+    return lambda self, other: Condition(function(as_expr(self), as_expr(other)))
+
+
+class Formula(_Symbolic):
+    """An integer that depends on a rule's parameters. `//` and `%` round down, as they do in Python."""
+
+    __slots__ = ()
+    __add__ = __radd__ = _operator(Expr.__add__)
+    __mul__ = __rmul__ = _operator(Expr.__mul__)
+    __sub__, __rsub__ = _operator(Expr.__sub__), _operator(Expr.__sub__, swapped=True)
+    __floordiv__, __rfloordiv__ = _operator(integers.floor_div), _operator(integers.floor_div, swapped=True)
+    __mod__, __rmod__ = _operator(integers.floor_mod), _operator(integers.floor_mod, swapped=True)
+    __lt__, __le__, __gt__, __ge__ = (
+        _relation(logic.lt),
+        _relation(logic.le),
+        _relation(logic.gt),
+        _relation(logic.ge),
+    )
+
+    def __eq__(self, other: Integer) -> Condition:  # type: ignore[override]
+        return Condition(logic.eq(as_expr(self), as_expr(other)))
+
+    def __ne__(self, other: Integer) -> Condition:  # type: ignore[override]
+        return ~(self == other)
+
+    def __hash__(self) -> int:
+        return hash(self._node)
+
+    def __neg__(self) -> Formula:
+        return Formula(-as_expr(self))
+
+    def __pos__(self) -> Formula:
+        return self
+
+    def __abs__(self) -> Formula:
+        return maximum(self, -self)
+
+    def __pow__(self, exponent: int) -> Formula:
+        if not isinstance(exponent, int) or not 0 <= exponent <= 16:
+            raise InputError("an exponent must be a number from 0 to 16")
+        return Formula(product([as_expr(self)] * exponent))
+
+    def __truediv__(self, other: Integer) -> NoReturn:
+        raise InputError(
+            "/ does not say how to round. Write trunc_div(a, b) as in C++, a // b, ceil_div(a, b) or euclid_div(a, b)"
+        )
+
+    __rtruediv__ = __truediv__
+
+    def __index__(self) -> int:
+        value = as_expr(self).value
+        if value is None:
+            raise InputError(f"{self} is symbolic, so Python cannot count, index or convert with it")
+        return int(value)
+
+
+class Condition(_Symbolic):
+    """A statement about a rule's parameters. Combine conditions with `&`, `|` and `~`."""
+
+    __slots__ = ()
+
+    def __and__(self, other: Truth) -> Condition:
+        return Condition(logic.all_of([as_cond(self), as_cond(other)]))
+
+    def __or__(self, other: Truth) -> Condition:
+        return Condition(logic.any_of([as_cond(self), as_cond(other)]))
+
+    __rand__, __ror__ = __and__, __or__
+
+    def __invert__(self) -> Condition:
+        return Condition(logic.negate(as_cond(self)))
+
+    def __eq__(self, other: Truth) -> Condition:  # type: ignore[override]
+        that = Condition(as_cond(other))
+        return (self & that) | (~self & ~that)
+
+    def __ne__(self, other: Truth) -> Condition:  # type: ignore[override]
+        return ~(self == other)
+
+    def __hash__(self) -> int:
+        return hash(self._node)
+
+
+def where(condition: Truth, if_true: Integer, if_false: Integer) -> Formula:
+    """C++'s `condition ? if_true : if_false`."""
+    return Formula(logic.ite(as_cond(condition), as_expr(if_true), as_expr(if_false)))
+
+
+def minimum(first: Integer, *others: Integer) -> Formula:
+    return Formula(reduce(integers.minimum, map(as_expr, others), as_expr(first)))
+
+
+def maximum(first: Integer, *others: Integer) -> Formula:
+    return Formula(reduce(integers.maximum, map(as_expr, others), as_expr(first)))
+
+
+def trunc_div(dividend: Integer, divisor: Integer) -> Formula:
+    """C++'s `/`, which rounds towards zero."""
+    return Formula(integers.trunc_div(as_expr(dividend), as_expr(divisor)))
+
+
+def trunc_rem(dividend: Integer, divisor: Integer) -> Formula:
+    """C++'s `%`, which has the sign of the dividend."""
+    return Formula(integers.trunc_rem(as_expr(dividend), as_expr(divisor)))
+
+
+def ceil_div(dividend: Integer, divisor: Integer) -> Formula:
+    return Formula(integers.ceil_div(as_expr(dividend), as_expr(divisor)))
+
+
+def euclid_div(dividend: Integer, divisor: Integer) -> Formula:
+    """SMT-LIB's `div`, whose remainder is never negative."""
+    return Formula(integers.euclid_div(as_expr(dividend), as_expr(divisor)))
+
+
+def wrap(value: Integer, bits: int, *, signed: bool = True) -> Formula:
+    """`value` as a C++ integer of that width holds it: `wrap(x, 32)` is `int32_t(x)`."""
+    return Formula(integers.wrap(as_expr(value), bits, signed))

@@ -1,0 +1,98 @@
+"""The Linalg ops that a rule can build."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tosa_verify.errors import InputError
+from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, TensorType, Value
+from tosa_verify.ir.linalg import NAMED_OPS, expand_named, expand_transpose
+from tosa_verify.rules import arith
+from tosa_verify.rules.builder import Tensor, caller, current_builder, formulas, known_element
+from tosa_verify.rules.formula import Formula, Integer, as_expr
+from tosa_verify.symbolic.integers import variable
+from tosa_verify.symbolic.terms import split_by
+
+__all__ = ["fill", "generic", "index", "named", "transpose"]
+
+
+def _result(init: Tensor) -> TensorType:
+    current_builder()._value_of(init)
+    return TensorType(known_element(init.dtype), None)
+
+
+def _indexing_map(function: Callable[..., Sequence[Integer]], count: int) -> AffineMap:
+    loops = [variable(f"#d{position}") for position in range(count)]
+    positions = {loop.atoms[0]: position for position, loop in enumerate(loops)}
+
+    def affine(result: Integer) -> AffineExpr:
+        parts: list[AffineExpr] = []
+        for monomial, weight in split_by(as_expr(result), positions).items():
+            if len(monomial) > 1 or not weight.variables.isdisjoint(positions):
+                raise InputError("an indexing map must be linear in the loops")
+            factor = AffineConstant(formulas([Formula(weight)])[0])
+            loop = AffineDim(positions[monomial[0]]) if monomial else None
+            parts.append(
+                factor if loop is None else loop if weight.value == 1 else AffineBinary("*", loop, factor)
+            )
+        total, *others = parts or [AffineConstant(0)]
+        for part in others:
+            total = AffineBinary("+", total, part)
+        return total
+
+    return AffineMap(count, tuple(map(affine, function(*map(Formula, loops)))))
+
+
+def generic(
+    inputs: Sequence[Tensor],
+    init: Tensor,
+    maps: Sequence[Callable[..., Sequence[Integer]]],
+    body: Callable[..., Tensor],
+    iterators: Sequence[str] | None = None,
+) -> Tensor:
+    """Each of `maps`, the last for `init`, takes the loop indices and returns an operand's index.
+
+    `body` takes one scalar of each operand. Without `iterators`, each axis of `init` is a parallel loop.
+    """
+    builder, kind, operands = current_builder(), _result(init), [*inputs, init]
+    kinds = tuple(["parallel"] * len(init.shape) if iterators is None else iterators)
+    attributes = {"indexing_maps": tuple(_indexing_map(m, len(kinds)) for m in maps), "iterator_types": kinds}
+    block = builder._block([operand.dtype for operand in operands], body)
+    return builder._op("linalg.generic", operands, kind, attributes, (block,))
+
+
+def index(dim: int) -> Tensor:
+    """In a body, the index of that loop."""
+    return current_builder()._op("linalg.index", (), known_element("index"), {"dim": dim})
+
+
+def named(
+    name: str,
+    inputs: Sequence[Tensor],
+    init: Tensor,
+    *,
+    strides: Sequence[Integer] | None = None,
+    dilations: Sequence[Integer] | None = None,
+) -> Tensor:
+    """A named op, such as `conv_2d_nhwc_fhwc`. A zero point among the inputs is an `arith.constant`."""
+    builder, full_name = current_builder(), f"linalg.{name}"
+    if full_name not in NAMED_OPS:
+        raise InputError(
+            f"unknown Linalg op {name!r}; known are {', '.join(sorted(n[7:] for n in NAMED_OPS))}"
+        )
+    operands = [builder._value_of(operand) for operand in (*inputs, init)]
+    steps = {
+        key: None if sizes is None else formulas(sizes)
+        for key, sizes in (("strides", strides), ("dilations", dilations))
+    }
+    return builder._add(expand_named(full_name, operands, Value(_result(init)), **steps, location=caller()))
+
+
+def fill(value: Integer | float, init: Tensor) -> Tensor:
+    return named("fill", [arith.constant(value, _result(init).element.name)], init)
+
+
+def transpose(source: Tensor, init: Tensor, permutation: Sequence[int]) -> Tensor:
+    builder = current_builder()
+    operands = builder._value_of(source), builder._value_of(init)
+    return builder._add(expand_transpose(*operands, Value(_result(init)), tuple(permutation), caller()))

@@ -1,0 +1,131 @@
+"""Finds rules: in the catalogue by the start of their name, and in users' files and folders."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import pkgutil
+import runpy
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tosa_verify.errors import InputError, Location
+from tosa_verify.rules.rule import Rule, blame, recording
+
+Selector = str | Path | Rule
+_CATALOGUE = "tosa_verify.proofs"
+
+
+def _rules_in(namespace: Mapping[str, Any]) -> list[Rule]:
+    """Those bound to a name, or listed in a list, tuple or dict that is."""
+    found: list[Any] = []
+    for item in namespace.values():
+        found += (
+            item.values() if isinstance(item, dict) else item if isinstance(item, list | tuple) else [item]
+        )
+    return [item for item in found if isinstance(item, Rule)]
+
+
+@cache
+def _catalogue() -> tuple[Rule, ...]:
+    package = importlib.import_module(_CATALOGUE)
+    modules = [
+        importlib.import_module(f"{_CATALOGUE}.{found.name}")
+        for found in pkgutil.iter_modules(package.__path__)
+    ]
+    return tuple(
+        sorted(
+            _distinct(rule for module in modules for rule in _rules_in(vars(module))),
+            key=lambda rule: rule.name,
+        )
+    )
+
+
+def rules_in_file(path: Path) -> list[Rule]:
+    """Runs the file, which may import its neighbours. Every rule made meanwhile by its own code counts."""
+    file, folder = str(path), str(path.parent.resolve())
+    loaded = set(sys.modules)
+    sys.path.insert(0, folder)
+    try:
+        with recording() as made:
+            runpy.run_path(file, run_name=path.stem)
+    except SyntaxError as error:
+        excerpt = error.text and f"{error.text.rstrip()}\n{' ' * ((error.offset or 1) - 1)}^"
+        raise InputError(
+            error.msg, Location(error.filename or file, error.lineno or 1, error.offset or 0), excerpt
+        ) from None
+    except (Exception, SystemExit) as error:
+        raise blame(error, file, "the rule file failed") from error
+    finally:
+        sys.path.remove(folder)
+        # Another folder may have a neighbour of the same name.
+        for name in set(sys.modules) - loaded:
+            if str(Path(getattr(sys.modules[name], "__file__", None) or "").parent) == folder:
+                del sys.modules[name]
+    rules = [rule for rule, origin in made if origin == file]
+    if len({rule.name for rule in rules}) < len(rules):
+        twin = next(rule for n, rule in enumerate(rules) if rule.name in [other.name for other in rules[:n]])
+        raise InputError(f"two rules are called {twin.name}", twin._location)
+    return rules
+
+
+def _select(selector: Selector, loaded: dict[Path, list[Rule]]) -> list[Rule]:
+    if isinstance(selector, Rule):
+        return [selector]
+    text, path = str(selector), Path(selector)
+    named = (
+        [] if isinstance(selector, Path) else [rule for rule in _catalogue() if rule.name.startswith(text)]
+    )
+    exact = [rule for rule in named if rule.name == text]
+    files = (
+        sorted(f for f in path.rglob("*.py") if not any(p.startswith(".") for p in f.relative_to(path).parts))
+        if path.is_dir() and text
+        else []
+    )
+    if named and not files and not path.is_file():
+        return exact or named
+    if path.is_file() and path.suffix != ".py":
+        raise InputError(f"{text} is not a Python file; to verify MLIR, use check")
+    if path.exists():
+        rules = []
+        for file in filter(Path.is_file, files or [path]):
+            if file.resolve() not in loaded:
+                loaded[file.resolve()] = rules_in_file(file)
+            rules += loaded[file.resolve()]
+        if not rules:
+            raise InputError(f"{text} defines no rule; decorate a function with @rule")
+        return rules
+    if text.endswith(".py") or isinstance(selector, Path):
+        raise InputError(f"{text}: no such file")
+    names = [rule.name for rule in _catalogue()]
+    families = [name.rpartition("/")[0] for name in names]
+    nearest = difflib.get_close_matches(text, [*names, *families], 1, 0.4) or [
+        name for name in names if text in name
+    ]
+    raise InputError(
+        f"no rule or file is called {text!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")
+    )
+
+
+def _distinct(rules: Iterable[Rule]) -> list[Rule]:
+    by_name: dict[str, Rule] = {}
+    for rule in rules:
+        first = by_name.setdefault(rule.name, rule)
+        if first is not rule:
+            raise InputError(
+                f"the name {rule.name} is already that of the rule at {first._location}", rule._location
+            )
+    return list(by_name.values())
+
+
+def load_rules(*selectors: Selector) -> list[Rule]:
+    """The rules that these name: a catalogue rule or a prefix of some, a Python file, or a folder of them.
+
+    Without any, the whole catalogue.
+    """
+    loaded: dict[Path, list[Rule]] = {}
+    chosen = [rule for selector in selectors for rule in _select(selector, loaded)]
+    return _distinct(chosen) if selectors else list(_catalogue())
