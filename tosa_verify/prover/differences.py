@@ -21,7 +21,13 @@ Planted = Mapping[int, Mapping[Shape, int | float]]
 # Above this many elements in any tensor, single elements are evaluated instead.
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
-_EXACT_ON_FLOATS = ["abs", "cast", "clamp", "cmpf", "concat", "const", "constant", "equal", "extf", "gather", "generic", "greater", "greater_equal", "identity", "max_pool2d", "maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf", "pad", "reduce_max", "reduce_min", "reshape", "reverse", "select", "slice", "tile", "transpose", "truncf", "argmax", "dim", "empty", "collapse_shape", "expand_shape"]
+_EXACT_ON_FLOATS = {
+    *("const", "constant", "identity", "cast", "extf", "truncf", "dim", "empty", "generic"),
+    *("concat", "gather", "pad", "reshape", "reverse", "slice", "tile", "transpose"),
+    *("collapse_shape", "expand_shape", "abs", "argmax", "clamp", "select"),
+    *("cmpf", "equal", "greater", "greater_equal", "max_pool2d", "reduce_max", "reduce_min"),
+    *("maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf"),
+}
 
 
 def elements_of(op: Op) -> Iterator[ElementType]:

@@ -47,7 +47,7 @@ def _narrowing(cond: Cond, parameters: Sequence[Expr]) -> dict[Atom, Expr]:
     if abs(weight) != 1:
         return {}
     if cond.kind == "eq":
-        return {atom: value} if value.value is not None or value.atom else {}
+        return {atom: value} if value.value is not None or value.atom is not None else {}
     if value.value is None:
         return {}
     low, high = (int(value.value), atom.range[1]) if weight > 0 else (atom.range[0], int(value.value))

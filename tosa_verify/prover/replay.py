@@ -115,7 +115,7 @@ class _Replay:
             self.parameters,
             kind,
             message,
-            op=op and op.label,
+            op=op.label if op else None,
             location=op.location if op else self.target.location,
             reproducer=Reproducer(self.source, self.target, inputs, self.problem.spec),
         )

@@ -186,14 +186,15 @@ class Comparison:
         return expr - sums + self._name(sums) if sums.reduces else expr
 
     def _name(self, part: Expr) -> Expr:
-        for known, name in self._named:
+        for known, earlier in self._named:
             if known is part:
-                return name
+                return earlier
         bound = _bound_outside(part)
-        for known, name in self._named[: self._source_parts]:
-            if known.real == part.real and _bound_outside(known) == bound and self._same(known, part):
-                break
-        else:
+        alike = (row for row in self._named[: self._source_parts] if _bound_outside(row[0]) == bound)
+        name = next(
+            (name for known, name in alike if known.real == part.real and self._same(known, part)), None
+        )
+        if name is None:
             limits = part.range if part.atom is not None else UNBOUNDED
             name = apply(
                 f"reduction {len(self._named)}", list(map(lift, bound)), None if part.real else limits

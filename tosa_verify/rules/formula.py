@@ -131,7 +131,7 @@ class Formula(_Symbolic):
         return Condition(logic.eq(as_expr(self), as_expr(other)))
 
     def __ne__(self, other: Integer) -> Condition:  # type: ignore[override]
-        return ~(self == other)
+        return ~self.__eq__(other)
 
     def __hash__(self) -> int:
         return hash(self._node)
@@ -185,7 +185,7 @@ class Condition(_Symbolic):
         return (self & that) | (~self & ~that)
 
     def __ne__(self, other: Truth) -> Condition:  # type: ignore[override]
-        return ~(self == other)
+        return ~self.__eq__(other)
 
     def __hash__(self) -> int:
         return hash(self._node)

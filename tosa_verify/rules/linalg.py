@@ -81,11 +81,11 @@ def named(
             f"unknown Linalg op {name!r}; known are {', '.join(sorted(n[7:] for n in NAMED_OPS))}"
         )
     operands = [builder._value_of(operand) for operand in (*inputs, init)]
-    steps = {
-        key: None if sizes is None else formulas(sizes)
-        for key, sizes in (("strides", strides), ("dilations", dilations))
-    }
-    return builder._add(expand_named(full_name, operands, Value(_result(init)), **steps, location=caller()))
+    strides, dilations = (None if sizes is None else formulas(sizes) for sizes in (strides, dilations))
+    result = Value(_result(init))
+    return builder._add(
+        expand_named(full_name, operands, result, strides=strides, dilations=dilations, location=caller())
+    )
 
 
 def fill(value: Integer | float, init: Tensor) -> Tensor:
