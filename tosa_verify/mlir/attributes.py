@@ -60,18 +60,6 @@ class String:
         return quote(self.value)
 
 
-@dataclass(frozen=True, slots=True)
-class NumberArray:
-    """`array<i64: 1, 2>`"""
-
-    values: tuple[int | float, ...]
-    type: ElementType
-
-    def __str__(self) -> str:
-        values = joined(scalar_text(value, self.type) for value in self.values)
-        return f"array<{self.type}: {values}>" if values else f"array<{self.type}>"
-
-
 class _Large:
     """Aliases share one attribute among many, so its text is made once."""
 
@@ -84,6 +72,18 @@ class _Large:
 
     def __str__(self) -> str:
         return self._text
+
+
+@dataclass(eq=False)
+class NumberArray(_Large):
+    """`array<i64: 1, 2>`"""
+
+    values: tuple[int | float, ...]
+    type: ElementType
+
+    def _print(self) -> str:
+        values = joined(scalar_text(value, self.type) for value in self.values)
+        return f"array<{self.type}: {values}>" if values else f"array<{self.type}>"
 
 
 @dataclass(eq=False)

@@ -82,14 +82,14 @@ def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
         return (bits & 1).astype(np.bool_)
     values = bits.astype(f"u{element.dtype.itemsize}", copy=False).view(element.dtype)
     spare = 8 * element.dtype.itemsize - element.bits
-    return (values << spare) >> spare if spare else values
+    return np.asarray((values << spare) >> spare) if spare else values
 
 
 def _to_bits(values: NDArray[Any], element: ElementType) -> NDArray[Any]:
     bits = np.ascontiguousarray(values, element.dtype).reshape(-1).view(f"u{element.dtype.itemsize}")
     if element.name == "bf16":
-        return (bits >> 16).astype(np.uint16)
-    return bits & ((1 << element.bits) - 1)
+        return np.asarray(bits >> 16, np.uint16)
+    return np.asarray(bits & ((1 << element.bits) - 1))
 
 
 def compact(values: NDArray[Any]) -> Elements:

@@ -165,7 +165,7 @@ def _constant(parser: OpParser, name: str) -> Parts:
     if isinstance(value, Number) or (isinstance(value, Dense) and value.container == "tensor"):
         return Parts((), (value.type,), attributes)
     _, colon, type_text = str(value).rpartition(" : ")
-    if not colon:
+    if not colon or not isinstance(value, Dense | Opaque):
         raise parser.error("expected a constant with a type", start)
     return Parts((), (TypeParser(type_text, parser.file, 1).type(),), attributes)
 

@@ -227,6 +227,8 @@ class OpParser(AttributeParser):
         while (first := self.peek()) not in ("}", "^", ""):
             ops.append(self._module_op() if self._in_module else self._op())
         if first == "^":
+            if self._in_module:
+                raise self.error("a module has only one block")
             self._branches += 1
             self.position = self.group_end(opening) - 1
         self.leave("}")

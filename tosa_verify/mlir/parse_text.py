@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 )
 _LOCATION_PIECE = re.compile(rf'{STRING}|#[\w$.-]++|[^"#]++')
 _LONGEST_LOCATION = 1000
+_OLD_ELIDED = '"elided_large_const"'
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|//.*|(\{{-#)")
 
 
@@ -31,12 +32,15 @@ class TextParser(Scanner):
         self.expansion = 0
         self.resources: dict[str, tuple[int, int]] = {}  # where each blob's digits are
         self._digests: dict[str, str] = {}
+        self._alias_lengths: dict[str, int] = {}
 
     def alias(self, name: str, position: int) -> Attribute:
         value = self.aliases.get(name)
         if value is None:
             raise self.error(f"the alias {name} is not defined", position)
-        self.charge(len(str(value)), position)
+        if name not in self._alias_lengths:
+            self._alias_lengths[name] = len(str(value))
+        self.charge(self._alias_lengths[name], position)
         return value
 
     def charge(self, characters: int, position: int) -> None:
@@ -60,6 +64,8 @@ class TextParser(Scanner):
             elif kind == "alias" and piece in self.aliases:
                 piece = str(self.aliases[piece])
                 self.charge(len(piece), here)
+            elif piece == _OLD_ELIDED:
+                piece = self.resource_text(ELIDED, here)
             elif kind == "resource":
                 piece = self.resource_text(found["resource"].strip('"'), here)
             last = pieces[-1][-1:]

@@ -125,7 +125,7 @@ class Scanner:
         return data.decode("utf-8", "surrogateescape")
 
     def group_end(self, start: int) -> int:
-        """Where the bracket at `start` closes. An angle may be a comparison, so other brackets overrule it."""
+        """Where the bracket at `start` closes. An angle may be a comparison, so other brackets win."""
         open_at: list[int] = []
         for found in _PUNCTUATION.finditer(self.text, start):
             here = found.start()

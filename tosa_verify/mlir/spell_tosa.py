@@ -169,6 +169,8 @@ def rename_values(spelling: Spelling) -> None:
 
 def _pad(spelling: Spelling) -> None:
     value = spelling.operands[-1]
+    if spelling.llvm >= 21 and shape_of(value) == ():
+        raise spelling.cannot("a pad value of rank 0")
     if spelling.llvm >= 21 or shape_of(value) == ():
         return
     element = element_of(value)
@@ -177,7 +179,7 @@ def _pad(spelling: Spelling) -> None:
 
 
 def _mul(spelling: Spelling) -> None:
-    if spelling.llvm < 21:
+    if spelling.llvm < 20:
         shift = spelling.absorb_scalar(spelling.operands.pop(), I8, "a shift")
         spelling.attributes["shift"] = spelling.number(shift, I32 if spelling.llvm < 18 else I8)
 

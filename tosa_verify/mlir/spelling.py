@@ -15,7 +15,7 @@ from tosa_verify.mlir.versions import CONST_SHAPE
 
 
 class Spelling:
-    """Attributes move from `pending` to `attributes` as they are spelt. `before` are the constants it adds."""
+    """Attributes move from `pending` to `attributes` as they are spelt. `before` holds new constants."""
 
     def __init__(self, op: Op, llvm: int, constants: Mapping[Value, Any]) -> None:
         self.op = op

@@ -48,6 +48,7 @@ _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     "mode": enum("tosa.resize_mode", "NEAREST_NEIGHBOR BILINEAR"),
 }
 _QUANTIZATION = re.compile(r"#tosa\.\w+_quant<(\w+=-?[0-9]{1,19}(?:, \w+=-?[0-9]{1,19})?)>")
+_BOTH_FORMS = "its zero points are given both as attributes and as operands"
 _OPEN_SIZES = ("new_shape", "size", "out_shape")
 
 
@@ -158,7 +159,7 @@ class TosaUpgrade:
                 element = element_of(draft.op.results[0] if position is None else draft.operands[position])
                 draft.operands.append(self.constant(draft, given.get(name) or _zero(element), element))
         elif given:
-            draft.malformed("its zero points are given both as attributes and as operands")
+            draft.malformed(_BOTH_FORMS)
 
     def pad(self, draft: Draft) -> None:
         padding = draft.attributes.get("padding")
@@ -228,13 +229,13 @@ class TosaUpgrade:
                 values = draft.take(key, integers)
                 if values is not None:
                     operands.append(self.constant(draft, _array(values, element), element, len(values)))
-        given = _take_zero_points(draft, ["input_zp", "output_zp"])
-        if given and not is_old:
-            draft.malformed("its zero points are given both as attributes and as operands")
         for side, value in (("input", operands[0]), ("output", draft.op.results[0])):
             element, flag = element_of(value), f"{side}_unsigned"
             attributes[flag] = attributes.get(flag, False) or (is_old and element.kind == "uint")
-            if is_old and (zero_point := given.get(f"{side}_zp")) is not None:
+            zero_point = draft.take(f"{side}_zp", integer)
+            if zero_point is not None and not is_old:
+                draft.malformed(_BOTH_FORMS)
+            elif zero_point is not None:
                 if attributes[flag] and element.is_integer and 0 <= zero_point < 1 << element.bits:
                     zero_point = numbers.wrap(zero_point, element)
                 operands.append(self.constant(draft, zero_point, element))
@@ -252,8 +253,6 @@ _SPECIAL: dict[str, Callable[[TosaUpgrade, Draft], None]] = {
 
 
 def _take_zero_points(draft: Draft, names: list[str]) -> dict[str, int]:
-    """From `quantization_info`, or from attributes of these names."""
-
     def fields(attribute: Attribute) -> dict[str, Any] | None:
         found: dict[str, int | None] = {}
         if isinstance(attribute, Dictionary):
@@ -262,11 +261,7 @@ def _take_zero_points(draft: Draft, names: list[str]) -> dict[str, int]:
             found = {name: int(value) for name, value in (part.split("=") for part in body[1].split(", "))}
         return found if found.keys() == set(names) and None not in found.values() else None
 
-    if not draft.written:
-        return {}
-    return draft.take("quantization_info", fields) or {
-        name: value for name in names if (value := draft.take(name, integer)) is not None
-    }
+    return draft.take("quantization_info", fields) or {}
 
 
 def _open_sizes(draft: Draft, key: str, markers: tuple[int, ...]) -> None:

@@ -1,0 +1,129 @@
+import os
+import signal
+import sys
+import time
+
+import pytest
+
+from tests.mlir.helpers import VERSIONS, opt
+from tosa_verify.errors import InputError
+from tosa_verify.mlir import llvm_version, pipeline_flags, run_opt, split_pipeline
+
+
+def python(code, text="", timeout=30):
+    return run_opt(sys.executable, text, ["-c", code], timeout)
+
+
+def test_text_goes_in_and_comes_out():
+    result = python("import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())", "größe" * 100_000)
+    assert (result.outcome, result.output) == ("ok", "größe" * 100_000)
+
+
+def test_flags_reach_no_shell():
+    result = run_opt(sys.executable, "", ["-c", "import sys; print(sys.argv[1])", "$HOME; a"], 30)
+    assert result.output == "$HOME; a\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome", "returncode"),
+    [
+        ("raise SystemExit('no')", "failed", 1),
+        ("import os; os.kill(os.getpid(), 9)", "crashed", -9),
+        ("raise SystemExit(134)", "crashed", -6),
+    ],
+)
+def test_outcomes(code, outcome, returncode):
+    result = python(code, "unread" * 100_000)
+    assert (result.outcome, result.returncode) == (outcome, returncode)
+
+
+def spawning(fifo, then):
+    """A program whose child holds `fifo` open for as long as it lives."""
+    child = f"subprocess.Popen(['sleep', '60'], stdout=open({str(fifo)!r}, 'w'))"
+    return f"import os, subprocess, sys, time; {child}; {then}; time.sleep(60)"
+
+
+@pytest.fixture
+def fifo(tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    descriptor = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    yield tmp_path / "alive", descriptor
+    os.close(descriptor)
+
+
+def assert_no_writer_is_left(descriptor):
+    start = time.monotonic()
+    os.set_blocking(descriptor, True)
+    assert os.read(descriptor, 1) == b""
+    assert time.monotonic() - start < 30
+
+
+def test_a_time_out_ends_the_children_too(fifo):
+    result = python(spawning(fifo[0], "print('slow', file=sys.stderr, flush=True)"), timeout=2)
+    assert (result.outcome, result.stderr) == ("timed out", "slow\n")
+    assert_no_writer_is_left(fifo[1])
+
+
+def test_an_interrupt_ends_the_children_too(fifo):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        python(spawning(fifo[0], f"sys.stdin.read(); os.kill({os.getpid()}, {signal.SIGINT:d})"))
+    signal.signal(signal.SIGINT, previous)
+    assert_no_writer_is_left(fifo[1])
+
+
+def test_a_program_that_cannot_run(tmp_path):
+    (tmp_path / "plain").write_text("text")
+    with pytest.raises(InputError, match="No such file"):
+        run_opt(tmp_path / "missing", "", [], 1)
+    with pytest.raises(InputError, match="Permission denied"):
+        run_opt(tmp_path / "plain", "", [], 1)
+    with pytest.raises(InputError, match="names no LLVM version"):
+        llvm_version(sys.executable)
+
+
+@pytest.mark.parametrize("llvm", VERSIONS)
+def test_passes_one_by_one_equal_the_pipeline(tool, llvm):
+    program = tool(f"mlir-opt-{llvm}")
+    assert llvm_version(program) == llvm
+    text = """func.func @f(%a: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = "tosa.abs"(%a) : (tensor<2xf32>) -> tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    flags = pipeline_flags("tosa-to-linalg,canonicalize{max-iterations=3 top-down=true}", llvm)
+    whole = opt(program, text, *flags)
+    steps = split_pipeline(flags)
+    assert len(steps) == 2
+    for step in steps:
+        text = opt(program, text, *step)
+    assert "linalg.generic" in text
+    assert text == whole
+
+
+@pytest.mark.parametrize(
+    ("flags", "steps"),
+    [
+        ([], []),
+        (
+            ["--cse", "--verify-each=0", "-a=b=1"],
+            [["--cse", "--verify-each=0"], ["-a=b=1", "--verify-each=0"]],
+        ),
+        (["--load-pass-plugin", "x.so", "--a"], [["--a", "--load-pass-plugin", "x.so"]]),
+        (
+            ["-p", "m(a, f(b{x=1,2 y={p(q)}}, c), d)"],
+            [
+                [f"--pass-pipeline={single}"]
+                for single in ("m(a)", "m(f(b{x=1,2 y={p(q)}}))", "m(f(c))", "m(d)")
+            ],
+        ),
+        (['--pass-pipeline=m(a{x="},"})'], [['--pass-pipeline=m(a{x="},"})']]),
+    ],
+)
+def test_split_pipeline(flags, steps):
+    assert split_pipeline(flags) == steps
+
+
+@pytest.mark.parametrize("pipeline", ["m(a", "m(a))", "m(a{)", "m(a})"])
+def test_an_unbalanced_pipeline(pipeline):
+    with pytest.raises(InputError, match="do not balance"):
+        split_pipeline([f"--pass-pipeline={pipeline}"])
