@@ -30,7 +30,7 @@ def test_every_stored_op_is_in_the_graph_form():
     ill_formed = []
     for path in [*CASES, *DATA.glob("models/*.mlir")]:
         (module,) = read(path)
-        for op in (each for graph in module.functions.values() for op in graph.ops for each in op.walk()):
+        for op in (each for graph in module.functions.values() for top in graph.ops for each in top.walk()):
             if MALFORMED in op.attributes:
                 ill_formed.append(path.name)
             else:
@@ -128,6 +128,8 @@ def test_an_error_has_a_caret_and_a_clipped_line():
         ("}", "}\n" + SIMPLE, "'f' is defined twice"),
         ("}", "} loc(#loc1)", "#loc1 is not defined"),
         ("}", "", "cut short"),
+        ("  %0", "\xa0%0", "found a no-break space"),
+        ("  %0", "\x1b[1m%0", "colour code"),
     ],
 )
 def test_syntax_errors(old, new, message):

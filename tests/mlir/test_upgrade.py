@@ -140,7 +140,8 @@ def test_a_named_op_in_generic_form_keeps_its_body():
 
 def test_dynamic_sizes_take_operands():
     op = op_of(
-        "%0 = tensor.pad %v nofold low[%n] high[2] { ^bb0(%j: N): %c = arith.constant 0.0 : f32 tensor.yield %c : f32 } : V to tensor<?xf32>"
+        "%0 = tensor.pad %v nofold low[%n] high[2] "
+        "{ ^bb0(%j: N): %c = arith.constant 0.0 : f32 tensor.yield %c : f32 } : V to tensor<?xf32>"
     )
     assert (op.attributes, len(op.operands)) == ({"low": (None,), "high": (2,)}, 2)
     op = op_of("%0 = linalg.init_tensor [2, %n] : tensor<2x?xf32>")
@@ -174,7 +175,8 @@ def test_memoized_maps_that_agree_are_dropped():
         (POOL.format("linalg.yield %a : f32", f"linalg.memoized_indexing_maps = [{MAPS}]"), "memoized"),
         (POOL.format("tensor.yield %a : f32", ""), "does not end in linalg.yield"),
         (
-            "%d = tosa.const_shape {values = dense<1> : tensor<2xindex>} : () -> !tosa.shape<1>\n%0 = tosa.reshape %v, %d : (V, !tosa.shape<1>) -> V",
+            "%d = tosa.const_shape {values = dense<1> : tensor<2xindex>} : () -> !tosa.shape<1>\n"
+            "%0 = tosa.reshape %v, %d : (V, !tosa.shape<1>) -> V",
             "not a value of",
         ),
         (
@@ -183,7 +185,8 @@ def test_memoized_maps_that_agree_are_dropped():
         ),
         (PADDING + '%0 = "tosa.pad"(%v, %p) : (V, tensor<4x2xi32>) -> V', "has 8 values"),
         (
-            "%0 = tosa.negate %q, %z, %z {quantization_info = #tosa.unary_quant<input_zp = 1, output_zp = 2>} : (Q, Z, Z) -> Q",
+            "%0 = tosa.negate %q, %z, %z {quantization_info = #tosa.unary_quant<input_zp = 1, output_zp = 2>} "
+            ": (Q, Z, Z) -> Q",
             "both",
         ),
         ("%0 = tosa.mul %i, %i, %z {shift = 1 : i8} : (I, I, Z) -> I", "both"),

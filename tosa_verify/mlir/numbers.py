@@ -79,7 +79,7 @@ def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
     if element.name == "bf16":
         return (bits.astype(np.uint32) << 16).view(np.float32)
     if element.bits == 1:
-        return (bits & 1).astype(np.bool_)
+        return np.asarray(bits & 1, np.bool_)
     values = bits.astype(f"u{element.dtype.itemsize}", copy=False).view(element.dtype)
     spare = 8 * element.dtype.itemsize - element.bits
     return np.asarray((values << spare) >> spare) if spare else values

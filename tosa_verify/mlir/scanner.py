@@ -32,6 +32,7 @@ _NEXT = re.compile(r"[%#!@^]?[\w$.]{1,30}|.", re.DOTALL)
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _EXCERPT_REACH = 60
+_UNSEEN = {"\xa0": "a no-break space", "\x1b": "a terminal's colour code", "\ufeff": "a byte order mark"}
 
 
 class Scanner:
@@ -184,7 +185,7 @@ class Scanner:
         found = _NEXT.match(self.text, self.position)
         if not found:
             return self.error(f"the file ends where {what} was expected; is it cut short?")
-        return self.error(f"expected {what}, found {found[0]!r}")
+        return self.error(f"expected {what}, found {_UNSEEN.get(found[0]) or repr(found[0])}")
 
     def too_deep(self, position: int | None = None) -> InputError:
         return self.error(f"nesting is deeper than the limit of {limits.MAX_NESTING} levels", position)
