@@ -46,10 +46,10 @@ def run(
             f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location
         ) from None
     except UndefinedResult as fault:
-        message = f"{fault.op.label} has no defined result on these inputs: it requires that {fault.reason}"
+        message = f"{fault.op.label} has no defined result on these inputs. Required: {fault.reason}"
         raise InputError(message, fault.op.location) from None
     except IllegalOp as fault:
-        message = f"{fault.op.label} is invalid under spec {spec}: it needs {fault.reason}"
+        message = f"{fault.op.label} is invalid under spec {spec}. Required: {fault.reason}"
         if spec != "0.30" and _valid_only_under_old_spec(graph, arrays, edition):
             message += ". The program is valid under spec 0.30: try --spec 0.30"
         raise InputError(message, fault.op.location) from None

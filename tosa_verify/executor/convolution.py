@@ -112,14 +112,15 @@ def _convolution(site: Site) -> Kernel:
         image, weight = factors
         if multiplier > 1:
             image = image.repeat(multiplier, axis=-1)
-        total = np.zeros(shape, image.dtype)
+        total, matrices = np.zeros(shape, image.dtype), weight.transpose(*range(1, rank), 0)
         for tap, outputs, inputs in window.slices():
             part = image[inputs]
             if depthwise:
                 total[outputs] += part * weight[tap].reshape(-1)
             else:
-                matrix = np.moveaxis(weight, 0, -1)[tap]
-                total[outputs] += (part.reshape(-1, channels) @ matrix).reshape(*part.shape[:-1], filters)
+                total[outputs] += (part.reshape(-1, channels) @ matrices[tap]).reshape(
+                    *part.shape[:-1], filters
+                )
         return add_bias(site.numerics.store_sum(total, products.accumulator), operands[2])
 
     def pull(index: Index) -> Pull:

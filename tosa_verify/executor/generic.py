@@ -73,7 +73,7 @@ class _Generic:
                     if product.name == f"arith.{_SUMS[combiner]}" and unordered:
                         return combiner, product.operands
                 return combiner, terms
-        return None, (body.result,)
+        return None, ()
 
     def kernel(self) -> Kernel:
         reads = (*(self.site.op.operands[position] for position in self.used), *self.body.captured)
@@ -118,15 +118,16 @@ class _Generic:
 
     def _footprints(self) -> list[set[int]]:
         """The loops over which each array extends that the body's evaluation holds."""
+        if self.combiner is None:
+            return [set(self.parallel)]
+        if self.numerics.rounds_each_step(self.site.result):
+            return [{*self.parallel, *self.reductions}]
         body = self.body
         sources = {value: {loop} for value, loop in body.indices.items()}
         for argument, indexing in zip(body.arguments, self.maps, strict=True):
             sources[argument] = {loop for expression in indexing.results for loop in loops_in(expression)}
-        cones = (body.cone([factor]) for factor in self.factors)
-        return [
-            set(self.parallel),
-            *({x for value in cone for x in sources.get(value, ())} for cone in cones),
-        ]
+        spans = ([sources.get(value, ()) for value in body.cone([factor])] for factor in self.factors)
+        return [set(self.parallel), *(set(self.reductions).union(*span) for span in spans)]
 
     def _boxes(self, box: list[range], footprints: list[set[int]]) -> Iterator[list[range]]:
         """Halve the loops until every array is small. Each element still meets its terms in order."""

@@ -146,6 +146,8 @@ class Site:
     def single(self, position: int, name: str, element: ElementType | None = None) -> None:
         if prod(self.shapes[position]) != 1:
             self.illegal(f"{name} has one element", f"its shape is {list(self.shapes[position])}")
+        if self.context.strict_types and name != "pad_const":  # that one had rank 0 before spec 1.0
+            self.ranked(position, name, 1)
         if element is not None and self.elements[position] != element:
             self.illegal(f"{name} has type {element.name}", f"its type is {self.elements[position].name}")
 

@@ -43,8 +43,7 @@ _FAMILIES = (
 _PLANNERS: dict[str, Planner] = {name: plan for family in _FAMILIES for name, plan in family.PLANNERS.items()}
 EXECUTED_OPS = frozenset(_PLANNERS)
 
-_LEVEL_8K_RANK = 6
-_RANK_UNLIMITED = ("tosa.const", "tosa.identity", "tosa.reduce_")
+_MAX_RANK = 6  # that of level 8K; Arm's reference model and ERROR_IF tests hold every program to it
 
 
 @dataclass(slots=True)
@@ -141,8 +140,10 @@ def _plan_op(context: Context, op: Op) -> Kernel:
         site.illegal(f"the declared result type is the computed {computed}", f"it is {result.type}")
     if context.strict_types:
         check_listed_types(site)
-    if context.spec.level and op.name.startswith("tosa.") and not op.name.startswith(_RANK_UNLIMITED):
-        site.level_check("rank", max(map(len, (*site.shapes, kernel.shape))), _LEVEL_8K_RANK)
+    if (context.spec.level or context.strict_types) and op.name.startswith("tosa."):
+        rank = max(map(len, (*site.shapes, kernel.shape)))
+        if rank > _MAX_RANK:
+            site.illegal(f"rank <= {_MAX_RANK} at level 8K", f"rank = {rank}")
     context.shapes[result] = kernel.shape
     reads = op.operands if kernel.reads is None else kernel.reads
     if prod(kernel.shape) == 1 and all(value in context.known for value in reads):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from math import prod
 from zlib import crc32
@@ -88,7 +89,7 @@ def _expand_shape(site: Site) -> Kernel:
     shape: Shape = () if groups else (1,) * len(sizes)
     for group, size in zip(groups, source, strict=True):
         shape += complete_sizes(site, tuple(sizes[axis] for axis in group), size)
-    return reshaped(source, shape)
+    return replace(reshaped(source, shape), reads=site.op.operands[:1])
 
 
 def _pad(site: Site) -> Kernel:

@@ -37,7 +37,7 @@ _TABLE: dict[str, tuple[tuple[int, ...], list[str]]] = {
         ("equal greater greater_equal", (0,), _pairs(f"i32 {_FLOATS}", "i1")),
         ("select concat pad reverse slice tile", (), f"i1 {_INTEGERS} {_FLOATS}"),
         ("identity", (), f"i1 i4 i48 {_INTEGERS} {_FLOATS}"),
-        ("gather", (1,), " ".join(f"i32,{name}" for name in f"{_INTEGERS} {_FLOATS}".split())),
+        ("gather", (1,), " ".join(f"i32,{name}" for name in f"i1 {_INTEGERS} {_FLOATS}".split())),
         ("resize", (0,), "i8,i8 i8,i32 i16,i16 i16,i48 f16,f16 bf16,bf16 f32,f32"),
         (
             "cast",
@@ -49,10 +49,13 @@ _TABLE: dict[str, tuple[tuple[int, ...], list[str]]] = {
     )
     for name in names.split()
 }
+_NEED_AN_AXIS = ("tosa.pad", "tosa.slice", "tosa.tile", "tosa.transpose")
 _ACCUMULATORS = {"i8": ["i32"], "i16": ["i32", "i48"], "f16": ["f16", "f32"], "bf16": ["f32"], "f32": ["f32"]}
 
 
 def check_listed_types(site: Site) -> None:
+    if site.op.name in _NEED_AN_AXIS and site.context.spec.version != "0.30":
+        site.at_least("rank", len(site.shapes[0]), 1)
     if site.op.name not in _TABLE:
         return
 
@@ -64,7 +67,7 @@ def check_listed_types(site: Site) -> None:
     row = ",".join([*(name(site.elements[position]) for position in operands), name(site.result)])
     if row not in rows:
         listed = ", ".join(map(_spelled, rows))
-        site.illegal(f"the spec lists the types ({listed})", f"they are {_spelled(row)}")
+        site.illegal(f"the types are one of ({listed})", f"they are {_spelled(row)}")
     if "acc_type" in site.attributes:
         source, accumulator = name(site.elements[0]), name(site.attributes["acc_type"])
         allowed = ["i32"] if site.mnemonic == "avg_pool2d" and source == "i16" else _ACCUMULATORS[source]
