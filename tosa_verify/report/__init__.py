@@ -1,0 +1,1 @@
+"""Reports as text, JSON, JUnit XML and GitHub annotations."""

@@ -1,0 +1,44 @@
+"""The group of commands. Each imports its library function only when it runs, and returns the exit status."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from tosa_verify.cli import INTERRUPTED
+from tosa_verify.cli.check import check
+from tosa_verify.cli.console import complain
+from tosa_verify.cli.prove import prove
+from tosa_verify.cli.run import run
+from tosa_verify.errors import InputError
+
+
+@click.group(
+    commands=[check, prove, run],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="tosa-verify", message="%(package)s %(version)s")
+def app() -> None:
+    """Proves TOSA compiler rewrites right, or shows the smallest input on which they are wrong.
+
+    \b
+    Exit status:
+      0  all is as expected
+      1  refuted, or proved where a refutation was expected
+      2  invalid, vacuous, unreadable input or wrong usage
+      3  unknown or unsupported
+    """
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    try:
+        return int(app.main(arguments, "tosa-verify", standalone_mode=False))
+    except click.Abort:
+        return INTERRUPTED
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except InputError as error:
+        complain(error)
+        return 2

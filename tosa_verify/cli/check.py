@@ -1,0 +1,57 @@
+"""`tosa-verify check`."""
+
+from __future__ import annotations
+
+import shutil
+from typing import Any
+
+import click
+
+import tosa_verify
+from tosa_verify.cli import options
+from tosa_verify.cli.output import Output
+from tosa_verify.cli.progress import working
+
+
+class _TakesPassFlags(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        forgot_separator = "--opt" in args and "--" not in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if forgot_separator:
+                raise click.UsageError(f"{error.format_message()} Pass flags go after `--`.", ctx) from None
+            raise
+
+
+@click.command(cls=_TakesPassFlags, short_help="Prove that a compiler kept a program's meaning.")
+@click.argument("before")
+@click.argument("rest", nargs=-1, metavar="{AFTER | --opt MLIR-OPT -- PASS-FLAGS...}")
+@click.option("--opt", metavar="MLIR-OPT", help="Run this compiler on BEFORE, with the flags after `--`.")
+@click.option("--each-pass", is_flag=True, help="With --opt, judge each pass of the pipeline by itself.")
+@options.proving
+@options.reporting
+def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, **settings: Any) -> int:
+    """Proves that each function of BEFORE keeps its meaning, for all inputs. A file may be `-`, standard input.
+
+    \b
+      tosa-verify check before.mlir after.mlir
+      tosa-verify check model.mlir --opt mlir-opt -- --tosa-optional-decompositions
+      mlir-opt model.mlir --canonicalize | tosa-verify check model.mlir -
+    """
+    if opt is None:
+        if each_pass or any(word.startswith("-") and word != "-" for word in rest):
+            raise click.UsageError("--each-pass and pass flags need --opt MLIR-OPT")
+        if len(rest) != 1:
+            raise click.UsageError("give two files, or one file and --opt MLIR-OPT -- PASS-FLAGS...")
+        after, flags = rest[0], rest[1:]
+    elif rest and not rest[0].startswith("-"):
+        raise click.UsageError(f"with --opt, give one file and then pass flags; {rest[0]!r} is not a flag")
+    else:
+        after, flags = None, rest
+    output = Output.take(settings, filter(None, [before, after, opt and shutil.which(opt)]))
+    with working() as progress:
+        report = tosa_verify.check(
+            before, after, opt=opt, flags=flags, each_pass=each_pass, progress=progress, **settings
+        )
+    return output.deliver(report, "check")

@@ -1,0 +1,56 @@
+"""Where a report goes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from tosa_verify.cli import INTERRUPTED
+from tosa_verify.cli.console import show, tell, wants_colour
+from tosa_verify.report.files import check_destinations, check_folder, write_text
+from tosa_verify.report.json_report import to_json
+from tosa_verify.report.text import to_text
+from tosa_verify.results import Report
+
+
+@dataclass(frozen=True)
+class Output:
+    """The values of `options.reporting`."""
+
+    format: str = "text"
+    junit: Path | None = None
+    html: Path | None = None
+    save: Path | None = None
+    github_annotations: bool = False
+    verbose: bool = False
+
+    @classmethod
+    def take(cls, options: dict[str, Any], inputs: Iterable[str | Path] = ()) -> Output:
+        """Removes its own from a command's `options`, and refuses paths that cannot or must not be written."""
+        output = cls(
+            **{field.name: options.pop(field.name) for field in fields(cls) if field.name in options}
+        )
+        folders = [folder for folder in (output.save, options.get("dump_smt")) if folder]
+        check_destinations([path for path in (output.junit, output.html) if path], inputs, folders)
+        for folder in folders:
+            check_folder(folder)
+        return output
+
+    def deliver(self, report: Report, command: str, *, brief: bool = False) -> int:
+        """Writes `report` everywhere, and gives the exit status. `brief` shortens expected refutations."""
+        if self.format == "json":
+            show(to_json(report))
+        else:
+            show(to_text(report, verbose=self.verbose, brief=brief, colour=wants_colour()))
+        if self.github_annotations:
+            from tosa_verify.report.github import annotations
+
+            for line in annotations(report):
+                tell(line)
+        if self.junit:
+            from tosa_verify.report.junit import to_junit
+
+            write_text(self.junit, to_junit(report, command))
+        return INTERRUPTED if report.interrupted else report.exit_status
