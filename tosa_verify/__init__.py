@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tosa_verify.checking.files import check
     from tosa_verify.errors import InputError, Location
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, tensor, tosa
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from tosa_verify.running import run
 
 _HOMES = {
+    "checking.files": "check",
     "errors": "InputError Location",
     "results": "Counterexample Obligation Report Result",
     "rules.builder": "RuleBuilder Tensor",
@@ -57,6 +59,7 @@ __all__ = [
     "Tensor",
     "arith",
     "ceil_div",
+    "check",
     "euclid_div",
     "linalg",
     "load_rules",

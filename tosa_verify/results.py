@@ -72,7 +72,8 @@ class Result:
 
     `reason` says why a verdict is `invalid`, `vacuous`, `unknown` or `unsupported`, or adds a hint to
     `refuted`. `local_counterexample` is for the faulty segment of a larger function, taken alone: it does not
-    by itself refute the function, whose inputs may never bring those values about.
+    by itself refute the function, whose inputs may never bring those values about. `stage` is the pass at
+    fault, where a pipeline was checked pass by pass.
     """
 
     name: str
@@ -86,6 +87,7 @@ class Result:
     location: Location | None = None
     relies_on: tuple[str, ...] = ()
     spec: str = "1.0"
+    stage: str | None = None
 
     @property
     def as_expected(self) -> bool:

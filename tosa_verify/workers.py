@@ -70,6 +70,14 @@ class Workers:
         finished = {position: self._outcome(future) for future, position in futures.items() if future.done()}
         return [finished.get(position, Lost("interrupted")) for position in range(len(work))]
 
+    def supervise(self, function: Callable[..., Outcome], *arguments: Any) -> Outcome | Lost:
+        """Runs, in this process, a function that hands its heavy work to `map`."""
+        try:
+            return Lost("interrupted") if self.interrupted else function(*arguments)
+        except KeyboardInterrupt:
+            self.interrupted = True
+            return Lost("interrupted")
+
     def _schedule(
         self,
         function: Callable[..., Any],

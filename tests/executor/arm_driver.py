@@ -57,9 +57,6 @@ def _translate(test, description):
     failed = done.returncode != 0
     text = _around_rejected_op(done.stderr, description) if failed else (test / "test.mlir").read_text()
     if text:
-        # The translator spells out the default of an attribute that cast gains only after spec 1.0.
-        if description["test_details"]["operator"] == "CAST":
-            text = text.replace("input_unsigned(false)", "").replace("<{input_unsigned = false}>", "")
         (test / "test.mlir").write_text(text)
 
 

@@ -72,6 +72,10 @@ class TosaUpgrade:
             attributes.setdefault("nan_mode", "PROPAGATE")
         if not attributes.get("local_bound", True):
             del attributes["local_bound"]
+        if name == "tosa.cast" and "input_unsigned" in draft.written:  # LLVM 24 spells out this default
+            draft.move("input_unsigned", boolean)
+            if attributes.get("input_unsigned") is False:
+                del attributes["input_unsigned"]
         if not draft.operands and name != "tosa.const":
             return
         if "acc_type" in signature.required and "acc_type" not in attributes:

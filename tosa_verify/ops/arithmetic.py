@@ -198,6 +198,8 @@ class Arithmetic:
             return value
         if self.element.is_integer and target.element.is_integer and target.element.bits <= self.element.bits:
             return value
+        if self.element.is_float and target.element.is_float and covers(self.element, target.element):
+            return target.settle(value)
         exact = self.settle(value)
         if target.element.is_integer:
             return target.function(f"nearest_{self.element}", [exact]) if self.element.is_float else exact

@@ -79,20 +79,7 @@ def trials(
     elements: Sequence[ElementType], shapes: Sequence[Shape], planted: Planted, finite: Sequence[bool]
 ) -> Iterator[tuple[Pattern, ...]]:
     """Inputs to try, the easiest to read first. `planted` holds elements that the solver asked for."""
-    kinds = [
-        "small",
-        "signed",
-        "any",
-        "any",
-        "negative",
-        "uneven",
-        "uneven",
-        "uneven",
-        "any",
-        "extreme",
-        "-inf",
-        "special",
-    ]
+    kinds = ("small", "signed", "any", "any", "negative", "uneven", "any", "extreme", "-inf", "special")
     for seed, kind in enumerate([*(["small", "signed"] if planted else []), *kinds]):
         patterns = []
         for position, (element, shape) in enumerate(zip(elements, shapes, strict=True)):
@@ -105,6 +92,17 @@ def trials(
             palette = _palettes(element)[kind if allowed else "extreme"]
             patterns.append(Pattern(element, shape, seed * len(shapes) + position, palette, inside))
         yield tuple(patterns)
+
+
+def swamping(elements: Sequence[ElementType], shapes: Sequence[Shape]) -> Iterator[tuple[Pattern, ...]]:
+    """All ones, but for a first element so large that a narrow accumulator loses the ones added to it."""
+    for large in (2048, 256, 1 << 24):
+        yield tuple(
+            Pattern(
+                element, shape, 0, (1,), {(0,) * len(shape): large} if n == 0 and element.is_float else {}
+            )
+            for n, (element, shape) in enumerate(zip(elements, shapes, strict=True))
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +135,7 @@ def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES)
     for axis, size in enumerate(shape):
         near = chance.integers(0, min(size, 3), count // 2)
         edges = np.where(chance.random(count // 2) < 0.5, near, size - 1 - near)
-        start = min(size - 1, max(0, hint[axis])) if hint else 0
+        start = min(size - 1, max(0, hint[axis])) if hint and len(hint) == len(shape) else 0
         columns.append(
             np.concatenate([[start, size - 1], edges, chance.integers(0, size, count // 2)]).astype(np.int64)
         )

@@ -9,7 +9,15 @@ from typing import Any
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
-from tosa_verify.prover.differences import DENSE_LIMIT, Planted, Runner, Shape, sample_points, trials
+from tosa_verify.prover.differences import (
+    DENSE_LIMIT,
+    Planted,
+    Runner,
+    Shape,
+    sample_points,
+    swamping,
+    trials,
+)
 from tosa_verify.prover.problem import Problem
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
@@ -18,11 +26,12 @@ from tosa_verify.symbolic.graphs import instantiate
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    """Where the solver suspects a difference: at which elements, and whether from a narrow accumulator."""
+    """Where a difference is suspected: at which elements, on which inputs, and whether from a narrow accumulator."""
 
     planted: Planted = field(default_factory=dict)
     indices: Mapping[int, Shape] = field(default_factory=dict)
     narrowed: bool = False
+    inputs: Mapping[int, Pattern] = field(default_factory=dict)
 
 
 def element_of(kind: Type) -> Any:
@@ -157,7 +166,14 @@ class _Replay:
     def values(self, runner: Runner, hints: Hints) -> Counterexample | None:
         problem = self.problem
         finite = [problem.assume_finite and n not in problem.unbounded for n in range(len(self.shapes))]
-        for inputs in trials(self.elements, self.shapes, hints.planted, finite):
+        candidates = list(trials(self.elements, self.shapes, hints.planted, finite))
+        if hints.narrowed:
+            candidates[:0] = swamping(self.elements, self.shapes)
+        if hints.inputs:
+            candidates.insert(
+                0, tuple(hints.inputs.get(n, pattern) for n, pattern in enumerate(candidates[0]))
+            )
+        for inputs in candidates:
             try:
                 expected = runner.expected(inputs)
             except (IllegalOp, UndefinedResult):

@@ -1,0 +1,325 @@
+"""The verdict on one function: legality as a whole, values segment by segment, and a replay of any fault."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tosa_verify.checking.confirming import confirm, sample_parameters, seems_equal, source_fault
+from tosa_verify.checking.folding import with_folds_of
+from tosa_verify.checking.identity import Identities
+from tosa_verify.checking.matching import Matcher
+from tosa_verify.checking.outline import argument_shapes, legality_problem, outline, parameters_in
+from tosa_verify.checking.segments import Segment, as_problem, fingerprint, generalised
+from tosa_verify.ir import Graph, Spec, UnsupportedOp, Value
+from tosa_verify.prover.engine import conds_of, decide, source_conditions
+from tosa_verify.prover.problem import Options, Problem
+from tosa_verify.prover.replay import signature_mismatch
+from tosa_verify.results import Counterexample, Obligation, Result, Verdict
+from tosa_verify.symbolic.evaluate import Evaluator
+from tosa_verify.symbolic.terms import TRUE
+from tosa_verify.workers import Lost
+
+# Like `Workers.map`.
+Mapper = Callable[[Callable[..., Any], Sequence[tuple[str, tuple[Any, ...]]]], list[Any]]
+_ROUNDS = 3
+_MOST_EXPLAINED = 4
+_FINITE_HINT = "it differs only on infinite or NaN values; --assume-finite leaves those out"
+
+
+def _here(function: Callable[..., Any], work: Sequence[tuple[str, tuple[Any, ...]]]) -> list[Any]:
+    return [function(*arguments) for _, arguments in work]
+
+
+def _legality(problem: Problem, options: Options) -> tuple[Result, dict[str, int] | None]:
+    result = decide(problem, options, compare_values=False)
+    return result, sample_parameters(problem, options) if result.verdict == "proved" else None
+
+
+def _attempt(problem: Problem, options: Options) -> Result:
+    return decide(problem, options, refute=False)
+
+
+def _explain(problem: Problem, options: Options) -> Result:
+    """The verdict on a segment with its own constants, and a hint where only non-finite values break it."""
+    result = decide(problem, options)
+    if result.verdict not in ("refuted", "unknown") or problem.assume_finite:
+        return result
+    finite = _attempt(replace(problem, assume_finite=True), replace(options, dump_smt=None))
+    return replace(result, reason=_FINITE_HINT) if finite.verdict == "proved" else result
+
+
+class _Check:
+    def __init__(
+        self, source: Graph, target: Graph, spec: Spec, options: Options, assume_finite: bool, run: Mapper
+    ) -> None:
+        self.name, self.spec, self.options, self.run = source.name, spec, options, run
+        self.identities = Identities()
+        self.arguments = argument_shapes(source)
+        shapes = tuple(shape for shape in self.arguments if shape is not None)
+        self.whole = Problem(
+            self.name, source, target, shapes, spec, parameters_in(shapes), (), assume_finite
+        )
+        self.obligations: list[Obligation] = []
+        self.known: dict[Hashable, Result] = {}
+
+    def result(self, verdict: Verdict, **details: Any) -> Result:
+        return Result(
+            self.name, verdict, obligations=tuple(self.obligations), spec=self.spec.version, **details
+        )
+
+    def call(self, function: Callable[..., Result], problems: Sequence[Problem]) -> list[Result]:
+        outcomes = self.run(function, [(problem.name, (problem, self.options)) for problem in problems])
+        return [self.result("unknown", reason=o.reason) if isinstance(o, Lost) else o for o in outcomes]
+
+    def confirmed(
+        self, parameters: Any, local: Counterexample | None = None, suspects: Sequence[Segment] = ()
+    ) -> Counterexample | None:
+        """A fault of the whole function, if the executor finds one."""
+        # An op without a model may forbid the very sizes at which the fault shows.
+        sizes = (
+            size for op in self.source.opaque for v in op.uses() for size in self.source.shapes.get(v, ())
+        )
+        if None in self.arguments or parameters is None or any(size.value is None for size in sizes):
+            return None
+        (found,) = self.run(
+            confirm, [(f"{self.name}: replay", (self.whole, parameters, local, self.places(suspects)))]
+        )
+        return None if isinstance(found, Lost) else found
+
+    def places(self, suspects: Sequence[Segment]) -> list[tuple[Value, Value, Any, list[int | None]]]:
+        arguments = {value: position for position, value in enumerate(self.whole.source.inputs)}
+        return [
+            (s.source.value, s.target.value, s.subject, [arguments.get(v) for v in s.inputs.values()])
+            for s in suspects
+        ]
+
+    def refuted(self, found: Counterexample, **details: Any) -> Result:
+        return self.result("refuted", counterexample=found, location=found.location, **details)
+
+    def verdict(self) -> Result:
+        whole = self.whole
+        names: dict[Hashable, str] = {}
+        folded = with_folds_of(whole.target, whole.source, self.spec, self.identities)
+        self.source = outline(folded, self.arguments, self.spec, self.identities, names)
+        mismatch = signature_mismatch(whole.source, whole.target) or _changed_arguments(whole, self.arguments)
+        # Against itself, the source is still checked for legality.
+        other = folded if mismatch else whole.target
+        self.target = outline(other, self.arguments, self.spec, self.identities, names)
+        self.legal = legality_problem(self.name, self.source, self.target, self.spec)
+        (outcome,) = self.run(_legality, [(f"{self.name}: legality", (self.legal, self.options))])
+        if isinstance(outcome, Lost):
+            return self.result("unknown", reason=outcome.reason)
+        legality, self.sample = outcome
+        if (fault := source_fault(whole)) is not None:
+            return self.result("invalid", reason=str(fault), location=fault.op.location)
+        if mismatch and legality.verdict == "proved":
+            found = self.confirmed(self.sample)
+            self.obligations = [
+                Obligation("inputs and results keep their types", "refuted" if found else "unknown")
+            ]
+            return (
+                self.refuted(found)
+                if found
+                else self.result("unknown", reason=mismatch, location=whole.target.location)
+            )
+        self.obligations += legality.obligations
+        if legality.verdict == "refuted":
+            local = legality.counterexample
+            if (found := self.confirmed(local.parameters)) is not None:
+                return self.refuted(replace(found, obligation=local.obligation))
+            reason = "an op is illegal for sizes that an op without a model may never produce"
+            return self.result("unknown", reason=reason, location=local.location, local_counterexample=local)
+        if legality.verdict != "proved":
+            return self.result(legality.verdict, reason=legality.reason, location=legality.location)
+        conditions = conds_of(source_conditions(self.legal)) if self.legal.parameters else []
+        self.template = replace(
+            whole,
+            parameters=self.legal.parameters,
+            assumptions=tuple(c for c in conditions if c is not TRUE and not c.reads),
+        )
+        self.unbounded = self.source.unbounded() if whole.assume_finite else set()
+        try:
+            return self.values()
+        except UnsupportedOp as changed:
+            found = self.confirmed(self.sample)
+            return (
+                self.refuted(found)
+                if found
+                else self.result("unsupported", reason=str(changed), location=changed.op.location)
+            )
+
+    def problem(self, segment: Segment) -> Problem:
+        for program, cone in ((self.source, segment.source), (self.target, segment.target)):
+            for op in cone.ops:
+                if op in program.opaque:
+                    raise program.opaque[op]
+        if not all(value in self.source.shapes for value in segment.inputs.values()):
+            raise UnsupportedOp(
+                segment.subject or self.whole.source.ops[0], "a value has no modelled type or rank"
+            )
+        return as_problem(segment, self.source, self.target, self.template, self.unbounded)
+
+    def cut(self, banned: set[Value], transparent: set[Value]) -> list[Segment]:
+        at = Evaluator(self.sample or {})
+
+        def fits(old: Value, new: Value) -> bool:
+            before, after = self.source.shapes[old], self.target.shapes[new]
+            return before == after or (self.sample is not None and [*map(at, before)] == [*map(at, after)])
+
+        def probe(segment: Segment) -> bool:
+            try:
+                return self.sample is not None and seems_equal(self.problem(segment), self.sample)
+            except UnsupportedOp:
+                return False
+
+        return Matcher(self.source, self.target, fits, probe, banned, transparent).segments()
+
+    def prove(self, segments: Sequence[Segment]) -> list[Result]:
+        """Each distinct segment once, for any weights; then those that failed, as they are."""
+        problems: list[Problem | Result] = []
+        for segment in segments:
+            try:
+                problems.append(self.problem(segment))
+            except UnsupportedOp as fault:
+                problems.append(
+                    Result(self.name, "unsupported", reason=str(fault), location=fault.op.location)
+                )
+        general = [generalised(p, self.identities) if isinstance(p, Problem) else None for p in problems]
+        keys = [None if problem is None else fingerprint(problem, self.identities) for problem in general]
+        fresh = {
+            key: p for key, p in zip(keys, general, strict=True) if p is not None and key not in self.known
+        }
+        self.known.update(zip(fresh, self.call(_attempt, list(fresh.values())), strict=True))
+        results = [
+            p if isinstance(p, Result) else self.known[key] for p, key in zip(problems, keys, strict=True)
+        ]
+        failed = {
+            n: p for n, p in enumerate(problems) if isinstance(p, Problem) and results[n].verdict != "proved"
+        }
+        while failed:
+            batch = {n: failed.pop(n) for n in list(failed)[:_MOST_EXPLAINED]}
+            for n, result in zip(batch, self.call(_explain, list(batch.values())), strict=True):
+                results[n] = result
+            if any(results[n].verdict != "proved" and results[n].reason != _FINITE_HINT for n in batch):
+                break
+        return results
+
+    def values(self) -> Result:
+        banned: set[Value] = set()
+        transparent: set[Value] = set()
+        first: Result | None = None
+        legality = list(self.obligations)
+        for _ in range(_ROUNDS):
+            segments = self.cut(banned, transparent)
+            results = self.prove(segments)
+            self.obligations = legality + _obligations(segments, results)
+            failures = [(s, r) for s, r in zip(segments, results, strict=True) if r.verdict != "proved"]
+            if not failures:
+                relied = {reliance: None for result in results for reliance in result.relies_on}
+                return self.result("proved", relies_on=tuple(relied))
+            failures.sort(key=lambda failure: failure[1].reason == _FINITE_HINT)
+            first = first or self.blame(failures, len(segments))
+            if first.verdict == "refuted" or not self.widen(failures, banned, transparent):
+                break
+        assert first is not None
+        return first
+
+    def widen(
+        self, failures: Sequence[tuple[Segment, Result]], banned: set[Value], transparent: set[Value]
+    ) -> bool:
+        """A cut may have been a bad guess, or hide what a segment relies on. False if there is none to undo."""
+        before = len(banned), len(transparent)
+        outputs = set(map(self.source.resolve, self.source.graph.outputs))
+        for segment, result in failures:
+            if result.reason == _FINITE_HINT or result.seconds >= self.options.timeout:
+                return False
+            if segment.source.value not in outputs:
+                banned.add(segment.source.value)
+            lopsided = set(segment.source.leaves.values()) ^ set(segment.target.leaves.values())
+            producers = (
+                (value, self.source.producers.get(value))
+                for value in map(segment.inputs.get, lopsided)
+                if value
+            )
+            transparent.update(
+                value for value, op in producers if op is not None and self.source.has_meaning(op)
+            )
+        return before != (len(banned), len(transparent))
+
+    def blame(self, failures: Sequence[tuple[Segment, Result]], count: int) -> Result:
+        """Refuted if the whole function shows a fault; else as the first segment that failed."""
+        suspects = [segment for segment, _ in failures]
+        local = failures[0][1].counterexample
+        found = self.confirmed(local.parameters, local, suspects) if local else None
+        if found is None and (local is None or self.legal.parameters):
+            found = self.confirmed(self.sample, None, suspects)
+        located = [f for f in failures if found and f[0].subject and f[0].subject.location == found.location]
+        segment, result = (located or failures)[0]
+        local, subject = result.counterexample, segment.subject
+        if local is not None and local.kind == "value" and subject is not None:
+            local = replace(local, op=subject.label, location=subject.location)
+        hint = result.reason if result.reason == _FINITE_HINT else None
+        if found is not None:
+            is_all = count == 1 and set(segment.inputs.values()) <= set(self.whole.source.inputs)
+            is_all = is_all and segment.source.value in map(self.source.resolve, self.whole.source.outputs)
+            found = replace(found, obligation=local.obligation if local else None)
+            return self.refuted(found, local_counterexample=None if is_all else local, reason=hint)
+        if result.verdict == "unsupported":
+            return self.result("unsupported", reason=result.reason, location=result.location)
+        why = hint or (
+            "alone it is wrong, but no input of the function was found to show it" if local else result.reason
+        )
+        place = subject.location if subject else None
+        return self.result(
+            "unknown", reason=f"{segment.title}: {why}", location=place, local_counterexample=local
+        )
+
+
+def _changed_arguments(whole: Problem, shapes: Sequence[Any]) -> str | None:
+    """An argument without a modelled shape cannot be shown to take all that it took, unless it is unchanged."""
+    for position, (old, new) in enumerate(zip(whole.source.inputs, whole.target.inputs, strict=True)):
+        if shapes[position] is None and old.type != new.type:
+            return f"input {position} was {old.type} and is now {new.type}"
+    return None
+
+
+def _obligations(segments: Sequence[Segment], results: Sequence[Result]) -> list[Obligation]:
+    """A segment's legality repeats the function's, so only what it adds is listed."""
+    listed = (
+        [] if segments else [Obligation("the same ops compute the results from the same inputs", "proved")]
+    )
+    for segment, result in zip(segments, results, strict=True):
+        prefix = f"{segment.title}: " if len(segments) > 1 else ""
+        place = segment.subject.location if segment.subject else None
+        own = [
+            o
+            for o in result.obligations
+            if o.verdict != "proved" or not (o.location or " keeps its " in o.name)
+        ]
+        if result.verdict != "proved" and all(obligation.verdict == "proved" for obligation in own):
+            own.append(Obligation("the values are equal", result.verdict))
+        listed += [replace(o, name=prefix + o.name, location=o.location or place) for o in own]
+    return listed
+
+
+def check_function(
+    source: Graph,
+    target: Graph,
+    spec: Spec,
+    options: Options,
+    assume_finite: bool = False,
+    run: Mapper = _here,
+) -> Result:
+    """Whether `target` keeps the meaning of `source`. `run` does the solver's and the executor's share."""
+    start = time.perf_counter()
+    result = _Check(source, target, spec, options, assume_finite, run).verdict()
+    if result.verdict == "invalid" and spec.version != "0.30":
+        older = _Check(
+            source, source, replace(spec, version="0.30"), replace(options, dump_smt=None), False, run
+        )
+        if older.verdict().verdict == "proved":
+            result = replace(result, reason=f"{result.reason}. It is valid under spec 0.30: try --spec 0.30")
+    return replace(result, seconds=time.perf_counter() - start)

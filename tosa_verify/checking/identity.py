@@ -1,0 +1,94 @@
+"""When two ops are the same op, so that equal operands give equal results."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.ir import Block, Op, Opaque, TensorType, Type, Value
+
+# Their declared shape is not computed from their operands, so it is part of what they are.
+_SHAPED_BY_TYPE = ("tosa.const", "tensor.empty", "tensor.expand_shape")
+_PURE_DIALECTS = ("tosa.", "arith.", "math.", "tensor.", "linalg.")
+_STATEFUL = ("tosa.custom", "tosa.variable", "tosa.while_loop")
+
+
+def is_pure(op: Op) -> bool:
+    """Whether it surely has no effect but its results, and so may be moved, merged or dropped."""
+    for inner in op.walk():
+        types = [value.type for value in (*inner.operands, *inner.results)]
+        on_memory = any(str(kind).startswith("memref") for kind in types if not isinstance(kind, TensorType))
+        if on_memory or not inner.name.startswith(_PURE_DIALECTS) or inner.name.startswith(_STATEFUL):
+            return False
+    return bool(op.results)
+
+
+def has_hidden_content(op: Op) -> bool:
+    """A constant that was printed without its elements looks like every other such constant."""
+    texts = (
+        value.text for inner in op.walk() for value in inner.attributes.values() if isinstance(value, Opaque)
+    )
+    return any(text.startswith(("dense_resource", "opaque<")) or "__elided__" in text for text in texts)
+
+
+class Identities:
+    """Keys of ops. Each array is digested once."""
+
+    def __init__(self) -> None:
+        self._digests: dict[int, tuple[Any, bytes]] = {}
+        self._keys: dict[tuple[Op, bool], Hashable] = {}
+
+    def content(self, array: Any) -> bytes:
+        """Stands for the elements in order, whatever their shape."""
+        if id(array) not in self._digests:
+            digest = hashlib.sha256(np.ascontiguousarray(array).data).digest() + array.dtype.str.encode()
+            self._digests[id(array)] = array, digest
+        return self._digests[id(array)][1]
+
+    def key(self, op: Op, *, with_types: bool) -> Hashable:
+        """Without `with_types`, declared shapes and quantisation, which change no modelled op, are left out."""
+        if (op, with_types) not in self._keys:
+            outer = {value: position for position, value in enumerate(op.uses())} if op.regions else {}
+            self._keys[op, with_types] = self._op(op, outer, with_types or op.name in _SHAPED_BY_TYPE)
+        return self._keys[op, with_types]
+
+    def _op(self, op: Op, names: dict[Value, int], with_types: bool) -> Hashable:
+        attributes = tuple(sorted((name, self._attribute(value)) for name, value in op.attributes.items()))
+        results = tuple(value.type if with_types else _element(value.type, True) for value in op.results)
+        operands = tuple(_element(value.type, not with_types) for value in op.operands)
+        return (
+            op.name,
+            attributes,
+            operands,
+            results,
+            tuple(self._block(block, names) for block in op.regions),
+        )
+
+    def _block(self, block: Block, names: dict[Value, int]) -> Hashable:
+        def define(values: tuple[Value, ...]) -> None:
+            for value in values:
+                names[value] = -1 - len(names)
+
+        define(block.arguments)
+        steps = []
+        for op in block.ops:
+            steps.append((tuple(names[value] for value in op.operands), self._op(op, names, True)))
+            define(op.results)
+        return tuple(v.type for v in block.arguments), tuple(steps), tuple(names[v] for v in block.results)
+
+    def _attribute(self, value: Any) -> Hashable:
+        if isinstance(value, np.ndarray):
+            return value.shape, self.content(value)
+        if isinstance(value, tuple | list):
+            return tuple(map(self._attribute, value))
+        # By its text, since 0.0 == -0.0, 1 == True and nan != nan.
+        return repr(value)
+
+
+def _element(kind: Type, as_storage: bool) -> Hashable:
+    if isinstance(kind, TensorType):
+        return "tensor", kind.element.storage if as_storage else kind.element
+    return kind

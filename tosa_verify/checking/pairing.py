@@ -1,0 +1,141 @@
+"""Pairs the functions of two files by name, and weighs what a function's verdict owes to others."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tosa_verify.checking.identity import is_pure
+from tosa_verify.errors import InputError
+from tosa_verify.ir import Graph
+from tosa_verify.mlir import Module
+from tosa_verify.results import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """One function to check. Without a `target`, `remark` says why there is none.
+
+    `group` is shared by the functions that can call each other, and `strangers` names what else they could
+    refer to that is not the same in both programs; None if that is anything at all.
+    """
+
+    source: Graph
+    target: Graph | None
+    group: int
+    remark: str | None = None
+    strangers: frozenset[str] | None = frozenset()
+    stage: str | None = None
+
+
+def unreadable(error: InputError, spec: str) -> Result:
+    name = f"the text at line {error.location.line}" if error.location else "unreadable text"
+    return Result(name, "invalid", reason=str(error), location=error.location, spec=spec)
+
+
+def pair_module(before: Module, after: Module, group: int) -> list[Pair]:
+    added = frozenset(after.functions) - frozenset(before.functions)
+    strangers = added if sorted(before.surroundings) == sorted(after.surroundings) else None
+    return [
+        Pair(
+            graph,
+            after.functions.get(name),
+            group,
+            None if name in after.functions else "the result has no function of this name",
+            strangers,
+        )
+        for name, graph in before.functions.items()
+    ]
+
+
+def pair_files(
+    before: Sequence[Module | InputError], after: Sequence[Module | InputError], spec: str
+) -> list[Pair | Result]:
+    """Chunk by chunk where both have as many; else each function with the next one of its name."""
+    items: list[Pair | Result] = []
+    if len(before) == len(after):
+        for group, (old, new) in enumerate(zip(before, after, strict=True)):
+            if isinstance(old, Module) and isinstance(new, Module):
+                items += pair_module(old, new, group)
+            else:
+                items += [unreadable(error, spec) for error in (old, new) if isinstance(error, InputError)][
+                    :1
+                ]
+        return items
+    homes: dict[str, deque[tuple[Module, str]]] = defaultdict(deque)
+    for module in after:
+        for name in module.functions if isinstance(module, Module) else ():
+            assert isinstance(module, Module)
+            # Older tools print the chunks' modules one after the other, which numbers their functions.
+            homes[re.sub(r"^\d+::", "", name)].append((module, name))
+    for group, old in enumerate(before):
+        if isinstance(old, InputError):
+            items.append(unreadable(old, spec))
+            continue
+        found = {name: homes[name].popleft() for name in old.functions if homes[name]}
+        modules = {id(module): module for module, _ in found.values()}
+        surroundings = tuple(text for module in modules.values() for text in module.surroundings)
+        functions = {
+            name: graph
+            for module in modules.values()
+            for name, graph in module.functions.items()
+            if name not in old.functions
+        }
+        functions |= {name: module.functions[own] for name, (module, own) in found.items()}
+        items += pair_module(old, Module(functions, surroundings), group)
+    return items + [unreadable(error, spec) for error in after if isinstance(error, InputError)]
+
+
+def _references(graph: Graph) -> str | None:
+    """The text in which its ops could name a function or a global; None if they are all pure."""
+    impure = [inner for op in graph.ops if not is_pure(op) for inner in op.walk()]
+    return " ".join(str(value) for op in impure for value in op.attributes.values()) if impure else None
+
+
+def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
+    """An unchanged call proves nothing unless the function called is proved too."""
+    weighed = list(results)
+    texts = [_references(pair.source) for pair in pairs]
+    doubted: dict[int, set[str]] = defaultdict(set)
+    changed = True
+    while changed:
+        changed = False
+        for position, (pair, text) in enumerate(zip(pairs, texts, strict=True)):
+            names = doubted[pair.group]
+            if weighed[position].verdict != "proved":
+                changed |= pair.source.name not in names
+                names.add(pair.source.name)
+            elif text is not None:
+                culprit = next(
+                    (name for name in sorted(names | (pair.strangers or set())) if _mentions(text, name)),
+                    None,
+                )
+                if culprit is not None or pair.strangers is None:
+                    reason = (
+                        f"it refers to @{culprit}, which is not proved"
+                        if culprit
+                        else "the module's globals changed"
+                    )
+                    weighed[position] = replace(
+                        weighed[position], verdict="unknown", reason=reason, relies_on=()
+                    )
+                    changed = True
+    return weighed
+
+
+def _mentions(text: str, function: str) -> bool:
+    name = function.rpartition("::")[2]
+    if not re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
+        return '@"' in text  # a quoted name may be spelt in many ways
+    return re.search(rf"(?<![\w$.]){re.escape(name)}(?![\w$.])", text) is not None
+
+
+def with_distinct_names(results: Sequence[Result], lines: Sequence[int]) -> list[Result]:
+    """Chunks may reuse a function's name."""
+    counts = Counter(result.name for result in results)
+    return [
+        replace(r, name=f"{r.name} (line {line})") if counts[r.name] > 1 else r
+        for r, line in zip(results, lines, strict=True)
+    ]
