@@ -232,12 +232,10 @@ class _Check:
     ) -> bool:
         """A cut may have been a bad guess, or hide what a segment relies on. False if there is none to undo."""
         before = len(banned), len(transparent)
-        outputs = set(map(self.source.resolve, self.source.graph.outputs))
         for segment, result in failures:
             if result.reason == _FINITE_HINT or result.seconds >= self.options.timeout:
                 return False
-            if segment.source.value not in outputs:
-                banned.add(segment.source.value)
+            banned.add(segment.source.value)
             lopsided = set(segment.source.leaves.values()) ^ set(segment.target.leaves.values())
             producers = (
                 (value, self.source.producers.get(value))

@@ -132,6 +132,12 @@ class Context:
             "operands and result have one element type", all(t.element == self.element for t in tensors)
         )
 
+    def divisor(self, value: Expr) -> Expr:
+        """Dividing an integer by zero is undefined even if the quotient is never used, which is not modelled."""
+        if value.reads and value.range[0] <= 0 <= value.range[1]:
+            self.unsupported("a division by an element that may be zero is not modelled")
+        return value
+
     def signed(self, *elements: ElementType) -> None:
         for element in elements:
             if element.kind == "uint" or element.bits == 1:

@@ -184,7 +184,7 @@ def shifts(context: Context) -> Tensor:
 @defines("tosa.intdiv")
 def intdiv(context: Context) -> Tensor:
     math = context.arithmetic()
-    return _uniform(context, "int", lambda a, b: trunc_div(math.settle(a), math.settle(b)))
+    return _uniform(context, "int", lambda a, b: trunc_div(math.settle(a), context.divisor(math.settle(b))))
 
 
 @defines("tosa.clz")

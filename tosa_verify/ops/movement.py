@@ -50,6 +50,8 @@ def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
         if name not in context.setting.constants:
             finite = bool(np.isfinite(array).all())
             table = tuple(map(number, array.ravel().tolist())) if array.size <= TABLE_LIMIT else ()
+            if number(-0.0) in table:  # comparisons could not see that it is a zero
+                table = ()
             source = Source(name, element, finite, not finite, table, array.shape)
             context.setting.constants[name] = unknown_tensor(source, shape)
         first = context.setting.constants[name]

@@ -92,7 +92,14 @@ def binary(context: Context) -> Tensor:
     context.same_element(*context.operands)
     context.insist("the op suits its type", context.element.kind == ("float" if name in _FLOAT else "int"))
     function = _FLOAT.get(name) or _INTEGER[name]
-    return _computed(context, lambda a, b: function(context.arithmetic(), a, b))
+    math = context.arithmetic()
+
+    def compute(a: Expr, b: Expr) -> Expr:
+        if name in _INTEGER and ("div" in name or "rem" in name):
+            context.divisor(math.settle(b))
+        return function(math, a, b)
+
+    return _computed(context, compute)
 
 
 @defines("arith.constant")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tosa_verify.symbolic.elements import apply
-from tosa_verify.symbolic.integers import divide, wrap
+from tosa_verify.symbolic.integers import divide, width_range, wrap
 from tosa_verify.symbolic.logic import ge, gt, ite
-from tosa_verify.symbolic.terms import Expr
+from tosa_verify.symbolic.terms import Expr, lift
 
 
 def bit_length(value: Expr, bits: int) -> Expr:
@@ -15,8 +15,7 @@ def bit_length(value: Expr, bits: int) -> Expr:
 
 def power_of_two(exponent: Expr) -> Expr:
     """Means something only for an exponent in [0, 64)."""
-    highest = int(max(0, min(exponent.range[1], 63)))
-    return apply("power_of_two", [exponent], (1, 1 << highest))
+    return apply("power_of_two", [exponent], (1, 1 << 63))
 
 
 def shift_right(value: Expr, amount: Expr) -> Expr:
@@ -33,11 +32,13 @@ def reciprocal_scale(count: Expr) -> tuple[Expr, Expr]:
 def apply_scale(value: Expr, multiplier: Expr, shift: Expr, double_round: bool) -> Expr:
     """`value * multiplier / 2**shift`, rounded half up. The operands are settled.
 
-    With a shift that varies it is a function known only by name: both programs call the same one, and
+    With a shift that varies it stays a function, known value by value: both programs call the same one, and
     spelling it out would put a product of unknowns before the solver.
     """
     if shift.value is None or multiplier.value is None or multiplier.value < 0 or not 2 <= shift.value <= 62:
-        return apply(f"apply_scale_{double_round}", [value, multiplier, shift], (-(1 << 31), (1 << 31) - 1))
+        return apply(
+            "apply_scale", [value, multiplier, shift, lift(int(double_round))], width_range(32, True)
+        )
     half = power_of_two(shift - 1)
     nudge = ite(gt(shift, 31), ite(ge(value, 0), 1 << 30, -(1 << 30)), 0) if double_round else 0
     return wrap(shift_right(value * multiplier + half + nudge, shift), 32)

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor import Pattern, execute, probe
-from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType
+from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, element_type
+from tosa_verify.ops.arithmetic import covers
 
 Shape = tuple[int, ...]
 Planted = Mapping[int, Mapping[Shape, int | float]]
@@ -42,9 +43,26 @@ def float_formats(graph: Graph) -> set[str]:
     return {e.name for op in graph.ops for inner in op.walk() for e in elements_of(inner) if e.is_float}
 
 
+def _inexact_ops(graph: Graph) -> Iterator[Op]:
+    return (i for op in graph.ops for i in op.walk() if i.name.partition(".")[2] not in _EXACT_ON_FLOATS)
+
+
 def does_float_arithmetic(graph: Graph) -> bool:
-    inexact = (i for op in graph.ops for i in op.walk() if i.name.partition(".")[2] not in _EXACT_ON_FLOATS)
-    return any(element.is_float for op in inexact for element in elements_of(op))
+    return any(element.is_float for op in _inexact_ops(graph) for element in elements_of(op))
+
+
+def _roundings(graph: Graph) -> set[ElementType]:
+    """The float types to which some value is rounded."""
+    found = {element for op in _inexact_ops(graph) for element in elements_of(op)}
+    for op in (inner for outer in graph.ops for inner in outer.walk()):
+        if op.name in ("tosa.cast", "arith.truncf") and len(list(elements_of(op))) > 1:
+            old, new, *_ = elements_of(op)
+            found |= {new} if new.is_float and not (old.is_float and covers(new, old)) else set()
+    return {element for element in found if element.is_float}
+
+
+def _rounds_more(these: set[ElementType], those: set[ElementType]) -> bool:
+    return any(not covers(new, old) for new in these - those for old in those or {element_type("f32")})
 
 
 def _palettes(element: ElementType) -> dict[str, tuple[int | float, ...] | None]:
@@ -57,6 +75,7 @@ def _palettes(element: ElementType) -> dict[str, tuple[int | float, ...] | None]
             "negative": (-1, -2, -300),
             "uneven": (1, 1, 1, 1, 32, 64),
             "extreme": (float(low), -1, 1, float(high)),
+            "highest": (300, 1000),
             "-inf": (-math.inf,),
             "special": (-math.inf, math.inf, math.nan, -1, 1),
         }
@@ -70,6 +89,7 @@ def _palettes(element: ElementType) -> dict[str, tuple[int | float, ...] | None]
         "any": None if element.bits <= 16 else (-30011, -257, -2, 1, 129, 70001),
         "uneven": (0, 0, 0, 1),
         "extreme": None if element.bits > 16 else (low, high),
+        "highest": (high,),
         "-inf": (low,),
         "special": (low, 0, 1, high),
     }
@@ -79,7 +99,19 @@ def trials(
     elements: Sequence[ElementType], shapes: Sequence[Shape], planted: Planted, finite: Sequence[bool]
 ) -> Iterator[tuple[Pattern, ...]]:
     """Inputs to try, the easiest to read first. `planted` holds elements that the solver asked for."""
-    kinds = ("small", "signed", "any", "any", "negative", "uneven", "any", "extreme", "-inf", "special")
+    kinds = (
+        "small",
+        "signed",
+        "any",
+        "any",
+        "negative",
+        "uneven",
+        "any",
+        "extreme",
+        "highest",
+        "-inf",
+        "special",
+    )
     for seed, kind in enumerate([*(["small", "signed"] if planted else []), *kinds]):
         patterns = []
         for position, (element, shape) in enumerate(zip(elements, shapes, strict=True)):
@@ -151,9 +183,9 @@ class Runner:
         """With `points`, one index for each output, only those elements are evaluated."""
         self._graphs, self._spec, self._points = (source, target), spec, points
         self._inexact = does_float_arithmetic(source) or does_float_arithmetic(target)
-        formats = float_formats(source), float_formats(target)
-        self._narrowed = narrowed or bool(formats[1] - formats[0] - {"f32", "f64"})
-        self._widened = bool(formats[0] - formats[1] - {"f32", "f64"})
+        before, after = _roundings(source), _roundings(target)
+        self._narrowed = narrowed or _rounds_more(after, before)
+        self._widened = _rounds_more(before, after)
 
     def _run(self, side: int, inputs: Sequence[Pattern], exact: bool) -> list[Any]:
         graph, wrapping = self._graphs[side], side == 1

@@ -19,7 +19,15 @@ from tosa_verify.prover.replay import element_of, signature_mismatch
 from tosa_verify.prover.search import smallest
 from tosa_verify.prover.solver import OutOfTime, Solver
 from tosa_verify.prover.values import Comparison
-from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, REAL_ARITHMETIC, Obligation, Result, Verdict
+from tosa_verify.results import (
+    FINITE_INPUTS,
+    NO_OVERFLOW,
+    REAL_ARITHMETIC,
+    SMALL_SIZES,
+    Obligation,
+    Result,
+    Verdict,
+)
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.graphs import formulas_in, map_graph
 from tosa_verify.symbolic.integers import index_variable
@@ -228,26 +236,33 @@ class _Attempt:
         self.obligations += [Obligation(prefix + name, "proved", spent) for name, spent in seconds.items()]
         if not proved:
             self.obligations.append(Obligation(prefix + failed[0].name, "unknown"))
-            self.try_to_refute(failed[:3])
+            if self.refute:
+                self.try_to_refute(failed[:3])
             if Comparison(attempt, formats).equal_unrolled(expected, actual, source.element):
                 self.obligations[-1] = Obligation(
                     f"{prefix}the elements are equal with sums written out", "proved"
                 )
-            elif len(failed) > tried:
+            elif len(failed) > tried or not self.refute:
                 self.try_to_refute(failed[-1:])
 
     def note_reliance(self, *elements: Expr) -> None:
         atoms = list(atoms_in(*elements))
+        ops = (inner for op in self.problem.target.ops for inner in op.walk())
+        on_sizes = any(
+            op.name in ("arith.addi", "arith.subi", "arith.muli") and str(op.results[0].type) == "index"
+            for op in ops
+        )
         arithmetic = does_float_arithmetic(self.problem.source) or does_float_arithmetic(self.problem.target)
         sums = [
             e for e in (*elements, *(a.args[0] for a in atoms if a.kind == "wrap")) if not e.real and e.reads
         ]
         for reliance, applies in (
             (REAL_ARITHMETIC, arithmetic),
+            (SMALL_SIZES, on_sizes and bool(self.problem.parameters)),
             (NO_OVERFLOW, any(e.reduces or e.atom is None for e in sums)),
             (FINITE_INPUTS, self.problem.assume_finite and any(atom.real for atom in atoms)),
         ):
-            if applies and elements[0] is not elements[1]:
+            if applies:
                 self.relies_on[reliance] = None
 
     def try_to_refute(self, goals: Sequence[Goal]) -> None:

@@ -51,7 +51,8 @@ def _narrowing(cond: Cond, parameters: Sequence[Expr]) -> dict[Atom, Expr]:
     if value.value is None:
         return {}
     low, high = (int(value.value), atom.range[1]) if weight > 0 else (atom.range[0], int(value.value))
-    return {atom: value if low == high else variable(atom.data, low, high)}
+    tighter = value if low == high else variable(atom.data, low, high)
+    return {atom: tighter} if tighter.range == (low, high) else {}
 
 
 def narrow(conds: Iterable[Cond], parameters: Sequence[Expr]) -> tuple[list[Cond], dict[Atom, Expr]]:

@@ -142,7 +142,7 @@ class _Replay:
                     )
             try:
                 target_shapes = infer_shapes(target, self.shapes, self.problem.spec, skip_unsupported=True)
-            except IllegalOp as fault:
+            except (IllegalOp, UndefinedResult) as fault:
                 return self.found("illegal", fault.reason, fault.op)
         if mismatch := signature_mismatch(source, target):
             return self.found("shape", mismatch, None)

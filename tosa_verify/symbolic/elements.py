@@ -63,8 +63,17 @@ def number(value: int | float) -> Expr:
     return special("-0") if value == 0 and math.copysign(1, value) < 0 else lift(Fraction(value))
 
 
+def _scaled(value: int, multiplier: int, shift: int, double_round: int) -> int | None:
+    if multiplier < 0 or not 2 <= shift <= 62:
+        return None
+    nudge = (1 << 30 if value >= 0 else -(1 << 30)) if double_round and shift > 31 else 0
+    result = (value * multiplier + (1 << shift - 1) + nudge) >> shift
+    return result if -(1 << 31) <= result < 1 << 31 else None
+
+
 # Functions whose value is known where their arguments are. None leaves it open.
 KNOWN_FUNCTIONS: dict[str, Callable[..., Number | None]] = {
+    "apply_scale": _scaled,
     "bit_length": lambda value: int(value).bit_length() if value >= 0 else None,
     "power_of_two": lambda exponent: 1 << int(exponent) if 0 <= exponent < 64 else None,
     "reciprocal": lambda value: 1 / Fraction(value) if value else None,
@@ -78,6 +87,8 @@ def apply(name: str, args: Sequence[Expr], limits: Interval | None) -> Expr:
         known = KNOWN_FUNCTIONS[name](*values)
         if known is not None:
             return lift(known)
+    if name == "power_of_two":  # found anew each time, since a substitution may widen the exponent's range
+        limits = (1, 1 << int(max(0, min(args[0].range[1], 63))))
     return lift(make_atom("apply", tuple(args), name, limits or UNBOUNDED, limits is None))
 
 
