@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tosa_verify.auditing.outcome import AuditReport, Coverage, Finding
+    from tosa_verify.auditing.running import audit
     from tosa_verify.checking.files import check
     from tosa_verify.errors import InputError, Location
     from tosa_verify.results import Counterexample, Obligation, Report, Result
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from tosa_verify.running import run
 
 _HOMES = {
+    "auditing.outcome": "AuditReport Coverage Finding",
+    "auditing.running": "audit",
     "checking.files": "check",
     "errors": "InputError Location",
     "results": "Counterexample Obligation Report Result",
@@ -46,8 +50,11 @@ _DIALECTS = ("arith", "linalg", "tensor", "tosa")
 
 __all__ = [
     "DYNAMIC",
+    "AuditReport",
     "Condition",
     "Counterexample",
+    "Coverage",
+    "Finding",
     "Formula",
     "InputError",
     "Location",
@@ -58,6 +65,7 @@ __all__ = [
     "RuleBuilder",
     "Tensor",
     "arith",
+    "audit",
     "ceil_div",
     "check",
     "euclid_div",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from tosa_verify.cli import INTERRUPTED
+from tosa_verify.cli.audit import audit
 from tosa_verify.cli.check import check
 from tosa_verify.cli.console import complain
 from tosa_verify.cli.prove import prove
@@ -15,7 +16,7 @@ from tosa_verify.errors import InputError
 
 
 @click.group(
-    commands=[check, prove, run],
+    commands=[audit, check, prove, run],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="tosa-verify", message="%(package)s %(version)s")

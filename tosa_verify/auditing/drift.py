@@ -1,0 +1,211 @@
+"""Compares the ops and attributes of a compiler's output with those of a rule's replacement.
+
+Both are first reduced to a tree without the ops that MLIR's drivers fold away: those that change nothing, and
+those on constants. Scalar bodies of Linalg ops are no part of the tree; the prover sees to their meaning.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.auditing.cases import Case, holds
+from tosa_verify.auditing.models import Model, models_of
+from tosa_verify.executor import infer_shapes
+from tosa_verify.ir import (
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    Graph,
+    Op,
+    Spec,
+    TensorType,
+    Value,
+)
+from tosa_verify.prover.replay import element_of, producer
+from tosa_verify.symbolic.evaluate import Evaluator
+
+Shape = tuple[int, ...]
+_CONSTANT = "a constant"
+_RESHAPES = ("tosa.reshape", "tensor.collapse_shape", "tensor.expand_shape")
+_SAME_IF_SAME_SHAPE = (*_RESHAPES, "tosa.pad", "tosa.slice", "tensor.pad", "tensor.cast", "tosa.identity")
+
+
+@dataclass(frozen=True, slots=True)
+class _Tree:
+    label: str
+    attributes: Mapping[str, Any]
+    operands: tuple[_Tree, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """`where` names the op or attribute without any number, and `detail` gives both sides."""
+
+    rule: str
+    where: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """There is drift only if rules apply and the output matches none of them."""
+
+    matched: tuple[str, ...] = ()
+    drift: Drift | None = None
+
+
+def _linear(index: AffineExpr) -> dict[str, int]:
+    """The weight of each loop, and under "" the constant."""
+    if isinstance(index, AffineDim):
+        return {str(index): 1}
+    if isinstance(index, AffineConstant):
+        return {"": index.value}
+    left, right = _linear(index.left), _linear(index.right)
+    if index.operator == "+":
+        return {loop: left.get(loop, 0) + right.get(loop, 0) for loop in {*left, *right}}
+    for factor, other in ((left, right), (right, left)):
+        if index.operator == "*" and factor.keys() == {""}:
+            return {loop: weight * factor[""] for loop, weight in other.items()}
+    return {str(index): 1}
+
+
+def _index_text(index: AffineExpr) -> str:
+    terms = sorted((loop, weight) for loop, weight in _linear(index).items() if weight)
+    return (
+        " + ".join(
+            loop if weight == 1 and loop else f"{weight}{loop and '*'}{loop}" for loop, weight in terms
+        )
+        or "0"
+    )
+
+
+class _Reducer:
+    def __init__(self, graph: Graph, names: Sequence[str], shapes: Mapping[str, Shape], spec: Spec) -> None:
+        self._graph = graph
+        self._shapes = infer_shapes(graph, [shapes[name] for name in names], spec)
+        self._trees = {
+            value: _Tree(f"the {name}", {}) for value, name in zip(graph.inputs, names, strict=True)
+        }
+        self._bases: dict[Value, Value] = {}
+
+    def tree(self, value: Value) -> _Tree:
+        if value not in self._trees:
+            ops = (inner for op in self._graph.ops for inner in op.walk())
+            op = next((op for op in ops if value in op.results), None)
+            self._trees[value] = self._reduce(op) if op else _Tree("an index", {})
+        return self._trees[value]
+
+    def _node(self, label: str, op: Op, operands: Sequence[Value], **attributes: Any) -> _Tree:
+        result = op.results[0]
+        kind = TensorType(element_of(result.type), self._shapes.get(result, ()))
+        return _Tree(label, {**attributes, "type": str(kind)}, tuple(map(self.tree, operands)))
+
+    def _reduce(self, op: Op) -> _Tree:
+        result = op.results[0]
+        if op.name in ("tosa.const", "arith.constant"):
+            values = np.unique(op.attributes.get("values", op.attributes.get("value")))
+            return _Tree(_CONSTANT, {"value": values[0].item() if values.size == 1 else values.tolist()})
+        source = op.operands[0] if op.operands else result
+        if op.name in _RESHAPES:
+            source = self._bases[result] = self._before_reshapes(source)
+        if op.operands and self._changes_nothing(op, source):
+            self._bases[result] = self._before_reshapes(source)
+            return self.tree(source)
+        if op.name in _RESHAPES:
+            is_constant = self.tree(source).label == _CONSTANT
+            return self.tree(source) if is_constant else self._node(op.label, op, [source])
+        if op.name == "tensor.pad":
+            sides = {side: op.attributes[side] for side in ("low", "high")}
+            return self._node(op.label, op, [source, *op.regions[0].results], **sides)
+        if op.name == "tensor.empty":
+            return self._node(op.name, op, [])
+        if op.label in ("tosa.transpose", "linalg.transpose"):
+            return self._node("transpose", op, [source], perms=_permutation(op))
+        if op.name == "linalg.generic":
+            return self._node(op.label, op, op.operands, indexing_maps=self._maps(op))
+        # A false local_bound is the default, which some releases print.
+        kept = {name: value for name, value in op.attributes.items() if name != "local_bound" or value}
+        return self._node(op.label, op, op.operands, **kept)
+
+    def _before_reshapes(self, value: Value) -> Value:
+        self.tree(value)
+        return self._bases.get(value, value)
+
+    def _changes_nothing(self, op: Op, source: Value) -> bool:
+        before, after = self._shapes.get(source), self._shapes.get(op.results[0])
+        if op.name == "tosa.reverse":
+            return before is not None and before[op.attributes["axis"]] == 1
+        if op.name == "tosa.cast":
+            return bool(element_of(source.type) == element_of(op.results[0].type))
+        if op.name in ("tosa.add", "tosa.sub"):
+            return before == after and self.tree(op.operands[1]) == _Tree(_CONSTANT, {"value": 0})
+        return op.name in _SAME_IF_SAME_SHAPE and before == after
+
+    def _maps(self, op: Op) -> str:
+        """An axis of size 1 is read at 0, however that is written."""
+        maps = [
+            ", ".join(
+                "0" if size == 1 else _index_text(index)
+                for index, size in zip(each.results, self._shapes.get(operand, ()), strict=True)
+            )
+            for each, operand in zip(op.attributes["indexing_maps"], op.operands, strict=True)
+        ]
+        return " ".join(f"({each})" for each in maps)
+
+
+def _permutation(op: Op) -> tuple[int, ...]:
+    if "perms" in op.attributes:
+        return tuple(op.attributes["perms"])
+    loops = [index.position for index in op.attributes["indexing_maps"][0].results]
+    return tuple(map(loops.index, range(len(loops))))
+
+
+def _difference(built: _Tree, ruled: _Tree, place: str) -> tuple[str, str] | None:
+    """The difference nearest to the inputs, since those further on tend to follow from it."""
+    if built.label != ruled.label or len(built.operands) != len(ruled.operands):
+        return place, f"{place} is {built.label}, where the rule has {ruled.label}"
+    for position, pair in enumerate(zip(built.operands, ruled.operands, strict=True)):
+        if found := _difference(*pair, f"operand {position} of {built.label}"):
+            return found
+    for name in dict.fromkeys([*ruled.attributes, *built.attributes]):
+        ours, theirs = built.attributes.get(name), ruled.attributes.get(name)
+        if ours != theirs:
+            where = place if built.label == _CONSTANT else f"{name} of {built.label}"
+            return where, f"{where} is {ours}, where the rule has {theirs}"
+    return None
+
+
+def _inferred(graph: Graph, through_casts: bool) -> _Tree:
+    """The type that shape inference gave. A pass casts it back to the function's, and a rule casts to it."""
+    value = graph.outputs[0]
+    while through_casts and (op := producer(graph, value)) and op.name == "tensor.cast":
+        value = op.operands[0]
+    return _Tree("the result", {"type": str(value.type)})
+
+
+def _drift(model: Model, case: Case, output: Graph) -> Drift | None:
+    replacement = model.replacement(case)
+    if case.subject.infers:
+        trees = [_inferred(output, through_casts=True), _inferred(replacement, through_casts=False)]
+    else:
+        names = [value.name for value in case.template.graph.inputs]
+        shapes = dict(zip(names, case.input_shapes, strict=True))
+        sides = ((output, names), (replacement, [model.inputs[value.name] for value in replacement.inputs]))
+        trees = [_Reducer(graph, order, shapes, case.spec).tree(graph.outputs[0]) for graph, order in sides]
+    found = _difference(trees[0], trees[1], "the result")
+    return found and Drift(model.rule, *found)
+
+
+def compare(case: Case, output: Graph) -> Comparison:
+    """`output` is legal. A rule states run-time sizes as formulas, not as ops, so only static cases compare."""
+    if case.open_axes and not case.subject.infers:
+        return Comparison()
+    at = Evaluator(case.point)
+    models = [model for model in models_of(case.subject, case.variant, case.spec) if holds(model.guard, at)]
+    drifts = [_drift(model, case, output) for model in models]
+    matched = tuple(model.rule for model, drift in zip(models, drifts, strict=True) if drift is None)
+    return Comparison(matched, None if matched or not drifts else drifts[0])

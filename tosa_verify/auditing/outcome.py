@@ -1,0 +1,117 @@
+"""What an audit comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from tosa_verify.errors import Location
+from tosa_verify.results import Counterexample, Obligation, Report, Result, Verdict
+
+Kind = Literal["wrong value", "wrong shape", "illegal op", "verifier failure", "crash", "hang", "drift"]
+Status = Literal[
+    "proved", "faulty", "left alone", "inexpressible", "rejected", "refused", "unsupported", "unknown"
+]
+# A case with any other status says nothing about the pass.
+COVERED: tuple[Status, ...] = ("proved", "faulty", "left alone")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One cause of faults, or one way in which the output departs from a rule (`kind` is then `drift`).
+
+    `key` names it in a baseline. `needs` lists what sets the shrunk case apart from a static f32 program with
+    plain attributes, `parameters` are that case's, and `file` holds it. `cases` counts those that it accounts
+    for. A verifier failure may lack a `counterexample`; a crash, a hang and drift have none.
+    """
+
+    key: str
+    subject: str
+    kind: Kind
+    message: str
+    needs: tuple[str, ...]
+    parameters: Mapping[str, int]
+    cases: int
+    file: str
+    accepted: bool = False
+    rule: str | None = None
+    counterexample: Counterexample | None = None
+
+    def _result(self, spec: str) -> Result:
+        verdict: Verdict = "refuted" if self.counterexample else "unknown"
+        return Result(
+            self.key,
+            verdict,
+            expected=verdict if self.accepted else "proved",
+            counterexample=self.counterexample,
+            reason=f"{self.kind}: {self.message}",
+            location=Location(self.file, 1),
+            spec=spec,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """What was tried for one subject.
+
+    `cases` counts them by status, and `gaps` counts those that are not covered by the reason why. `targets` is
+    the number of branches and boundaries, of which no covered case reached the `missed` ones. `rules` gives
+    each rule for the subject with the number of outputs that matched it.
+    """
+
+    subject: str
+    pass_name: str
+    cases: Mapping[str, int] = field(default_factory=dict)
+    gaps: Mapping[str, int] = field(default_factory=dict)
+    targets: int = 0
+    missed: tuple[str, ...] = ()
+    rules: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def covered(self) -> int:
+        return sum(self.cases.get(status, 0) for status in COVERED)
+
+    def _result(self, spec: str) -> Result:
+        """A sample proves nothing of the subject, so the result speaks only of the cases that were proved."""
+        proved = self.cases.get("proved", 0) + self.cases.get("left alone", 0)
+        gaps = tuple(Obligation(f"{count} not covered, {why}", "unknown") for why, count in self.gaps.items())
+        result = Result(f"{self.subject}: {proved} of {sum(self.cases.values())} cases", "proved", spec=spec)
+        unproved = replace(result, verdict="unknown", expected="unknown", reason="no case was proved")
+        return replace(result if proved else unproved, obligations=gaps)
+
+
+@dataclass(frozen=True, slots=True)
+class AuditReport:
+    """The audit of one build.
+
+    `stale` lists the keys of the baseline, for the audited subjects, that nothing was found for. `errors` lists
+    work that did not finish, which leaves the audit incomplete.
+    """
+
+    opt: str
+    llvm: int
+    spec: str
+    faults: tuple[Finding, ...]
+    drift: tuple[Finding, ...]
+    coverage: tuple[Coverage, ...]
+    stale: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    interrupted: bool = False
+
+    @property
+    def complete(self) -> bool:
+        """Whether all work finished, and any case at all was covered."""
+        return not (self.interrupted or self.errors) and any(each.covered for each in self.coverage)
+
+    @property
+    def exit_status(self) -> int:
+        """1 for a fault or drift that the baseline does not accept, else 3 if incomplete, else 0."""
+        if not all(finding.accepted for finding in (*self.faults, *self.drift)):
+            return 1
+        return 0 if self.complete else 3
+
+    def as_report(self) -> Report:
+        """A result for each finding and each subject. Only a finding with a counterexample is `refuted`."""
+        parts: tuple[Finding | Coverage, ...] = (*self.faults, *self.drift, *self.coverage)
+        return Report([part._result(self.spec) for part in parts], self.spec, self.interrupted)

@@ -1,0 +1,96 @@
+"""An audit as text, JSON and JUnit XML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tosa_verify.auditing.outcome import COVERED, AuditReport, Coverage, Finding
+from tosa_verify.errors import Location
+from tosa_verify.report import records
+from tosa_verify.report.junit import Entry, suite
+from tosa_verify.report.wording import counted, printable
+
+EVIDENCE = "A match on these cases is evidence, not proof, that a rule describes this build."
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    return [finding.message, f"seen in {counted(finding.cases, 'case')}; shrunk to {finding.file}"]
+
+
+def _section(title: str, findings: Sequence[Finding]) -> Iterator[str]:
+    if findings:
+        yield title
+        for finding in findings:
+            yield f"  {'accepted' if finding.accepted else 'NEW'}  {finding.key}"
+            yield from (f"      {line}" for line in finding_lines(finding))
+        yield ""
+
+
+def _table(coverage: Sequence[Coverage]) -> Iterator[str]:
+    rows = [("Coverage", "cases", *COVERED, "not covered", "targets", "outputs that match a rule")]
+    for each in coverage:
+        total = sum(each.cases.values())
+        counts = (total, *(each.cases.get(status, 0) for status in COVERED), total - each.covered)
+        rules = ", ".join(f"{rule} {count}" for rule, count in each.rules.items()) or "no rule"
+        reached = f"{each.targets - len(each.missed)}/{each.targets}"
+        rows.append((f"  {each.subject}", *map(str, counts), reached, rules))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *numbers, rules in rows:
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), rules])
+
+
+def _gap_lines(coverage: Coverage, verbose: bool) -> list[str]:
+    lines = [f"{counted(count, 'case')} {why}" for why, count in coverage.gaps.items()]
+    return lines + [f"not reached, {target}" for target in coverage.missed if verbose]
+
+
+def _summary(report: AuditReport) -> str:
+    findings = (*report.faults, *report.drift)
+    cases = sum(sum(each.cases.values()) for each in report.coverage)
+    covered = sum(each.covered for each in report.coverage)
+    ending = (
+        "interrupted" if report.interrupted else {0: "ok", 1: "FAILED", 3: "INCOMPLETE"}[report.exit_status]
+    )
+    return (
+        f"{ending}: {counted(len(report.faults), 'fault')} and {len(report.drift)} of drift, "
+        f"{sum(not finding.accepted for finding in findings)} new; {covered} of {counted(cases, 'case')} covered "
+        f"({report.opt}, LLVM {report.llvm}, spec {report.spec})"
+    )
+
+
+def to_text(report: AuditReport, verbose: bool = False) -> str:
+    lines = [*_section("Faults", report.faults), *_section("Drift", report.drift)]
+    lines += [*_table(report.coverage), EVIDENCE, ""]
+    gaps = [f"{each.subject}: {line}" for each in report.coverage for line in _gap_lines(each, verbose)]
+    for title, items in (
+        ("Not covered", gaps),
+        ("In the baseline, but not found", report.stale),
+        ("Not finished", report.errors),
+    ):
+        lines += [title, *(f"  {item}" for item in items), ""] if items else []
+    return "\n".join(map(printable, [*lines, _summary(report)]))
+
+
+def to_json(report: AuditReport) -> str:
+    """`results` is as for the other commands."""
+    results = report.as_report().results
+    return records.dumps(
+        **records.plain(report), note=EVIDENCE, exit_status=report.exit_status, results=results
+    )
+
+
+def to_junit(report: AuditReport) -> str:
+    entries = [
+        Entry(
+            f.key, 0, int(not f.accepted), f.message, "\n".join(finding_lines(f)), f.kind, Location(f.file, 1)
+        )
+        for f in (*report.faults, *report.drift)
+    ]
+    for each in report.coverage:
+        counts = [
+            f"{counted(count, 'case')} {status}" for status, count in each.cases.items() if status in COVERED
+        ]
+        entries.append(Entry(each.subject, 0, 0, "", "\n".join([*counts, *_gap_lines(each, verbose=False)])))
+    if not report.complete:
+        entries.append(Entry("the audit is complete", 0, 3, _summary(report), "\n".join(report.errors)))
+    return suite("audit", entries)
