@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from tosa_verify.auditing.running import audit
     from tosa_verify.checking.files import check
     from tosa_verify.errors import InputError, Location
+    from tosa_verify.regression.replaying import replay
+    from tosa_verify.regression.saving import save_counterexample
+    from tosa_verify.report.json_report import load_report
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor
@@ -38,6 +41,9 @@ _HOMES = {
     "auditing.running": "audit",
     "checking.files": "check",
     "errors": "InputError Location",
+    "regression.replaying": "replay",
+    "regression.saving": "save_counterexample",
+    "report.json_report": "load_report",
     "results": "Counterexample Obligation Report Result",
     "rules.builder": "RuleBuilder Tensor",
     "rules.formula": "DYNAMIC Condition Formula ceil_div euclid_div maximum minimum trunc_div trunc_rem where wrap",
@@ -70,12 +76,15 @@ __all__ = [
     "check",
     "euclid_div",
     "linalg",
+    "load_report",
     "load_rules",
     "maximum",
     "minimum",
     "prove",
+    "replay",
     "rule",
     "run",
+    "save_counterexample",
     "tensor",
     "tosa",
     "trunc_div",

@@ -11,12 +11,13 @@ from tosa_verify.cli.audit import audit
 from tosa_verify.cli.check import check
 from tosa_verify.cli.console import complain
 from tosa_verify.cli.prove import prove
+from tosa_verify.cli.replay import replay
 from tosa_verify.cli.run import run
 from tosa_verify.errors import InputError
 
 
 @click.group(
-    commands=[audit, check, prove, run],
+    commands=[audit, check, prove, replay, run],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="tosa-verify", message="%(package)s %(version)s")

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import show, tell, wants_colour
 from tosa_verify.report.files import check_destinations, check_folder, write_text
 from tosa_verify.report.json_report import to_json
 from tosa_verify.report.text import to_text
+from tosa_verify.report.wording import printable
 from tosa_verify.results import Report
+
+if TYPE_CHECKING:
+    from tosa_verify.rules.rule import Rule
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,13 @@ class Output:
             check_folder(folder)
         return output
 
-    def deliver(self, report: Report, command: str, *, brief: bool = False) -> int:
-        """Writes `report` everywhere, and gives the exit status. `brief` shortens expected refutations."""
+    def deliver(
+        self, report: Report, command: str, *, brief: bool = False, rules: Iterable[Rule] = ()
+    ) -> int:
+        """Writes `report` everywhere, and gives the exit status.
+
+        `brief` shortens expected refutations. The HTML page shows `rules` beside their results.
+        """
         if self.format == "json":
             show(to_json(report))
         else:
@@ -53,4 +62,13 @@ class Output:
             from tosa_verify.report.junit import to_junit
 
             write_text(self.junit, to_junit(report, command))
+        if self.save:
+            from tosa_verify.regression.saving import save_report
+
+            for line in save_report(report, self.save):
+                tell(printable(line))
+        if self.html:
+            from tosa_verify.explore.page import write_html
+
+            write_html(report, self.html, rules=rules)
         return INTERRUPTED if report.interrupted else report.exit_status

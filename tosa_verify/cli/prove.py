@@ -37,15 +37,14 @@ def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settin
       tosa-verify prove shape --formulas
     """
     output = Output.take(settings, selectors)
-    if list_rules or formulas:
-        if output.junit or output.html or output.save or settings["dump_smt"]:
-            raise click.UsageError("--list and --formulas prove nothing, so there is no file to write")
-        with working():
-            rules = [
-                describe(rule, settings["spec"], formulas) for rule in tosa_verify.load_rules(*selectors)
-            ]
-        show(dumps(spec=settings["spec"], rules=rules) if output.format == "json" else listing_text(rules))
-        return 0
+    only_list = list_rules or formulas
+    if only_list and (output.junit or output.html or output.save or settings["dump_smt"]):
+        raise click.UsageError("--list and --formulas prove nothing, so there is no file to write")
     with working() as progress:
-        report = tosa_verify.prove(*selectors, progress=progress, **settings)
-    return output.deliver(report, "prove", brief=not selectors or len(report) > _FEW_RULES)
+        rules = tosa_verify.load_rules(*selectors)
+        listed = [describe(rule, settings["spec"], formulas) for rule in rules if only_list]
+        report = None if only_list else tosa_verify.prove(*rules, progress=progress, **settings)
+    if report is None:
+        show(dumps(spec=settings["spec"], rules=listed) if output.format == "json" else listing_text(listed))
+        return 0
+    return output.deliver(report, "prove", brief=not selectors or len(rules) > _FEW_RULES, rules=rules)

@@ -46,7 +46,9 @@ def _literal(op: Op) -> str | None:
     return str(number) if isinstance(number, int | float) else None
 
 
-def _shapes(graph: Graph, inputs: Sequence[Shape], spec: Spec) -> tuple[Mapping[Value, Shape], Op | None]:
+def legal_shapes(
+    graph: Graph, inputs: Sequence[Shape], spec: Spec
+) -> tuple[Mapping[Value, Shape], Op | None]:
     """The shapes up to the first illegal op, and that op."""
     try:
         return infer_shapes(graph, inputs, spec, skip_unsupported=True), None
@@ -76,7 +78,8 @@ def _chain(
         types = ", ".join(_type_text(value, shapes) for value in op.results)
         line = " ".join([f"%{len(lines)} = {op.label}({operands})", *attributes])
         if op is illegal:
-            return [*lines, f"{line} : {types}   <- illegal"]
+            declared = "" if types.startswith("*") else f" : {types}"
+            return [*lines, f"{line}{declared}   <- illegal"]
         lines.append(f"{line} : {types}")
     returned = [names[value] for value in graph.outputs]
     if returned != [f"%{len(lines) - 1}"]:
@@ -106,7 +109,11 @@ def sections(found: Counterexample, case: Reproducer) -> Iterator[tuple[str, lis
     graphs = {"source": case.source, "replacement": case.target}
     if any(sum(_literal(op) is None for op in graph.ops) > _MOST_OPS for graph in graphs.values()):
         return
-    names = [value.name or f"%arg{position}" for position, value in enumerate(case.source.inputs)]
+    # A segment's input may have a number for a name, as the ops below do.
+    names = [
+        value.name if value.name.lstrip("%").isidentifier() else f"%arg{position}"
+        for position, value in enumerate(case.source.inputs)
+    ]
     sizes = [pattern.shape for pattern in case.inputs]
     given = dict(zip(case.source.inputs, sizes, strict=True))
     inputs = []
@@ -122,7 +129,7 @@ def sections(found: Counterexample, case: Reproducer) -> Iterator[tuple[str, lis
         for label, graph in graphs.items():
             if len(graph.inputs) != len(sizes):
                 return
-            shapes, illegal = _shapes(graph, sizes, case.spec)
+            shapes, illegal = legal_shapes(graph, sizes, case.spec)
             largest = max(largest, *map(math.prod, shapes.values()), 0)
             yield label, _chain(graph, names, shapes, illegal)
         if found.kind == "value" and largest <= _MOST_COMPUTED:

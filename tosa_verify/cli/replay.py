@@ -1,0 +1,60 @@
+"""`tosa-verify replay`."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import click
+
+import tosa_verify
+from tosa_verify.cli import options
+from tosa_verify.cli.console import complain, show
+from tosa_verify.errors import InputError
+from tosa_verify.report.files import check_destinations, write_text
+from tosa_verify.report.records import dumps
+from tosa_verify.report.text import counterexample_lines
+from tosa_verify.report.wording import printable
+
+
+@click.command(short_help="Run saved counterexamples again, without a solver.")
+@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
+@click.option("--after", metavar="FILE.mlir", help="Try this program in place of the saved after.mlir.")
+@options.output_format
+@options.junit
+def replay(folders: tuple[Path, ...], after: str | None, format: str, junit: Path | None) -> int:
+    """Runs the counterexamples that --save wrote. Exits with 1 if a fault still shows, and with 0 if none does.
+
+    \b
+      tosa-verify replay faults
+      mlir-opt model.mlir --canonicalize | tosa-verify replay faults/main --after -
+    """
+    from tosa_verify.regression.manifest import find_cases
+    from tosa_verify.report.junit import Entry, suite
+    from tosa_verify.running import UnsupportedProgram
+
+    cases = [case for folder in folders for case in find_cases(folder)]
+    if after is not None and len(cases) > 1:
+        raise click.UsageError(f"--after goes with one saved counterexample, and there are {len(cases)}")
+    if junit:
+        check_destinations([junit], [*(file for case in cases for file in case.iterdir()), after or ""])
+    entries, results = [], []
+    for case in cases:
+        start, found, reason = time.perf_counter(), None, None
+        try:
+            found = tosa_verify.replay(case, after)
+            status, outcome = (1, "fails") if found else (0, "passes")
+        except InputError as error:
+            complain(error)
+            status, outcome, reason = 3 if isinstance(error, UnsupportedProgram) else 2, "error", str(error)
+        lines = counterexample_lines(found) if found else []
+        message, seconds = found.message if found else reason or "", time.perf_counter() - start
+        entries.append(Entry(str(case), seconds, status, message, "\n".join(lines) or message, outcome))
+        results.append({"folder": str(case), "outcome": outcome, "counterexample": found, "reason": reason})
+        if format == "text":
+            show("\n    ".join([f"{outcome:7} {printable(str(case))}", *lines]))
+    if format == "json":
+        show(dumps(cases=results))
+    if junit:
+        write_text(junit, suite("replay", entries))
+    return min((entry.status for entry in entries if entry.status), default=0)

@@ -1,0 +1,71 @@
+"""A counterexample's two programs as MLIR text with concrete shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from tosa_verify.errors import InputError
+from tosa_verify.ir import Graph, Op, Spec, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.mlir import write
+from tosa_verify.mlir.versions import OLDEST
+from tosa_verify.report.programs import Shape, legal_shapes
+from tosa_verify.results import Reproducer
+from tosa_verify.symbolic.graphs import map_graph
+
+_NEWEST = 22
+
+
+def _filled(kind: Type, shape: Shape | None) -> Type:
+    """A size that is declared stays, since a wrong one may be the fault."""
+    if not isinstance(kind, TensorType) or shape is None:
+        return kind
+    declared = shape if kind.shape is None else kind.shape
+    if len(declared) != len(shape):
+        return kind
+    sizes = (size if given is None else given for given, size in zip(declared, shape, strict=True))
+    return TensorType(kind.element, tuple(sizes))
+
+
+def _specialised(graph: Graph, sizes: Sequence[Shape], spec: Spec) -> Graph:
+    graph = replace(map_graph(graph, lambda formula: formula), name="main")  # a copy, free to be changed
+    shapes: Mapping[Value, Shape] = {}
+    with suppress(InputError):  # the fault may be that the inputs do not fit
+        shapes, _ = legal_shapes(graph, sizes, spec)
+    # TOSA takes a more precise type anywhere. Other dialects tie their types together, `?` for `?`.
+    is_tosa = all(op.name.startswith(("tosa.", "tensor.cast")) and not op.regions for op in graph.ops)
+    for value in (result for op in graph.ops for result in op.results):
+        if is_tosa or (isinstance(value.type, TensorType) and value.type.shape is None):
+            value.type = _filled(value.type, shapes.get(value))
+    inputs, casts = [], []
+    for value in graph.inputs:
+        argument = Value(_filled(value.type, shapes.get(value)), value.name)
+        if is_tosa or argument.type == value.type:
+            value.type, argument = argument.type, value
+        else:
+            casts.append(Op("tensor.cast", (argument,), (value,)))
+        inputs.append(argument)
+    return replace(graph, inputs=tuple(inputs), ops=(*casts, *graph.ops))
+
+
+def as_mlir(case: Reproducer) -> tuple[int, str, str | UnsupportedOp | InputError]:
+    """An LLVM version and the two texts for it; in place of the second, why no version can spell it."""
+    sizes = [pattern.shape for pattern in case.inputs]
+    source, target = (_specialised(graph, sizes, case.spec) for graph in (case.source, case.target))
+    # LLVM 15 alone gives ops the meaning of spec 0.30.
+    versions = sorted(range(OLDEST, _NEWEST + 1), reverse=case.spec.version != "0.30")
+    refusals, halves = [], []
+    for llvm in versions:
+        try:
+            before = write(source, llvm)
+        except UnsupportedOp as refusal:
+            refusals.append(refusal)
+            continue
+        try:
+            return llvm, before, write(target, llvm)
+        except (UnsupportedOp, InputError) as refusal:
+            halves.append((llvm, before, refusal))
+    if not halves:
+        raise InputError(f"the source cannot be written as MLIR: {refusals[0]}", refusals[0].op.location)
+    return halves[0]

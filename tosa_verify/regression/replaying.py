@@ -1,0 +1,116 @@
+"""Runs a saved counterexample again, with the executor alone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tosa_verify.errors import InputError
+from tosa_verify.executor import Dense, UndefinedResult, infer_shapes
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp
+from tosa_verify.mlir import read
+from tosa_verify.prover.differences import DENSE_LIMIT, Runner, sample_points
+from tosa_verify.prover.replay import producer, signature_mismatch
+from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
+from tosa_verify.results import Counterexample, Reproducer
+from tosa_verify.running import UnsupportedProgram, _load
+
+
+def replay(folder: str | Path, after: str | Path | None = None) -> Counterexample | None:
+    """The fault that a saved counterexample's inputs show now, or None. That is a test, not a proof.
+
+    `after` is an MLIR file to try in place of the saved one, such as the output of a mended compiler.
+    """
+    folder = Path(folder)
+    return replay_manifest(load_manifest(folder), folder, after)
+
+
+def replay_manifest(
+    manifest: Manifest, folder: Path, after: str | Path | None = None
+) -> Counterexample | None:
+    source = _function(folder / BEFORE, manifest.function)
+    target = _function(folder / AFTER if after is None else after, manifest.function)
+    inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
+    try:
+        return _fault(manifest, Reproducer(source, target, inputs, manifest.spec))
+    except UnsupportedOp as fault:
+        raise UnsupportedProgram(f"cannot replay {fault}", fault.op.location) from None
+    except OpFault as fault:
+        raise InputError(f"the saved source is invalid: {fault}", fault.op.location) from None
+
+
+def _function(file: str | Path, name: str) -> Graph:
+    """The one called `name`, or the only one."""
+    chunks = read(file)
+    errors = [chunk for chunk in chunks if isinstance(chunk, InputError)]
+    graphs = [g for chunk in chunks if not isinstance(chunk, InputError) for g in chunk.functions.values()]
+    named = [graph for graph in graphs if graph.name == name]
+    if errors and not named:
+        raise errors[0]
+    if len(named or graphs) != 1:
+        raise InputError(f"{file} must have one function, or exactly one called @{name}")
+    return (named or graphs)[0]
+
+
+def _tensor(folder: Path, saved: Input) -> Any:
+    if saved.file is None:
+        return saved.pattern()
+    if Path(saved.file).name != saved.file:
+        raise InputError(f"{folder / MANIFEST} names a file outside its folder: {saved.file}")
+    return Dense(_load(folder / saved.file))
+
+
+def _fault(manifest: Manifest, case: Reproducer) -> Counterexample | None:
+    saved, source, target = manifest.counterexample, case.source, case.target
+
+    def found(kind: Any, message: str, op: Op | None = None, **element: Any) -> Counterexample:
+        label, location = (op.label, op.location) if op else (None, target.location)
+        fault = Counterexample(saved.parameters, kind, message, op=label, location=location, case=saved.case)
+        return replace(fault, **element)
+
+    sizes = [tensor.shape for tensor in case.inputs]
+    before = infer_shapes(source, sizes, case.spec, skip_unsupported=True)
+    try:
+        after = infer_shapes(target, sizes, case.spec, skip_unsupported=True)
+    except IllegalOp as fault:
+        return found("illegal", fault.reason, fault.op)
+    except InputError as misfit:
+        return found("shape", misfit.message)
+    if mismatch := signature_mismatch(source, target):
+        return found("shape", mismatch)
+    for output, (old, new) in enumerate(zip(source.outputs, target.outputs, strict=True)):
+        if old in before and new in after and before[old] != after[new]:
+            message = f"result {output} has the shape {list(after[new])}, but should have {list(before[old])}"
+            return found("shape", message, producer(target, new), output=output)
+
+    points = None
+    if max(map(math.prod, (*before.values(), *after.values())), default=0) > DENSE_LIMIT:
+        points = [
+            sample_points(before.get(value, ()), saved.index if output == saved.output else None)
+            for output, value in enumerate(source.outputs)
+        ]
+    runner = Runner(source, target, case.spec, points, manifest.narrowed)
+    try:
+        expected = runner.expected(case.inputs)
+    except (IllegalOp, UndefinedResult):
+        # Where the fault needed no values, the saved ones are arbitrary, and the source may reject them.
+        if manifest.expected or saved.kind == "value":
+            raise
+        return None
+    try:
+        seen = runner.difference(case.inputs, expected)
+    except (IllegalOp, UndefinedResult) as fault:
+        return found("illegal", fault.reason, fault.op)
+    if seen is None:
+        return None
+    return found(
+        "value",
+        f"result {seen.output} at {list(seen.index)} is {seen.actual}, but should be {seen.expected}",
+        producer(target, target.outputs[seen.output]),
+        output=seen.output,
+        index=seen.index,
+        expected=seen.expected,
+        actual=seen.actual,
+    )
