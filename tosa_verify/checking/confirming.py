@@ -23,6 +23,8 @@ from tosa_verify.symbolic.evaluate import Evaluator
 
 # A segment that failed: its value in each program, its source op, and for each input the argument that it is.
 Suspect = tuple[Value, Value, Op | None, Sequence[int | None]]
+# Wide enough apart that a clamp does not pass for the identity.
+_SPREAD = (-30011, -257, -7, -2, 1, 3, 5, 11, 129, 20001)
 
 
 def sample_parameters(problem: Problem, options: Options) -> dict[str, int] | None:
@@ -59,8 +61,9 @@ def seems_equal(problem: Problem, parameters: Mapping[str, int]) -> bool:
         zip(problem.source.inputs, _shapes(problem, parameters), strict=True)
     ):
         element = element_of(value.type)
-        wide = element.is_integer and element.bits > 16
-        inputs.append(Pattern(element, shape, seed, (-30011, -257, -2, 1, 3, 129, 70001) if wide else None))
+        inputs.append(
+            Pattern(element, shape, seed, _SPREAD if element.is_float or element.bits > 16 else None)
+        )
     try:
         shapes = infer_shapes(problem.source, [pattern.shape for pattern in inputs], problem.spec)
         index = sample_points(shapes[problem.source.outputs[0]])

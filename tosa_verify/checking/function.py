@@ -236,15 +236,10 @@ class _Check:
             if result.reason == _FINITE_HINT or result.seconds >= self.options.timeout:
                 return False
             banned.add(segment.source.value)
-            lopsided = set(segment.source.leaves.values()) ^ set(segment.target.leaves.values())
-            producers = (
-                (value, self.source.producers.get(value))
-                for value in map(segment.inputs.get, lopsided)
-                if value
-            )
-            transparent.update(
-                value for value, op in producers if op is not None and self.source.has_meaning(op)
-            )
+            for value in segment.inputs.values():
+                op = self.source.producers.get(value)
+                if op is not None and self.source.has_meaning(op) and op not in self.source.reducing:
+                    transparent.add(value)
         return before != (len(banned), len(transparent))
 
     def blame(self, failures: Sequence[tuple[Segment, Result]], count: int) -> Result:

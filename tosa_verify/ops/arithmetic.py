@@ -19,7 +19,7 @@ from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, atoms_in, by_digest, lift
 
 # Arithmetic of type `index` is taken not to wrap if it would not with every size and attribute below this.
-SIZE_LIMIT = 1 << 31
+SIZE_LIMIT = 1 << 29
 _NEGATIVE_ZERO = elements.special("-0")
 
 

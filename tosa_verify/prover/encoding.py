@@ -150,8 +150,9 @@ class Encoding:
         if atom.kind in ("div", "mod"):
             yield from self._division(atom, name)
         elif atom.kind == "wrap":
-            self._commands.append(f"(declare-const {name}_carry Int)\n")
-            yield f"(= {self.expr(atom.args[0])} (+ {name} (* {1 << atom.data[0]} {name}_carry)))"
+            # What happens out of range is slow to reason about, so it is left to a lemma.
+            value, (low, high) = self.expr(atom.args[0]), (_number(int(end), False) for end in atom.range)
+            yield f"(=> (<= {low} {value} {high}) (= {name} {value}))"
         elif atom.kind == "read" and atom.data.table:
             offset = self.expr(atom.data.offset(atom.args))
             for position, value in enumerate(atom.data.table):

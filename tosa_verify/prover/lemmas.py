@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from tosa_verify.symbolic.elements import KNOWN_FUNCTIONS
+from tosa_verify.symbolic.integers import floor_mod
 from tosa_verify.symbolic.logic import all_of, eq, ge, implies, le
 from tosa_verify.symbolic.terms import Atom, Cond, Expr, Monomial, Number, lift, polynomial
 
@@ -102,7 +103,7 @@ def _pinned(values: Values, wrong: list[Monomial]) -> Iterator[Cond]:
 
 
 def function_lemmas(values: Values) -> list[Cond]:
-    """The true value of each known function at the arguments that the model gave it."""
+    """For each known function that the model gets wrong its true value there, and for a wrap its definition."""
     lemmas = []
     for (atom, *others), value in values.items():
         if not others and atom.kind == "apply" and atom.data in KNOWN_FUNCTIONS:
@@ -110,6 +111,11 @@ def function_lemmas(values: Values) -> list[Cond]:
             known = KNOWN_FUNCTIONS[atom.data](*args)
             if known is not None and known != value:
                 lemmas.append(implies(all_of(map(eq, atom.args, args)), eq(lift(atom), known)))
+        elif not others and atom.kind == "wrap":
+            (wide,), modulus = atom.args, 1 << atom.data[0]
+            if (_value(wide, values) - value) % modulus:
+                low = int(atom.range[0])
+                lemmas.append(eq(lift(atom), floor_mod(wide - low, lift(modulus)) + low))
     return lemmas
 
 
