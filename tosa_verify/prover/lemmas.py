@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from tosa_verify.symbolic.elements import KNOWN_FUNCTIONS
 from tosa_verify.symbolic.integers import floor_mod
@@ -33,12 +34,15 @@ def _wrong_products(values: Values) -> list[Monomial]:
     return [m for m, value in values.items() if len(m) > 1 and value != math.prod(values[a,] for a in m)]
 
 
-def order_lemmas(factor: Expr, combination: Expr, least: int) -> Iterator[Cond]:
+@lru_cache(maxsize=2048)  # the queries of one proof, and of its neighbours, ask for the same ones
+def order_lemmas(factor: Expr, combination: Expr, least: int) -> tuple[Cond, ...]:
     """`(factor - least) * (combination - c)` has the sign of its second part where `factor >= least`."""
-    for offset in (-1, 0, 1):
-        scaled = (factor - least) * (combination - offset)
-        for relation in (ge, le):
-            yield implies(all_of([ge(factor, least), relation(combination, offset)]), relation(scaled, 0))
+    return tuple(
+        implies(all_of([ge(factor, least), relation(combination, offset)]), relation(scaled, 0))
+        for offset in (-1, 0, 1)
+        for scaled in [(factor - least) * (combination - offset)]
+        for relation in (ge, le)
+    )
 
 
 def _breaks_order(factor: Number, combination: Number, scaled: Number, least: int) -> bool:
