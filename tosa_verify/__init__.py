@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tosa_verify.regression.replaying import replay
     from tosa_verify.regression.saving import save_counterexample
     from tosa_verify.report.json_report import load_report
+    from tosa_verify.mutation.mutating import mutate
+    from tosa_verify.mutation.outcomes import Mutant, MutationReport
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor
@@ -44,6 +46,8 @@ _HOMES = {
     "regression.replaying": "replay",
     "regression.saving": "save_counterexample",
     "report.json_report": "load_report",
+    "mutation.mutating": "mutate",
+    "mutation.outcomes": "Mutant MutationReport",
     "results": "Counterexample Obligation Report Result",
     "rules.builder": "RuleBuilder Tensor",
     "rules.formula": "DYNAMIC Condition Formula ceil_div euclid_div maximum minimum trunc_div trunc_rem where wrap",
@@ -64,6 +68,8 @@ __all__ = [
     "Formula",
     "InputError",
     "Location",
+    "Mutant",
+    "MutationReport",
     "Obligation",
     "Report",
     "Result",
@@ -80,6 +86,7 @@ __all__ = [
     "load_rules",
     "maximum",
     "minimum",
+    "mutate",
     "prove",
     "replay",
     "rule",

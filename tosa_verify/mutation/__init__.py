@@ -1,0 +1,1 @@
+"""Tests the prover and a rule together, by asking for proofs of rules with one small thing changed."""

@@ -1,0 +1,140 @@
+"""Lists the mutants of a rule's replacement. Each keeps the top-level ops in their places."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from tosa_verify.errors import Location
+from tosa_verify.ir import Block, Graph, Op, TensorType, Value
+from tosa_verify.mutation import variants
+from tosa_verify.prover.replay import element_of
+from tosa_verify.rules.formula import as_expr
+from tosa_verify.rules.rule import Case
+from tosa_verify.symbolic.graphs import formulas_in, map_graph
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import Atom, atoms_in, lift
+
+# Ops with the same operands and attributes. Each is replaced by the next of its row.
+_SIBLINGS = {
+    f"{dialect}.{name}": f"{dialect}.{row[(position + 1) % len(row)]}"
+    for dialect, rows in {
+        "tosa": "add sub, maximum minimum, reduce_max reduce_min",
+        "arith": "addi subi muli, addf subf mulf divf, divsi divui, remsi remui, maxsi minsi, maxui minui, "
+        "maximumf minimumf, maxnumf minnumf, shli shrsi shrui, andi ori xori, extsi extui, sitofp uitofp",
+    }.items()
+    for row in map(str.split, rows.split(","))
+    for position, name in enumerate(row)
+}
+# The first of the two neighbouring operands whose order matters.
+_ORDERED = {
+    **dict.fromkeys(("tosa.sub", "tosa.concat", "tosa.matmul", "tosa.apply_scale"), 0),
+    **{f"arith.{name}": 0 for name in ("subi", "subf", "divsi", "divui", "divf", "remsi", "remui")},
+    **{f"arith.{name}": 0 for name in ("shli", "shrsi", "shrui", "cmpi", "cmpf")},
+    "arith.select": 1,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """`target` is the replacement with the change made. `location` is that of the first op that it touches."""
+
+    description: str
+    location: Location | None
+    target: Graph
+
+
+def _rewired(ops: tuple[Op, ...], old: Value, new: Value) -> tuple[Op, ...]:
+    def moved(values: tuple[Value, ...]) -> tuple[Value, ...]:
+        return tuple(new if value is old else value for value in values)
+
+    return tuple(
+        replace(
+            op,
+            operands=moved(op.operands),
+            regions=tuple(
+                Block(b.arguments, _rewired(b.ops, old, new), moved(b.results)) for b in op.regions
+            ),
+        )
+        for op in ops
+    )
+
+
+def _spliced(block: Block, position: int, op: Op | None, result: Value) -> Block:
+    """`block` with `op`, or nothing, at `position`, and `result` used in place of the old op's."""
+    (old,) = block.ops[position].results
+    ops = (*block.ops[:position], *([op] if op else []), *_rewired(block.ops[position + 1 :], old, result))
+    return Block(block.arguments, ops, tuple(result if value is old else value for value in block.results))
+
+
+def _changed_ops(op: Op) -> Iterator[tuple[str, Op]]:
+    for name, value in op.attributes.items():
+        for words, changed in variants.of_attribute(name, value):
+            yield words, replace(op, attributes={**op.attributes, name: changed})
+    kind = op.results[0].type
+    if isinstance(kind, TensorType) and kind.shape is not None:
+        for axis, size in enumerate(kind.shape):
+            for words, changed in variants.of_attribute(f"result size[{axis}]", size):
+                shape = (*kind.shape[:axis], changed, *kind.shape[axis + 1 :])
+                yield words, replace(op, results=(Value(replace(kind, shape=shape)),))
+    if op.name in _SIBLINGS:
+        yield f"{_SIBLINGS[op.name]} in its place", replace(op, name=_SIBLINGS[op.name])
+    at = _ORDERED.get(op.name, len(op.operands))
+    pair = op.operands[at : at + 2]
+    if len(set(pair)) == 2:
+        operands = (*op.operands[:at], *reversed(pair), *op.operands[at + 2 :])
+        yield f"operands {at} and {at + 1} swapped", replace(op, operands=operands)
+
+
+def _stand_in(op: Op) -> Value | None:
+    """The operand that takes the place of the result if the op is dropped."""
+    result = op.results[0].type
+    alike = (
+        v for v in op.operands if type(v.type) is type(result) and element_of(v.type) == element_of(result)
+    )
+    return None if op.name == "tosa.identity" else next(alike, None)
+
+
+def _changed_blocks(block: Block, fixed: frozenset[Op]) -> Iterator[tuple[str, Location | None, Block]]:
+    for position, op in enumerate(block.ops):
+        if op in fixed:
+            continue
+        for words, changed in _changed_ops(op):
+            yield f"{op.label}: {words}", op.location, _spliced(block, position, changed, changed.results[0])
+        if (operand := _stand_in(op)) is not None:
+            copy = None
+            if isinstance(operand.type, TensorType):
+                result = Value(replace(operand.type, shape=None))
+                copy, operand = Op("tosa.identity", (operand,), (result,), location=op.location), result
+            yield f"{op.label}: dropped", op.location, _spliced(block, position, copy, operand)
+        for region in op.regions:
+            for words, location, body in _changed_blocks(region, fixed):
+                changed = replace(op, regions=(body,))
+                yield f"in {op.label}, {words}", location, _spliced(block, position, changed, op.results[0])
+
+
+def _changed_formulas(case: Case, own: list[Op]) -> Iterator[Change]:
+    """A part of a formula is changed wherever it is used, so that the sizes computed from it follow."""
+    problem = case.problem
+    given = [size for shape in problem.shapes for size in shape]
+    seen = set(atoms_in(*given, *(formula for op in problem.source.ops for formula in formulas_in(op))))
+    names: Mapping[Atom | None, str] = {
+        as_expr(formula).atom: name for name, formula in case.formulas.items()
+    }
+    for op in own:
+        for atom in atoms_in(*formulas_in(op)):
+            if atom.kind != "var" and atom not in seen:
+                seen.add(atom)
+                name = names.get(atom) or variants.short(lift(atom))
+                for words, changed in variants.of_atom(atom):
+                    if changed.atom is not atom:
+                        target = map_graph(problem.target, Substitution({atom: changed}))
+                        yield Change(f"{name}: {words}", op.location, target)
+
+
+def changes(case: Case) -> Iterator[Change]:
+    """Every mutant of one case, in a fixed order. Ops that the source has too are left alone."""
+    target, shared = case.problem.target, frozenset(case.problem.source.ops)
+    for words, location, body in _changed_blocks(Block(target.inputs, target.ops, target.outputs), shared):
+        yield Change(words, location, replace(target, ops=body.ops, outputs=body.results))
+    yield from _changed_formulas(case, [op for op in target.ops if op not in shared])
