@@ -1,0 +1,133 @@
+"""A graph as a table of ops, each with its attributes and the shape that it computes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag
+from tosa_verify.explore.typeset import Typesetter
+from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
+from tosa_verify.ops.context import Setting, Tensor
+from tosa_verify.ops.elaborate import elaborate, unknown_tensor
+from tosa_verify.symbolic.elements import Source
+from tosa_verify.symbolic.integers import variable
+from tosa_verify.symbolic.rewrite import Substitution, rebuild
+from tosa_verify.symbolic.terms import Expr, lift
+
+_MOST_OPS = 60
+_LONGEST_TEXT = 90
+
+
+class Abbreviations:
+    """Writes the names that a rule gave to formulas, wherever those occur in others."""
+
+    def __init__(self, formulas: Mapping[str, Expr]) -> None:
+        named = {f: variable(name, *f.range) for name, f in formulas.items() if f.value is None}
+        atoms = {f.atom: name for f, name in named.items() if f.atom is not None and f.atom.kind != "var"}
+        self._inner = Substitution(atoms)
+        self._whole = {f: name for f, name in named.items() if f.atom is None}
+
+    def __call__(self, formula: Expr) -> Expr:
+        return self._whole[formula] if formula in self._whole else self._inner(formula)
+
+    def definition(self, formula: Expr) -> Expr:
+        """`formula` in terms of the other names, but not of its own."""
+        if formula.atom is None:
+            return self._inner(formula)
+        atom = formula.atom
+        return formula if atom.kind == "var" else rebuild(atom, tuple(map(self._inner, atom.args)))
+
+
+def _declared(value: Value) -> tuple[Any, ...] | None:
+    return value.type.shape if isinstance(value.type, TensorType) else ()
+
+
+def shapes_of(graph: Graph, ops: Sequence[Op], spec: Spec) -> dict[Value, tuple[Any, ...] | None]:
+    """The declared shapes. Where an op declares none, as in a rule, the one that it computes."""
+    shapes = {value: _declared(value) for value in (*graph.inputs, *(v for op in ops for v in op.results))}
+    if None not in shapes.values():
+        return shapes
+    meanings: dict[Value, Tensor] = {
+        value: unknown_tensor(Source(f"input {position}", kind.element.storage), list(map(lift, kind.shape)))
+        for position, value in enumerate(graph.inputs)
+        if isinstance(kind := value.type, TensorType) and kind.shape is not None and None not in kind.shape
+    }
+    for op in ops:
+        try:
+            meaning, _ = elaborate(op, meanings, Setting(spec))
+        except OpFault:
+            continue
+        meanings[op.results[0]] = meaning
+        if shapes[op.results[0]] is None:
+            shapes[op.results[0]] = meaning.shape
+    return shapes
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+
+
+class _Chain:
+    def __init__(self, graph: Graph, typeset: Typesetter, names: Abbreviations) -> None:
+        self._typeset, self._abbreviated = typeset, names
+        values = (*graph.inputs, *(value for op in graph.ops for value in op.results))
+        self._names = {value: value.name or f"%{number}" for number, value in enumerate(values)}
+
+    def name(self, value: Value) -> str:
+        return _clipped(self._names.get(value, value.name))
+
+    def item(self, item: Any) -> Content:
+        if isinstance(item, Expr):
+            return self._typeset(self._abbreviated(item)) if item.value is None else str(item.value)
+        if isinstance(item, tuple):
+            return ["[", separated(map(self.item, item), ", "), "]"]
+        if isinstance(item, np.ndarray):
+            return str(item.ravel().tolist()) if item.size <= 4 else f"{item.size:,} values"
+        return "?" if item is None else _clipped(str(item))
+
+    def result(self, value: Value, shape: tuple[Any, ...] | None) -> Content:
+        if not isinstance(value.type, TensorType):
+            return _clipped(str(value.type))
+        return [self.item(shape), " ", faint(value.type.element.name)]
+
+    def attributes(self, op: Op) -> Content:
+        return (tag("div", faint(f"{name} "), self.item(value)) for name, value in op.attributes.items())
+
+
+def op_chain(
+    graph: Graph,
+    spec: Spec,
+    typeset: Typesetter,
+    names: Abbreviations | None = None,
+    culprit: Op | None = None,
+) -> Markup:
+    """The row of `culprit` is marked. Of a long graph only the ops round it, or the first ones, are listed."""
+    chain = _Chain(graph, typeset, names or Abbreviations({}))
+    start = max(0, graph.ops.index(culprit) - _MOST_OPS // 2) if culprit in graph.ops and culprit else 0
+    ops = graph.ops[start : start + _MOST_OPS]
+    shapes = shapes_of(graph, graph.ops[: start + _MOST_OPS], spec)
+    rows: list[Sequence[Content]] = [
+        (tag("code", chain.name(value)), faint("input"), None, chain.result(value, shapes[value]))
+        for value in graph.inputs[:_MOST_OPS]
+    ]
+    marked = len(rows) + ops.index(culprit) if culprit in ops and culprit else None
+    rows += [
+        (
+            tag("code", ", ".join(map(chain.name, op.results))),
+            [tag("code", tag("b", op.label)), " ", faint(_clipped(", ".join(map(chain.name, op.operands))))],
+            chain.attributes(op),
+            separated((chain.result(value, shapes[value]) for value in op.results), "; "),
+        )
+        for op in ops
+    ]
+    hidden = len(graph.ops) - len(ops)
+    ending = f"Returns {', '.join(map(chain.name, graph.outputs)) or 'nothing'}."
+    return joined(
+        [
+            table(("Value", "Op", "Attributes", "Shape"), rows, marked),
+            tag("p", faint(f"{hidden:,} more ops are not listed. " if hidden else None, ending)),
+        ]
+    )

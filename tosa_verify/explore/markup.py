@@ -1,0 +1,98 @@
+"""Builds HTML, SVG and MathML. All markup is made by `tag`, which escapes everything that it did not make."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Markup:
+    text: str
+
+
+Content: TypeAlias = "Markup | str | int | Iterable[Content] | None"
+
+# Text takes the colour of its surroundings and tints are translucent, which suits light and dark themes alike.
+STYLE = Markup("""
+.tv{line-height:1.45;max-width:100%}
+.tv p{margin:.4em 0 !important}
+.tv .scroll{overflow-x:auto;margin:.5em 0}
+.tv .scroll svg{max-width:none}
+.tv table{border-collapse:collapse;margin:0 !important;table-layout:auto !important;font-size:.92em !important}
+.tv tr{background:none !important}
+.tv th,.tv td{text-align:left !important;vertical-align:baseline !important;padding:.25em 1em .25em .3em !important;
+ border-bottom:1px solid #8884 !important;max-width:none !important}
+.tv code{background:none !important;padding:0 !important;font-size:.95em;overflow-wrap:anywhere}
+.tv td code,.tv .unbroken{white-space:nowrap !important}
+.tv summary{cursor:pointer;margin:.3em 0}
+.tv details>:not(summary){margin-left:1.1em !important}
+.tv .faint{opacity:.7}
+.tv .lines{white-space:pre-wrap}
+.tv .badge{border-radius:.3em;padding:.1em .5em;font-weight:600;white-space:nowrap;background:#8884}
+.tv .good{background:#1fa36355}
+.tv .bad,.tv tr.bad{background:#e5484d55 !important}
+.tv .open{background:#e6a10066}
+""")
+
+
+def _escaped(text: object) -> str:
+    return html.escape(_NOT_IN_XML.sub("\ufffd", str(text)))
+
+
+def joined(content: Content) -> Markup:
+    if isinstance(content, Markup):
+        return content
+    if isinstance(content, str | int):
+        return Markup(_escaped(content))
+    return Markup("".join(joined(part).text for part in content or ()))
+
+
+def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
+    """`class_` is written `class` and `font_size` `font-size`. An attribute that is None is left out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Markup(f"<{name}{written}>{joined(content).text}</{name}>")
+
+
+def separated(parts: Iterable[Content], separator: str) -> Content:
+    return [[separator if position else None, part] for position, part in enumerate(parts)]
+
+
+def faint(*content: Content) -> Markup:
+    return tag("span", content, class_="faint")
+
+
+def badge(word: str, tone: str) -> Markup:
+    """`tone` is good, bad, open or neutral."""
+    return tag("span", word, class_=f"badge {tone}")
+
+
+def scrolling(content: Content) -> Markup:
+    return tag("div", content, class_="scroll")
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], marked: int | None = None) -> Markup:
+    body = (
+        tag("tr", (tag("td", cell) for cell in row), class_="bad" if number == marked else None)
+        for number, row in enumerate(rows)
+    )
+    head = tag("thead", tag("tr", (tag("th", heading) for heading in headings))) if headings else None
+    return scrolling(tag("table", head, tag("tbody", body)))
+
+
+def folded(summary: Content, *content: Content, opened: bool = False) -> Markup:
+    return tag("details", tag("summary", summary), content, open="" if opened else None)
+
+
+def cell_output(*content: Content) -> str:
+    """What `_repr_html_` returns. The classes keep MathJax from reading a `$` in a name as mathematics."""
+    return tag("div", tag("style", STYLE), content, class_="tv mathjax_ignore tex2jax_ignore").text

@@ -1,0 +1,45 @@
+"""A report as one HTML file that needs no network and no scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tosa_verify.explore.drawing import write_text
+from tosa_verify.explore.markup import STYLE, Markup, folded, tag
+from tosa_verify.explore.typeset import as_mathml
+from tosa_verify.explore.views import headline, result_body, rule_body, tally
+from tosa_verify.results import Report
+from tosa_verify.rules.rule import Rule
+
+__all__ = ["write_html"]
+
+_HEAD = Markup("""<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>tosa-verify report</title>
+<style>
+:root{color-scheme:light dark}
+body{font:15px system-ui,sans-serif;margin:2em auto;padding:0 1em;width:min(68em,100% - 2em)}
+body>details{border-top:1px solid #8884;padding:.25em 0}
+math{font-size:1.1em}
+</style>""")
+
+
+def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) -> None:
+    """Results that are not as expected come first, unfolded. One of `rules` is shown with the result of its name."""
+    by_name = {rule.name: rule for rule in rules}
+    sections = []
+    for result in sorted(report, key=lambda result: result.as_expected):
+        rule = by_name.get(result.name)
+        sections.append(
+            folded(
+                headline(result),
+                result_body(result, as_mathml),
+                rule and folded("The rule", rule_body(rule, result.spec, as_mathml, opened=False)),
+                opened=not result.as_expected or len(report) == 1,
+            )
+        )
+    body = tag("body", tag("h1", "tosa-verify report"), tally(report), sections, class_="tv")
+    page = tag("html", tag("head", _HEAD, tag("style", STYLE)), body, lang="en")
+    write_text(path, f"<!DOCTYPE html>\n{page.text}\n")
