@@ -84,6 +84,8 @@ def from_sympy(expression: Any, variables: Mapping[str, Expr]) -> Expr | Cond:
             return (total if node.is_Add else product)(map(formula, node.args))
         if node.is_Pow and node.exp.is_Integer and node.exp >= 0:
             return product([formula(node.base)] * int(node.exp))
+        if isinstance(node, sympy.floor | sympy.ceiling) and node.has(sympy.Piecewise):
+            return formula(sympy.piecewise_fold(node))  # SymPy moves a division into the pieces
         if isinstance(node, sympy.floor | sympy.ceiling):
             return (integers.floor_div if isinstance(node, sympy.floor) else integers.ceil_div)(
                 *ratio(node.args[0])
