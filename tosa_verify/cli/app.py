@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 import click
@@ -10,6 +11,7 @@ from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.audit import audit
 from tosa_verify.cli.check import check
 from tosa_verify.cli.console import complain
+from tosa_verify.cli.mutate import mutate
 from tosa_verify.cli.prove import prove
 from tosa_verify.cli.replay import replay
 from tosa_verify.cli.run import run
@@ -17,11 +19,12 @@ from tosa_verify.errors import InputError
 
 
 @click.group(
-    commands=[audit, check, prove, replay, run],
+    commands=[audit, check, mutate, prove, replay, run],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="tosa-verify", message="%(package)s %(version)s")
-def app() -> None:
+@click.pass_context
+def app(context: click.Context) -> None:
     """Proves TOSA compiler rewrites right, or shows the smallest input on which they are wrong.
 
     \b
@@ -31,6 +34,9 @@ def app() -> None:
       2  invalid, vacuous, unreadable input or wrong usage
       3  unknown or unsupported
     """
+    if context.invoked_subcommand not in ("run", "replay"):
+        # These fill the cores with processes, and starting BLAS's threads is a tenth of a small check.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def invoke(arguments: Sequence[str]) -> int:
