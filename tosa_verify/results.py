@@ -66,6 +66,11 @@ class Counterexample:
     replayed: bool = True
     reproducer: Reproducer | None = field(default=None, repr=False, compare=False)
 
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -100,6 +105,11 @@ class Result:
             return 0
         return 1 if self.verdict == "proved" else _EXIT_STATUS[self.verdict]
 
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Report:
@@ -123,6 +133,11 @@ class Report:
     def exit_status(self) -> int:
         """1 if any result calls for it, else 2, else 3, else 0."""
         return min((result.exit_status for result in self.results if result.exit_status), default=0)
+
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)
 
 
 def worst(results: Sequence[Result]) -> Result:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from tosa_verify.checking.attempts import FINITE_HINT, Attempts, Mapper
 from tosa_verify.checking.confirming import confirm, sample_parameters, seems_equal, source_fault
 from tosa_verify.checking.folding import with_folds_of
 from tosa_verify.checking.identity import Identities
 from tosa_verify.checking.matching import Matcher
 from tosa_verify.checking.outline import argument_shapes, legality_problem, outline, parameters_in
-from tosa_verify.checking.segments import Segment, as_problem, fingerprint, generalised
+from tosa_verify.checking.segments import Segment, as_problem
 from tosa_verify.ir import Graph, Spec, UnsupportedOp, Value
 from tosa_verify.prover.engine import conds_of, decide, source_conditions
 from tosa_verify.prover.problem import Options, Problem
@@ -22,11 +23,7 @@ from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.terms import TRUE
 from tosa_verify.workers import Lost
 
-# Like `Workers.map`.
-Mapper = Callable[[Callable[..., Any], Sequence[tuple[str, tuple[Any, ...]]]], list[Any]]
 _ROUNDS = 3
-_MOST_EXPLAINED = 4
-_FINITE_HINT = "it differs only on infinite or NaN values; --assume-finite leaves those out"
 
 
 def _here(function: Callable[..., Any], work: Sequence[tuple[str, tuple[Any, ...]]]) -> list[Any]:
@@ -36,19 +33,6 @@ def _here(function: Callable[..., Any], work: Sequence[tuple[str, tuple[Any, ...
 def _legality(problem: Problem, options: Options) -> tuple[Result, dict[str, int] | None]:
     result = decide(problem, options, compare_values=False)
     return result, sample_parameters(problem, options) if result.verdict == "proved" else None
-
-
-def _attempt(problem: Problem, options: Options) -> Result:
-    return decide(problem, options, refute=False)
-
-
-def _explain(problem: Problem, options: Options) -> Result:
-    """The verdict on a segment with its own constants, and a hint where only non-finite values break it."""
-    result = decide(problem, options)
-    if result.verdict not in ("refuted", "unknown") or problem.assume_finite:
-        return result
-    finite = _attempt(replace(problem, assume_finite=True), replace(options, dump_smt=None))
-    return replace(result, reason=_FINITE_HINT) if finite.verdict == "proved" else result
 
 
 class _Check:
@@ -63,16 +47,12 @@ class _Check:
             self.name, source, target, shapes, spec, parameters_in(shapes), (), assume_finite
         )
         self.obligations: list[Obligation] = []
-        self.known: dict[Hashable, Result] = {}
+        self.attempts = Attempts(options, self.identities, run)
 
     def result(self, verdict: Verdict, **details: Any) -> Result:
         return Result(
             self.name, verdict, obligations=tuple(self.obligations), spec=self.spec.version, **details
         )
-
-    def call(self, function: Callable[..., Result], problems: Sequence[Problem]) -> list[Result]:
-        outcomes = self.run(function, [(problem.name, (problem, self.options)) for problem in problems])
-        return [self.result("unknown", reason=o.reason) if isinstance(o, Lost) else o for o in outcomes]
 
     def confirmed(
         self, parameters: Any, local: Counterexample | None = None, suspects: Sequence[Segment] = ()
@@ -177,35 +157,11 @@ class _Check:
 
         return Matcher(self.source, self.target, fits, probe, banned, transparent).segments()
 
-    def prove(self, segments: Sequence[Segment]) -> list[Result]:
-        """Each distinct segment once, for any weights; then those that failed, as they are."""
-        problems: list[Problem | Result] = []
-        for segment in segments:
-            try:
-                problems.append(self.problem(segment))
-            except UnsupportedOp as fault:
-                problems.append(
-                    Result(self.name, "unsupported", reason=str(fault), location=fault.op.location)
-                )
-        general = [generalised(p, self.identities) if isinstance(p, Problem) else None for p in problems]
-        keys = [None if problem is None else fingerprint(problem, self.identities) for problem in general]
-        fresh = {
-            key: p for key, p in zip(keys, general, strict=True) if p is not None and key not in self.known
-        }
-        self.known.update(zip(fresh, self.call(_attempt, list(fresh.values())), strict=True))
-        results = [
-            p if isinstance(p, Result) else self.known[key] for p, key in zip(problems, keys, strict=True)
-        ]
-        failed = {
-            n: p for n, p in enumerate(problems) if isinstance(p, Problem) and results[n].verdict != "proved"
-        }
-        while failed:
-            batch = {n: failed.pop(n) for n in list(failed)[:_MOST_EXPLAINED]}
-            for n, result in zip(batch, self.call(_explain, list(batch.values())), strict=True):
-                results[n] = result
-            if any(results[n].verdict != "proved" and results[n].reason != _FINITE_HINT for n in batch):
-                break
-        return results
+    def posed(self, segment: Segment) -> Problem | Result:
+        try:
+            return self.problem(segment)
+        except UnsupportedOp as fault:
+            return Result(self.name, "unsupported", reason=str(fault), location=fault.op.location)
 
     def values(self) -> Result:
         banned: set[Value] = set()
@@ -214,13 +170,13 @@ class _Check:
         legality = list(self.obligations)
         for _ in range(_ROUNDS):
             segments = self.cut(banned, transparent)
-            results = self.prove(segments)
+            results = self.attempts.results(list(map(self.posed, segments)))
             self.obligations = legality + _obligations(segments, results)
             failures = [(s, r) for s, r in zip(segments, results, strict=True) if r.verdict != "proved"]
             if not failures:
                 relied = {reliance: None for result in results for reliance in result.relies_on}
                 return self.result("proved", relies_on=tuple(relied))
-            failures.sort(key=lambda failure: failure[1].reason == _FINITE_HINT)
+            failures.sort(key=lambda failure: failure[1].reason == FINITE_HINT)
             first = first or self.blame(failures, len(segments))
             if first.verdict == "refuted" or not self.widen(failures, banned, transparent):
                 break
@@ -233,7 +189,7 @@ class _Check:
         """A cut may have been a bad guess, or hide what a segment relies on. False if there is none to undo."""
         before = len(banned), len(transparent)
         for segment, result in failures:
-            if result.reason == _FINITE_HINT or result.seconds >= self.options.timeout:
+            if result.reason == FINITE_HINT or result.seconds >= self.options.timeout:
                 return False
             banned.add(segment.source.value)
             for value in segment.inputs.values():
@@ -254,7 +210,7 @@ class _Check:
         local, subject = result.counterexample, segment.subject
         if local is not None and local.kind == "value" and subject is not None:
             local = replace(local, op=subject.label, location=subject.location)
-        hint = result.reason if result.reason == _FINITE_HINT else None
+        hint = result.reason if result.reason == FINITE_HINT else None
         if found is not None:
             is_all = count == 1 and set(segment.inputs.values()) <= set(self.whole.source.inputs)
             is_all = is_all and segment.source.value in map(self.source.resolve, self.whole.source.outputs)

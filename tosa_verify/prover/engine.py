@@ -81,8 +81,8 @@ def conds_of(conditions: Sequence[Requirement | Cond]) -> list[Cond]:
 
 
 class _Attempt:
-    def __init__(self, problem: Problem, options: Options, refute: bool) -> None:
-        self.problem, self.refute = problem, refute
+    def __init__(self, problem: Problem, options: Options, refute: bool, unroll: bool) -> None:
+        self.problem, self.refute, self.unroll = problem, refute, unroll
         self.solver = Solver(options, problem.name)
         self.obligations: list[Obligation] = []
         self.relies_on: dict[str, None] = {}
@@ -238,7 +238,7 @@ class _Attempt:
             self.obligations.append(Obligation(prefix + failed[0].name, "unknown"))
             if self.refute:
                 self.try_to_refute(failed[:3])
-            if Comparison(attempt, formats).equal_unrolled(expected, actual, source.element):
+            if self.unroll and Comparison(attempt, formats).equal_unrolled(expected, actual, source.element):
                 self.obligations[-1] = Obligation(
                     f"{prefix}the elements are equal with sums written out", "proved"
                 )
@@ -277,9 +277,19 @@ class _Attempt:
             raise _Decided(replace(self.result("refuted", location=found.location), counterexample=found))
 
 
-def decide(problem: Problem, options: Options, *, compare_values: bool = True, refute: bool = True) -> Result:
-    """The verdict on `problem`. Without `refute`, the first obligation that is not proved ends it as unknown."""
-    start, attempt = time.perf_counter(), _Attempt(problem, options, refute)
+def decide(
+    problem: Problem,
+    options: Options,
+    *,
+    compare_values: bool = True,
+    refute: bool = True,
+    unroll: bool = True,
+) -> Result:
+    """The verdict on `problem`. Without `refute`, the first obligation that is not proved ends it as unknown.
+
+    `unroll` allows the slow last resort of writing short sums out.
+    """
+    start, attempt = time.perf_counter(), _Attempt(problem, options, refute, unroll)
     try:
         result = attempt.run(compare_values)
     except _Decided as decided:

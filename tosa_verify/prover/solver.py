@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 
 from tosa_verify.prover.backend import Backend, open_backend
 from tosa_verify.prover.encoding import SPECIAL_VALUES, Encoding, parse_values
@@ -25,6 +26,7 @@ LINEAR_EFFORT = 5_000_000
 NONLINEAR_EFFORT = 1_000_000
 _ROUNDS = 80
 _GUESSING_ROUNDS = 6
+_CORRECTING_ROUNDS = 16
 _FLOATS = {value: float(name) for name, value in SPECIAL_VALUES.items()}
 
 
@@ -106,20 +108,23 @@ class Query:
 
     def solve(self, trial: Cond = TRUE) -> str:
         """sat (and `model` is set), unsat or unknown. `trial` holds for this call alone."""
-        rounds = guesses = 0
+        rounds = guesses = corrections = 0
         while True:
             answer, values = self._check(trial)
+            if answer == "unsat" or (answer == "unknown" and self._nonlinear):
+                return answer
             lemmas, guessing = product_lemmas(values)
-            lemmas += function_lemmas(values)
+            # The solver can move a function's arguments for ever. The executor judges the model in any case.
+            if corrections < _CORRECTING_ROUNDS and (wrong := function_lemmas(values)):
+                lemmas, corrections = lemmas + wrong, corrections + 1
             if answer == "sat" and not lemmas:
                 self.model = _model(values)
-            if answer == "unsat" or (answer == "sat" and not lemmas):
                 return answer
             rounds, guesses = rounds + 1, guesses + guessing
             self.add(lemmas)
-            if self._nonlinear and (answer == "unknown" or rounds > 2 * _ROUNDS):
-                return "unknown"
             if answer == "unknown" or rounds > _ROUNDS or guesses > _GUESSING_ROUNDS:
+                if self._nonlinear and rounds > 2 * _ROUNDS:
+                    return "unknown"
                 self.go_nonlinear()
 
 
@@ -145,6 +150,17 @@ class Solver:
     @cached_property
     def _backend(self) -> Backend:
         return open_backend(self._options.solver)
+
+    @cached_property
+    def _folder(self) -> Path:
+        """A new one, also where problems share a name."""
+        assert self._options.dump_smt is not None
+        for number in itertools.count(1):
+            folder = self._options.dump_smt / f"{_slug(self._name)}-{number}"
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+        return folder
 
     def check_time(self) -> None:
         if time.monotonic() >= self._deadline:
@@ -190,10 +206,8 @@ class Solver:
         if self._options.dump_smt is None:
             return
         self._dumped += 1
-        folder = self._options.dump_smt / f"{_slug(self._name)}-{zlib.crc32(self._name.encode()):08x}"
-        folder.mkdir(exist_ok=True)
         header = f"; {' '.join(name.split())}\n(set-logic QF_UFNIRA)\n(set-info :status {answer})\n"
-        path = folder / f"{self._dumped:04}-{_slug(name)}.smt2"
+        path = self._folder / f"{self._dumped:04}-{_slug(name)}.smt2"
         path.write_text(header + "".join(query.script) + "(check-sat)\n", encoding="utf-8")
 
 

@@ -88,6 +88,11 @@ class Tensor:
     def __repr__(self) -> str:
         return f"<Tensor {self._value.name}: {self._value.type}>"
 
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)
+
 
 class RuleBuilder:
     """The first argument of a rule's function."""

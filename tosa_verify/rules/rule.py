@@ -125,6 +125,11 @@ class Rule:
         )
         return Case(arguments, problem, builder._formulas)
 
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)
+
 
 def rule(
     name: str,
