@@ -14,8 +14,8 @@ from tosa_verify.ops.context import Setting, Tensor
 from tosa_verify.ops.elaborate import elaborate, unknown_tensor
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.integers import variable
-from tosa_verify.symbolic.rewrite import Substitution, rebuild
-from tosa_verify.symbolic.terms import Expr, lift
+from tosa_verify.symbolic.rewrite import Substitution, rebuild, rebuild_cond
+from tosa_verify.symbolic.terms import Cond, Expr, lift
 
 _MOST_OPS = 60
 _LONGEST_TEXT = 90
@@ -32,6 +32,17 @@ class Abbreviations:
 
     def __call__(self, formula: Expr) -> Expr:
         return self._whole[formula] if formula in self._whole else self._inner(formula)
+
+    def in_condition(self, cond: Cond) -> Cond:
+        """`cond`, if it compares a named formula with a number, with the name in the formula's place."""
+        if cond.kind not in ("ge", "eq"):
+            return rebuild_cond(cond, tuple(map(self.in_condition, cond.args)))
+        for formula, name in self._whole.items():
+            for sign in (1, -1):
+                rest = cond.args[0] - formula * sign
+                if rest.value is not None and len(formula.terms) > 2:
+                    return rebuild_cond(cond, (name * sign + rest,))
+        return self._inner(cond)
 
     def definition(self, formula: Expr) -> Expr:
         """`formula` in terms of the other names, but not of its own."""

@@ -20,7 +20,7 @@ from tosa_verify.prover.solver import Model, OutOfTime, Solver
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.rule import Case, Rule
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
-from tosa_verify.symbolic.logic import eq
+from tosa_verify.symbolic.logic import all_of, eq
 from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import Cond, Expr
 from tosa_verify.workers import Lost, Workers
@@ -49,6 +49,18 @@ def parameters_of(problem: Problem) -> dict[str, Expr]:
     return {name_of(parameter): parameter for parameter in problem.parameters}
 
 
+def widest(cases: Sequence[Case], names: Iterable[str] | None = None) -> Case:
+    """The first case that has all the named parameters, or else the one that has the most."""
+    most = max(cases, key=lambda case: len(case.problem.parameters))
+    wanted = set(parameters_of(most.problem) if names is None else names)
+    return next((case for case in cases if wanted <= parameters_of(case.problem).keys()), most)
+
+
+def input_shapes(problem: Problem, point: Point) -> list[tuple[int, ...]]:
+    at = Evaluator(point)
+    return [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
+
+
 def unknown_name(name: object, known: Iterable[str], what: str) -> InputError:
     names = list(known)
     nearest = difflib.get_close_matches(str(name), names, 1)
@@ -68,6 +80,10 @@ def checked_point(problem: Problem, given: Mapping[str, Any] | None) -> dict[str
 
 def pinned(problem: Problem, point: Point) -> list[Cond]:
     return [eq(p, point[name]) for name, p in parameters_of(problem).items() if name in point]
+
+
+def defined_and_true(cond: Cond) -> Cond:
+    return all_of([defined(cond), cond])
 
 
 def assumed(problem: Problem) -> list[Cond]:
@@ -134,7 +150,9 @@ def first_broken(conditions: Sequence[Restriction], point: Point) -> Restriction
     at = Evaluator(point)
     for condition in conditions:
         try:
-            if not condition.cond.reads and not at(condition.cond):
+            # One about elements or loop indices is left to the executor.
+            decidable = not condition.cond.reads and all(v.data in point for v in condition.cond.variables)
+            if decidable and not at(condition.cond):
                 return condition
         except Unevaluable:
             return Restriction(condition.cond, "no formula divides by zero")

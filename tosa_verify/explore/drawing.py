@@ -96,7 +96,7 @@ def grid(cells: Sequence[Sequence[Cell]]) -> Drawing:
             if cell.text:
                 opacity = 0.7 if cell.bare else None if cell.fill else 0.45
                 texts.append(tag("text", cell.text, x=x + width // 2, y=y + 15, opacity=opacity))
-    content = [
+    content: Content = [
         tag("g", boxes, fill="#0000", stroke="#8888"),
         tag("g", texts, text_anchor="middle", font_size=size, pointer_events="none"),
         marks,

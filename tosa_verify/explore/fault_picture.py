@@ -18,16 +18,11 @@ from tosa_verify.results import Counterexample, Reproducer
 _MOST_INPUTS = 4
 
 
-def largest_tensor(reproducer: Reproducer, graph: Graph) -> int:
-    shapes = infer_shapes(graph, [pattern.shape for pattern in reproducer.inputs], reproducer.spec)
-    return max(map(math.prod, shapes.values()), default=0)
-
-
 def _result(reproducer: Reproducer, graph: Graph, output: int, focus: Shape | None) -> tuple[Window, Any]:
     inputs, spec, wrapping = reproducer.inputs, reproducer.spec, graph is reproducer.target
-    shape = infer_shapes(graph, [pattern.shape for pattern in inputs], spec)[graph.outputs[output]]
-    window = Window.onto(shape, focus)
-    if largest_tensor(reproducer, graph) > DENSE_LIMIT:
+    shapes = infer_shapes(graph, [pattern.shape for pattern in inputs], spec)
+    window = Window.onto(shapes[graph.outputs[output]], focus)
+    if max(map(math.prod, shapes.values())) > DENSE_LIMIT:
         return window, probe(graph, inputs, output, window.index, spec, wrapping=wrapping)
     whole = execute(graph, [pattern.array() for pattern in inputs], spec, wrapping=wrapping)[output]
     return window, np.asarray(whole[window.index])

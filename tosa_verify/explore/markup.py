@@ -63,7 +63,7 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
     return Markup(f"<{name}{written}>{joined(content).text}</{name}>")
 
 
-def separated(parts: Iterable[Content], separator: str) -> Content:
+def separated(parts: Iterable[Content], separator: str) -> list[Content]:
     return [[separator if position else None, part] for position, part in enumerate(parts)]
 
 

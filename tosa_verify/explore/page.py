@@ -36,7 +36,7 @@ def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) 
             folded(
                 headline(result),
                 result_body(result, as_mathml),
-                rule and folded("The rule", rule_body(rule, result.spec, as_mathml, opened=False)),
+                folded("The rule", rule_body(rule, result.spec, as_mathml, opened=False)) if rule else None,
                 opened=not result.as_expected or len(report) == 1,
             )
         )

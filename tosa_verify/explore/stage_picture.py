@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tosa_verify.executor import UndefinedResult, execute, trace
+from tosa_verify.executor import Dense, Pattern, TooLarge, UndefinedResult, execute, infer_shapes, trace
 from tosa_verify.explore.drawing import (
     BAD,
     NEUTRAL,
@@ -23,13 +23,13 @@ from tosa_verify.explore.drawing import (
     row,
     wrapped,
 )
-from tosa_verify.explore.grids import Shape, Window, number_text, tensor_drawing
+from tosa_verify.explore.grids import Shape, Window, number_text, shape_text, tensor_drawing
 from tosa_verify.explore.tap_picture import CONVOLUTIONS
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, Value, element_type
 from tosa_verify.prover.differences import unequal
 
 MOST_OPS = 40
-MOST_ELEMENTS = 100_000
+_MOST_ELEMENTS = 100_000
 _MOVES = {
     *(
         f"tosa.{name}"
@@ -40,6 +40,14 @@ _MOVES = {
 _INDEX = element_type("i32")
 # In place of a hue's number.
 _PLAIN, _CONSTANT = -1, -2
+
+
+def check_drawable(shapes: Iterable[Shape]) -> None:
+    for shape in shapes:
+        if math.prod(shape) > _MOST_ELEMENTS:
+            raise TooLarge(
+                f"stages are drawn up to {_MOST_ELEMENTS:,} elements, and one is {shape_text(shape)}"
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +62,15 @@ class Run:
     fault: IllegalOp | UndefinedResult | None
 
     @classmethod
-    def of(cls, source: Graph, target: Graph, inputs: Sequence[Any], spec: Spec) -> Run:
-        expected, fault = execute(source, inputs, spec), None
+    def of(cls, source: Graph, target: Graph, inputs: Sequence[Dense | Pattern], spec: Spec) -> Run:
+        shapes, fault = [tensor.shape for tensor in inputs], None
+        check_drawable(infer_shapes(source, shapes, spec).values())
+        arrays = [tensor.array() for tensor in inputs]
+        expected = execute(source, arrays, spec)
         while True:
             try:
-                return cls(source, target, spec, expected, trace(target, inputs, spec, wrapping=True), fault)
+                check_drawable(infer_shapes(target, shapes, spec).values())
+                return cls(source, target, spec, expected, trace(target, arrays, spec, wrapping=True), fault)
             except (IllegalOp, UndefinedResult) as error:
                 fault = error
                 stop = next(n for n, op in enumerate(target.ops) if error.op in op.walk())
@@ -119,7 +131,7 @@ def _lanes(run: Run) -> list[list[tuple[list[str], Value]]]:
     lanes = [[([value.name or "input"], value)] for value in inputs]
     lane_of = {lane[0][1]: lane for lane in lanes}
     readers = Counter([*(value for op in graph.ops for value in op.uses()), *graph.outputs])
-    highest_rank = max(np.ndim(array) for array in (*map(values.get, graph.inputs), *run.expected))
+    highest_rank = max(np.ndim(array) for array in (*(values[v] for v in graph.inputs), *run.expected))
     for op in graph.ops:
         name, result = op.label.removeprefix("tosa."), op.results[0]
         drawn = [value for value in op.uses() if value in lane_of]

@@ -14,9 +14,9 @@ from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
 from tosa_verify.explore.domain import Domain
 from tosa_verify.explore.drawing import figure
-from tosa_verify.explore.fault_picture import can_run_target, fault_drawing, largest_tensor
+from tosa_verify.explore.fault_picture import can_run_target, fault_drawing
 from tosa_verify.explore.markup import Content, badge, cell_output, faint, folded, separated, table, tag
-from tosa_verify.explore.stage_picture import MOST_ELEMENTS, MOST_OPS, Run, stage_drawing
+from tosa_verify.explore.stage_picture import MOST_OPS, Run, stage_drawing
 from tosa_verify.explore.tap_picture import first_convolution, tap_drawing
 from tosa_verify.explore.typeset import Typesetter, as_latex
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec
@@ -40,6 +40,12 @@ def assignments(values: Mapping[str, Any]) -> Content:
     return separated((tag("code", f"{name}={n}", class_="unbroken") for name, n in values.items()), ", ")
 
 
+def facts_table(facts: Mapping[str, Content]) -> Content:
+    """Those that are empty are left out."""
+    rows = [(faint(title), fact) for title, fact in facts.items() if fact]
+    return table((), rows) if rows else None
+
+
 def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Content:
     """The first case. Formulas are simplified by what the source's legality says of the parameters."""
     case = rule._build(spec)[0]
@@ -50,14 +56,14 @@ def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Conte
     names = Abbreviations(formulas)
     facts = {
         "For all": ", ".join(map(str, problem.parameters)),
-        "Assuming": problem.assumptions and separated(map(typeset, problem.assumptions), ", "),
+        "Assuming": separated(map(typeset, problem.assumptions), ", "),
         "Cases": "; ".join(f"{key} in {', '.join(map(str, values))}" for key, values in rule.cases.items()),
         "Shown for": case.label,
     }
     definitions = ((tag("code", name), typeset(names.definition(f))) for name, f in formulas.items())
     return [
         rule.description and tag("p", rule.description),
-        table((), ((faint(title), fact) for title, fact in facts.items() if fact)),
+        facts_table(facts),
         folded("Formulas", table((), definitions), opened=opened) if formulas else None,
         [
             folded(title, op_chain(map_graph(graph, narrowed), problem.spec, typeset, names), opened=opened)
@@ -85,15 +91,8 @@ def _workings(reproducer: Reproducer) -> list[Content]:
         convolution = first_convolution(source, [pattern.shape for pattern in reproducer.inputs], spec)
         if convolution is not None and convolution.is_drawable:
             parts.append(folded("What feeds each output", figure(tap_drawing(convolution), "kernel taps")))
-        legal = (
-            target.ops[: target.ops.index(op)]
-            if (op := _illegal_op(reproducer)) in target.ops
-            else target.ops
-        )
-        graphs = source, replace(target, ops=legal, outputs=())
-        if max(largest_tensor(reproducer, graph) for graph in graphs) <= MOST_ELEMENTS:
-            run = Run.of(source, target, [pattern.array() for pattern in reproducer.inputs], spec)
-            parts.append(folded("The replacement, stage by stage", figure(stage_drawing(run), "stages")))
+        run = Run.of(source, target, reproducer.inputs, spec)
+        parts.append(folded("The replacement, stage by stage", figure(stage_drawing(run), "stages")))
     return parts
 
 
@@ -139,13 +138,13 @@ def _counterexample_view(found: Counterexample, typeset: Typesetter) -> Content:
     facts = {
         "Fault": tag("b", f"{found.op}: " if found.op else None, found.message),
         "Obligation": found.obligation,
-        "At": found.location and tag("code", str(found.location)),
+        "At": tag("code", str(found.location)) if found.location else None,
         "Case": found.case,
         "Parameters": assignments(found.parameters),
     }
     return [
-        table((), ((faint(title), fact) for title, fact in facts.items() if fact)),
-        found.reproducer and _reproduced(found, found.reproducer, typeset),
+        facts_table(facts),
+        _reproduced(found, found.reproducer, typeset) if found.reproducer else None,
     ]
 
 
@@ -179,10 +178,11 @@ def result_body(result: Result, typeset: Typesetter) -> Content:
     found, local = result.counterexample, result.local_counterexample
     where = f"{result.location}: " if result.location and not found else None
     return [
+        result.stage and tag("p", "In the pass ", tag("code", result.stage)),
         result.reason and tag("p", where, result.reason, class_="lines"),
         tag("p", faint("Relies on: ", "; ".join(result.relies_on), ".")) if result.relies_on else None,
-        found and view(found, typeset),
-        local and folded("The faulty segment, taken alone", view(local, typeset), opened=not found),
+        view(found, typeset) if found else None,
+        folded("The faulty segment, taken alone", view(local, typeset), opened=not found) if local else None,
         _obligations(result, opened=not found) if result.obligations else None,
     ]
 

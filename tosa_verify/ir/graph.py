@@ -82,3 +82,8 @@ class Graph:
     ops: tuple[Op, ...]
     outputs: tuple[Value, ...]
     location: Location | None = None
+
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.views import notebook_html
+
+        return notebook_html(self)

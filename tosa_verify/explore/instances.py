@@ -1,0 +1,143 @@
+"""A rule at one choice of its parameters, run and drawn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.errors import InputError
+from tosa_verify.executor import Dense
+from tosa_verify.explore.domain import (
+    Point,
+    chosen_cases,
+    completed,
+    first_broken,
+    input_shapes,
+    outside_range,
+    restrictions,
+    widest,
+)
+from tosa_verify.explore.drawing import Drawing, Picture, column, label, wrapped
+from tosa_verify.explore.grids import Shape, shape_text
+from tosa_verify.explore.stage_picture import Run, check_drawable, stage_drawing
+from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
+from tosa_verify.ir import ElementType, OpFault
+from tosa_verify.prover.problem import DEFAULT_TIMEOUT
+from tosa_verify.prover.replay import element_of
+from tosa_verify.rules.loading import Selector
+from tosa_verify.rules.rule import Case
+from tosa_verify.symbolic.evaluate import Unevaluable
+from tosa_verify.symbolic.graphs import instantiate
+
+
+def _counting(element: ElementType, shape: Shape) -> Dense:
+    """1, 2, 3 and so on, so that the eye can follow an element from stage to stage."""
+    check_drawable([shape])
+    return Dense((np.arange(math.prod(shape)) % min(99, element.limits[1]) + 1).reshape(shape))
+
+
+class Instances:
+    """One case of a rule, and the parameters to start from."""
+
+    def __init__(
+        self,
+        rule: Selector,
+        parameters: Point | None,
+        spec: str,
+        case: Mapping[str, Any] | None,
+        names: Any = (),
+    ) -> None:
+        """The case is the first that has all of `parameters` and of `names`."""
+        _, cases = chosen_cases(rule, spec, case)
+        self.case: Case = widest(cases, [*(parameters or ()), *names])
+        self.problem = self.case.problem
+        self._restrictions = restrictions(self.problem)
+        self.start = completed(self.problem, parameters, DEFAULT_TIMEOUT)
+
+    def objection(self, point: Point) -> tuple[str, str] | None:
+        """`illegal` or `excluded`, and the condition that `point` breaks."""
+        if limit := outside_range(self.problem, point):
+            return "illegal", limit
+        broken = first_broken(self._restrictions, point)
+        return ("excluded" if broken.assumption else "illegal", str(broken)) if broken else None
+
+    def convolution(self, point: Point) -> Convolution | None:
+        source = instantiate(self.problem.source, point)
+        return first_convolution(source, input_shapes(self.problem, point), self.problem.spec)
+
+    def run(self, point: Point) -> Run:
+        source, target = (instantiate(graph, point) for graph in (self.problem.source, self.problem.target))
+        shapes = input_shapes(self.problem, point)
+        inputs = [
+            _counting(element_of(v.type), shape) for v, shape in zip(source.inputs, shapes, strict=True)
+        ]
+        return Run.of(source, target, inputs, self.problem.spec)
+
+    def picture(self, drawing: Drawing, what: str) -> Picture:
+        values = wrapped((label(f"{name}={n}", dim=True) for name, n in self.start.items()), 640, 8)
+        return Picture(column([drawing, values], 10), f"{what} of {self.problem.name}")
+
+
+def outcome_of(run: Run) -> tuple[bool, str]:
+    """Whether the two sides agree on this one input, and that in words."""
+    if run.fault:
+        return False, f"The replacement is illegal: {run.fault}."
+    if len(run.expected) != len(run.target.outputs):
+        return False, f"The replacement has {len(run.target.outputs)} results, not {len(run.expected)}."
+    for output, (expected, value) in enumerate(zip(run.expected, run.target.outputs, strict=True)):
+        wrong = run.wrong_elements(output)
+        if wrong is None:
+            shapes = shape_text(run.values[value].shape), shape_text(expected.shape)
+            return False, "The result is {}, but should be {}.".format(*shapes)
+        if wrong.any():
+            return False, f"{wrong.sum()} of {wrong.size} elements differ from the source's."
+    return True, "The replacement gives the source's result on this input."
+
+
+def taps(
+    rule: Selector,
+    parameters: Point | None = None,
+    *,
+    spec: str = "1.0",
+    case: Mapping[str, Any] | None = None,
+) -> Picture:
+    """Which input position and kernel tap feed each output position of the source's first convolution.
+
+    Parameters that are not given take their smallest legal values.
+    """
+    instances = Instances(rule, parameters, spec, case)
+    objection = instances.objection(instances.start)
+    if objection and objection[0] == "illegal":
+        raise InputError(f"these parameters break a condition: {objection[1]}")
+    try:
+        convolution = instances.convolution(instances.start)
+    except OpFault as fault:
+        raise InputError(str(fault), fault.op.location) from None
+    if convolution is None:
+        raise InputError(f"the source of {instances.problem.name} has no TOSA convolution")
+    if not convolution.is_drawable:
+        raise InputError(f"taps are drawn for sizes up to {LONGEST_AXIS}")
+    return instances.picture(tap_drawing(convolution), "kernel taps")
+
+
+def stages(
+    rule: Selector,
+    parameters: Point | None = None,
+    *,
+    spec: str = "1.0",
+    case: Mapping[str, Any] | None = None,
+) -> Picture:
+    """The replacement's ops, run one by one on inputs that count 1, 2, 3, beside the source's result.
+
+    Parameters that are not given take their smallest legal values.
+    """
+    instances = Instances(rule, parameters, spec, case)
+    if objection := instances.objection(instances.start):
+        raise InputError(f"these parameters break a condition: {objection[1]}")
+    try:
+        return instances.picture(stage_drawing(instances.run(instances.start)), "stages")
+    except (OpFault, Unevaluable) as fault:
+        raise InputError(f"cannot run {instances.problem.name} at these parameters: {fault}") from None

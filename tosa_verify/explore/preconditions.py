@@ -1,0 +1,200 @@
+"""When is a rule right? Guess a condition from examples, prove it sufficient, then try to prove it necessary.
+
+Each proof that fails gives an example that corrects the next guess. No verdict rests on an example alone,
+except that one at which the rule is proved right shows a condition not to be necessary.
+"""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tosa_verify.explore.chains import Abbreviations
+from tosa_verify.explore.domain import Domain, Point, chosen_cases, defined_and_true, in_worker, pinned
+from tosa_verify.explore.guessing import Guesser
+from tosa_verify.explore.markup import Content, cell_output, separated, tag
+from tosa_verify.explore.necessity import fitting, wrong_throughout
+from tosa_verify.explore.questions import Answer, example
+from tosa_verify.explore.typeset import as_latex, as_text
+from tosa_verify.prover.engine import decide
+from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Options, Problem
+from tosa_verify.prover.replay import replay
+from tosa_verify.prover.search import preferring, smallest_value
+from tosa_verify.prover.solver import Model, OutOfTime, Solver
+from tosa_verify.results import Result
+from tosa_verify.rules.formula import Condition, as_expr
+from tosa_verify.rules.loading import Selector
+from tosa_verify.rules.rule import Case
+from tosa_verify.symbolic.evaluate import Evaluator
+from tosa_verify.symbolic.logic import conjuncts, negate
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
+from tosa_verify.workers import Lost
+
+_SAMPLES = 40
+_MOST_GUESSES = 40
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Precondition:
+    """What `when_right` finds. `condition` is None unless it is proved sufficient.
+
+    It is `necessary` if at every legal choice of parameters outside it, in every case, the rule is wrong.
+    """
+
+    condition: Condition | None
+    sufficient: Answer
+    necessary: Answer
+    _clauses: tuple[Cond, ...] = field(default=(), repr=False)
+
+    def _headline(self, clauses: Content) -> Content:
+        if self.condition is None:
+            return "No condition was found."
+        if self._clauses in ((), (FALSE,)):
+            return f"The rule is {'never' if self._clauses else 'always'} right."
+        return [f"The rule is right {'exactly when' if self.necessary.verdict == 'yes' else 'if'} ", clauses]
+
+    def __str__(self) -> str:
+        return " and ".join(map(as_text, self._clauses)) or ("unknown" if self.condition is None else "True")
+
+    def _repr_html_(self) -> str:
+        return cell_output(
+            tag("p", tag("b", self._headline(separated(map(as_latex, self._clauses), " and ")))),
+            self.sufficient._content("Sufficient? "),
+            self.necessary._content("Necessary? "),
+        )
+
+
+def _undecided(reason: str) -> Precondition:
+    return Precondition(None, Answer("unknown", f"Undecided: {reason}."), Answer("unknown", "Not tried."))
+
+
+def _samples(solver: Solver, domain: Domain, count: int) -> Iterator[Point]:
+    """Small points, with each parameter at its least about half of the time, since rules tend to be right there."""
+    chance = random.Random(0)
+    for number in range(count):
+        wishes = {}
+        for parameter in chance.sample(domain.free, len(domain.free)):
+            step = chance.choice((-2, -1, 1, 2, 3) if parameter.range[0] < 0 else (1, 1, 2, 3, 4))
+            wishes[parameter] = smallest_value(parameter) + step * (number > 0 and chance.random() < 0.55)
+        model = preferring(solver, domain.conds, wishes)
+        if not isinstance(model, Model):
+            return
+        yield domain.point(model)
+
+
+class _Search:
+    def __init__(self, solver: Solver, cases: Sequence[Case], timeout: float) -> None:
+        self._solver, self._cases, self._deadline = solver, cases, time.monotonic() + timeout
+        self._formulas = {name: as_expr(formula) for name, formula in cases[0].formulas.items()}
+        self._fits: list[list[Cond]] = []
+        self.best = _undecided(f"the time limit of {timeout:g} s ran out")
+
+    def decide(self, problem: Problem, conds: Sequence[Cond]) -> Result:
+        self._solver.check_time()
+        restricted = replace(problem, assumptions=(*problem.assumptions, *conds))
+        return decide(restricted, Options(self._deadline - time.monotonic()))
+
+    def insufficiency(self, cond: Cond) -> Result | None:
+        """The first result that is not a proof. A case in which `cond` never holds has nothing to prove."""
+        results = (self.decide(case.problem, [cond]) for case in self._cases)
+        allowed = ("proved",) if cond is TRUE else ("proved", "vacuous")
+        return next((result for result in results if result.verdict not in allowed), None)
+
+    def necessity(self, cond: Cond, suspects: Sequence[Point]) -> Answer:
+        """`suspects` are points at which the executor saw no fault."""
+        if cond is TRUE:
+            return Answer("yes", "No parameters lie outside it.")
+        by_values = False
+        for case, fits in zip(self._cases, self._fits, strict=True):
+            wrongness = wrong_throughout(case.problem, negate(defined_and_true(cond)), fits, self._solver)
+            by_values |= wrongness.by_values
+            if wrongness.proved:
+                continue
+            own = [point for point in suspects if len(point) == len(case.problem.parameters)]
+            outside = [point for point in own if not Evaluator(point)(defined_and_true(cond))]
+            for point in [*filter(None, [wrongness.open_at]), *outside[:3]]:
+                if self.decide(case.problem, pinned(case.problem, point)).verdict == "proved":
+                    return example("no", "Outside it, the rule is also proved right at:", case, point)
+            return Answer("unknown", "Not shown: the rule may be right at some parameters outside it.")
+        ways = (
+            "is illegal, has another shape or differs on some input"
+            if by_values
+            else "is illegal or has another shape"
+        )
+        return Answer("yes", f"Proved: at every legal choice outside it, the replacement {ways}.")
+
+    def record(self, cond: Cond, necessary: Answer) -> None:
+        names = Abbreviations(self._formulas)
+        clauses = tuple(sorted(map(names.in_condition, conjuncts(cond)), key=repr))
+        sufficient = Answer("yes", "Proved for all legal parameters that meet it, and all inputs.")
+        self.best = Precondition(Condition(cond), sufficient, necessary, clauses)
+
+    def guesser(self) -> Guesser:
+        problems = [case.problem for case in self._cases]
+        self._fits = [fitting(problem, self._solver) for problem in problems]
+        shared = [p for p in problems[0].parameters if all(p in other.parameters for other in problems)]
+        guesser = Guesser(shared, list(self._formulas.values()), (c for fits in self._fits for c in fits))
+        for problem, fits in zip(problems, self._fits, strict=True):
+            for domain, count in ((Domain(problem, fits), _SAMPLES), (Domain(problem), _SAMPLES // 2)):
+                for point in _samples(self._solver, domain, max(4, count // len(problems))):
+                    (guesser.wrong if replay(problem, point) else guesser.right).append(point)
+        return guesser
+
+    def run(self) -> None:
+        failure = self.insufficiency(TRUE)
+        if failure is None:
+            return self.record(TRUE, self.necessity(TRUE, ()))
+        if failure.counterexample is None:
+            self.best = _undecided(f"the rule is {failure.verdict} ({failure.reason})")
+            return None
+        guesser, tried = self.guesser(), set[Cond]()
+        guesser.add_smallest_wrong(failure.counterexample.parameters)
+        while (cond := guesser.guess()) not in tried and len(tried) < _MOST_GUESSES:
+            tried.add(cond)
+            failure = self.insufficiency(cond)
+            if failure and failure.counterexample:
+                guesser.add_smallest_wrong(failure.counterexample.parameters)
+            elif failure and self.best.condition is None:
+                self.best = _undecided(f"could not prove the guess {as_text(cond)} ({failure.reason})")
+                return None
+            elif not failure and self.settle(cond, guesser):
+                return None
+        if self.best.condition is None:
+            self.best = _undecided("no short conjunction separates the right parameters from the wrong ones")
+        return None
+
+    def settle(self, cond: Cond, guesser: Guesser) -> bool:
+        """Records a sufficient condition. False if an example shows that there may be a better one."""
+        if cond is not FALSE:
+            self.record(cond, Answer("unknown", "Not shown: the time limit ran out."))
+        necessary = self.necessity(cond, guesser.right)
+        if cond is not FALSE or necessary.verdict == "yes":
+            self.record(cond, necessary)
+        if necessary.parameters is not None:
+            guesser.right.append(necessary.parameters)
+        return necessary.verdict == "yes"
+
+
+def _precondition(solver: Solver, cases: Sequence[Case], timeout: float) -> Precondition:
+    search = _Search(solver, cases, timeout)
+    try:
+        search.run()
+    except OutOfTime:
+        return search.best
+    return search.best
+
+
+def when_right(
+    rule: Selector,
+    *,
+    spec: str = "1.0",
+    case: Mapping[str, Any] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Precondition:
+    """A short condition on the parameters under which the rule is proved, and whether it is also necessary."""
+    _, cases = chosen_cases(rule, spec, case)
+    outcome = in_worker(_precondition, timeout, cases, timeout)
+    return _undecided(outcome.reason) if isinstance(outcome, Lost) else outcome

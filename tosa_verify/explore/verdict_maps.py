@@ -1,0 +1,113 @@
+"""The prover's verdict at each value of two parameters."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tosa_verify.errors import InputError
+from tosa_verify.explore.domain import (
+    Point,
+    checked_point,
+    chosen_cases,
+    first_unmet,
+    outside_range,
+    pinned,
+    widest,
+)
+from tosa_verify.explore.drawing import BAD, GOOD, NEUTRAL, OPEN, Cell, Picture, column, grid, label, legend
+from tosa_verify.prover.engine import decide
+from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Options, Problem
+from tosa_verify.prover.solver import OutOfTime, Solver
+from tosa_verify.rules.loading import Selector
+from tosa_verify.workers import Lost, Workers
+
+MOST_VALUES = 32
+# In the order in which one case's verdict decides a cell.
+_LOOKS = {
+    "refuted": Cell("✗", BAD),
+    "unknown": Cell("?", OPEN),
+    "unsupported": Cell("u", OPEN),
+    "proved": Cell("✓", GOOD),
+    "excluded": Cell("-", NEUTRAL),
+    "illegal": Cell("·"),
+}
+_MEANINGS = {"excluded": "outside the rule's assumptions", "illegal": "illegal source"}
+
+
+def _verdict(problem: Problem, point: Point, options: Options) -> tuple[str, str]:
+    if limit := outside_range(problem, point):
+        return "illegal", limit
+    result = decide(replace(problem, assumptions=(*problem.assumptions, *pinned(problem, point))), options)
+    if result.verdict not in ("vacuous", "invalid"):
+        return result.verdict, result.counterexample.message if result.counterexample else result.reason or ""
+    try:
+        unmet = first_unmet(problem, point, Solver(options)) if result.verdict == "vacuous" else None
+    except OutOfTime:
+        unmet = None
+    if unmet is None:
+        return "illegal" if result.verdict == "invalid" else "unknown", result.reason or ""
+    return "excluded" if unmet.assumption else "illegal", str(unmet)
+
+
+class VerdictMap(Picture):
+    """`verdicts[x, y]` is a verdict of the prover, or `illegal`, or `excluded` by the rule's assumptions."""
+
+    def __init__(
+        self,
+        title: str,
+        axes: Mapping[str, Sequence[int]],
+        fixed: Point,
+        cells: Mapping[Any, tuple[str, str]],
+    ) -> None:
+        self.verdicts: dict[tuple[int, int], str] = {at: verdict for at, (verdict, _) in cells.items()}
+        (across, xs), (down, ys) = axes.items()
+
+        def cell(x: int, y: int) -> Cell:
+            verdict, why = cells[x, y]
+            return replace(_LOOKS[verdict], tip=f"{across}={x}, {down}={y}: {verdict}\n{why}".strip())
+
+        rows = [[Cell(bare=True), *(Cell(str(x), bare=True) for x in xs)]]
+        rows += [[Cell(str(y), bare=True), *(cell(x, y) for x in xs)] for y in ys]
+        held = [", ".join(f"{name}={value}" for name, value in fixed.items())] if fixed else []
+        notes = [*held, "Proved: for all values of the other parameters. Refuted: for some."]
+        keys = ((look, _MEANINGS.get(v, v)) for v, look in _LOOKS.items() if v in self.verdicts.values())
+        parts = [label(title, bold=True), label(f"{down} ↓  {across} →"), grid(rows), legend(keys)]
+        super().__init__(
+            column([*parts, *(label(note, dim=True) for note in notes)], 6), f"verdicts of {title}"
+        )
+
+
+def verdict_map(
+    rule: Selector,
+    axes: Mapping[str, Iterable[int]],
+    parameters: Mapping[str, int] | None = None,
+    *,
+    spec: str = "1.0",
+    case: Mapping[str, Any] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    jobs: int | None = None,
+) -> VerdictMap:
+    """Proves the rule once for each pair of values of the two `axes`, of which the first runs across.
+
+    `parameters` holds others still, and the rest stay symbolic. `timeout` is for each cell and case.
+    """
+    chosen, cases = chosen_cases(rule, spec, case)
+    values = {name: list(itertools.islice(listed, MOST_VALUES + 1)) for name, listed in axes.items()}
+    if len(values) != 2 or not all(0 < len(listed) <= MOST_VALUES for listed in values.values()):
+        raise InputError(f"a map has two axes, each a parameter's name with 1 to {MOST_VALUES} values")
+    problem = widest(cases).problem
+    fixed = {name: value for name, value in checked_point(problem, parameters).items() if name not in values}
+    places = list(itertools.product(*values.values()))
+    points = [{**fixed, **checked_point(problem, dict(zip(values, at, strict=True)))} for at in places]
+    options = Options.checked(timeout, "z3", None)
+    with Workers(jobs, timeout) as workers:
+        work = [(chosen.name, (each.problem, point, options)) for point in points for each in cases]
+        outcomes = (("unknown", o.reason) if isinstance(o, Lost) else o for o in workers.map(_verdict, work))
+    cells = {
+        at: min(itertools.islice(outcomes, len(cases)), key=lambda outcome: list(_LOOKS).index(outcome[0]))
+        for at in places
+    }
+    return VerdictMap(chosen.name, values, fixed, cells)
