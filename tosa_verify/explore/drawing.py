@@ -78,7 +78,7 @@ def wrapped(parts: Iterable[Drawing], width: int = 900, gap: int = 14) -> Drawin
         if lines[-1] and sum(earlier.width + gap for earlier in lines[-1]) + part.width > width:
             lines.append([])
         lines[-1].append(part)
-    return column((row(line, gap) for line in lines), gap)
+    return column((row(line, gap) for line in lines), min(gap, 14))
 
 
 def grid(cells: Sequence[Sequence[Cell]]) -> Drawing:

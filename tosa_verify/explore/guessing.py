@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tosa_verify.explore.domain import Point
 from tosa_verify.prover.search import name_of
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.integers import floor_mod
-from tosa_verify.symbolic.logic import all_of, eq, ge, le, ne
-from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, lift
+from tosa_verify.symbolic.logic import all_of, conjuncts, eq, ge, le, ne
+from tosa_verify.symbolic.rewrite import substitute
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, lift, polynomial
 
 
 def _about_each(formulas: Sequence[Expr]) -> Iterator[Cond]:
@@ -33,18 +35,14 @@ def _holds(at: Evaluator, cond: Cond) -> bool:
 
 
 class Guesser:
-    """Its guess is a conjunction of clauses from a fixed list, in which the easiest to read come first."""
+    """Its guess is the `obligations`, which must hold anyway, and clauses from a list that has the simplest first."""
 
     def __init__(
         self, parameters: Sequence[Expr], formulas: Sequence[Expr], obligations: Iterable[Cond]
     ) -> None:
         self._parameters = parameters
-        self._general = [
-            *_about_each(parameters),
-            *_about_each(formulas),
-            *_about_pairs(parameters),
-            *obligations,
-        ]
+        self._obligations = list(obligations)
+        self._general = [*_about_each(parameters), *_about_each(formulas), *_about_pairs(parameters)]
         self._thresholds: list[Cond] = []
         self.right: list[Point] = []
         self.wrong: list[Point] = []
@@ -59,7 +57,7 @@ class Guesser:
 
     def _clauses(self) -> list[Cond]:
         known = {parameter.atom for parameter in self._parameters}
-        listed = dict.fromkeys([*self._general, *self._thresholds])
+        listed = dict.fromkeys([*self._obligations, *self._general, *self._thresholds])
         return [c for c in listed if c not in (TRUE, FALSE) and not c.reads and c.variables <= known]
 
     def guess(self) -> Cond:
@@ -83,6 +81,35 @@ class Guesser:
         if chosen is None:
             return FALSE if wrong else TRUE
         for clause in reversed(clauses):
-            if clause in chosen and separates(chosen - {clause}):
+            if clause in chosen and clause not in self._obligations and separates(chosen - {clause}):
                 chosen.remove(clause)
         return all_of(chosen)
+
+
+def _reduced(cond: Cond) -> Cond:
+    """An equation without its common factor."""
+    if cond.kind != "eq":
+        return cond
+    common = math.gcd(*(int(weight) for _, weight in cond.args[0].terms))
+    return eq(polynomial((monomial, weight // common) for monomial, weight in cond.args[0].terms), 0)
+
+
+def _fixes(cond: Cond) -> dict[Atom, Expr]:
+    """The parameter that `cond` sets to a number, if it does."""
+    for atom in cond.variables if cond.kind == "eq" else ():
+        if (value := lift(atom) - cond.args[0]).value is not None:
+            return {atom: value}
+    return {}
+
+
+def shortened(cond: Cond, follows: Callable[[Cond, Sequence[Cond]], bool]) -> Cond:
+    """`cond` with fixed parameters put in, and without each clause that `follows` from the others."""
+    clauses = list(map(_reduced, conjuncts(cond)))
+    for _ in range(len(clauses)):
+        fixed = {atom: value for clause in clauses for atom, value in _fixes(clause).items()}
+        clauses = [clause if _fixes(clause) else _reduced(substitute(clause, fixed)) for clause in clauses]
+    clauses = sorted(conjuncts(all_of(clauses)), key=lambda clause: (-len(repr(clause)), repr(clause)))
+    for clause in list(clauses):
+        others = [other for other in clauses if other is not clause]
+        clauses = others if follows(clause, others) else clauses
+    return all_of(clauses)

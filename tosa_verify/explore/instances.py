@@ -77,7 +77,9 @@ class Instances:
         return Run.of(source, target, inputs, self.problem.spec)
 
     def picture(self, drawing: Drawing, what: str) -> Picture:
-        values = wrapped((label(f"{name}={n}", dim=True) for name, n in self.start.items()), 640, 8)
+        values = wrapped(
+            (label(f"{name}={n}", dim=True) for name, n in self.start.items()), max(640, drawing.width), 8
+        )
         return Picture(column([drawing, values], 10), f"{what} of {self.problem.name}")
 
 

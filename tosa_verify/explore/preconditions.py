@@ -9,12 +9,13 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tosa_verify.explore.chains import Abbreviations
 from tosa_verify.explore.domain import Domain, Point, chosen_cases, defined_and_true, in_worker, pinned
-from tosa_verify.explore.guessing import Guesser
+from tosa_verify.explore.guessing import Guesser, shortened
 from tosa_verify.explore.markup import Content, cell_output, separated, tag
 from tosa_verify.explore.necessity import fitting, wrong_throughout
 from tosa_verify.explore.questions import Answer, example
@@ -33,7 +34,7 @@ from tosa_verify.symbolic.logic import conjuncts, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
 from tosa_verify.workers import Lost
 
-_SAMPLES = 40
+_SAMPLES = 24
 _MOST_GUESSES = 40
 
 
@@ -127,10 +128,18 @@ class _Search:
         return Answer("yes", f"Proved: at every legal choice outside it, the replacement {ways}.")
 
     def record(self, cond: Cond, necessary: Answer) -> None:
-        names = Abbreviations(self._formulas)
-        clauses = tuple(sorted(map(names.in_condition, conjuncts(cond)), key=repr))
+        names, declared = Abbreviations(self._formulas), self._cases[0].problem.parameters
+
+        def place(clause: Cond) -> tuple[int, list[int]]:
+            return len(clause.variables), [n for n, p in enumerate(declared) if p.atom in clause.variables]
+
+        clauses = tuple(map(names.in_condition, sorted(conjuncts(cond), key=place)))
         sufficient = Answer("yes", "Proved for all legal parameters that meet it, and all inputs.")
         self.best = Precondition(Condition(cond), sufficient, necessary, clauses)
+
+    def follows(self, clause: Cond, others: Sequence[Cond]) -> bool:
+        domains = (Domain(case.problem, others) for case in self._cases)
+        return all(self._solver.proves(domain.narrowed(clause), domain.conds) for domain in domains)
 
     def guesser(self) -> Guesser:
         problems = [case.problem for case in self._cases]
@@ -138,9 +147,8 @@ class _Search:
         shared = [p for p in problems[0].parameters if all(p in other.parameters for other in problems)]
         guesser = Guesser(shared, list(self._formulas.values()), (c for fits in self._fits for c in fits))
         for problem, fits in zip(problems, self._fits, strict=True):
-            for domain, count in ((Domain(problem, fits), _SAMPLES), (Domain(problem), _SAMPLES // 2)):
-                for point in _samples(self._solver, domain, max(4, count // len(problems))):
-                    (guesser.wrong if replay(problem, point) else guesser.right).append(point)
+            for point in _samples(self._solver, Domain(problem, fits), max(4, _SAMPLES // len(problems))):
+                (guesser.wrong if replay(problem, point) else guesser.right).append(point)
         return guesser
 
     def run(self) -> None:
@@ -152,7 +160,7 @@ class _Search:
             return None
         guesser, tried = self.guesser(), set[Cond]()
         guesser.add_smallest_wrong(failure.counterexample.parameters)
-        while (cond := guesser.guess()) not in tried and len(tried) < _MOST_GUESSES:
+        while (cond := shortened(guesser.guess(), self.follows)) not in tried and len(tried) < _MOST_GUESSES:
             tried.add(cond)
             failure = self.insufficiency(cond)
             if failure and failure.counterexample:
@@ -180,10 +188,8 @@ class _Search:
 
 def _precondition(solver: Solver, cases: Sequence[Case], timeout: float) -> Precondition:
     search = _Search(solver, cases, timeout)
-    try:
+    with suppress(OutOfTime):
         search.run()
-    except OutOfTime:
-        return search.best
     return search.best
 
 

@@ -165,25 +165,25 @@ def _stage(names: Sequence[str], array: Any, hues: Any, wrong: Any) -> Drawing:
 
 
 def stage_drawing(run: Run) -> Drawing:
-    hues = _hues(run)
+    hues, plan = _hues(run), _lanes(run)
     wrong = {value: run.wrong_elements(n) for n, value in enumerate(run.target.outputs[: len(run.expected)])}
     arrow = column([Drawing(0, 36), label("→")])
     lanes = []
-    for lane in _lanes(run):
+    for lane in plan:
         stages = [_stage(names, run.values[value], hues[value], wrong.get(value)) for names, value in lane]
         lanes.append([stages[0], *(row([arrow, stage], 10) for stage in stages[1:])])
     lanes[-1] += [
         row([Drawing(12, 0), _stage(["the source gives"], array, np.full(array.shape, _PLAIN), None)])
         for array in run.expected
     ]
-    parts = [wrapped(lane, gap=10) for lane in lanes]
+    parts = [wrapped((wrapped(lane, gap=10) for lane in lanes), gap=36)]
     if run.fault:
         parts.append(legend([(Cell("!", BAD), f"the next op is illegal: {run.fault}")]))
     keys = [
         (Cell(fill=hue(0)), "one colour for each output channel of the convolution", 0),
         (Cell("0"), "padding", _CONSTANT),
     ]
-    drawn = [hues[value] for lane in _lanes(run) for _, value in lane]
+    drawn = [hues[value] for lane in plan for _, value in lane]
     entries = [(cell, text) for cell, text, number in keys if any((h == number).any() for h in drawn)]
     if any(mask is not None and mask.any() for mask in wrong.values()):
         entries.append((Cell(fill=BAD, marked=True), "differs from the source"))
