@@ -112,7 +112,9 @@ def trials(
         "-inf",
         "special",
     )
-    for seed, kind in enumerate([*(["small", "signed"] if planted else []), *kinds]):
+    # Few elements need more tries before each special value has stood in each place.
+    again = ["special"] * 6 if sum(map(math.prod, shapes)) <= 64 else []
+    for seed, kind in enumerate([*(["small", "signed"] if planted else []), *kinds, *again]):
         patterns = []
         for position, (element, shape) in enumerate(zip(elements, shapes, strict=True)):
             allowed = not (finite[position] and element.is_float and kind in ("-inf", "special"))

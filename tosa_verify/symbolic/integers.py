@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import inf
 
 from tosa_verify.symbolic import intervals
@@ -58,6 +59,7 @@ def _long_division(dividend: Expr, divisor: Expr) -> tuple[Expr, Expr]:
         quotient, rest = quotient + step, rest - step * divisor
 
 
+@lru_cache(4096)
 def divide(dividend: Expr, divisor: Expr, *, positive: bool = False) -> tuple[Expr, Expr]:
     """Quotient and remainder, rounding down. Dividing by zero gives values about which nothing is known.
 
@@ -74,6 +76,8 @@ def divide(dividend: Expr, divisor: Expr, *, positive: bool = False) -> tuple[Ex
         is_remainder = digit is not None and digit.kind == "mod" and digit.args[1] is divisor
         if rest is ZERO or is_remainder or below(rest, divisor) is TRUE:
             return quotient, rest
+        if divisor.value is None and below(rest + divisor, divisor) is TRUE:  # a digit that was reversed
+            return quotient - 1, rest + divisor
         if len(divisor.terms) > 1:
             quotient, rest = ZERO, dividend
     carry = intervals.floor_divide(bounds(rest), divisor.range)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import gcd
 
 from tosa_verify.symbolic import intervals
@@ -39,6 +40,7 @@ def _lowest(expr: Expr) -> Bound:
     return max(expr.range[0], relaxed.range[0])
 
 
+@lru_cache(4096)
 def bounds(expr: Expr) -> Interval:
     """The range of `expr`, knowing also that `extent - index` is positive."""
     if expr.real or len(expr.terms) < 2:

@@ -10,6 +10,7 @@ import math
 import zlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,6 +21,7 @@ from tosa_verify.symbolic.intervals import UNBOUNDED, Interval
 Number = int | Fraction
 Monomial = tuple["Atom", ...]
 REDUCTIONS = ("sum", "extremum")
+_REMEMBERED = 8192
 
 _interned: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 by_digest = attrgetter("digest")
@@ -89,7 +91,8 @@ def make_atom(kind: str, args: tuple[Any, ...], data: Any, bounds: Interval, rea
 class Expr(Node):
     """A polynomial over atoms with rational coefficients. Unless `real`, its value is an integer."""
 
-    __slots__ = ("range", "real", "terms")
+    __slots__ = ("range", "real", "terms", "value")
+    value: Number | None  # the constant that this is, if it is one
     terms: tuple[tuple[Monomial, Number], ...]
     range: Interval
     real: bool
@@ -102,13 +105,6 @@ class Expr(Node):
         return tuple(dict.fromkeys(atom for monomial, _ in self.terms for atom in monomial))
 
     @property
-    def value(self) -> Number | None:
-        """The constant that this is, if it is one."""
-        if not self.terms:
-            return 0
-        return self.terms[0][1] if len(self.terms) == 1 and not self.terms[0][0] else None
-
-    @property
     def atom(self) -> Atom | None:
         """The atom that this is, if it is one."""
         if len(self.terms) == 1 and len(self.terms[0][0]) == 1 and self.terms[0][1] == 1:
@@ -116,20 +112,19 @@ class Expr(Node):
         return None
 
     def __add__(self, other: Expr | Number) -> Expr:
-        return polynomial((*self.terms, *lift(other).terms))
+        return _combine(self, lift(other), 1)
 
     def __sub__(self, other: Expr | Number) -> Expr:
-        return polynomial((*self.terms, *((m, -c) for m, c in lift(other).terms)))
+        return _combine(self, lift(other), -1)
 
     def __rsub__(self, other: Number) -> Expr:
-        return lift(other) - self
+        return _combine(lift(other), self, -1)
 
     def __neg__(self) -> Expr:
-        return polynomial((m, -c) for m, c in self.terms)
+        return _combine(ZERO, self, -1)
 
     def __mul__(self, other: Expr | Number) -> Expr:
-        right = lift(other).terms
-        return polynomial((multiply(m, n), c * d) for m, c in self.terms for n, d in right)
+        return _times(self, lift(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -139,6 +134,22 @@ class Expr(Node):
 
     def __repr__(self) -> str:
         return _text(self)
+
+
+# Most arithmetic is repeated: on small constants, and on the indices that layer after layer shares.
+@lru_cache(_REMEMBERED)
+def _combine(left: Expr, right: Expr, sign: int) -> Expr:
+    return polynomial((*left.terms, *((m, sign * c) for m, c in right.terms)))
+
+
+@lru_cache(_REMEMBERED)
+def _times(left: Expr, right: Expr) -> Expr:
+    return polynomial((multiply(m, n), c * d) for m, c in left.terms for n, d in right.terms)
+
+
+@lru_cache(_REMEMBERED)
+def _lifted(value: Atom | Number) -> Expr:
+    return polynomial((((value,), 1) if isinstance(value, Atom) else ((), value),))
 
 
 def multiply(left: Monomial, right: Monomial) -> Monomial:
@@ -167,6 +178,7 @@ def polynomial(terms: Iterable[tuple[Monomial, Number]]) -> Expr:
     if expr is None:
         expr = _interned[key] = Expr()
         expr.terms = key
+        expr.value = 0 if not key else key[0][1] if len(key) == 1 and not key[0][0] else None
         # Python hashes -1 and -2 alike, which doubling avoids.
         expr.digest = hash(tuple((4 * c, *map(by_digest, m)) for m, c in key))
         atoms = expr.atoms
@@ -179,9 +191,7 @@ def polynomial(terms: Iterable[tuple[Monomial, Number]]) -> Expr:
 
 
 def lift(value: Expr | Atom | Number) -> Expr:
-    if isinstance(value, Expr):
-        return value
-    return polynomial((((value,), 1) if isinstance(value, Atom) else ((), value),))
+    return value if isinstance(value, Expr) else _lifted(value)
 
 
 def total(parts: Iterable[Expr]) -> Expr:
