@@ -1,4 +1,4 @@
-"""The most general operands of a convolution, which many rules start from."""
+"""The most general convolutions and pools, which many rules start from."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from tosa_verify import Formula, RuleBuilder, Tensor, tosa
 
 FLOAT_AND_QUANTISED = {"dtype": ("f32", "i8")}
+PADS = "pad_top pad_bottom pad_left pad_right"
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,62 @@ class TransposeConv:
     result: Tensor
 
 
-def any_transpose_conv2d(r: RuleBuilder, dtype: str) -> TransposeConv:
+def any_transpose_conv2d(r: RuleBuilder, dtype: str, dilation: list[Formula] | None = None) -> TransposeConv:
     op = conv2d_operands(r, dtype)
     stride = r.integers("stride_y stride_x")
     out_pad = r.integers("out_pad_top out_pad_bottom out_pad_left out_pad_right")
     result = tosa.transpose_conv2d(
-        op.input, op.weight, op.bias, out_pad=out_pad, stride=stride, **op.zero_points
+        op.input, op.weight, op.bias, out_pad=out_pad, stride=stride, dilation=dilation, **op.zero_points
     )
     return TransposeConv(op, stride, out_pad, result)
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """Any conv2d, conv3d or depthwise_conv2d at all. `kernel` lists the weight's spatial sizes."""
+
+    operands: Operands
+    kernel: list[Formula]
+    pad: list[Formula]
+    stride: list[Formula]
+    dilation: list[Formula]
+    result: Tensor
+
+
+def any_convolution(r: RuleBuilder, op_name: str, dtype: str) -> Convolution:
+    if op_name == "conv3d":
+        n, depth, ih, iw, ic, oc, *kernel = r.sizes("N ID IH IW IC OC KD KH KW")
+        op = operands(r, dtype, [n, depth, ih, iw, ic], [oc, *kernel, ic])
+    elif op_name == "depthwise_conv2d":
+        n, ih, iw, c, m, *kernel = r.sizes("N IH IW C M KH KW")
+        op = operands(r, dtype, [n, ih, iw, c], [*kernel, c, m])
+    else:
+        op = conv2d_operands(r, dtype)
+        kernel = list(op.weight.shape[1:3])
+    axes = "dyx"[-len(kernel) :]
+    pad = r.integers(("pad_d0 pad_d1 " if "d" in axes else "") + PADS)
+    stride = [r.integer(f"stride_{axis}") for axis in axes]
+    dilation = [r.integer(f"dilation_{axis}") for axis in axes]
+    result = getattr(tosa, op_name)(
+        op.input, op.weight, op.bias, pad=pad, stride=stride, dilation=dilation, **op.zero_points
+    )
+    return Convolution(op, kernel, pad, stride, dilation, result)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The operand and the attributes of any max_pool2d or avg_pool2d."""
+
+    input: Tensor
+    kernel: list[Formula]
+    stride: list[Formula]
+    pad: list[Formula]
+
+    @property
+    def window(self) -> dict[str, Any]:
+        return {"kernel": self.kernel, "stride": self.stride, "pad": self.pad}
+
+
+def any_pool(r: RuleBuilder, dtype: str) -> Pool:
+    input = r.tensor("input", r.sizes("N IH IW C"), dtype)
+    return Pool(input, r.sizes("kernel_y kernel_x"), r.sizes("stride_y stride_x"), r.integers(PADS, 0))
