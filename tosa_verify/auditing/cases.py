@@ -50,6 +50,10 @@ class Template:
                 groups.setdefault(name if is_flag(parameter) else name.rpartition("_")[0], []).append(name)
         return groups
 
+    @property
+    def flags(self) -> list[str]:
+        return [name for name, parameter in self.parameters.items() if is_flag(parameter)]
+
     def least(self, names: Iterable[str]) -> dict[str, int]:
         return {name: smallest_value(self.parameters[name]) for name in names}
 
@@ -128,7 +132,7 @@ class Case:
     def description(self) -> tuple[str, ...]:
         """The features without those that another one implies."""
         implied = {variant.name for variant in self.variant.lineage[:-1]}
-        return tuple(sorted(feature.replace("_", " ") for feature in self.features - implied))
+        return tuple(sorted(self.features - implied))
 
     @property
     def input_shapes(self) -> list[tuple[int, ...]]:

@@ -12,6 +12,7 @@ from typing import Literal
 
 from tosa_verify.mlir import OptResult, pipeline_flags, run_opt, split_chunks
 
+_HANGS_IN_A_BATCH = 2  # each costs the whole time limit, several times over
 _SEPARATOR = "// -----\n"
 # Threads would only compete with the other workers, and symbols make a crash take seconds.
 _DRIVER = (
@@ -24,7 +25,7 @@ _DRIVER = (
 _ERROR = re.compile(r":([0-9]+)(?: offset :[0-9]+)?:[0-9]+: error: (.*)")
 _FUNCTION = re.compile(r'(?:sym_name = "|func\.func @)(\w+)')
 
-Outcome = Literal["ok", "rejected", "refused", "malformed", "crashed", "timed out"]
+Outcome = Literal["ok", "rejected", "refused", "malformed", "crashed", "timed out", "skipped"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +64,13 @@ class Compiler:
         step = 1 if len(names) <= 4 else len(names) // 4
         compiled: dict[str, Compiled] = {}
         for start in range(0, len(names), step):
-            compiled |= self.compile(
-                pass_name, {name: programs[name] for name in names[start : start + step]}
-            )
+            part = {name: programs[name] for name in names[start : start + step]}
+            if sum(each.outcome == "timed out" for each in compiled.values()) < _HANGS_IN_A_BATCH:
+                compiled |= self.compile(pass_name, part)
+            else:
+                compiled |= dict.fromkeys(
+                    part, Compiled("skipped", message="the compiler hung on others like it")
+                )
         return compiled
 
     def _death(self, result: OptResult) -> Compiled:

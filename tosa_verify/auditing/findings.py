@@ -20,6 +20,7 @@ from tosa_verify.report.files import writing
 from tosa_verify.report.wording import printable
 
 _LONGEST_STEM = 120
+_ILL_FORMED = {"illegal op", "wrong shape", "verifier failure"}
 
 
 def _needs(witness: Witness) -> frozenset[str]:
@@ -61,18 +62,80 @@ class Group:
                 witness,
             ]
 
-    def counted(self) -> Iterable[tuple[Witness, int]]:
-        return ((w, sum(_needs(w) <= case.features for case, _ in self.shown)) for w in self.witnesses)
+
+def _is_consequence(witness: Witness, of: Witness) -> bool:
+    """A wrong size shows in several ways, by which other sizes are static or broadcast.
+
+    Other attributes may lead to other code, so they must be the same.
+    """
+    attributes = [
+        {feature for feature in case.attribute_features if feature not in case.template.flags}
+        for case in (witness.case, of.case)
+    ]
+    return (
+        witness.case.subject == of.case.subject
+        and {witness.symptom.kind, of.symptom.kind} <= _ILL_FORMED
+        and _needs(of) <= _needs(witness)
+        and attributes[0] == attributes[1]
+    )
 
 
-def _key(witness: Witness) -> str:
-    needs = f" [{', '.join(witness.case.description)}]" if _needs(witness) else ""
-    return f"{witness.case.subject.name}: {witness.symptom.cause}{needs}"
+@dataclass
+class Cause:
+    """`witnesses` has several where any one of several dynamic sizes brings the same symptom about."""
+
+    witnesses: list[Witness]
+    cases: set[object]
+
+    def absorb(self, witness: Witness, cases: set[object]) -> bool:
+        if not any(_is_consequence(witness, known) for known in self.witnesses):
+            if not _is_alternative(witness, self.witnesses[0]):
+                return False
+            self.witnesses.append(witness)
+        self.cases |= cases
+        return True
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        first = self.witnesses[0]
+        if len(self.witnesses) == 1:
+            return first.case.description if _needs(first) else ()
+        any_one = " or ".join(sorted(feature for each in self.witnesses for feature in _open(each)))
+        return (any_one, *(feature for feature in first.case.description if feature not in _open(first)))
+
+    @property
+    def key(self) -> str:
+        first = self.witnesses[0]
+        needs = f" [{', '.join(self.needs)}]" if self.needs else ""
+        return f"{first.case.subject.name}: {first.symptom.cause}{needs}"
 
 
-def _header(witness: Witness, compiler: Compiler) -> list[str]:
+def _open(witness: Witness) -> set[str]:
+    return set(map(witness.case.axis_feature, witness.case.open_axes))
+
+
+def _is_alternative(witness: Witness, to: Witness) -> bool:
+    traits = [
+        (each.case.subject, each.symptom.cause, _needs(each) - _open(each), len(_open(each)))
+        for each in (witness, to)
+    ]
+    return traits[0] == traits[1] and len(_open(witness)) == 1
+
+
+def causes(groups: Iterable[Group]) -> list[Cause]:
+    found = [(witness, group) for group in groups for witness in group.witnesses]
+    found.sort(key=lambda pair: (len(_needs(pair[0])), pair[0].symptom.cause, pair[0].case.description))
+    known: list[Cause] = []
+    for witness, group in found:
+        cases: set[object] = {case.identity for case, _ in group.shown if _needs(witness) <= case.features}
+        if not any(cause.absorb(witness, cases) for cause in known):
+            known.append(Cause([witness], cases))
+    return known
+
+
+def _header(cause: Cause, compiler: Compiler) -> list[str]:
     """The RUN line fails for as long as the fault is there."""
-    case, symptom = witness.case, witness.symptom
+    case, symptom = cause.witnesses[0].case, cause.witnesses[0].symptom
     opt, *flags = (
         shlex.quote(word).replace("%", "%%")
         for word in (compiler.opt, *pipeline_flags(case.subject.pass_name, compiler.llvm))
@@ -82,7 +145,7 @@ def _header(witness: Witness, compiler: Compiler) -> list[str]:
         spec = "" if case.spec == Spec() else f" --spec {case.spec.version}"
         run += f" --mlir-print-op-generic | tosa-verify check{spec} %s -"
     return [
-        f"// {printable(line)}\n" for line in (run, _key(witness), f"LLVM {compiler.llvm}: {symptom.message}")
+        f"// {printable(line)}\n" for line in (run, cause.key, f"LLVM {compiler.llvm}: {symptom.message}")
     ]
 
 
@@ -102,25 +165,23 @@ def _save(folder: Path, stem: str, text: str) -> Path:
     return path
 
 
-def save_finding(witness: Witness, cases: int, compiler: Compiler, folder: Path) -> Finding:
-    case, symptom, header = witness.case, witness.symptom, _header(witness, compiler)
-    needs = case.description if _needs(witness) else ()
-    words = " ".join([case.subject.name, symptom.kind, *needs])
-    path = _save(
-        folder, "-".join(re.findall(r"\w+", words))[:_LONGEST_STEM], "".join([*header, witness.source])
-    )
-    found = symptom.result and symptom.result.counterexample
+def save_finding(cause: Cause, compiler: Compiler, folder: Path) -> Finding:
+    witness, header = cause.witnesses[0], _header(cause, compiler)
+    case, symptom = witness.case, witness.symptom
+    words = re.findall(r"\w+", " ".join([case.subject.name, symptom.kind, *sorted(_needs(witness))]))
+    path = _save(folder, "-".join(words)[:_LONGEST_STEM], "".join([*header, witness.source]))
+    found = symptom.result.counterexample if symptom.result else None
     if found and found.location and found.location.file == SOURCE_FILE:
         location = replace(found.location, file=str(path), line=found.location.line + len(header))
         found = replace(found, location=location)
     return Finding(
-        _key(witness),
+        cause.key,
         case.subject.name,
         symptom.kind,
         symptom.message,
-        needs,
+        cause.needs,
         case.point,
-        cases,
+        len(cause.cases),
         str(path),
         rule=symptom.rule,
         counterexample=found,

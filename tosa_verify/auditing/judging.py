@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,17 +13,15 @@ from tosa_verify.auditing.drift import compare
 from tosa_verify.auditing.outcome import Kind, Status
 from tosa_verify.checking.function import check_function
 from tosa_verify.errors import InputError
-from tosa_verify.ir import Graph, OpFault, UnsupportedOp
+from tosa_verify.ir import Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.mlir import parse, write
 from tosa_verify.prover.problem import Options
-from tosa_verify.prover.replay import element_of
 from tosa_verify.report.wording import cause
-from tosa_verify.results import Counterexample, Result
+from tosa_verify.results import Result
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
-_CONSTANTS = ("tosa.const", "tosa.const_shape")
 # What changes from case to case in a message: a type, a quoted or bracketed list, a number.
-_PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|-?\b[0-9][0-9x.]*\b")
+_PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|(?<!LLVM )-?\b[0-9][0-9x.]*\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,19 +80,14 @@ def _function(text: str, file: str) -> Graph:
     return next(iter(parse(text, file).functions.values()))
 
 
-def _outline(graph: Graph) -> list[object]:
-    ops = [op for op in graph.ops if op.name not in _CONSTANTS]
-    return [(op.label, str(sorted(op.attributes.items())), [v.type for v in op.results]) for op in ops]
-
-
-def _refutation(result: Result, found: Counterexample, only_if_not_finite: bool) -> Symptom:
-    kind: Kind = (
-        "illegal op" if found.kind == "illegal" else "wrong shape" if found.kind == "shape" else "wrong value"
-    )
-    signature = f"{found.op}: {general(found.message)}" if found.kind == "illegal" else ""
-    return Symptom(
-        kind, "on infinity or NaN" if only_if_not_finite else signature, cause(result), result=result
-    )
+def _spelled_out(graph: Graph) -> object:
+    """All that a function computes, whatever the order of its ops and however it shares its constants."""
+    terms: dict[Value, object] = {value: (n, value.type) for n, value in enumerate(graph.inputs)}
+    for op in graph.ops:
+        attributes = {name: repr(attribute) for name, attribute in op.attributes.items()}
+        term = (op.name, attributes, op.regions, [terms[value] for value in op.operands])
+        terms.update((value, (term, n, value.type)) for n, value in enumerate(op.results))
+    return [terms[value] for value in (*graph.inputs, *graph.outputs)]
 
 
 def _malformed(case: Case, trial: Trial, options: Options) -> Symptom:
@@ -107,23 +101,43 @@ def _malformed(case: Case, trial: Trial, options: Options) -> Symptom:
     return replace(symptom, result=result if result.verdict == "refuted" else None)
 
 
+def _judge_refuted(
+    case: Case, graphs: tuple[Graph, Graph], result: Result, options: Options
+) -> tuple[Symptom, bool]:
+    """The symptom, and whether the output is proved for finite inputs.
+
+    A fault that needs an infinity is told apart, or it would hide every other wrong value of the same op.
+    """
+    found = result.counterexample
+    assert found is not None
+    if found.kind == "illegal":
+        return Symptom(
+            "illegal op", f"{found.op}: {general(found.message)}", cause(result), result=result
+        ), False
+    if found.kind == "shape":
+        return Symptom("wrong shape", "", cause(result), result=result), False
+    if all(math.isfinite(value or 0) for value in (found.expected, found.actual)):
+        return Symptom("wrong value", "", cause(result), result=result), False
+    finite = check_function(*graphs, case.spec, options, assume_finite=True)
+    if finite.counterexample:
+        return Symptom("wrong value", "", cause(finite), result=finite), False
+    return Symptom(
+        "wrong value", "on infinity or NaN", cause(result), result=result
+    ), finite.verdict == "proved"
+
+
 def _checked(case: Case, source: Graph, output: Graph, options: Options) -> Judgement:
+    if _spelled_out(source) == _spelled_out(output):
+        return Judgement("left alone")
     result = check_function(source, output, case.spec, options)
     symptoms: list[Symptom] = []
-    if found := result.counterexample:
-        # Else a fault that needs an infinity would hide every other in the same op.
-        if found.kind == "value" and element_of(source.inputs[0].type).is_float:
-            finite = check_function(source, output, case.spec, options, assume_finite=True)
-        else:
-            finite = result
-        shown = finite if finite.counterexample else result
-        symptoms.append(_refutation(shown, shown.counterexample or found, finite.verdict == "proved"))
-        if finite.verdict != "proved":
-            return Judgement("faulty", symptoms=tuple(symptoms))
+    if result.verdict == "refuted":
+        symptom, right_if_finite = _judge_refuted(case, (source, output), result, options)
+        symptoms.append(symptom)
+        if not right_if_finite:
+            return Judgement("faulty", symptoms=(symptom,))
     elif result.verdict != "proved":
         return Judgement("unsupported" if result.verdict == "unsupported" else "unknown", cause(result))
-    elif _outline(source) == _outline(output) and not case.subject.infers:
-        return Judgement("left alone")
     status: Status = "faulty" if symptoms else "proved"
     try:
         comparison = compare(case, output)
@@ -140,6 +154,8 @@ def judge(case: Case, trial: Trial | Judgement, options: Options) -> Judgement:
     outcome, message = trial.compiled.outcome, trial.compiled.message
     if outcome == "rejected" or outcome == "refused":
         return Judgement(outcome, message)
+    if outcome == "skipped":
+        return Judgement("unknown", message)
     if outcome == "malformed":
         return Judgement("faulty", symptoms=(_malformed(case, trial, options),))
     if outcome != "ok":

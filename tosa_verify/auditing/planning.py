@@ -26,12 +26,13 @@ from tosa_verify.prover.problem import Options
 from tosa_verify.prover.search import smallest_value
 from tosa_verify.prover.solver import Query, Solver
 from tosa_verify.symbolic.evaluate import Evaluator
-from tosa_verify.symbolic.logic import all_of, eq, ge, gt, le, ne
+from tosa_verify.symbolic.logic import all_of, any_of, conjuncts, eq, ge, gt, le
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr
 
 LARGEST = 24
 # With more boundaries in one case, a size of 1 or a pad of 0 for one would hide a fault at another.
 _TARGETS_IN_A_CASE = 3
+_COMPANIONS_TRIED = 6
 _SLACK = 6
 
 
@@ -66,38 +67,53 @@ def _wishes(template: Template, chance: random.Random) -> dict[str, int]:
 
 
 class _Picker:
-    def __init__(self, template: Template, query: Query) -> None:
-        self._template, self._query = template, query
+    """Narrows a satisfiable query down to one point, by conditions that it keeps for as long as they can be met."""
+
+    def __init__(self, template: Template, query: Query, conds: Sequence[Cond]) -> None:
+        self._template, self._query, self._conds = template, query, list(conds)
+        self._values = dict(query.model.variables)
+
+    def _keep(self, cond: Cond) -> None:
+        self._conds.append(cond)
+        self._query.add([cond])
 
     def grant(self, cond: Cond) -> bool:
-        """Keeps `cond` from now on, if it can be met."""
-        granted = holds(cond, Evaluator(self._query.model.variables)) or self._query.solve(cond) == "sat"
-        if granted:
-            self._query.add([cond])
-        return granted
+        if not holds(cond, Evaluator(self._values)):
+            if self._query.solve(cond) != "sat":
+                return False
+            self._values = dict(self._query.model.variables)
+        self._keep(cond)
+        return True
+
+    def _assign(self, name: str, values: Sequence[int]) -> bool:
+        """Gives a parameter one of these values. Mostly no other need change, which spares the solver."""
+        parameter = self._template.parameters[name]
+        affected = [cond for cond in self._conds if cond.variables & parameter.variables]
+        values = [value for value in values if parameter.range[0] <= value <= parameter.range[1]]
+        for value in values:
+            at = Evaluator({**self._values, name: value})
+            if all(holds(cond, at) for cond in affected):
+                self._values[name] = value
+                return True
+        return bool(values) and self.grant(any_of(eq(parameter, value) for value in values))
 
     def settle(self, wishes: Point) -> Point:
         """Where a wish cannot be granted, the next best is a value that still coincides with no other."""
         for size in self._template.ends[RESULT]:
             self.grant(gt(size, 1))
-        point: dict[str, int] = {}
+        sizes: set[int] = set()
         for name, wish in wishes.items():
             parameter = self._template.parameters[name]
-            others = [value for other, value in point.items() if other.isupper() and name.isupper()]
-            unlike = all_of(ne(parameter, value) for value in others)
-            present = ne(parameter, smallest_value(parameter))
-            near = all_of([ge(parameter, wish - _SLACK), le(parameter, wish + _SLACK)])
-            for choice in (
-                [eq(parameter, wish), unlike],
-                [unlike, present, near],
-                [present, near],
-                [present],
-            ):
-                if self.grant(all_of(choice)):
-                    break
-            point[name] = self._query.model.variables[name]
-            self._query.add([eq(parameter, point[name])])
-        return {name: point[name] for name in self._template.parameters}
+            near = sorted(range(wish - _SLACK, wish + _SLACK + 1), key=lambda value: abs(value - wish))
+            present = [value for value in near if value != smallest_value(parameter)]
+            if not name.isupper():
+                choices = [[wish], present]
+            else:
+                choices = [[value for value in present if value not in sizes], present]
+            any(self._assign(name, choice) for choice in choices)
+            self._keep(eq(parameter, self._values[name]))
+            sizes.update([self._values[name]] * name.isupper())
+        return {name: self._values[name] for name in self._template.parameters}
 
 
 class _Cover:
@@ -106,30 +122,20 @@ class _Cover:
     def __init__(self, subject: Subject, variant: Variant, spec: Spec, solver: Solver) -> None:
         self.subject, self.variant, self.spec, self._solver = subject, variant, spec, solver
         self.template = template_of(subject, variant, spec)
+        self._small = small(self.template)
         self.models = models_of(subject, variant, spec)
         self.targets = targets_of(self.template, self.models)
         self.cases: list[Case] = []
         self._chance = random.Random(f"{subject.name} {variant.name}")
-        self._pending = self._possible()
-
-    def _possible(self) -> list[Target]:
-        with self._solver.query(small(self.template)) as query:
-            query.mention(self.template.parameters.values())
-            witness = Evaluator({})
-            possible = []
-            for target in self.targets:
-                if holds(target.whole, witness) or query.solve(target.whole) != "unsat":
-                    witness = Evaluator(query.model.variables)
-                    possible.append(target)
-        self.targets = possible
-        return list(possible)
+        self._pending = list(self.targets)
 
     def pick(self, cond: Cond, companions: Sequence[Target] = ()) -> Case | None:
-        with self._solver.query([*small(self.template), cond]) as query:
+        conds = [*self._small, *conjuncts(cond)]
+        with self._solver.query(conds) as query:
             query.mention(self.template.parameters.values())
             if query.solve() != "sat":
                 return None
-            picker, room = _Picker(self.template, query), _TARGETS_IN_A_CASE - 1
+            picker, room = _Picker(self.template, query, conds), _TARGETS_IN_A_CASE - 1
             for target in companions:
                 room -= room > 0 and picker.grant(target.whole)
             point = picker.settle(_wishes(self.template, self._chance))
@@ -140,12 +146,19 @@ class _Cover:
         self.cases.append(case)
         self._pending = [target for target in self._pending if not holds(target.whole, at)]
 
+    def _drop_impossible(self) -> None:
+        with self._solver.query(self._small) as query:
+            impossible = {target for target in self._pending if query.solve(target.whole) == "unsat"}
+        self.targets = [target for target in self.targets if target not in impossible]
+        self._pending = [target for target in self._pending if target not in impossible]
+
     def complete(self) -> None:
+        self._drop_impossible()
         while self._pending:
             first = self._pending.pop(0)
             others = [t for t in self._pending if t.region is first.region and not (t.alone or first.alone)]
             self._chance.shuffle(others)
-            if case := self.pick(first.whole, others):
+            if case := self.pick(first.whole, others[:_COMPANIONS_TRIED]):
                 self.adopt(case)
 
     def typical(self) -> list[Case]:
@@ -187,10 +200,9 @@ def _variations(base: Case) -> Iterator[Case]:
     yield from (_with_zero_points(base, variant) for variant in base.subject.program.variants)
     yield from (replace(base, open_axes=choice) for choice in choices)
     yield from (replace(_with_zero_points(base, I8), open_axes=choice) for choice in by_size)
-    for name, parameter in template.parameters.items():
-        if is_flag(parameter):
-            flipped = replace(base, point={**base.point, name: 1 - base.point[name]})
-            yield from (replace(flipped, open_axes=choice) for choice in singly)
+    for flag in template.flags:
+        flipped = replace(base, point={**base.point, flag: 1 - base.point[flag]})
+        yield from (replace(flipped, open_axes=choice) for choice in singly)
 
 
 def plan(subject: Subject, spec: Spec, timeout: float) -> Plan:

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 from tosa_verify.auditing.baseline import read_baseline, subject_of, write_baseline
 from tosa_verify.auditing.cases import Case
 from tosa_verify.auditing.compiler import Compiler
-from tosa_verify.auditing.findings import Group, save_finding
+from tosa_verify.auditing.findings import Group, causes, save_finding
 from tosa_verify.auditing.judging import Judgement, Trial, general, judge, try_cases
 from tosa_verify.auditing.outcome import COVERED, AuditReport, Coverage
 from tosa_verify.auditing.planning import Plan, plan
-from tosa_verify.auditing.shrinking import shrink
+from tosa_verify.auditing.shrinking import PATIENCE, shrink
 from tosa_verify.auditing.subjects import Subject, select
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
@@ -28,7 +28,7 @@ from tosa_verify.workers import Lost, Progress, Workers
 Outcome = TypeVar("Outcome")
 _BATCH = 48
 # How many times the time limit a piece of work may take, since each is made of several runs and checks.
-_PLANNING, _COMPILING, _JUDGING, _SHRINKING = 10, 4 * _BATCH, 2, 7
+_PLANNING, _COMPILING, _JUDGING, _SHRINKING = 10, 4 * _BATCH, 2, PATIENCE + 6
 
 
 class _Audit:
@@ -170,7 +170,7 @@ def audit(
     cases = [case for planned in plans for case in planned.cases]
     judgements = run.judge(cases, run.compile(plans))
     groups = run.group(cases, judgements)
-    findings = [save_finding(*counted, compiler, folder) for group in groups for counted in group.counted()]
+    findings = [save_finding(cause, compiler, folder) for cause in causes(groups)]
     coverage = tuple(_coverage(*pair, judgements) for pair in zip(chosen, plans, strict=True))
     report = AuditReport(
         str(opt), compiler.llvm, spec, (), (), coverage, (), tuple(run.errors), run.interrupted

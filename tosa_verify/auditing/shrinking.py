@@ -16,6 +16,9 @@ from tosa_verify.prover.solver import Model, OutOfTime, Solver
 from tosa_verify.symbolic.logic import all_of, eq, ge, le, negate
 from tosa_verify.symbolic.terms import Cond
 
+# How many times the limit for one check a whole shrinking may take.
+PATIENCE = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Witness:
@@ -29,7 +32,7 @@ class Witness:
 class _Shrinker:
     def __init__(self, compiler: Compiler, case: Case, symptom: Symptom, options: Options) -> None:
         self._compiler, self._symptom, self._options = compiler, symptom, options
-        self._solver = Solver(options)
+        self._solver = Solver(Options(PATIENCE * options.timeout))
         self._tried: set[object] = set()
         self.case = case
         self.witness: Witness | None = None

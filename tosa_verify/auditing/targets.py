@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 from tosa_verify.auditing.cases import Template, is_flag
@@ -15,7 +16,7 @@ from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Node, lift
 _FAR = 1024
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Target:
     """`cond`, within the part `region` of the parameters. One that stands `alone` shares its case with none."""
 
@@ -23,7 +24,7 @@ class Target:
     region: Cond = TRUE
     alone: bool = False
 
-    @property
+    @cached_property
     def whole(self) -> Cond:
         return all_of([self.cond, self.region])
 
