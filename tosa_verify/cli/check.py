@@ -44,11 +44,11 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
             raise click.UsageError("--each-pass and pass flags need --opt MLIR-OPT")
         if len(rest) != 1:
             raise click.UsageError("give two files, or one file and --opt MLIR-OPT -- PASS-FLAGS...")
-        after, flags = rest[0], rest[1:]
+        after, flags = rest[0], []
     elif rest and not rest[0].startswith("-"):
         raise click.UsageError(f"with --opt, give one file and then pass flags; {rest[0]!r} is not a flag")
     else:
-        after, flags = None, rest
+        after, flags = None, list(rest)
     output = Output.take(settings, filter(None, [before, after, opt and shutil.which(opt)]))
     with working() as progress:
         report = tosa_verify.check(

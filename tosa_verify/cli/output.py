@@ -54,9 +54,9 @@ class Output:
         else:
             show(to_text(report, verbose=self.verbose, brief=brief, colour=wants_colour()))
         if self.github_annotations:
-            from tosa_verify.report.github import annotations
+            from tosa_verify.report.github import workflow_commands
 
-            for line in annotations(report):
+            for line in workflow_commands(report):
                 tell(line)
         if self.junit:
             from tosa_verify.report.junit import to_junit

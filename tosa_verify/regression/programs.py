@@ -9,12 +9,12 @@ from dataclasses import replace
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Type, UnsupportedOp, Value
 from tosa_verify.mlir import write
-from tosa_verify.mlir.versions import OLDEST
 from tosa_verify.report.programs import Shape, legal_shapes
 from tosa_verify.results import Reproducer
 from tosa_verify.symbolic.graphs import map_graph
 
-_NEWEST = 22
+# Those that Debian packages come first.
+_VERSIONS = (22, 19, 16, 15, 21, 20, 18, 17)
 
 
 def _filled(kind: Type, shape: Shape | None) -> Type:
@@ -30,6 +30,9 @@ def _filled(kind: Type, shape: Shape | None) -> Type:
 
 def _specialised(graph: Graph, sizes: Sequence[Shape], spec: Spec) -> Graph:
     graph = replace(map_graph(graph, lambda formula: formula), name="main")  # a copy, free to be changed
+    if graph.ops and graph.ops[-1].name == "func.return":
+        # It contradicts its function's type. The copy declares what is really returned, which is still wrong.
+        graph = replace(graph, ops=graph.ops[:-1], outputs=graph.ops[-1].operands)
     shapes: Mapping[Value, Shape] = {}
     with suppress(InputError):  # the fault may be that the inputs do not fit
         shapes, _ = legal_shapes(graph, sizes, spec)
@@ -54,7 +57,7 @@ def as_mlir(case: Reproducer) -> tuple[int, str, str | UnsupportedOp | InputErro
     sizes = [pattern.shape for pattern in case.inputs]
     source, target = (_specialised(graph, sizes, case.spec) for graph in (case.source, case.target))
     # LLVM 15 alone gives ops the meaning of spec 0.30.
-    versions = sorted(range(OLDEST, _NEWEST + 1), reverse=case.spec.version != "0.30")
+    versions = sorted(_VERSIONS, key=lambda llvm: (llvm == 15) != (case.spec.version == "0.30"))
     refusals, halves = [], []
     for llvm in versions:
         try:

@@ -108,7 +108,6 @@ def _fault(manifest: Manifest, case: Reproducer) -> Counterexample | None:
     return found(
         "value",
         f"result {seen.output} at {list(seen.index)} is {seen.actual}, but should be {seen.expected}",
-        producer(target, target.outputs[seen.output]),
         output=seen.output,
         index=seen.index,
         expected=seen.expected,

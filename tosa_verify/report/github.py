@@ -35,7 +35,7 @@ def annotation(title: str, message: str, location: Location | None) -> str:
     return f"::error {listed}::" + "\n".join(printable_lines(message)).translate(_IN_MESSAGE)
 
 
-def annotations(report: Report) -> Iterator[str]:
+def workflow_commands(report: Report) -> Iterator[str]:
     for result in report:
         if not result.as_expected:
             found = result.counterexample

@@ -34,10 +34,9 @@ def _field(label: str, text: str | None) -> Iterator[str]:
 
 def counterexample_lines(found: Counterexample) -> list[str]:
     values = " ".join(f"{name}={value}" for name, value in found.parameters.items())
-    where = found.location and place(found.location)
     lines = [
         *_field("fault", found.message),
-        *_field("op", " at ".join(filter(None, [found.op, where]))),
+        *_field("op" if found.op else "at", " at ".join(filter(None, [found.op, place(found.location)]))),
         *_field("obligation", found.obligation),
         *_field("case", found.case),
         *_rows("parameters", textwrap.wrap(values, _WRAP, break_long_words=False, break_on_hyphens=False)),
@@ -61,7 +60,7 @@ def detail_lines(result: Result, *, verbose: bool = False) -> list[str]:
     elif why := cause(result):
         lines += _field("note" if result.as_expected else "reason", why)
         if not result.as_expected:
-            lines += _field("at", result.location and place(result.location))
+            lines += _field("at", place(result.location))
     if result.local_counterexample:
         caveat = "" if result.counterexample else "; the function's inputs may never bring these values about"
         lines.append(f"the segment alone, on inputs of its own{caveat}:")

@@ -23,7 +23,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def place(location: Location) -> str:
+def place(location: Location | None) -> str:
+    if location is None:
+        return ""
     loc = location.loc
     if not loc:
         return str(location)

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.cli.samples import HEADER, reversal
+
+
+@pytest.fixture
+def project(pytester):
+    pytester.makeini("[pytest]")
+    rules = reversal("a/right", 2) + reversal("a/wrong", 1) + reversal("a/known", 1, "expect='refuted'")
+    pytester.makepyfile(**{"proofs/mine": HEADER + "import neighbour\n" + rules, "proofs/neighbour": "x = 1"})
+    return pytester
+
+
+@pytest.mark.parametrize("arguments", [["proofs/"], ["proofs/mine.py"], ["-n", "2"]])
+def test_each_rule_is_an_item(project, arguments):
+    done = project.runpytest_subprocess(*arguments)
+    done.assert_outcomes(passed=2, failed=1)
+    done.stdout.fnmatch_lines(
+        ["*rule a/wrong*", "*but should be*", "*N=2", "FAILED proofs/mine.py::a/wrong*"]
+    )
+
+
+@pytest.mark.parametrize("arguments", [["-k", "right"], ["proofs/mine.py::a/right"]])
+def test_selection(project, arguments):
+    project.runpytest_subprocess(*arguments).assert_outcomes(passed=1)
+
+
+def test_time_limit(project):
+    done = project.runpytest_subprocess("-k", "wrong", "-o", "tosa_verify_timeout=0.000001")
+    done.assert_outcomes(failed=1)
+    done.stdout.fnmatch_lines(["*time limit*"])
+
+
+def test_broken_rules_give_short_errors(project):
+    project.makepyfile(**{"proofs/broken": "x = 1\n1 / 0", "proofs/mine": HEADER + reversal("a", "None")})
+    done = project.runpytest_subprocess("--continue-on-collection-errors")
+    done.assert_outcomes(errors=1, failed=1)
+    done.stdout.fnmatch_lines(["*broken.py:2: *ZeroDivisionError*", "*mine.py:*in rule a: TypeError*"])
+    done.stdout.no_fnmatch_line("*runpy*")
+
+
+def test_other_folders_are_named_in_the_configuration(project):
+    (project.path / "proofs").rename(project.path / "rules")
+    assert project.runpytest_subprocess("--co").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    project.runpytest_subprocess("--co", "-o", "tosa_verify_folders=rules").stdout.fnmatch_lines(
+        ["*3 tests*"]
+    )
+
+
+def test_an_unrelated_project_is_left_alone(pytester):
+    test = """
+        import sys
+        def test_light():
+            assert {m for m in sys.modules if m.startswith("tosa")} == {"tosa_verify", "tosa_verify.pytest_plugin"}
+    """
+    pytester.makepyfile(test_light=test, **{"proofs/theorem": "raise SystemExit('was run')"})
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
