@@ -112,6 +112,12 @@ def _same_numbers(old: Graph, new: Graph, choices: Sequence[Parameters]) -> bool
     return all(list(map(at, before)) == list(map(at, after)) for at in map(Evaluator, choices))
 
 
+def _changed_ops(old: Graph, new: Graph) -> set[str]:
+    """Those whose name or formulas differ."""
+    pairs = zip(old.ops, new.ops, strict=True)
+    return {a.name for a, b in pairs if (a.name, formulas_in(a)) != (b.name, formulas_in(b))}
+
+
 def _where_lost(problem: Problem, target: Graph, choices: Sequence[Parameters]) -> tuple[str, int]:
     """For a mutant that shows no fault: why the change does not reach the result, and on how many choices."""
     differing: set[int] = set()
@@ -138,6 +144,8 @@ def _where_lost(problem: Problem, target: Graph, choices: Sequence[Parameters]) 
         )
     elif _same_numbers(problem.target, target, executed):
         reason = "the changed formula has the same value"
+    elif _changed_ops(problem.target, target) == {"tensor.cast"}:
+        reason = "a cast only declares sizes, and each is still right or else left open"
     else:
         reason = "the changed op computes the same tensor"
     return reason, len(executed)

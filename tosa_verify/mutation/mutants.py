@@ -68,7 +68,8 @@ def _spliced(block: Block, position: int, op: Op | None, result: Value) -> Block
 
 
 def _changed_ops(op: Op) -> Iterator[tuple[str, Op]]:
-    for name, value in op.attributes.items():
+    # A fill writes one value everywhere, in whatever order its map says.
+    for name, value in () if op.label == "linalg.fill" else op.attributes.items():
         for words, changed in variants.of_attribute(name, value):
             yield words, replace(op, attributes={**op.attributes, name: changed})
     kind = op.results[0].type

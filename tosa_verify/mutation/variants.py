@@ -54,7 +54,7 @@ def of_integer(name: str, value: int | Expr) -> Variants:
     if isinstance(value, Expr) and len(value.terms) <= _MOST_TERMS and not is_conditionally_dynamic(value):
         for monomial, weight in value.terms:
             if monomial:
-                term = polynomial([(monomial, abs(weight))])
+                term = polynomial([(monomial, -weight if weight < 0 else weight)])
                 flipped = value - polynomial([(monomial, 2 * weight)])
                 yield f"{name} with the sign of {short(term)} flipped", _plain(flipped)
 
@@ -66,7 +66,7 @@ def is_conditionally_dynamic(formula: Expr) -> bool:
 
 
 def short(formula: Expr) -> str:
-    text = str(formula)
+    text = str(formula).replace(str(DYNAMIC), "?")
     return text if len(text) <= 48 else f"{text[:45]}..."
 
 

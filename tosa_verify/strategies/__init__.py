@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from hypothesis import reject
@@ -35,6 +35,10 @@ class Program:
     parameters: Mapping[str, int]
     _problem: Problem = field(repr=False, compare=False)
     _graph: Graph = field(repr=False, compare=False)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis would otherwise print the private fields too."""
+        printer.text(repr(self))
 
     @property
     def inputs(self) -> list[tuple[tuple[int, ...], str]]:
@@ -101,13 +105,25 @@ def _programs(
     return Program(name, types.operand, parameters, problem, _concrete(problem, parameters))
 
 
+def _can_express(llvm: int, program: Program) -> bool:
+    try:
+        return bool(write(program._graph, llvm))
+    except OpFault:
+        return False
+
+
 def programs(
-    *ops: str, spec: str = "1.0", dtypes: Sequence[str] | None = None, max_size: int = 4
+    *ops: str,
+    spec: str = "1.0",
+    dtypes: Sequence[str] | None = None,
+    max_size: int = 4,
+    llvm: int | None = None,
 ) -> st.SearchStrategy[Program]:
     """Legal programs of one of `ops`, such as "tosa.conv2d"; without any, of any op in `OPS`.
 
     `dtypes` limits the element type of the first input. Sizes and attributes are drawn up to `max_size`, and go
-    above it only as far as the op's conditions need. An op on scalars comes in a `linalg.generic`.
+    above it only as far as the op's conditions need. With `llvm`, only programs that this version can express
+    are drawn. An op on scalars comes in a `linalg.generic`.
     """
     edition = Spec(spec)
     if max_size < 1:
@@ -129,4 +145,5 @@ def programs(
         raise InputError(
             f"{', '.join(ops) or 'any op'} is not legal on {', '.join(dtypes or ()) or 'no type'}"
         )
-    return _programs(choices, edition, max_size)
+    drawn = _programs(choices, edition, max_size)
+    return drawn if llvm is None else drawn.filter(partial(_can_express, llvm))

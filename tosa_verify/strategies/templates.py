@@ -18,7 +18,13 @@ from tosa_verify.rules import arith, linalg, tensor, tosa
 from tosa_verify.rules.builder import RuleBuilder, Tensor, formulas, number_or_formula
 from tosa_verify.rules.formula import Formula
 
-OPS = tuple(sorted((*SEMANTICS, *NAMED_OPS, "linalg.broadcast", "linalg.transpose")))
+# An unsigned maximum or minimum over a window has no symbolic meaning.
+_LINALG = (
+    *(name for name, named in NAMED_OPS.items() if named.signed),
+    "linalg.broadcast",
+    "linalg.transpose",
+)
+OPS = tuple(sorted((*SEMANTICS, *_LINALG)))
 # The parameters that stand for an element, not for a size or an offset, start with this.
 VALUE = "value_"
 
@@ -27,6 +33,7 @@ _RANKS = {**_CONVOLUTIONS, "avg_pool2d": 4, "max_pool2d": 4, "resize": 4, "matmu
 _RETYPING = {*_CONVOLUTIONS, "matmul", "mul", "cast", "rescale", "resize", "argmax", "table"}
 _COMPARISONS = {"equal", "greater", "greater_equal", "cmpi", "cmpf"}
 _CASTS = {"extsi", "extui", "trunci", "index_cast", "sitofp", "uitofp", "fptosi", "extf", "truncf"}
+_DIVISIONS = {"intdiv", "divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi"}
 _ORDERS = ("lt", "le", "gt", "ge")
 _ENUMS: dict[str, Sequence[Any]] = {
     "nan_mode": ("PROPAGATE", "IGNORE"),
@@ -56,6 +63,8 @@ def candidate_types(name: str) -> list[Types]:
     if name in NAMED_OPS and NAMED_OPS[name].combine == "dot":
         floats = [] if "" in NAMED_OPS[name].operands else [Types("f32", "f32"), Types("f16", "f32")]
         return [*floats, Types("i8", "i32"), Types("i16", "i48")]
+    if short.startswith("pooling"):
+        known.remove("i1")
     if short in _COMPARISONS:
         return [Types(operand, "i1") for operand in known]
     if name in ("linalg.index", "tensor.dim", "tosa.apply_scale"):
@@ -102,6 +111,11 @@ class Template:
         element = element_type(dtype)
         return self.pick(floats) if element.is_float else self.r.integer(VALUE + name, *element.limits)
 
+    def _divisor(self) -> Formula:
+        """A constant, as only a divisor that cannot be zero has a symbolic meaning."""
+        low, high = element_type(self.types.operand).limits
+        return self.r.integer(f"{VALUE}divisor", *(self.pick(((1, high), (low, -1))) if low else (1, high)))
+
     def _permutation(self, rank: int) -> list[int]:
         axes = list(range(rank))
         return [axes.pop(self.pick(range(len(axes)))) for _ in range(rank)]
@@ -133,6 +147,8 @@ class Template:
         if name in ("pad_const", "shift"):
             dtype = "i8" if name == "shift" else operand
             return tosa.const(self._value(name, dtype), [1], dtype)
+        if self.short in _DIVISIONS and name == "input2":
+            return tosa.const(self._divisor(), [1] * rank, operand)
         if name == "table":
             return self.r.tensor(name, [256 if operand == "i8" else 513], operand)
         others = {"bias": (1, result), "condition": (rank, "i1"), "indices": (2, "i32")}
@@ -170,19 +186,19 @@ class Template:
             operands = [self._input("source", 3), arith.constant(self.pick(range(3)), "index")]
             size = self.r._op(self.name, operands, element_type(result))
             return linalg.named("fill", [size], tensor.empty(shape, result))
-        inputs = [
-            self.r.tensor(name, shape, dtypes.get(name, self.types.operand)) for name in signature.operands
-        ]
+        names = signature.operands[: 1 if self.short in _DIVISIONS else None]
+        inputs = [self.r.tensor(name, shape, dtypes.get(name, self.types.operand)) for name in names]
 
         def body(*arguments: Tensor) -> Tensor:
             if self.short == "constant":
-                return constant
+                return arith.constant(self._value("constant", result), result)
+            operands = list(arguments[:-1])
+            if self.short in _DIVISIONS:
+                operands.append(arith.constant(self._divisor(), result))
             options = {**_ENUMS, "predicate": _ENUMS.get(self.short, ()), "dim": (0, 1)}
             attributes = {name: self.pick(options[name]) for name in signature.required}
-            return self.r._op(self.name, arguments[:-1], element_type(result), attributes)
+            return self.r._op(self.name, operands, element_type(result), attributes)
 
-        if self.short == "constant":
-            constant = arith.constant(self._value("constant", result), result)
         maps = [lambda *loops: loops] * (len(inputs) + 1)
         return linalg.generic(inputs, tensor.empty(shape, result), maps, body)
 

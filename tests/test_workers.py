@@ -1,0 +1,73 @@
+import os
+import signal
+import time
+
+import pytest
+
+from tosa_verify import InputError
+from tosa_verify.workers import Lost, Workers
+
+
+def act(what):
+    if what == "hang":
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # as a solver in native code would
+        time.sleep(600)
+    if what == "die":
+        os._exit(7)
+    if what == "raise":
+        raise ValueError("no luck")
+    if what == "refuse":
+        raise InputError("bad input")
+    return what
+
+
+def run(*actions, jobs=1, timeout=30, progress=None):
+    with Workers(jobs, timeout, progress) as workers:
+        return workers.map(act, [(str(action), (action,)) for action in actions])
+
+
+def test_outcomes_keep_the_order_of_the_work_and_each_is_reported():
+    steps = []
+    assert run(*range(6), jobs=2, progress=lambda *step: steps.append(step)) == list(range(6))
+    assert [step[:2] for step in steps] == [(done, 6) for done in range(1, 7)]
+    assert sorted(step[2] for step in steps) == list("012345")
+
+
+def test_a_worker_that_hangs_costs_only_its_own_outcome():
+    assert run(1, "hang", 2, timeout=0.2) == [1, Lost("the time limit of 0.2 s ran out"), 2]
+
+
+def test_a_worker_that_dies_or_raises_costs_only_its_own_outcome():
+    died, one, raised, two = run("die", 1, "raise", 2)
+    assert (one, two) == (1, 2)
+    assert "exit code 7" in died.reason
+    assert "ValueError: no luck" in raised.reason
+
+
+def test_an_input_error_reaches_the_caller():
+    with pytest.raises(InputError, match="bad input"):
+        run("refuse")
+
+
+def test_after_an_interrupt_finished_work_is_kept_and_the_rest_is_lost():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with Workers(1, 30, interrupt) as workers:
+        first = workers.map(act, [("quick", (1,)), *[("queued", (2,))] * 200])
+        later = workers.map(act, [("late", (3,))])
+    assert workers.interrupted
+    assert (first[0], first[-1], later) == (1, Lost("interrupted"), [Lost("interrupted")])
+
+
+def test_no_worker_outlives_the_block():
+    with Workers(1, 30) as workers:
+        (pid,) = workers.map(os.getpid, [("pid", ())])
+    assert pid != os.getpid()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+def test_the_number_of_jobs_is_checked():
+    with pytest.raises(InputError, match="at least 1"):
+        Workers(0, 1)
