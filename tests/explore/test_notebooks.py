@@ -1,0 +1,48 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+# The verdicts and answers that each notebook's prose counts on, in order.
+EXPECTED = {
+    "1-decomposition": ["good>proved", "good>yes", "good>yes", "bad>no"],
+    "2-sign-fault": ["bad>refuted", "exactly when", "good>proved"],
+    "3-your-own-rule": ["bad>refuted", "exactly when", "good>proved", "bad>refuted"],
+    "4-compilers": ["bad>refuted", "good>proved", "bad>refuted"],
+}
+
+
+def outputs_of(name):
+    if not os.environ.get("CI"):
+        pytest.importorskip("nbclient", reason="the notebook extra is not installed")
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=FOLDER, timeout=300)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    return [output.get("text") or output["data"].get("text/html", "").replace('"', "") for output in outputs]
+
+
+def test_every_notebook_is_listed_and_has_no_outputs():
+    assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == sorted(EXPECTED)
+    for path in FOLDER.glob("*.ipynb"):
+        assert not any(cell.get("outputs") for cell in json.loads(path.read_text("utf-8"))["cells"])
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_notebook_shows_what_its_prose_says(name, tool):
+    if name == "4-compilers":
+        tool("mlir-opt-15"), tool("mlir-opt-22")
+    outputs = iter(outputs_of(name))
+    for wanted in EXPECTED[name]:
+        assert any(wanted in output for output in outputs), wanted
+
+
+def test_compiler_cells_say_when_there_is_no_compiler(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    assert "".join(outputs_of("4-compilers")).count("This cell is skipped") == 2
