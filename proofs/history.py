@@ -1,11 +1,10 @@
-"""LLVM's transpose_conv2d before D140503, which subtracted out_pad as spec 0.30 did."""
+"""LLVM's transpose_conv2d before D140503, which subtracted out_pad as spec 0.30 did, and LLVM 14's dilated one."""
 
 from __future__ import annotations
 
+from tosa_verify import RuleBuilder, Tensor, rule, tensor, tosa
 from tosa_verify.proofs.operands import FLOAT_AND_QUANTISED, any_transpose_conv2d
 from tosa_verify.proofs.transpose_conv2d import add_bias, as_padded_conv2d, interleaved_phases
-
-from tosa_verify import RuleBuilder, Tensor, rule, tensor, tosa
 
 
 @rule("history/size-formula", expect={"1.0": "refuted", "0.30": "proved"})
@@ -44,7 +43,25 @@ def strided(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
     return source.result, add_bias(result, source.operands.bias)
 
 
-# The same three against the spec that they were written for, whichever one is asked for.
+@rule("history/dilated", cases=FLOAT_AND_QUANTISED, spec="1.0", extensions=["dilation"])
+def dilated(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+    """LLVM 14, with both strides 1: a dilated conv2d. Two pads crop the near sides; the result's size sets the far."""
+    dilation = r.integers("dilation_y dilation_x")
+    source = any_transpose_conv2d(r, dtype, dilation)
+    op, pad = source.operands, [-source.out_pad[0], -source.out_pad[2]]
+    r.assume(source.stride[0] == 1, source.stride[1] == 1)
+    conv_pad = []
+    for axis, (near, far) in enumerate([("top", "bottom"), ("left", "right")]):
+        kernel = (op.weight.shape[1 + axis] - 1) * dilation[axis] + 1
+        required_input = source.result.shape[1 + axis] + kernel - 1
+        before = r.formula(f"conv_pad_{near}", kernel - 1 - pad[axis])
+        conv_pad += [before, r.formula(f"conv_pad_{far}", required_input - before - op.input.shape[1 + axis])]
+    weight = tosa.reverse(tosa.reverse(op.weight, axis=1), axis=2)
+    conv = tosa.conv2d(op.input, weight, op.bias, pad=conv_pad, dilation=dilation, **op.zero_points)
+    return source.result, conv
+
+
+# The first three against the spec that they were written for, whichever one is asked for.
 AGAINST_THEIR_OWN_SPEC = [
     rule(old.name.replace("/", "/spec-0.30/"), spec="0.30", expect=old.expected("0.30"), cases=old.cases)(
         old.function

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from tosa_verify.proofs.transpose_conv2d import unit_stride
-
 from tosa_verify import RuleBuilder, Tensor, rule
+from tosa_verify.proofs.transpose_conv2d import unit_stride
 
 
 @rule("level/unit-stride", expect="refuted", level="8K")

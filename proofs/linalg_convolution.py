@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tosa_verify import Formula, RuleBuilder, Tensor, arith, linalg, rule, tensor, tosa, wrap
 from tosa_verify.proofs.lowering import (
     apply_pad,
     bias_index,
@@ -12,8 +13,6 @@ from tosa_verify.proofs.lowering import (
     zero_point_operands,
 )
 from tosa_verify.proofs.operands import FLOAT_AND_QUANTISED, Convolution, any_convolution
-
-from tosa_verify import Formula, RuleBuilder, Tensor, arith, linalg, rule, tensor, tosa, wrap
 
 
 def conv_output_dim(source: Convolution, axis: int) -> Formula:
@@ -29,10 +28,12 @@ def output_shape(r: RuleBuilder, source: Convolution, channels: Formula) -> list
     return result_sizes(r, source.result, [source.operands.input.shape[0], *spatial, channels])
 
 
-def convolve(r: RuleBuilder, source: Convolution, name: str, weight: Tensor, init: Tensor) -> Tensor:
+def convolve(
+    r: RuleBuilder, source: Convolution, name: str, weight: Tensor, init: Tensor, plain: bool = False
+) -> Tensor:
     op = source.operands
     input = apply_pad(r, op.input, source.pad, op.input_zp)
-    zero_points = zero_point_operands(input.dtype, op.input_zp, op.weight_zp)
+    zero_points = zero_point_operands(r, input.dtype == "i8" and not plain, op.input_zp, op.weight_zp)
     return linalg.named(
         f"{name}_q" if zero_points else name,
         [input, weight, *zero_points],
@@ -43,44 +44,44 @@ def convolve(r: RuleBuilder, source: Convolution, name: str, weight: Tensor, ini
 
 
 @rule("linalg/conv2d", cases=FLOAT_AND_QUANTISED)
-def conv2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+def conv2d(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
     """Pad with the zero point, broadcast the bias, and accumulate onto it with the kernel as it is (FHWC)."""
     source = any_convolution(r, "conv2d", dtype)
     op = source.operands
     init = broadcast_bias(op.bias, output_shape(r, source, channels=op.weight.shape[0]))
-    return source.result, convolve(r, source, "conv_2d_nhwc_fhwc", op.weight, init)
+    return source.result, convolve(r, source, "conv_2d_nhwc_fhwc", op.weight, init, plain)
 
 
-def with_filters_last(r: RuleBuilder, source: Convolution, name: str) -> Tensor:
+def with_filters_last(r: RuleBuilder, source: Convolution, name: str, plain: bool) -> Tensor:
     op = source.operands
     weight = tosa.transpose(op.weight, [*range(1, len(op.weight.shape)), 0])
     init = broadcast_bias(op.bias, output_shape(r, source, op.weight.shape[0]))
-    return convolve(r, source, name, weight, init)
+    return convolve(r, source, name, weight, init, plain)
 
 
 @rule("linalg/conv2d-hwcf", cases=FLOAT_AND_QUANTISED)
-def conv2d_hwcf(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+def conv2d_hwcf(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
     """The same with the kernel transposed to HWCF."""
     source = any_convolution(r, "conv2d", dtype)
-    return source.result, with_filters_last(r, source, "conv_2d_nhwc_hwcf")
+    return source.result, with_filters_last(r, source, "conv_2d_nhwc_hwcf", plain)
 
 
 @rule("linalg/conv3d", cases=FLOAT_AND_QUANTISED)
-def conv3d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+def conv3d(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
     """The same on three spatial axes, with the kernel transposed to DHWCF."""
     source = any_convolution(r, "conv3d", dtype)
-    return source.result, with_filters_last(r, source, "conv_3d_ndhwc_dhwcf")
+    return source.result, with_filters_last(r, source, "conv_3d_ndhwc_dhwcf", plain)
 
 
 @rule("linalg/depthwise_conv2d", cases=FLOAT_AND_QUANTISED)
-def depthwise_conv2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+def depthwise_conv2d(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
     """Convolve into [N, OH, OW, C, M], collapse the last two axes, and add the bias."""
     source = any_convolution(r, "depthwise_conv2d", dtype)
     op = source.operands
     _, _, channels, multiplier = op.weight.shape
     shape = output_shape(r, source, channels * multiplier)
     zeros = filled(0, [*shape[:3], channels, multiplier], op.bias.dtype)
-    conv = convolve(r, source, "depthwise_conv_2d_nhwc_hwcm", op.weight, zeros)
+    conv = convolve(r, source, "depthwise_conv_2d_nhwc_hwcm", op.weight, zeros, plain)
     conv = tensor.collapse_shape(conv, [[0], [1], [2], [3, 4]])
     add = arith.addi if dtype == "i8" else arith.addf
     return source.result, linalg.generic(
@@ -89,6 +90,18 @@ def depthwise_conv2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
         [lambda n, y, x, c: bias_index(op.bias, c), identity, identity],
         lambda bias, value, _: add(bias, value),
     )
+
+
+LOWERINGS = {
+    each.name.removeprefix("linalg/"): each for each in (conv2d, conv2d_hwcf, conv3d, depthwise_conv2d)
+}
+
+
+@rule("linalg/convolution-plain-i8", cases={"lowering": tuple(LOWERINGS)})
+def plain_i8(r: RuleBuilder, lowering: str) -> tuple[Tensor, Tensor]:
+    """LLVM 22 takes the plain named op for integers whose zero points are both 0."""
+    source, lowered = LOWERINGS[lowering].function(r, "i8", plain=True)
+    return source, lowered
 
 
 @rule("linalg/conv2d-channels-from-input", expect="refuted")

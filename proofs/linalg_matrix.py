@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from itertools import permutations
 
+from tosa_verify import RuleBuilder, Tensor, linalg, rule, tensor, tosa
 from tosa_verify.proofs.lowering import broadcast_bias, filled, result_sizes, zero_point_operands
 from tosa_verify.proofs.operands import FLOAT_AND_QUANTISED, operands
 
-from tosa_verify import RuleBuilder, Tensor, linalg, rule, tensor, tosa
-
 
 @rule("linalg/matmul", cases=FLOAT_AND_QUANTISED)
-def matmul(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
+def matmul(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
     """A batch_matmul onto zeros."""
     n, h, c, w = r.sizes("N H C W")
     a, b = r.tensor("a", [n, h, c], dtype), r.tensor("b", [n, c, w], dtype)
@@ -19,9 +18,16 @@ def matmul(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
     source = tosa.matmul(a, b, a_zp=a_zp, b_zp=b_zp)
 
     zeros = filled(0, result_sizes(r, source, [a.shape[0], a.shape[1], b.shape[2]]), source.dtype)
-    zero_points = zero_point_operands(dtype, a_zp, b_zp)
+    zero_points = zero_point_operands(r, dtype == "i8" and not plain, a_zp, b_zp)
     name = "quantized_batch_matmul" if zero_points else "batch_matmul"
     return source, linalg.named(name, [a, b, *zero_points], zeros)
+
+
+@rule("linalg/matmul-plain-i8")
+def matmul_plain_i8(r: RuleBuilder) -> tuple[Tensor, Tensor]:
+    """LLVM 22 takes the plain named op for integers whose zero points are both 0."""
+    source, lowered = matmul.function(r, "i8", plain=True)
+    return source, lowered
 
 
 @rule("linalg/fully_connected", cases=FLOAT_AND_QUANTISED)
@@ -33,7 +39,7 @@ def fully_connected(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
 
     weight = tosa.transpose(op.weight, [1, 0])
     init = broadcast_bias(op.bias, result_sizes(r, source, [op.input.shape[0], op.weight.shape[0]]))
-    zero_points = zero_point_operands(dtype, op.input_zp, op.weight_zp)
+    zero_points = zero_point_operands(r, dtype == "i8", op.input_zp, op.weight_zp)
     name = "quantized_matmul" if zero_points else "matmul"
     return source, linalg.named(name, [op.input, weight, *zero_points], init)
 

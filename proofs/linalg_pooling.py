@@ -8,18 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import inf
 
-from tosa_verify.proofs.lowering import apply_pad, filled, identity, result_sizes
-from tosa_verify.proofs.operands import Pool, any_pool
-
 from tosa_verify import Formula, RuleBuilder, Tensor, arith, linalg, rule, tensor, tosa
-
-LOWEST_FINITE = {
-    "i8": -(2**7),
-    "i16": -(2**15),
-    "f16": -(2 - 2**-10) * 2**15,
-    "bf16": -(2 - 2**-7) * 2**127,
-    "f32": -(2 - 2**-23) * 2**127,
-}
+from tosa_verify.proofs.lowering import apply_pad, filled, identity, result_sizes
+from tosa_verify.proofs.operands import LOWEST_FINITE, Pool, any_pool
 
 
 def pooled(r: RuleBuilder, name: str, pool: Pool, result: Tensor, initial: float, dtype: str) -> Tensor:
@@ -103,7 +94,7 @@ def lower_avg_pool2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
     return source, linalg.generic([sums], tensor.empty(sums.shape, dtype), [identity, identity], average)
 
 
-@rule("linalg/avg_pool2d", cases={"dtype": ("f32", "i8")})
+@rule("linalg/avg_pool2d", cases={"dtype": ("f32", "f16", "i8")})
 def avg_pool2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
     """Sum each window of the zero-padded input, then divide by the number of real elements in it."""
     return lower_avg_pool2d(r, dtype)

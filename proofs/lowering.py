@@ -40,6 +40,9 @@ def broadcast_bias(bias: Tensor, shape: Sequence[Formula]) -> Tensor:
     return linalg.generic([bias], tensor.empty(shape, bias.dtype), maps, lambda value, _: value)
 
 
-def zero_point_operands(dtype: str, *zero_points: Formula | int) -> list[Tensor]:
-    """The extra operands of a quantised named op."""
-    return [arith.constant(zero_point, "i32") for zero_point in zero_points] if dtype == "i8" else []
+def zero_point_operands(r: RuleBuilder, quantised: bool, *zero_points: Formula | int) -> list[Tensor]:
+    """The extra operands of a quantised named op. The plain op serves only if the zero points are 0."""
+    if quantised:
+        return [arith.constant(zero_point, "i32") for zero_point in zero_points]
+    r.assume(*(zero_point == 0 for zero_point in zero_points))
+    return []

@@ -9,6 +9,13 @@ from tosa_verify import Formula, RuleBuilder, Tensor, tosa
 
 FLOAT_AND_QUANTISED = {"dtype": ("f32", "i8")}
 PADS = "pad_top pad_bottom pad_left pad_right"
+LOWEST_FINITE = {
+    "i8": -(2**7),
+    "i16": -(2**15),
+    "f16": -(2 - 2**-10) * 2**15,
+    "bf16": -(2 - 2**-7) * 2**127,
+    "f32": -(2 - 2**-23) * 2**127,
+}
 
 
 @dataclass(frozen=True)

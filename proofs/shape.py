@@ -8,9 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tosa_verify.proofs.operands import Convolution, Operands, any_convolution, any_transpose_conv2d
-
 from tosa_verify import DYNAMIC, Condition, Formula, RuleBuilder, Tensor, rule, tensor, trunc_div, where, wrap
+from tosa_verify.proofs.operands import Convolution, Operands, any_convolution, any_transpose_conv2d
 
 OPS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
 # Assigns a value to a C++ variable.

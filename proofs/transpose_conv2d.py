@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tosa_verify.proofs.operands import FLOAT_AND_QUANTISED, TransposeConv, any_transpose_conv2d
-
 from tosa_verify import (
     Formula,
     RuleBuilder,
@@ -18,6 +16,7 @@ from tosa_verify import (
     trunc_rem,
     where,
 )
+from tosa_verify.proofs.operands import FLOAT_AND_QUANTISED, TransposeConv, any_transpose_conv2d
 
 
 def as_padded_conv2d(r: RuleBuilder, source: TransposeConv, conv_pad: Sequence[Formula]) -> Tensor:
