@@ -40,6 +40,10 @@ class _Tree:
     attributes: Mapping[str, Any]
     operands: tuple[_Tree, ...] = ()
 
+    @property
+    def labels(self) -> set[str]:
+        return {self.label}.union(*(operand.labels for operand in self.operands))
+
 
 @dataclass(frozen=True, slots=True)
 class Drift:
@@ -187,25 +191,32 @@ def _inferred(graph: Graph, through_casts: bool) -> _Tree:
     return _Tree("the result", {"type": str(value.type)})
 
 
-def _drift(model: Model, case: Case, output: Graph) -> Drift | None:
+def _trees(model: Model, case: Case, output: Graph) -> tuple[_Tree, _Tree]:
     replacement = model.replacement(case)
     if case.subject.infers:
-        trees = [_inferred(output, through_casts=True), _inferred(replacement, through_casts=False)]
-    else:
-        names = [value.name for value in case.template.graph.inputs]
-        shapes = dict(zip(names, case.input_shapes, strict=True))
-        sides = ((output, names), (replacement, [model.inputs[value.name] for value in replacement.inputs]))
-        trees = [_Reducer(graph, order, shapes, case.spec).tree(graph.outputs[0]) for graph, order in sides]
-    found = _difference(trees[0], trees[1], "the result")
-    return found and Drift(model.rule, *found)
+        return _inferred(output, through_casts=True), _inferred(replacement, through_casts=False)
+    names = [value.name for value in case.template.graph.inputs]
+    shapes = dict(zip(names, case.input_shapes, strict=True))
+    renamed = [model.inputs[value.name] for value in replacement.inputs]
+    return (
+        _Reducer(output, names, shapes, case.spec).tree(output.outputs[0]),
+        _Reducer(replacement, renamed, shapes, case.spec).tree(replacement.outputs[0]),
+    )
 
 
 def compare(case: Case, output: Graph) -> Comparison:
     """`output` is legal. A rule states run-time sizes as formulas, not as ops, so only static cases compare."""
     if case.open_axes and not case.subject.infers:
         return Comparison()
-    at = Evaluator(case.point)
-    models = [model for model in models_of(case.subject, case.variant, case.spec) if holds(model.guard, at)]
-    drifts = [_drift(model, case, output) for model in models]
-    matched = tuple(model.rule for model, drift in zip(models, drifts, strict=True) if drift is None)
-    return Comparison(matched, None if matched or not drifts else drifts[0])
+    at, matched, drifts = Evaluator(case.point), [], []
+    for model in models_of(case.subject, case.variant, case.spec):
+        if not holds(model.guard, at):
+            continue
+        built, ruled = _trees(model, case, output)
+        difference = _difference(built, ruled, "the result")
+        if difference is None:
+            matched.append(model.rule)
+        # Where the pass has gone on to rewrite an op of the replacement, the output tells nothing of this rule.
+        elif not (ruled.labels - built.labels) & case.subject.other_ops:
+            drifts.append(Drift(model.rule, *difference))
+    return Comparison(tuple(matched), drifts[0] if drifts and not matched else None)

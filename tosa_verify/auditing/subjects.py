@@ -25,6 +25,12 @@ class Subject:
     def program(self) -> Program:
         return PROGRAMS[self.name.partition("/")[2]]
 
+    @property
+    def other_ops(self) -> set[str]:
+        """The other single ops that the pass may rewrite."""
+        siblings = (s for s in SUBJECTS if s.pass_name == self.pass_name and s != self)
+        return {f"tosa.{sibling.program.name}" for sibling in siblings}
+
 
 SUBJECTS = tuple(
     Subject(f"{families[0]}/{program}", pass_name, families, infers=families[0] == "shape")

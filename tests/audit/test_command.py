@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tosa_verify import InputError, audit
+from tosa_verify.cli.app import invoke
+
+FAULTY, SOUND = "canonicalize/slice-of-concat", "shape/transpose"
+
+
+@pytest.fixture
+def command(tool, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = invoke(["audit", "--opt", tool("mlir-opt-22"), "--out", "out", "-j1", *words])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_every_format_names_the_fault(command):
+    status, output, _ = command(FAULTY, "--format", "json", "--junit", "junit.xml", "--html", "page.html")
+    report = json.loads(output)
+    (fault,) = report["faults"]
+    assert (status, report["exit_status"], report["format_version"], report["llvm"]) == (1, 1, 1, 22)
+    assert fault["counterexample"]["replayed"] and Path(fault["file"]).is_file()
+    assert (report["results"][0]["name"], report["results"][0]["verdict"]) == (fault["key"], "refuted")
+    assert [case.get("name") for case in ElementTree.parse("junit.xml").iterfind(".//failure/..")] == [
+        fault["key"]
+    ]
+    assert FAULTY in Path("page.html").read_text()
+
+
+def test_a_sound_subject_passes_and_the_report_claims_no_proof(command):
+    status, output, _ = command(SOUND)
+    assert status == 0 and "evidence, not proof" in output and output.splitlines()[-1].startswith("ok:")
+    assert not Path("out").exists()
+
+
+def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):
+    baseline, others = Path("known.json"), [f"{FAULTY}: crash", "linalg/conv2d: crash"]
+    baseline.write_text(json.dumps({"format_version": 1, "accepted": others}))
+    before = baseline.read_text()
+    status, output, _ = command(FAULTY, "--baseline", "known.json")
+    assert (status, baseline.read_text()) == (1, before)
+    assert f"but not found\n  {others[0]}\n\n" in output
+
+    assert command(FAULTY, "--baseline", "known.json", "--update-baseline")[0] == 0
+    found, kept = json.loads(baseline.read_text())["accepted"]
+    assert found.startswith(f"{FAULTY}: illegal op") and kept == others[1]
+    status, output, _ = command(FAULTY, "--baseline", "known.json")
+    assert status == 0 and f"accepted  {found}" in output
+    assert len(list(Path("out").iterdir())) == 1
+
+
+def test_an_incomplete_audit_leaves_the_baseline_alone(command):
+    status, _, errors = command("linalg/fully_connected", "--baseline", "known.json", "--update-baseline")
+    assert status == 3 and "not updated" in errors and not Path("known.json").exists()
+
+
+def test_no_file_in_the_folder_is_overwritten(tool, tmp_path):
+    first = Path(audit(tool("mlir-opt-22"), tmp_path, subjects=[FAULTY], jobs=1).faults[0].file)
+    text = first.read_text()
+    first.write_text("my notes")
+    second = Path(audit(tool("mlir-opt-22"), tmp_path, subjects=[FAULTY], jobs=1).faults[0].file)
+    assert (first.read_text(), second.read_text()) == ("my notes", text)
+
+
+@pytest.mark.parametrize(
+    ("words", "content", "message"),
+    [
+        (["--baseline", "missing.json"], "", "cannot read missing.json"),
+        (["--baseline", "file", "--update-baseline"], "my notes", "file:1:1: not valid JSON"),
+        (["--baseline", "file"], '{"format_version": 2, "accepted": []}', "upgrade tosa-verify"),
+        (["--baseline", "file"], '{"format_version": 1, "accepted": [1]}', "accepted[0] cannot be 1"),
+        (["--baseline", "file", "--junit", "file"], "{}", "not overwritten"),
+        (["--update-baseline"], "", "no baseline to update"),
+        (["--out", "file"], "my notes", "is not a folder"),
+        (["--opt", "./missing"], "", "cannot run ./missing"),
+        (["lineage/"], "", "no subject begins with 'lineage/'"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(command, words, content, message):
+    Path("file").write_text(content)
+    status, output, errors = command(*words)
+    assert (status, output, Path("file").read_text()) == (2, "", content)
+    assert message in errors
+
+
+def test_a_build_older_than_the_writer_knows_is_refused(tmp_path):
+    opt = tmp_path / "old-opt"
+    opt.write_text("#!/bin/sh\necho 'LLVM version 14.0.6'\n")
+    opt.chmod(0o755)
+    with pytest.raises(InputError, match="the oldest that can be audited is 15"):
+        audit(opt, tmp_path / "out")
