@@ -84,7 +84,7 @@ class Workers:
         work: Sequence[tuple[str, tuple[Any, ...]]],
         futures: dict[Any, int],
     ) -> None:
-        if self._pool is None:
+        if self._pool is None or not self._pool.active:  # a worker that dies while idle can break a pool
             pebble.CONSTS.sleep_unit = 0.01  # its default of 0.1 s would be most of a small check
             self._pool = pebble.ProcessPool(self._jobs, initializer=_ignore_interrupts)
         for position, (_, arguments) in enumerate(work):

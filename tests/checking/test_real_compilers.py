@@ -136,6 +136,15 @@ def test_a_change_in_one_layer_is_refuted_and_the_layer_named(
     assert len(result.local_counterexample.reproducer.source.ops) < 10
 
 
+def test_an_illegal_op_is_traced_to_the_layer_that_it_replaces(tool, checked):
+    before = network(9, 8)
+    after = nth(r"low\[0, 1, 1, 0\]", "low[0, 2, 1, 0]", compiled(tool("mlir-opt-22"), before, LOWER), 5)
+    result = checked(before, after)
+    assert (result.verdict, result.counterexample.op) == ("refuted", "tensor.pad")
+    assert "%sum5 =" in before.splitlines()[result.location.line - 1]
+    assert result.local_counterexample.kind == "illegal"
+
+
 @pytest.mark.parametrize("change", ["weight", "zero point"])
 def test_a_changed_constant_is_traced_to_its_layer(change, tool, checked):
     before = network(9, 8)

@@ -44,7 +44,9 @@ class Attempts:
     def _each(self, function: Callable[..., Result], problems: Sequence[Problem]) -> list[Result]:
         outcomes = self._run(function, [(problem.name, (problem, self._options)) for problem in problems])
         return [
-            Result(problem.name, "unknown", reason=outcome.reason) if isinstance(outcome, Lost) else outcome
+            Result(problem.name, "unknown", reason=outcome.reason, seconds=self._options.timeout)
+            if isinstance(outcome, Lost)
+            else outcome
             for problem, outcome in zip(problems, outcomes, strict=True)
         ]
 
@@ -55,13 +57,17 @@ class Attempts:
         self._known.update(zip(fresh, self._each(_quickly, list(fresh.values())), strict=True))
         return {n: self._known[key] for n, key in keys.items()}
 
+    def is_worth_another_try(self, result: Result) -> bool:
+        """Not if it ran out of time, or its worker was lost."""
+        return result.verdict != "proved" and result.seconds < self._options.timeout
+
     def results(self, items: Sequence[Problem | Result]) -> list[Result]:
         """First for any weights. Those that fail are tried with their own, until one shows a fault."""
         problems = {n: item for n, item in enumerate(items) if isinstance(item, Problem)}
         results = {n: item for n, item in enumerate(items) if isinstance(item, Result)}
         if len(problems) > 1:
             results |= self._for_any_weights(problems)
-        failed = [n for n in problems if n not in results or results[n].verdict != "proved"]
+        failed = [n for n in problems if n not in results or self.is_worth_another_try(results[n])]
         for start in range(0, len(failed), _EXPLAINED_AT_ONCE):
             batch = failed[start : start + _EXPLAINED_AT_ONCE]
             results.update(zip(batch, self._each(_explain, [problems[n] for n in batch]), strict=True))

@@ -33,7 +33,7 @@ def _with_remark(pair: Pair, result: Result) -> Result:
     if pair.remark is None or result.verdict == "invalid":
         return result
     if result.verdict == "refuted":
-        return replace(result, reason=pair.remark)
+        return replace(result, reason="\n".join(filter(None, (result.reason, pair.remark))))
     return Result(result.name, "unknown", reason=pair.remark, location=pair.source.location, spec=result.spec)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from tosa_verify.checking.attempts import FINITE_HINT, Attempts, Mapper
@@ -106,30 +107,61 @@ class _Check:
                 else self.result("unknown", reason=mismatch, location=whole.target.location)
             )
         self.obligations += legality.obligations
-        if legality.verdict == "refuted":
-            local = legality.counterexample
-            if (found := self.confirmed(local.parameters)) is not None:
-                return self.refuted(replace(found, obligation=local.obligation))
-            reason = "an op is illegal for sizes that an op without a model may never produce"
-            return self.result("unknown", reason=reason, location=local.location, local_counterexample=local)
+        if legality.counterexample is not None:
+            return self.illegal(legality.counterexample)
         if legality.verdict != "proved":
             return self.result(legality.verdict, reason=legality.reason, location=legality.location)
-        conditions = conds_of(source_conditions(self.legal)) if self.legal.parameters else []
-        self.template = replace(
-            whole,
-            parameters=self.legal.parameters,
-            assumptions=tuple(c for c in conditions if c is not TRUE and not c.reads),
-        )
-        self.unbounded = self.source.unbounded() if whole.assume_finite else set()
         try:
             return self.values()
         except UnsupportedOp as changed:
-            found = self.confirmed(self.sample)
-            return (
-                self.refuted(found)
-                if found
-                else self.result("unsupported", reason=str(changed), location=changed.op.location)
-            )
+            if (found := self.confirmed(self.sample)) is not None:
+                return self.refuted(found)
+            return self.result("unsupported", reason=str(changed), location=changed.op.location)
+
+    def illegal(self, fault: Counterexample) -> Result:
+        """A fault in an op or a shape of the target, traced back to the source op that it stands for."""
+        found = self.confirmed(fault.parameters)
+        if found is None:
+            reason = "an op is illegal for sizes that an op without a model may never produce"
+            return self.result("unknown", reason=reason, location=fault.location, local_counterexample=fault)
+        result = self.refuted(replace(found, obligation=fault.obligation))
+        self.sample = fault.parameters
+        try:
+            segments = self.cut(set(), set())
+        except UnsupportedOp:
+            return result
+        for segment in segments:
+            subject = segment.subject
+            if (
+                subject
+                and subject.location
+                and any(op.location == found.location for op in segment.target.ops)
+            ):
+                debug = f" loc({subject.location.loc})" if subject.location.loc else ""
+                alone = [] if self.is_whole(segment) else self.attempts.results([self.posed(segment)])
+                return replace(
+                    result,
+                    reason=f"the fault is in what replaces {subject.label} at {subject.location}{debug}",
+                    location=subject.location,
+                    local_counterexample=alone[0].counterexample if alone else None,
+                )
+        return result
+
+    def is_whole(self, segment: Segment) -> bool:
+        function = self.source.graph
+        outputs = [self.source.resolve(value) for value in function.outputs]
+        return outputs == [segment.source.value] and set(segment.inputs.values()) <= set(function.inputs)
+
+    @cached_property
+    def template(self) -> Problem:
+        """What every segment may assume: the source's conditions on the dynamic sizes."""
+        conditions = conds_of(source_conditions(self.legal)) if self.legal.parameters else []
+        assumptions = tuple(cond for cond in conditions if cond is not TRUE and not cond.reads)
+        return replace(self.whole, parameters=self.legal.parameters, assumptions=assumptions)
+
+    @cached_property
+    def unbounded(self) -> set[Value]:
+        return self.source.unbounded() if self.whole.assume_finite else set()
 
     def problem(self, segment: Segment) -> Problem:
         for program, cone in ((self.source, segment.source), (self.target, segment.target)):
@@ -177,7 +209,7 @@ class _Check:
                 relied = {reliance: None for result in results for reliance in result.relies_on}
                 return self.result("proved", relies_on=tuple(relied))
             failures.sort(key=lambda failure: failure[1].reason == FINITE_HINT)
-            first = first or self.blame(failures, len(segments))
+            first = first or self.blame(failures)
             if first.verdict == "refuted" or not self.widen(failures, banned, transparent):
                 break
         assert first is not None
@@ -189,7 +221,7 @@ class _Check:
         """A cut may have been a bad guess, or hide what a segment relies on. False if there is none to undo."""
         before = len(banned), len(transparent)
         for segment, result in failures:
-            if result.reason == FINITE_HINT or result.seconds >= self.options.timeout:
+            if result.reason == FINITE_HINT or not self.attempts.is_worth_another_try(result):
                 return False
             banned.add(segment.source.value)
             for value in segment.inputs.values():
@@ -198,7 +230,7 @@ class _Check:
                     transparent.add(value)
         return before != (len(banned), len(transparent))
 
-    def blame(self, failures: Sequence[tuple[Segment, Result]], count: int) -> Result:
+    def blame(self, failures: Sequence[tuple[Segment, Result]]) -> Result:
         """Refuted if the whole function shows a fault; else as the first segment that failed."""
         suspects = [segment for segment, _ in failures]
         local = failures[0][1].counterexample
@@ -212,10 +244,10 @@ class _Check:
             local = replace(local, op=subject.label, location=subject.location)
         hint = result.reason if result.reason == FINITE_HINT else None
         if found is not None:
-            is_all = count == 1 and set(segment.inputs.values()) <= set(self.whole.source.inputs)
-            is_all = is_all and segment.source.value in map(self.source.resolve, self.whole.source.outputs)
             found = replace(found, obligation=local.obligation if local else None)
-            return self.refuted(found, local_counterexample=None if is_all else local, reason=hint)
+            return self.refuted(
+                found, local_counterexample=None if self.is_whole(segment) else local, reason=hint
+            )
         if result.verdict == "unsupported":
             return self.result("unsupported", reason=result.reason, location=result.location)
         why = hint or (

@@ -47,6 +47,7 @@ class Matcher:
         self._by_key: dict[Hashable, list[Op]] = defaultdict(list)
         self._positions = {op: n for program in (source, target) for n, op in enumerate(program.graph.ops)}
         self._source_ops = source.live_ops()
+        self._source_keys = set(source.keys.values())
         self._matched: set[Op] = set()
         self._segments: list[Segment] = []
         for program, ops in ((source, self._source_ops), (target, target.live_ops())):
@@ -254,12 +255,25 @@ class Matcher:
             return same_leaves, not roles.isdisjoint(self._roles(target, rival.value)), shared
 
         rivals.sort(key=likeness, reverse=True)
-        # Cutting after a sum, or where the next op is the same, keeps a fault from spreading to what follows.
+        # Cutting after a sum, or where this op or the next is of the same kind, keeps a fault in its own layer.
         must_cut = op in source.reducing or not source.has_meaning(op)
-        likely = [r for r in rivals if r.ops and likeness(r)[0] and (must_cut or likeness(r)[1])]
+        kinds = _kinds(source, cone)
+        likely = [
+            r
+            for r in rivals
+            if r.ops and likeness(r)[0] and (must_cut or likeness(r)[1] or _kinds(target, r) == kinds)
+        ]
         clear = must_cut and likely and (len(likely) == 1 or likeness(likely[0]) > likeness(likely[1]))
         passing = (rival for rival in rivals if self._seems_equal(self._segment(cone, rival)))
         best = likely[0] if clear and likeness(likely[0])[1] else next(passing, None)
+        if best is not None and not best.ops:
+            # An op that does nothing may have become one of its kind that does something.
+            changed = (
+                r
+                for r in likely
+                if _kinds(target, r) == kinds and target.keys[r.ops[-1]] not in self._source_keys
+            )
+            best = next(changed, best)
         if best is None and likely:
             best = [rival for rival in likely if likeness(rival) == likeness(likely[0])][-1]
         if best is None:
@@ -269,6 +283,10 @@ class Matcher:
             self._share(value, best.value)
         else:
             self._numbers[value] = self._numbers[best.value]
+
+
+def _kinds(program: Outline, cone: Cone) -> list[str]:
+    return [op.name for op in cone.ops if not program.inline.issuperset(op.results)]
 
 
 def _longest_chain(program: Outline, cone: Cone) -> int:

@@ -140,9 +140,13 @@ def outline(
             name_only(op, fault)
             continue
         except IllegalOp:
-            # The proof of legality stops at this op, so what follows it is of no account.
+            # The proof of legality stops at this op. What follows only helps to say which layer it is in.
             result.keys[op] = op
-            break
+            for value in op.results:
+                unknown(
+                    value, declared_shape(value.type, "") if getattr(value.type, "is_static", True) else None
+                )
+            continue
         result.keys[op] = identities.key(op, with_types=False)
         (value,) = op.results
         meanings[value] = meaning

@@ -101,12 +101,12 @@ class Arithmetic:
         if self.element.is_float:
             if _is_exact(value, self.element):
                 return value
-            return elements.rounded(value, self.element, self._is_finite(value))
+            return elements.rounded(value, self.element, self.is_finite(value))
         if self.element.name == "index" and _fits_index(value):
             return value
         return integers.wrap(value, self.element.bits, self.element.limits[0] < 0)
 
-    def _is_finite(self, value: Expr) -> bool:
+    def is_finite(self, value: Expr) -> bool:
         """Whether finite inputs leave `value` finite, overflow aside."""
 
         def finite(atom: Atom) -> bool:
@@ -175,7 +175,7 @@ class Arithmetic:
     def neutral(self, kind: str, among: Expr) -> Expr:
         """A value that `kind` never prefers to `among`, which makes it a harmless start for a reduction."""
         end = self.element.limits[kind.startswith("min")]
-        if not self.element.is_float or self._is_finite(among):
+        if not self.element.is_float or self.is_finite(among):
             return lift(end)
         return elements.special("nan" if kind.endswith("num") else str(inf if end > 0 else -inf))
 
@@ -183,7 +183,7 @@ class Arithmetic:
         candidate, start = self.operand(candidate), self.operand(start)
         if all(index is ZERO for index in box):
             return self.select(kind, candidate, start)
-        if not self.element.is_float or (self._is_finite(candidate) and self._is_finite(start)):
+        if not self.element.is_float or (self.is_finite(candidate) and self.is_finite(start)):
             kind = kind.removesuffix("num")
         return elements.extremum(kind, box, candidate, start, self.element)
 

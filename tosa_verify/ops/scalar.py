@@ -125,7 +125,9 @@ def compare(math: Arithmetic, predicate: str, a: Expr, b: Expr) -> Cond:
         view = math.unsigned if predicate.startswith("u") else math.signed
         return _ORDERS[predicate[-2:]](view(a), view(b))
     a, b = math.operand(a), math.operand(b)
-    unordered = any_of(eq(value, special("nan")) for value in (a, b) if value.value is None)
+    unordered = any_of(
+        eq(value, special("nan")) for value in (a, b) if value.value is None and not math.is_finite(value)
+    )
     order = (
         {"ord": TRUE, "uno": FALSE}[predicate]
         if predicate in ("ord", "uno")

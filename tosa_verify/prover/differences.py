@@ -86,7 +86,7 @@ def _palettes(element: ElementType) -> dict[str, tuple[int | float, ...] | None]
     }
     return {
         **{name: tuple(min(high, max(low, value)) for value in values) for name, values in small.items()},
-        "any": None if element.bits <= 16 else (-30011, -257, -2, 1, 129, 70001),
+        "any": None if element.bits <= 16 else (*range(-4000, 4000, 37), -30011, 70001),
         "uneven": (0, 0, 0, 1),
         "extreme": None if element.bits > 16 else (low, high),
         "highest": (high,),

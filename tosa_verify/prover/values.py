@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 from tosa_verify.ir import ElementType
@@ -37,14 +37,14 @@ SAME_ELEMENT = "the elements are equal outside of sums"
 _MOST_UNROLLED = 64
 
 
-def _final_roundings(expr: Expr, element: ElementType) -> Expr:
+def _final_roundings(expr: Expr, element: ElementType, kept: Container[Atom] = ()) -> Expr:
     """`expr` without the roundings to the result's own type that come after all its other arithmetic but adding."""
 
     def bare(atom: Atom) -> Expr:
-        if atom.kind == "round" and atom.data[0] == element.name:
+        if atom.kind == "round" and atom.data[0] == element.name and atom not in kept:
             return atom.args[0]  # type: ignore[no-any-return]
         if atom.kind == "ite":
-            return ite(atom.args[0], *(_final_roundings(arg, element) for arg in atom.args[1:]))
+            return ite(atom.args[0], *(_final_roundings(arg, element, kept) for arg in atom.args[1:]))
         return lift(atom)
 
     return total(
@@ -98,7 +98,7 @@ class Comparison:
             source, target = unwrap(source, element.bits), unwrap(target, element.bits)
         elif _final_roundings(source, element) is source:
             # The source rounds to this type too, without saying so.
-            target = _final_roundings(target, element)
+            target = _final_roundings(target, element, set(atoms_in(source)))
         if source is target:
             return self._attempt(Goal(SAME_ELEMENT, TRUE))
         left = self._abstract(source)
