@@ -9,6 +9,7 @@ from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
 from tosa_verify.prover import engine
 from tosa_verify.prover.problem import Options, Problem
+from tosa_verify.prover.replay import replay
 from tosa_verify.results import FINITE_INPUTS, REAL_ARITHMETIC
 from tosa_verify.symbolic.terms import lift
 
@@ -226,6 +227,15 @@ def test_negative_zero_in_a_constant_is_no_large_number():
     source = function("%m = tosa.maximum %x, %c {nan_mode = IGNORE} : (!t, !t) -> !t\nreturn %m")
     problem = Problem("test", source, function("return %c"), ((lift(2),),), Spec())
     assert engine.decide(problem, Options()).verdict == "refuted"
+
+
+def test_the_order_of_a_float_sum_is_no_counterexample_even_where_the_largest_floats_cancel():
+    @rule("test")
+    def reordered(r):
+        x = r.tensor("x", r.sizes("m n"), "f32")
+        return tosa.reduce_sum(x, 1), tosa.reduce_sum(tosa.reverse(x, 1), 1)
+
+    assert replay(reordered._build()[0].problem, {"m": 50, "n": 6}) is None
 
 
 def test_a_proof_states_what_it_relies_on():

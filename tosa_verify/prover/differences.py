@@ -151,13 +151,20 @@ def unequal(expected: Any, actual: Any) -> Any:
     return (expected != actual) & ((expected == expected) | (actual == actual))
 
 
-def beyond_noise(expected: Any, actual: Any) -> Any:
+def _cancellation(inputs: Sequence[Pattern]) -> float:
+    """What even float64 may lose when the products of the largest inputs cancel in a sum."""
+    chosen = (v for p in inputs if p.element.is_float for v in (*(p.palette or ()), *p.planted.values()))
+    largest = max((abs(float(value)) for value in chosen if math.isfinite(value)), default=0.0)
+    return 1e-14 * largest * largest
+
+
+def beyond_noise(expected: Any, actual: Any, floor: float = 0.0) -> Any:
     """For results computed without rounding, which differ by far less when only the order of a sum does."""
     if expected.dtype.kind != "f":
         return expected != actual
     finite = np.isfinite(expected) & np.isfinite(actual)
     with np.errstate(all="ignore"):
-        noise = 1e-9 * np.abs(expected[finite]).max(initial=0) + 1e-11
+        noise = 1e-9 * np.abs(expected[finite]).max(initial=0) + 1e-11 + floor
         # Over the reals 0 * inf is not NaN, so a NaN from arithmetic shows nothing.
         return np.where(finite, np.abs(expected - actual) > noise, np.isinf(expected - actual))
 
@@ -207,7 +214,8 @@ class Runner:
         if self._inexact and any(mask.any() for mask in masks):
             ideal = zip(expected, actual, self._run(0, inputs, True), self._run(1, inputs, True), strict=True)
             masks = [
-                mask & self._counts(*map(np.asarray, runs)) for mask, runs in zip(masks, ideal, strict=True)
+                mask & self._counts(_cancellation(inputs), *map(np.asarray, runs))
+                for mask, runs in zip(masks, ideal, strict=True)
             ]
         for output, mask in enumerate(masks):
             if mask.any():
@@ -220,8 +228,10 @@ class Runner:
                 return Difference(output, index, expected[output][first].item(), actual[output][first].item())
         return None
 
-    def _counts(self, expected: Any, actual: Any, ideal_expected: Any, ideal_actual: Any) -> Any:
-        counts = beyond_noise(ideal_expected, ideal_actual)
+    def _counts(
+        self, floor: float, expected: Any, actual: Any, ideal_expected: Any, ideal_actual: Any
+    ) -> Any:
+        counts = beyond_noise(ideal_expected, ideal_actual, floor)
         if expected.dtype.kind == "f":
             with np.errstate(all="ignore"):
                 source_error, target_error = np.abs(expected - ideal_expected), np.abs(actual - ideal_actual)
