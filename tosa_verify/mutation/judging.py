@@ -30,6 +30,8 @@ Prover = Callable[..., Result]
 
 # Most wrong mutants show on the first few choices, which spares the prover its search for a counterexample.
 _FIRST_CHOICES = 2
+# A failing proof can take far longer than one that succeeds, so that of a mutant known to be wrong is cut short.
+_PATIENCE, _SPARE_SECONDS = 2, 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +76,21 @@ def _first_fault(problem: Problem, choices: Sequence[Parameters]) -> Counterexam
 
 
 def judge(
-    prover: Prover, problem: Problem, target: Graph, choices: Sequence[Parameters], options: Options
+    prover: Prover,
+    problem: Problem,
+    target: Graph,
+    choices: Sequence[Parameters],
+    options: Options,
+    usual: float,
 ) -> Judgement:
-    """The prover is always asked, since a mutant that execution alone kills says nothing about it."""
+    """The prover is always asked, since a mutant that execution alone kills says nothing about it.
+
+    `usual` is the time that the proof of the rule itself took.
+    """
     mutant = replace(problem, target=target)
     fault = _first_fault(mutant, choices[:_FIRST_CHOICES])
+    if fault is not None:
+        options = replace(options, timeout=min(options.timeout, _SPARE_SECONDS + _PATIENCE * usual))
     result = prover(mutant, options, refute=fault is None)
     fault = fault or result.counterexample or _first_fault(mutant, choices[_FIRST_CHOICES:])
     if fault is not None:

@@ -13,6 +13,7 @@ from tosa_verify.mutation.mutants import changes
 from tosa_verify.mutation.outcomes import Mutant, MutationReport
 from tosa_verify.prover.engine import decide
 from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Options
+from tosa_verify.results import Result
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.proving import prove
 from tosa_verify.rules.rule import Case
@@ -29,7 +30,7 @@ _PRECEDENCE = ("hole", "killed", "unsettled", "unknown", "equivalent")
 class _Candidate:
     """One change, as it is made in each case of a rule that has the place for it."""
 
-    rule: str
+    rule: Result
     description: str
     location: Location | None
     pending: list[tuple[Case, Graph, Sequence[Parameters]]] = field(default_factory=list)
@@ -47,7 +48,7 @@ class _Candidate:
         deciding = min(self.judgements, key=lambda judgement: _PRECEDENCE.index(judgement.outcome))
         choices = sum(judgement.choices for judgement in self.judgements)
         return Mutant(
-            self.rule,
+            self.rule.name,
             self.description,
             self.location,
             deciding.outcome,
@@ -57,9 +58,9 @@ class _Candidate:
         )
 
 
-def _candidates(rule: str, cases: Sequence[Case], workers: Workers, options: Options) -> list[_Candidate]:
+def _candidates(rule: Result, cases: Sequence[Case], workers: Workers, options: Options) -> list[_Candidate]:
     count = max(_CHOICES_A_CASE, _CHOICES_A_RULE // len(cases))
-    sampled = workers.map(legal_choices, [(rule, (case.problem, options, count)) for case in cases])
+    sampled = workers.map(legal_choices, [(rule.name, (case.problem, options, count)) for case in cases])
     found: dict[object, _Candidate] = {}
     for case, choices in zip(cases, sampled, strict=True):
         seen: Counter[object] = Counter()
@@ -79,7 +80,7 @@ def _candidates(rule: str, cases: Sequence[Case], workers: Workers, options: Opt
 def _settle(candidates: Sequence[_Candidate], workers: Workers, options: Options) -> None:
     while alive := [candidate for candidate in candidates if candidate.pending]:
         work = [
-            (candidate.rule, (decide, case.problem, target, choices, options))
+            (candidate.rule.name, (decide, case.problem, target, choices, options, candidate.rule.seconds))
             for candidate in alive
             for case, target, choices in candidate.pending[:1]
         ]
@@ -113,6 +114,6 @@ def mutate(
         workers.interrupted = originals.interrupted
         for rule, original in zip(chosen, originals, strict=True):
             if original.verdict == "proved":
-                candidates += _candidates(rule.name, rule._build(spec, assume_finite), workers, options)
+                candidates += _candidates(original, rule._build(spec, assume_finite), workers, options)
         _settle(candidates, workers, options)
     return MutationReport(originals, [candidate.mutant() for candidate in candidates], workers.interrupted)
