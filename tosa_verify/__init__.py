@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from tosa_verify.auditing.running import audit
     from tosa_verify.checking.files import check
     from tosa_verify.errors import InputError, Location
+    from tosa_verify.mutation.mutating import mutate
+    from tosa_verify.mutation.outcomes import Mutant, MutationReport
     from tosa_verify.regression.replaying import replay
     from tosa_verify.regression.saving import save_counterexample
     from tosa_verify.report.json_report import load_report
-    from tosa_verify.mutation.mutating import mutate
-    from tosa_verify.mutation.outcomes import Mutant, MutationReport
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor

@@ -89,10 +89,10 @@ def test_check_hands_flags_to_the_compiler_untouched(cli):
 
 
 def test_every_kind_of_output_at_once(cli):
-    files = ["--junit", "new/r.xml", "--html", "new/r.html", "--save", "faults", "--dump-smt", "smt"]
+    files = ["--junit", "new/r.xml", "--html", "pages/r.html", "--save", "faults", "--dump-smt", "smt"]
     assert cli("prove", "wrong.py", "right.py", *files).status == 1
     assert ElementTree.parse("new/r.xml").getroot().get("failures") == "1"
-    assert "mine/wrong" in Path("new/r.html").read_text()
+    assert "mine/wrong" in Path("pages/r.html").read_text()
     assert [folder.name for folder in Path("faults").iterdir()] == ["mine-wrong"]
     assert any(Path("smt").iterdir())
 

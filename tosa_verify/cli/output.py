@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import show, tell, wants_colour
-from tosa_verify.report.files import check_destinations, check_folder, write_text
+from tosa_verify.report.files import check_destinations, check_folder, write_text, writing
 from tosa_verify.report.json_report import to_json
 from tosa_verify.report.text import to_text
 from tosa_verify.report.wording import printable
@@ -70,5 +70,7 @@ class Output:
         if self.html:
             from tosa_verify.explore.page import write_html
 
+            with writing(self.html):
+                self.html.parent.mkdir(parents=True, exist_ok=True)
             write_html(report, self.html, rules=rules)
         return INTERRUPTED if report.interrupted else report.exit_status
