@@ -115,6 +115,6 @@ def test_a_tensor_shows_the_ops_that_make_it():
 
 
 def test_a_long_graph_is_cut_short():
-    (graph,) = mlir.read(DATA / "models/unet_int8.mlir")[0].functions
+    (graph,) = mlir.read(DATA / "models/unet_int8.mlir")[0].functions.values()
     root = ElementTree.fromstring(graph._repr_html_())
     assert len(list(root.iter("tr"))) < 70 and "more ops are not listed" in "".join(root.itertext())

@@ -86,9 +86,17 @@ class _Chain:
         self._typeset, self._abbreviated = typeset, names
         values = (*graph.inputs, *(value for op in graph.ops for value in op.results))
         self._names = {value: value.name or f"%{number}" for number, value in enumerate(values)}
+        # Zero points and pad values would otherwise take a third of the rows.
+        self.inlined = {
+            op.results[0]: op.attributes["values"]
+            for op in graph.ops
+            if op.name == "tosa.const"
+            and _declared(op.results[0]) == (1,)
+            and isinstance(op.attributes.get("values"), int | float | Expr)
+        }
 
     def name(self, value: Value) -> str:
-        return _clipped(self._names.get(value, value.name))
+        return _clipped(str(self.inlined.get(value, self._names.get(value, value.name))))
 
     def item(self, item: Any) -> Content:
         if isinstance(item, Expr):
@@ -117,9 +125,10 @@ def op_chain(
 ) -> Markup:
     """The row of `culprit` is marked. Of a long graph only the ops round it, or the first ones, are listed."""
     chain = _Chain(graph, typeset, names or Abbreviations({}))
-    start = max(0, graph.ops.index(culprit) - _MOST_OPS // 2) if culprit in graph.ops and culprit else 0
-    ops = graph.ops[start : start + _MOST_OPS]
-    shapes = shapes_of(graph, graph.ops[: start + _MOST_OPS], spec)
+    listed = [op for op in graph.ops if op is culprit or chain.inlined.keys().isdisjoint(op.results)]
+    start = max(0, listed.index(culprit) - _MOST_OPS // 2) if culprit and culprit in listed else 0
+    ops = listed[start : start + _MOST_OPS]
+    shapes = shapes_of(graph, graph.ops[: graph.ops.index(ops[-1]) + 1] if ops else (), spec)
     rows: list[Sequence[Content]] = [
         (tag("code", chain.name(value)), faint("input"), None, chain.result(value, shapes[value]))
         for value in graph.inputs[:_MOST_OPS]
@@ -134,7 +143,7 @@ def op_chain(
         )
         for op in ops
     ]
-    hidden = len(graph.ops) - len(ops)
+    hidden = len(listed) - len(ops)
     ending = f"Returns {', '.join(map(chain.name, graph.outputs)) or 'nothing'}."
     return joined(
         [

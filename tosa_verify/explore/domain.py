@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from tosa_verify.errors import InputError
@@ -125,8 +125,12 @@ class Restriction:
     assumption: bool = False
 
     def __str__(self) -> str:
-        text = self.name or as_text(self.cond)
-        return f"the rule assumes {text}" if self.assumption else text
+        text = worded(self).name
+        return f"the rule assumes {text}" if self.assumption else str(text)
+
+
+def worded(restriction: Restriction) -> Restriction:
+    return replace(restriction, name=restriction.name or as_text(restriction.cond))
 
 
 def restrictions(problem: Problem) -> list[Restriction]:

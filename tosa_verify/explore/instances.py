@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,8 +20,9 @@ from tosa_verify.explore.domain import (
     outside_range,
     restrictions,
     widest,
+    worded,
 )
-from tosa_verify.explore.drawing import Drawing, Picture, column, label, wrapped
+from tosa_verify.explore.drawing import Drawing, Picture, column, label
 from tosa_verify.explore.grids import Shape, shape_text
 from tosa_verify.explore.stage_picture import Run, check_drawable, stage_drawing
 from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
@@ -54,7 +56,8 @@ class Instances:
         _, cases = chosen_cases(rule, spec, case)
         self.case: Case = widest(cases, [*(parameters or ()), *names])
         self.problem = self.case.problem
-        self._restrictions = restrictions(self.problem)
+        # Worded now, since loading SymPy would hold up a redraw.
+        self._restrictions = [worded(restriction) for restriction in restrictions(self.problem)]
         self.start = completed(self.problem, parameters, DEFAULT_TIMEOUT)
 
     def objection(self, point: Point) -> tuple[str, str] | None:
@@ -77,9 +80,8 @@ class Instances:
         return Run.of(source, target, inputs, self.problem.spec)
 
     def picture(self, drawing: Drawing, what: str) -> Picture:
-        values = wrapped(
-            (label(f"{name}={n}", dim=True) for name, n in self.start.items()), max(640, drawing.width), 8
-        )
+        text = " ".join(f"{name}={value}" for name, value in self.start.items())
+        values = column(label(line, dim=True) for line in textwrap.wrap(text, 80))
         return Picture(column([drawing, values], 10), f"{what} of {self.problem.name}")
 
 

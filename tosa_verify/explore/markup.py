@@ -30,6 +30,7 @@ STYLE = Markup("""
  border-bottom:1px solid #8884 !important;max-width:none !important}
 .tv code{background:none !important;padding:0 !important;font-size:.95em;overflow-wrap:anywhere}
 .tv td code,.tv .unbroken{white-space:nowrap !important}
+.tv .mathjax_process{display:inline-block}
 .tv summary{cursor:pointer;margin:.3em 0}
 .tv details>:not(summary){margin-left:1.1em !important}
 .tv .faint{opacity:.7}

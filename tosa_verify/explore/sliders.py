@@ -92,7 +92,7 @@ def explorer(
             step=span.step,
             description=name,
             style={"description_width": "9em"},
-            layout={"width": "22em"},
+            layout={"width": "auto"},
         )
     picture = widgets.HTML()
 
@@ -104,4 +104,5 @@ def explorer(
     for slider in controls.values():
         slider.observe(redraw, "value")
     redraw()
-    return widgets.VBox([widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"}), picture])
+    columns = {"grid_template_columns": "repeat(2, minmax(18em, 30em))"}
+    return widgets.VBox([widgets.GridBox(list(controls.values()), layout=columns), picture])

@@ -180,7 +180,7 @@ def stage_drawing(run: Run) -> Drawing:
     if run.fault:
         parts.append(legend([(Cell("!", BAD), f"the next op is illegal: {run.fault}")]))
     keys = [
-        (Cell(fill=hue(0)), "one colour for each output channel of the convolution", 0),
+        (Cell(fill=hue(0)), "one colour for each output channel of the convolution", 1),
         (Cell("0"), "padding", _CONSTANT),
     ]
     drawn = [hues[value] for lane in plan for _, value in lane]

@@ -11,6 +11,8 @@ from tosa_verify.explore.markup import Markup, tag
 from tosa_verify.symbolic.terms import Node
 
 Typesetter = Callable[[Node], Markup]
+# A formula's name may be any text.
+_LATEX_ESCAPES = str.maketrans({**{c: "\\" + c for c in "_$%&#{} "}, "\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim "})
 
 
 def _to_sympy(node: Node) -> Any:
@@ -33,14 +35,17 @@ def as_text(node: Node) -> str:
     return text(_to_sympy(node))
 
 
-def as_latex(node: Node) -> Markup:
+def latex(node: Node) -> str:
     import sympy
 
     formula = _to_sympy(node)
     # Left alone, SymPy would turn the tail of out_pad_top into a subscript.
-    names = {symbol: r"\mathrm{%s}" % symbol.name.replace("_", r"\_") for symbol in formula.free_symbols}  # noqa: UP031
-    latex = sympy.latex(formula, symbol_names=names, mul_symbol="dot")
-    return tag("span", rf"\({latex}\)", class_="mathjax_process tex2jax_process")
+    names = {symbol: r"\mathrm{" + symbol.name.translate(_LATEX_ESCAPES) + "}" for symbol in formula.free_symbols}
+    return str(sympy.latex(formula, symbol_names=names, mul_symbol="dot"))
+
+
+def as_latex(node: Node) -> Markup:
+    return tag("span", rf"\({latex(node)}\)", class_="mathjax_process tex2jax_process")
 
 
 @cache

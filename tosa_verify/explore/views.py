@@ -170,7 +170,7 @@ def headline(result: Result) -> Content:
         " ",
         tag("b", result.name),
         " ",
-        faint(f"{note}spec {result.spec}, {result.seconds:.2f} s"),
+        faint(f"{note}spec {result.spec}", f", {result.seconds:.2f} s" if result.seconds else None),
     ]
 
 
@@ -205,7 +205,8 @@ def tally(report: Report) -> Content:
 def _report_view(report: Report, typeset: Typesetter) -> Content:
     if len(report) == 1 and not report.interrupted:
         return view(report[0], typeset)
-    return [[folded(headline(result), result_body(result, typeset)) for result in report], tally(report)]
+    first = next((result for result in report if not result.as_expected), None)
+    return [[folded(headline(r), result_body(r, typeset), opened=r is first) for r in report], tally(report)]
 
 
 def notebook_html(thing: Any) -> str:
