@@ -66,15 +66,21 @@ class Group:
 def _is_consequence(witness: Witness, of: Witness) -> bool:
     """A wrong size shows in several ways, by which other sizes are static or broadcast.
 
-    Other attributes may lead to other code, so they must be the same.
+    Other attributes may lead to other code, so they must be the same. What the verifier rejects is often a
+    fault that stands in front of another, so there the op at fault must be the same too.
     """
+    kinds = {witness.symptom.kind, of.symptom.kind}
+    ops = {
+        found.op if found else None for found in (witness.symptom.counterexample, of.symptom.counterexample)
+    }
     attributes = [
         {feature for feature in case.attribute_features if feature not in case.template.flags}
         for case in (witness.case, of.case)
     ]
     return (
         witness.case.subject == of.case.subject
-        and {witness.symptom.kind, of.symptom.kind} <= _ILL_FORMED
+        and kinds <= _ILL_FORMED
+        and ("verifier failure" not in kinds or (len(ops) == 1 and None not in ops))
         and _needs(of) <= _needs(witness)
         and attributes[0] == attributes[1]
     )
@@ -170,7 +176,7 @@ def save_finding(cause: Cause, compiler: Compiler, folder: Path) -> Finding:
     case, symptom = witness.case, witness.symptom
     words = re.findall(r"\w+", " ".join([case.subject.name, symptom.kind, *sorted(_needs(witness))]))
     path = _save(folder, "-".join(words)[:_LONGEST_STEM], "".join([*header, witness.source]))
-    found = symptom.result.counterexample if symptom.result else None
+    found = symptom.counterexample
     if found and found.location and found.location.file == SOURCE_FILE:
         location = replace(found.location, file=str(path), line=found.location.line + len(header))
         found = replace(found, location=location)

@@ -17,7 +17,7 @@ from tosa_verify.ir import Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.mlir import parse, write
 from tosa_verify.prover.problem import Options
 from tosa_verify.report.wording import cause
-from tosa_verify.results import Result
+from tosa_verify.results import Counterexample, Result
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
 # What changes from case to case in a message: a type, a quoted or bracketed list, a number.
@@ -32,7 +32,7 @@ class Symptom:
     signature: str
     message: str
     rule: str | None = None
-    result: Result | None = None
+    counterexample: Counterexample | None = None
 
     @property
     def cause(self) -> str:
@@ -98,7 +98,7 @@ def _malformed(case: Case, trial: Trial, options: Options) -> Symptom:
     except InputError:
         return symptom
     result = check_function(_function(trial.source, SOURCE_FILE), output, case.spec, options)
-    return replace(symptom, result=result if result.verdict == "refuted" else None)
+    return replace(symptom, counterexample=result.counterexample)
 
 
 def _judge_refuted(
@@ -112,17 +112,17 @@ def _judge_refuted(
     assert found is not None
     if found.kind == "illegal":
         return Symptom(
-            "illegal op", f"{found.op}: {general(found.message)}", cause(result), result=result
+            "illegal op", f"{found.op}: {general(found.message)}", cause(result), counterexample=found
         ), False
     if found.kind == "shape":
-        return Symptom("wrong shape", "", cause(result), result=result), False
+        return Symptom("wrong shape", "", cause(result), counterexample=found), False
     if all(math.isfinite(value or 0) for value in (found.expected, found.actual)):
-        return Symptom("wrong value", "", cause(result), result=result), False
+        return Symptom("wrong value", "", cause(result), counterexample=found), False
     finite = check_function(*graphs, case.spec, options, assume_finite=True)
     if finite.counterexample:
-        return Symptom("wrong value", "", cause(finite), result=finite), False
+        return Symptom("wrong value", "", cause(finite), counterexample=finite.counterexample), False
     return Symptom(
-        "wrong value", "on infinity or NaN", cause(result), result=result
+        "wrong value", "on infinity or NaN", cause(result), counterexample=found
     ), finite.verdict == "proved"
 
 

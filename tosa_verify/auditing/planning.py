@@ -170,6 +170,15 @@ class _Cover:
         return cases
 
 
+def _plain(cover: _Cover) -> Iterator[Case]:
+    """Types and dynamic sizes with no attribute in play, lest a fault of an attribute hide one of theirs."""
+    template = cover.template
+    least = template.least(name for names in template.features.values() for name in names)
+    if base := cover.pick(all_of(eq(template.parameters[name], value) for name, value in least.items())):
+        yield from map(base.as_variant, base.subject.program.variants)
+        yield from (replace(base, open_axes=frozenset([axis])) for axis in _axes(base))
+
+
 def _with_zero_points(case: Case, variant: Variant) -> Case:
     """The same sizes and attributes, with zero points other than 0 where `variant` has any."""
     moved = case.as_variant(variant)
@@ -177,13 +186,18 @@ def _with_zero_points(case: Case, variant: Variant) -> Case:
     return replace(moved, point={**moved.point, **{name: (-7, 5)[n % 2] for n, name in enumerate(fresh)}})
 
 
-def _axes(shapes: dict[str, tuple[Expr, ...]]) -> dict[Axis, Expr]:
-    return {(tensor, axis): size for tensor, shape in shapes.items() for axis, size in enumerate(shape)}
+def _axes(case: Case) -> dict[Axis, Expr]:
+    """Those that may be dynamic or static, with their sizes."""
+    return {
+        (tensor, axis): size
+        for tensor, shape in case.template.ends.items()
+        for axis, size in enumerate(shape)
+        if tensor != RESULT or not case.subject.infers
+    }
 
 
 def _variations(base: Case) -> Iterator[Case]:
-    template, infers = base.template, base.subject.infers
-    axes = {a: size for a, size in _axes(template.ends).items() if a[0] != RESULT or not infers}
+    template, axes = base.template, _axes(base)
     operands = [axis for axis in axes if axis[0] != RESULT]
     results = frozenset(axes.keys() - operands)
     singly = [frozenset([axis]) for axis in axes]
@@ -216,6 +230,7 @@ def plan(subject: Subject, spec: Spec, timeout: float) -> Plan:
         integers.adopt(_with_zero_points(case, I8))
     integers.complete()
     varied = [case for base in typical for case in _variations(base) if case.is_legal]
+    varied += _plain(floats)
     cases = tuple({case.identity: case for case in (*floats.cases, *integers.cases, *varied)}.values())
     targets = {}
     for cover in (floats, integers):

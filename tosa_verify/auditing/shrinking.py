@@ -85,6 +85,14 @@ class _Shrinker:
             for least in features:
                 self.accept(self._with({**self._absent(), **least}))
 
+    def drop_leftovers(self) -> None:
+        """Small sizes may show what large ones left undecided. Flags stay: at size 1, one may change nothing."""
+        for feature, least in self.case.attribute_features.items():
+            if feature not in self.case.template.flags and self.accept(
+                self._with({**self._absent(), **least})
+            ):
+                self.drop_sizes()
+
     def drop_sizes(self) -> None:
         template = self.case.template
         present = [negate(self._equal(least)) for least in self.case.attribute_features.values()]
@@ -122,4 +130,5 @@ def shrink(compiler: Compiler, case: Case, symptom: Symptom, options: Options) -
         if shrinker.accept(case):
             shrinker.drop_features()
             shrinker.drop_sizes()
+            shrinker.drop_leftovers()
     return shrinker.witness
