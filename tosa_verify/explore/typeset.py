@@ -12,7 +12,9 @@ from tosa_verify.symbolic.terms import Node
 
 Typesetter = Callable[[Node], Markup]
 # A formula's name may be any text.
-_LATEX_ESCAPES = str.maketrans({**{c: "\\" + c for c in "_$%&#{} "}, "\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim "})
+_LATEX_ESCAPES = str.maketrans(
+    {**{c: "\\" + c for c in "_$%&#{} "}, "\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim "}
+)
 
 
 def _to_sympy(node: Node) -> Any:
@@ -40,7 +42,9 @@ def latex(node: Node) -> str:
 
     formula = _to_sympy(node)
     # Left alone, SymPy would turn the tail of out_pad_top into a subscript.
-    names = {symbol: r"\mathrm{" + symbol.name.translate(_LATEX_ESCAPES) + "}" for symbol in formula.free_symbols}
+    names = {
+        symbol: r"\mathrm{" + symbol.name.translate(_LATEX_ESCAPES) + "}" for symbol in formula.free_symbols
+    }
     return str(sympy.latex(formula, symbol_names=names, mul_symbol="dot"))
 
 
