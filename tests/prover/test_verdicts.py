@@ -10,7 +10,7 @@ from tosa_verify.mlir import parse
 from tosa_verify.prover import engine
 from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import replay
-from tosa_verify.results import FINITE_INPUTS, REAL_ARITHMETIC
+from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_ARITHMETIC
 from tosa_verify.symbolic.terms import lift
 
 
@@ -244,5 +244,5 @@ def test_a_proof_states_what_it_relies_on():
 
     assert decide(lambda r, x: (x, tosa.sub(tosa.add(x, x), x))).relies_on == (REAL_ARITHMETIC,)
     assert decide(lambda r, x: (x, tosa.reverse(tosa.reverse(x, 0), 0))).relies_on == ()
-    assert decide(lowest_finite, assume_finite=True).relies_on == (FINITE_INPUTS,)
+    assert decide(lowest_finite, assume_finite=True).relies_on == (ONE_ZERO, FINITE_INPUTS)
     assert decide(lowest_finite).counterexample.expected == -math.inf

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Type, Value
+from tosa_verify.mlir.attributes import UNPARSED
 
 # Their declared shape is not computed from their operands, so it is part of what they are.
 _SHAPED_BY_TYPE = ("tosa.const", "tensor.empty", "tensor.expand_shape")
@@ -19,6 +21,8 @@ _STATEFUL = ("tosa.custom", "tosa.variable", "tosa.while_loop")
 def is_pure(op: Op) -> bool:
     """Whether it surely has no effect but its results, and so may be moved, merged or dropped."""
     for inner in op.walk():
+        if "{" in str(inner.attributes.get(UNPARSED, "")):  # perhaps a region, with any ops in it
+            return False
         types = [value.type for value in (*inner.operands, *inner.results)]
         on_memory = any(str(kind).startswith("memref") for kind in types if not isinstance(kind, TensorType))
         if on_memory or not inner.name.startswith(_PURE_DIALECTS) or inner.name.startswith(_STATEFUL):
@@ -32,6 +36,19 @@ def has_hidden_content(op: Op) -> bool:
         value.text for inner in op.walk() for value in inner.attributes.values() if isinstance(value, Opaque)
     )
     return any(text.startswith(("dense_resource", "opaque<")) or "__elided__" in text for text in texts)
+
+
+class _Names:
+    """Numbers for the values in an op's regions: its uses by position, and its own ones below 0."""
+
+    def __init__(self, outer: dict[Value, int]) -> None:
+        self._numbers, self._own = outer, itertools.count(-1, -1)
+
+    def define(self, values: tuple[Value, ...]) -> None:
+        self._numbers.update(zip(values, self._own, strict=False))
+
+    def of(self, values: tuple[Value, ...]) -> tuple[int, ...]:
+        return tuple(self._numbers[value] for value in values)
 
 
 class Identities:
@@ -52,10 +69,10 @@ class Identities:
         """Without `with_types`, declared shapes and quantisation, which change no modelled op, are left out."""
         if (op, with_types) not in self._keys:
             outer = {value: position for position, value in enumerate(op.uses())} if op.regions else {}
-            self._keys[op, with_types] = self._op(op, outer, with_types or op.name in _SHAPED_BY_TYPE)
+            self._keys[op, with_types] = self._op(op, _Names(outer), with_types or op.name in _SHAPED_BY_TYPE)
         return self._keys[op, with_types]
 
-    def _op(self, op: Op, names: dict[Value, int], with_types: bool) -> Hashable:
+    def _op(self, op: Op, names: _Names, with_types: bool) -> Hashable:
         attributes = tuple(sorted((name, self._attribute(value)) for name, value in op.attributes.items()))
         results = tuple(value.type if with_types else _element(value.type, True) for value in op.results)
         operands = tuple(_element(value.type, not with_types) for value in op.operands)
@@ -67,17 +84,13 @@ class Identities:
             tuple(self._block(block, names) for block in op.regions),
         )
 
-    def _block(self, block: Block, names: dict[Value, int]) -> Hashable:
-        def define(values: tuple[Value, ...]) -> None:
-            for value in values:
-                names[value] = -1 - len(names)
-
-        define(block.arguments)
+    def _block(self, block: Block, names: _Names) -> Hashable:
+        names.define(block.arguments)
         steps = []
         for op in block.ops:
-            steps.append((tuple(names[value] for value in op.operands), self._op(op, names, True)))
-            define(op.results)
-        return tuple(v.type for v in block.arguments), tuple(steps), tuple(names[v] for v in block.results)
+            steps.append((names.of(op.operands), self._op(op, names, True)))
+            names.define(op.results)
+        return tuple(value.type for value in block.arguments), tuple(steps), names.of(block.results)
 
     def _attribute(self, value: Any) -> Hashable:
         if isinstance(value, np.ndarray):

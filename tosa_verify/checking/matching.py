@@ -50,7 +50,8 @@ class Matcher:
         self._source_keys = set(source.keys.values())
         self._matched: set[Op] = set()
         self._segments: list[Segment] = []
-        for program, ops in ((source, self._source_ops), (target, target.live_ops())):
+        self._live = dict.fromkeys(target.live_ops())
+        for program, ops in ((source, self._source_ops), (target, list(self._live))):
             for op in ops:
                 for value in dict.fromkeys(program.uses(op)):
                     self._consumers[value].append(op)
@@ -58,7 +59,7 @@ class Matcher:
                     self._by_key[target.keys[op]].append(op)
 
     def segments(self) -> list[Segment]:
-        """Raises UnsupportedOp if ops that may have effects were changed."""
+        """Raises UnsupportedOp if ops that may have effects, or unused ones without a meaning, were changed."""
         source, target = self._source, self._target
         for position, (old, new) in enumerate(zip(source.graph.inputs, target.graph.inputs, strict=True)):
             self._numbers[old] = self._intern(("argument", position))
@@ -74,6 +75,15 @@ class Matcher:
                     raise UnsupportedOp(
                         op, f"{program.opaque[op].reason}, and the pass changed it or its order"
                     )
+        for op in target.graph.ops:
+            if (
+                not target.has_meaning(op)
+                and op not in self._live
+                and target.keys[op] not in self._source_keys
+            ):
+                raise UnsupportedOp(
+                    op, "the pass left this unused op, which may be illegal and is not modelled"
+                )
         return self._segments
 
     def _intern(self, key: Hashable) -> int:

@@ -118,11 +118,12 @@ def outline(
         seen[key] += 1
         label: Hashable = (key, seen[key])
         result.keys[op] = label
+        if not is_pure(op):
+            result.effects.append(op)
         if has_hidden_content(op):
             label = result.keys[op] = op
-        elif not is_pure(op):
+        elif op in result.effects[-1:]:
             label = result.keys[op] = ("effect", len(result.effects), key)
-            result.effects.append(op)
         elif all(not isinstance(v.type, TensorType) or v.type.is_static for v in op.results):
             result.keys[op] = key
         for position, value in enumerate(op.results):

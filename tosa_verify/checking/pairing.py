@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tosa_verify.checking.identity import is_pure
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph
 from tosa_verify.mlir import Module
-from tosa_verify.results import Result
+from tosa_verify.results import FINITE_INPUTS, Result
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,34 +94,41 @@ def _references(graph: Graph) -> str | None:
     return " ".join(str(value) for op in impure for value in op.attributes.values()) if impure else None
 
 
+def _with_callees(pair: Pair, text: str, result: Result, others: Mapping[str, Result]) -> Result:
+    """A proved function's result, given those of the functions that `text` may name."""
+    callees = {name: other for name, other in others.items() if _mentions(text, name)}
+    doubted = [name for name, other in callees.items() if other.verdict != "proved"]
+    doubted += [name for name in sorted(pair.strangers or ()) if _mentions(text, name)]
+    # The function's own inputs are finite, but what it passes on need not be.
+    finite = [name for name, other in callees.items() if FINITE_INPUTS in other.relies_on]
+    if doubted:
+        reason = f"it refers to @{doubted[0]}, which is not proved"
+    elif pair.strangers is None:
+        reason = "the module's globals changed"
+    elif finite:
+        reason = f"it refers to @{finite[0]}, which is proved only for finite inputs"
+    else:
+        relied = (reliance for each in (result, *callees.values()) for reliance in each.relies_on)
+        return replace(result, relies_on=tuple(dict.fromkeys(relied)))
+    return replace(result, verdict="unknown", reason=reason, relies_on=())
+
+
 def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
     """An unchanged call proves nothing unless the function called is proved too."""
     weighed = list(results)
     texts = [_references(pair.source) for pair in pairs]
-    doubted: dict[int, set[str]] = defaultdict(set)
     changed = True
     while changed:
         changed = False
+        groups: dict[tuple[int, str | None], dict[str, Result]] = defaultdict(dict)
+        for pair, result in zip(pairs, weighed, strict=True):
+            if result.verdict != "proved" or result.relies_on:
+                groups[pair.group, pair.stage][pair.source.name] = result
         for position, (pair, text) in enumerate(zip(pairs, texts, strict=True)):
-            names = doubted[pair.group]
-            if weighed[position].verdict != "proved":
-                changed |= pair.source.name not in names
-                names.add(pair.source.name)
-            elif text is not None:
-                culprit = next(
-                    (name for name in sorted(names | (pair.strangers or set())) if _mentions(text, name)),
-                    None,
-                )
-                if culprit is not None or pair.strangers is None:
-                    reason = (
-                        f"it refers to @{culprit}, which is not proved"
-                        if culprit
-                        else "the module's globals changed"
-                    )
-                    weighed[position] = replace(
-                        weighed[position], verdict="unknown", reason=reason, relies_on=()
-                    )
-                    changed = True
+            result = weighed[position]
+            if text is not None and result.verdict == "proved":
+                weighed[position] = _with_callees(pair, text, result, groups[pair.group, pair.stage])
+                changed |= weighed[position] != result
     return weighed
 
 

@@ -66,7 +66,10 @@ def _is_erratic(value: Expr) -> bool:
         if atom.kind == "round":
             return _is_erratic(atom.args[0])
         if atom.kind == "apply":
-            return str(atom.data).startswith("ieee_")
+            return str(atom.data).startswith("ieee_") or any(map(_is_erratic, atom.args))
+        if atom.kind == "extremum":  # its start, which also stands for the padding, loses to any candidate
+            body, start = atom.args[:2]
+            return _is_erratic(substitute(body, {start.atom: ZERO}) if start.atom is not None else body)
         return atom.kind == "special" or (atom.kind == "read" and atom.data.erratic)
 
     return any(map(erratic, value.atoms))
@@ -85,7 +88,10 @@ def _fits_index(value: Expr) -> bool:
     bounded = {
         atom: integers.variable(atom.data, max(atom.range[0], -SIZE_LIMIT), min(atom.range[1], SIZE_LIMIT))
         for atom in value.variables
-        if atom.range[0] < SIZE_LIMIT and atom.range[1] > -SIZE_LIMIT
+        if atom.range[0] < SIZE_LIMIT
+        and atom.range[1] > -SIZE_LIMIT
+        # An index into a static extent takes all its values.
+        and not (atom.args and atom.args[0].value is not None)
     }
     return intervals.within(substitute(value, bounded).range, integers.width_range(64, True))
 
@@ -167,6 +173,10 @@ class Arithmetic:
 
     def select(self, kind: str, left: Expr, right: Expr) -> Expr:
         """`kind` is max, min, maxnum or minnum."""
+        if self.element.is_float and any(_unsigned_zero(value) is not value for value in (left, right)):
+            # The result may be this -0 itself.
+            args = sorted(map(self.settle, (left, right)), key=by_digest)
+            return elements.apply(f"ieee_{kind}_{self.element}", args, None)
         left, right = self.operand(left), self.operand(right)
         if self.element.is_float:
             return elements.select(kind, left, right)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ops.arithmetic import Arithmetic
 from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import eq, le
+from tosa_verify.symbolic.logic import eq, le, ne
 from tosa_verify.symbolic.terms import TRUE, ZERO, Cond, Expr, lift
 
 Index = tuple[Expr, ...]
@@ -134,8 +134,8 @@ class Context:
 
     def divisor(self, value: Expr) -> Expr:
         """Dividing an integer by zero is undefined even if the quotient is never used, which is not modelled."""
-        if value.reads and value.range[0] <= 0 <= value.range[1]:
-            self.unsupported("a division by an element that may be zero is not modelled")
+        if value.range[0] <= 0 <= value.range[1] and (value.reads or not self.setting.holds(ne(value, 0))):
+            self.unsupported("a division by a value that may be zero is not modelled")
         return value
 
     def signed(self, *elements: ElementType) -> None:

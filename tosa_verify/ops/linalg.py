@@ -59,7 +59,8 @@ def _accumulate(context: Context, box: Index, start: Expr, running: Expr, step: 
         return arithmetic.add(start, arithmetic.sum(box, step - running))
     if combined is not None and combined.kind in ("max", "min", "select") and running in combined.args:
         (candidate,) = (arg for arg in combined.args if arg is not running)
-        if independent(candidate):
+        # A wider candidate is compared before it wraps, which is no maximum in this type.
+        if independent(candidate) and arithmetic.settle(candidate) is candidate:
             return arithmetic.extremum(combined.data or combined.kind, box, candidate, start)
     context.unsupported("a reduction that is no sum, maximum or minimum is not modelled")
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.executor import Pattern, execute, probe
+from tosa_verify.executor import Dense, Pattern, execute, probe
 from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, element_type
 from tosa_verify.ops.arithmetic import covers
 
@@ -22,12 +22,24 @@ Planted = Mapping[int, Mapping[Shape, int | float]]
 # Above this many elements in any tensor, single elements are evaluated instead.
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
-_EXACT_ON_FLOATS = {
+_COMPARING = {
+    *(
+        "argmax",
+        "clamp",
+        "cmpf",
+        "equal",
+        "greater",
+        "greater_equal",
+        "max_pool2d",
+        "reduce_max",
+        "reduce_min",
+    ),
+    *("maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf"),
+}
+_EXACT_ON_FLOATS = _COMPARING | {
     *("const", "constant", "identity", "cast", "extf", "truncf", "dim", "empty", "generic"),
     *("concat", "gather", "pad", "reshape", "reverse", "slice", "tile", "transpose"),
-    *("collapse_shape", "expand_shape", "abs", "argmax", "clamp", "select"),
-    *("cmpf", "equal", "greater", "greater_equal", "max_pool2d", "reduce_max", "reduce_min"),
-    *("maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf"),
+    *("collapse_shape", "expand_shape", "abs", "select"),
 }
 
 
@@ -49,6 +61,11 @@ def _inexact_ops(graph: Graph) -> Iterator[Op]:
 
 def does_float_arithmetic(graph: Graph) -> bool:
     return any(element.is_float for op in _inexact_ops(graph) for element in elements_of(op))
+
+
+def compares_floats(graph: Graph) -> bool:
+    ops = (inner for op in graph.ops for inner in op.walk() if inner.name.partition(".")[2] in _COMPARING)
+    return any(element.is_float for op in ops for element in elements_of(op))
 
 
 def _roundings(graph: Graph) -> set[ElementType]:
@@ -151,10 +168,18 @@ def unequal(expected: Any, actual: Any) -> Any:
     return (expected != actual) & ((expected == expected) | (actual == actual))
 
 
-def _cancellation(inputs: Sequence[Pattern]) -> float:
+def _largest_float(tensor: Pattern | Dense) -> float:
+    if isinstance(tensor, Dense):
+        values = tensor.values
+    else:
+        chosen = [*(tensor.palette or ()), *tensor.planted.values()] if tensor.element.is_float else []
+        values = np.array(chosen, np.float64)
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0)) if values.dtype.kind == "f" else 0.0
+
+
+def _cancellation(inputs: Sequence[Pattern | Dense]) -> float:
     """What even float64 may lose when the products of the largest inputs cancel in a sum."""
-    chosen = (v for p in inputs if p.element.is_float for v in (*(p.palette or ()), *p.planted.values()))
-    largest = max((abs(float(value)) for value in chosen if math.isfinite(value)), default=0.0)
+    largest = max(map(_largest_float, inputs), default=0.0)
     return 1e-14 * largest * largest
 
 

@@ -10,7 +10,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
 from tosa_verify.ops.context import Requirement, Setting, Tensor
 from tosa_verify.ops.elaborate import declared_sizes, elaborate, unknown_tensor
-from tosa_verify.prover.differences import does_float_arithmetic, float_formats
+from tosa_verify.prover.differences import compares_floats, does_float_arithmetic, float_formats
 from tosa_verify.prover.facts import Facts, defined, narrow
 from tosa_verify.prover.goals import Goal
 from tosa_verify.prover.problem import Options, Problem
@@ -22,6 +22,7 @@ from tosa_verify.prover.values import Comparison
 from tosa_verify.results import (
     FINITE_INPUTS,
     NO_OVERFLOW,
+    ONE_ZERO,
     REAL_ARITHMETIC,
     SMALL_SIZES,
     Obligation,
@@ -258,6 +259,7 @@ class _Attempt:
         ]
         for reliance, applies in (
             (REAL_ARITHMETIC, arithmetic),
+            (ONE_ZERO, compares_floats(self.problem.source) or compares_floats(self.problem.target)),
             (SMALL_SIZES, on_sizes and bool(self.problem.parameters)),
             (NO_OVERFLOW, any(e.reduces or e.atom is None for e in sums)),
             (FINITE_INPUTS, self.problem.assume_finite and any(atom.real for atom in atoms)),

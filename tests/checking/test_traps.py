@@ -1,0 +1,48 @@
+"""Wrong rewrites that a careless prover would pass. Each `after` file starts with its verdict and why."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tosa_verify import check
+from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
+
+TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
+F = "tensor<4xf32>"
+
+
+@pytest.mark.parametrize("after", TRAPS, ids=lambda path: path.name.removesuffix(".after.mlir"))
+def test_a_trap_is_not_proved(after):
+    (result,) = check(str(after).replace(".after.", ".before."), after, jobs=1)
+    assert result.verdict == re.match(r"// (\w+):", after.read_text())[1] != "proved"
+    assert "internal error" not in (result.reason or "")
+
+
+def calling(body):
+    return f"""
+    func.func private @g(%x: {F}) -> {F} {{
+      %r = {body} : ({F}) -> {F}
+      return %r : {F}
+    }}
+    func.func @main(%x: {F}) -> {F} {{
+      %l = tosa.log %x : ({F}) -> {F}
+      %r = call @g(%l) : ({F}) -> {F}
+      return %r : {F}
+    }}"""
+
+
+def clamping(bound):
+    return calling(f"tosa.clamp %x {{min_val = -{bound} : f32, max_val = {bound} : f32}}")
+
+
+def test_a_callee_that_needs_finite_inputs_does_not_prove_its_caller(file):
+    report = check(file(clamping("3.40282347E+38")), file(calling("tosa.identity %x")), assume_finite=True)
+    assert FINITE_INPUTS in report["g"].relies_on
+    assert report["main"].verdict == "unknown"
+
+
+def test_a_caller_relies_on_what_its_callee_does(file):
+    unbounded = calling("tosa.clamp %x {min_val = 0xFF800000 : f32, max_val = 0x7F800000 : f32}")
+    report = check(file(unbounded), file(calling("tosa.identity %x")), jobs=1)
+    assert (report["main"].verdict, report["main"].relies_on) == ("proved", (ONE_ZERO,))

@@ -1,0 +1,6 @@
+// unsupported: the write is gone
+tosa.variable @g = dense<1.0> : tensor<4xf32>
+func.func @main(%c: i1, %x: tensor<4xf32>) -> (tensor<4xf32>) {
+%o = tosa.variable_read @g : tensor<4xf32>
+return %o : tensor<4xf32>
+}
