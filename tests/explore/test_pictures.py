@@ -73,6 +73,7 @@ def test_stages_mark_wrong_elements_and_stop_at_an_illegal_op():
         ({"KH": 0}, "KH >= 1"),
         ({"stride_y": 1, "stride_x": 1}, "the rule assumes"),
         ({"kh": 1}, "no parameter called 'kh'"),
+        ([1, 2], "parameters must be a dict"),
         ({"KH": 1.5}, "must be an integer"),
         ({"IH": 10**6}, "up to 100,000 elements"),
     ],
@@ -110,7 +111,7 @@ def test_a_huge_counterexample_is_drawn_round_its_difference():
 
 def test_sliders_redraw_and_name_the_broken_condition():
     pytest.importorskip("ipywidgets", reason="the notebook extra is not installed")
-    controls, picture = explore.explorer(STRIDED, EXAMPLE).children
+    controls, picture, _ = explore.explorer(STRIDED, EXAMPLE).children
     sliders = {slider.description: slider for slider in controls.children}
     assert "agrees" in picture.value and "1x4x5x1" in picture.value
     sliders["IH"].value = 3
@@ -120,6 +121,12 @@ def test_sliders_redraw_and_name_the_broken_condition():
     sliders["out_pad_top"].value = 0
     sliders["stride_y"].value = sliders["stride_x"].value = 1
     assert "the rule assumes" in picture.value
+
+
+def test_sliders_start_inside_a_parameters_range():
+    pytest.importorskip("ipywidgets", reason="the notebook extra is not installed")
+    controls, *_ = explore.explorer(STRIDED, {"KH": -9}).children
+    assert next(slider.value for slider in controls.children if slider.description == "KH") == 1
 
 
 def test_only_sliders_need_the_extra(monkeypatch):

@@ -81,6 +81,10 @@ def test_undecided_is_neither_yes_nor_no():
         (lambda: explore.smallest(STRIDED, lambda p: p.KH), "a number is not a condition"),
         (lambda: explore.smallest("history/", True), "names several rules"),
         (lambda: explore.smallest(STRIDED, case={"dtype": "i4"}), "has no case"),
+        (lambda: explore.smallest(STRIDED, case="i8"), "case must be a dict"),
+        (lambda: explore.smallest(STRIDED, "KH > 2"), "text is not parsed"),
+        (lambda: explore.smallest(STRIDED, lambda p: p.input_zp > 0), "the case dtype=f32 has no"),
+        (lambda: explore.when_right(SAME.function), "made with @rule"),
         (lambda: explore.smallest(STRIDED, timeout=0), "time limit"),
         (
             lambda: explore.always_equal(SAME, tv.load_rules(STRIDED)[0].formulas()["pad_top"], 0),
@@ -146,6 +150,37 @@ def test_a_condition_that_is_not_necessary_comes_with_a_proved_example():
     assert not found.condition.evaluate(point) and (point["k"] > 0 or point["start"] == 0)
 
 
+def test_a_name_that_differs_between_cases_stays_out_of_the_condition():
+    @tv.rule("test/cases", cases={"same": [True, False]})
+    def made(r, same):
+        x, k = r.tensor("x", [2], "f32"), r.integer("k", 0)
+        r.formula("limit", tv.maximum(k, 3) if same else k + 77)
+        return tosa.pad(x, [0, 3]), tosa.pad(x, [0, tv.maximum(k, 3)])
+
+    assert str(explore.when_right(made)) == "Max(3, k) == 3"
+    assert str(explore.when_right(made, case={"same": True})) == "limit == 3"
+
+
+def test_an_or_among_clauses_is_in_parentheses():
+    @tv.rule("test/broadcast")
+    def made(r):
+        n, m, k = *r.sizes("n m"), r.integer("k")
+        x, y = r.tensor("x", [n], "i32"), r.tensor("y", [m], "i32")
+        return x, tosa.slice(tosa.sub(tosa.add(x, y), y), [k], [n])
+
+    found = explore.when_right(made)
+    for n, m, k in itertools.product((1, 2, 3), (1, 2, 3), (0, 1)):
+        point = {"n": n, "m": m, "k": k}
+        assert eval(str(found), point.copy()) == found.condition.evaluate(point)
+    assert " or " in str(found) and " and " in str(found)
+
+
+def test_a_guess_is_not_fitted_to_coincidences():
+    """Some samples are right only because the cropped window holds nothing but the bias."""
+    found = explore.when_right("frontend/pytorch-symmetric-crop", timeout=200)
+    assert str(found) == "output_padding_y == 0 and output_padding_x == 0"
+
+
 def test_necessity_is_unknown_where_values_are_no_polynomial():
     def clamped(x, source, start, size, k):
         return tosa.maximum(source, tosa.slice(x, [0], [size]))
@@ -188,9 +223,20 @@ def test_map_cells_are_verdicts_or_say_why_not():
     assert "out_pad_top &gt; -KH" in found._repr_html_()
 
 
+def test_a_case_without_the_parameter_proves_no_cell():
+    found = explore.verdict_map("transpose_conv2d/unit-stride", {"input_zp": [0, 300], "KH": [1]})
+    assert found.verdicts == {(0, 1): "proved", (300, 1): "illegal"}
+    assert "[dtype=i8]" in found._repr_html_()
+
+
 def test_a_map_out_of_time_or_out_of_range():
     found = explore.verdict_map(STRIDED, {"KH": [0, 3], "KW": [3]}, timeout=0.001)
     assert found.verdicts == {(0, 3): "illegal", (3, 3): "unknown"}
-    for axes in ({"KH": [1]}, {"KH": [], "KW": [1]}, {"KH": itertools.count(), "KW": [1]}):
+    for axes in (
+        {"KH": [1]},
+        {"KH": [], "KW": [1]},
+        {"KH": 3, "KW": 3},
+        {"KH": itertools.count(), "KW": [1]},
+    ):
         with pytest.raises(tv.InputError, match="two axes"):
             explore.verdict_map(STRIDED, axes)

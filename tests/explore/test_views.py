@@ -81,6 +81,7 @@ def test_a_fault_of_shape_shows_both_shapes():
 
     text = Page(tv.prove(longer)._repr_html_()).text
     assert "expected2x3" in text and "actual3x3" in text
+    assert "return x, tosa.pad(x, [0, 1, 0, 0])" in text
 
 
 def test_results_without_a_counterexample(tmp_path):
@@ -91,8 +92,17 @@ def test_results_without_a_counterexample(tmp_path):
     page = written(tv.Report(results, interrupted=True), tmp_path)
     assert all(text in page.text for text in ("why <b>", "but expected to be refuted", "interrupted"))
     assert "No results" in written(tv.Report([]), tmp_path).text
-    with pytest.raises(tv.InputError, match="cannot write"):
-        explore.write_html(tv.Report([]), tmp_path / "missing" / "report.html")
+
+
+def test_a_page_makes_its_folder_and_overwrites_no_source(tmp_path):
+    assert "No results" in written(tv.Report([]), tmp_path / "new").text
+    (tmp_path / "rule.py").write_text("kept")
+    for path, message in ((tmp_path, "it is a folder"), (tmp_path / "rule.py", "not overwritten")):
+        with pytest.raises(tv.InputError, match=message):
+            explore.write_html(tv.Report([]), path)
+    assert (tmp_path / "rule.py").read_text() == "kept"
+    with pytest.raises(tv.InputError, match="expected a Report"):
+        explore.write_html(tv.Result("f", "proved"), tmp_path / "report.html")
 
 
 def test_a_rule_shows_its_formulas_and_symbolic_shapes():

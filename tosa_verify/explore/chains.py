@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag
+from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag, unbroken
 from tosa_verify.explore.typeset import Typesetter
 from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
 from tosa_verify.ops.context import Setting, Tensor
@@ -102,15 +102,29 @@ class _Chain:
         if isinstance(item, Expr):
             return self._typeset(self._abbreviated(item)) if item.value is None else str(item.value)
         if isinstance(item, tuple):
-            return ["[", separated(map(self.item, item), ", "), "]"]
+            return self.listed(item)
         if isinstance(item, np.ndarray):
             return str(item.ravel().tolist()) if item.size <= 4 else f"{item.size:,} values"
         return "?" if item is None else _clipped(str(item))
 
+    def listed(self, items: tuple[Any, ...]) -> Content:
+        """A line breaks only after a comma, and not at all in a short list of numbers."""
+        if len(items) <= 8 and all(isinstance(item, int | None) for item in items):
+            return unbroken("[", separated(map(self.item, items), ", "), "]")
+        ends = [","] * (len(items) - 1) + ["]"]
+        parts = [[None if n else "[", self.item(item), ends[n]] for n, item in enumerate(items)]
+        return separated(
+            (
+                unbroken(part) if isinstance(item, Expr) else part
+                for item, part in zip(items, parts, strict=True)
+            ),
+            " ",
+        )
+
     def result(self, value: Value, shape: tuple[Any, ...] | None) -> Content:
         if not isinstance(value.type, TensorType):
             return _clipped(str(value.type))
-        return [self.item(shape), " ", faint(value.type.element.name)]
+        return [self.item(shape), "\N{NO-BREAK SPACE}", faint(value.type.element.name)]
 
     def attributes(self, op: Op) -> Content:
         return (tag("div", faint(f"{name} "), self.item(value)) for name, value in op.attributes.items())

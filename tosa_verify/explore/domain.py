@@ -29,14 +29,23 @@ Outcome = TypeVar("Outcome")
 Point = Mapping[str, int]
 
 
+def by_name(given: Any, argument: str, example: str) -> dict[str, Any]:
+    """An argument that maps names to values, or is None."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{argument} must be a dict such as {example}, not {given!r}")
+    return dict(given or {})
+
+
 def chosen_cases(selector: Selector, spec: str, case: Mapping[str, Any] | None) -> tuple[Rule, list[Case]]:
     """The one rule that `selector` names, built for each of its cases that agrees with `case`."""
     Spec(spec)
+    if not isinstance(selector, Selector):
+        raise InputError(f"expected one rule made with @rule, or its name or file, not {selector!r}")
     rule, *others = load_rules(selector)
     if others:
         names = ", ".join(found.name for found in (rule, *others))
         raise InputError(f"{selector} names several rules; choose one of {names}")
-    wanted = case or {}
+    wanted = by_name(case, "case", "{'dtype': 'i8'}")
     for argument, value in wanted.items():
         if value not in rule.cases.get(argument, ()):
             raise InputError(
@@ -49,11 +58,15 @@ def parameters_of(problem: Problem) -> dict[str, Expr]:
     return {name_of(parameter): parameter for parameter in problem.parameters}
 
 
-def widest(cases: Sequence[Case], names: Iterable[str] | None = None) -> Case:
-    """The first case that has all the named parameters, or else the one that has the most."""
-    most = max(cases, key=lambda case: len(case.problem.parameters))
-    wanted = set(parameters_of(most.problem) if names is None else names)
-    return next((case for case in cases if wanted <= parameters_of(case.problem).keys()), most)
+def cases_with(cases: Sequence[Case], names: Iterable[str]) -> list[Case]:
+    """Those that have all the named parameters. There is at least one."""
+    remaining = list(cases)
+    for name in names:
+        known = dict.fromkeys(each for case in remaining for each in parameters_of(case.problem))
+        if name not in known:
+            raise unknown_name(name, known, "parameter")
+        remaining = [case for case in remaining if name in parameters_of(case.problem)]
+    return remaining
 
 
 def input_shapes(problem: Problem, point: Point) -> list[tuple[int, ...]]:
@@ -61,21 +74,19 @@ def input_shapes(problem: Problem, point: Point) -> list[tuple[int, ...]]:
     return [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
 
 
-def unknown_name(name: object, known: Iterable[str], what: str) -> InputError:
+def unknown_name(name: object, known: Iterable[str], what: str, owner: str = "the rule") -> InputError:
     names = list(known)
     nearest = difflib.get_close_matches(str(name), names, 1)
     hint = f"did you mean {nearest[0]}?" if nearest else f"it has {', '.join(names) or 'none'}"
-    return InputError(f"the rule has no {what} called {name!r}; {hint}")
+    return InputError(f"{owner} has no {what} called {name!r}; {hint}")
 
 
-def checked_point(problem: Problem, given: Mapping[str, Any] | None) -> dict[str, int]:
-    known = parameters_of(problem)
-    for name, value in (given or {}).items():
-        if name not in known:
-            raise unknown_name(name, known, "parameter")
+def checked_point(given: Any) -> dict[str, int]:
+    values = by_name(given, "parameters", "{'KH': 3}")
+    for name, value in values.items():
         if not isinstance(value, numbers.Integral):
             raise InputError(f"{name} must be an integer, not {value!r}")
-    return {name: int(value) for name, value in (given or {}).items()}
+    return {name: int(value) for name, value in values.items()}
 
 
 def pinned(problem: Problem, point: Point) -> list[Cond]:
@@ -105,6 +116,9 @@ class Domain:
         self.conds, self._formulas = narrow(legal, problem.parameters)
         self.narrowed = Substitution(self._formulas)
         self.free = [formula for formula in dict.fromkeys(self._formulas.values()) if formula.value is None]
+        declared = parameters_of(problem)
+        # Back to the parameters as they were declared.
+        self.widened = Substitution({free.atoms[0]: declared[name_of(free)] for free in self.free})
 
     def point(self, model: Model) -> dict[str, int]:
         at = Evaluator(model.variables)
@@ -200,9 +214,8 @@ def _completion(solver: Solver, problem: Problem, point: Point) -> dict[str, int
     return {**best, **point}
 
 
-def completed(problem: Problem, given: Mapping[str, Any] | None, timeout: float) -> dict[str, int]:
-    """`given`, with the smallest legal values for the parameters that it leaves out."""
-    point = checked_point(problem, given)
+def completed(problem: Problem, point: dict[str, int], timeout: float) -> dict[str, int]:
+    """`point`, with the smallest legal values for the parameters that it leaves out."""
     if len(point) == len(problem.parameters):
         return point
     outcome = in_worker(_completion, timeout, problem, point)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tosa_verify.errors import InputError
-from tosa_verify.explore.markup import Content, Markup, cell_output, scrolling, tag
+from tosa_verify.explore.markup import Content, Markup, cell_output, joined, scrolling, tag
+from tosa_verify.report.files import check_destinations, write_text
 
 # Okabe and Ito's hues, which most colour-blind readers tell apart.
 _HUES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#8c6bd6")
@@ -71,7 +71,7 @@ def column(parts: Iterable[Drawing], gap: int = 2) -> Drawing:
     return Drawing(width, max(0, y - gap), content)
 
 
-def wrapped(parts: Iterable[Drawing], width: int = 900, gap: int = 14) -> Drawing:
+def wrapped(parts: Iterable[Drawing], width: int = 940, gap: int = 14) -> Drawing:
     """A row that goes on below itself when it has reached `width`."""
     lines: list[list[Drawing]] = [[]]
     for part in parts:
@@ -84,24 +84,32 @@ def wrapped(parts: Iterable[Drawing], width: int = 900, gap: int = 14) -> Drawin
 def grid(cells: Sequence[Sequence[Cell]]) -> Drawing:
     size = _FONT_SIZE - 1
     width = max(CELL_SIZE, 6 + max(_text_width(cell.text, size) for line in cells for cell in line))
-    boxes, marks, texts = [], [], []
+    # One path for each fill is quicker to write, to send and to show than a rectangle for each cell.
+    outlines: dict[str | None, list[str]] = {}
+    marks, texts, tips = [], [], []
     for down, line in enumerate(cells):
         for across, cell in enumerate(line):
             x, y = across * width, down * CELL_SIZE
-            place = {"x": x, "y": y, "width": width, "height": CELL_SIZE}
+            box = f"M{x} {y}h{width}v{CELL_SIZE}h-{width}z"
             if not cell.bare:
-                boxes.append(tag("rect", cell.tip and tag("title", cell.tip), **place, fill=cell.fill))
+                outlines.setdefault(cell.fill, []).append(box)
             if cell.marked:
-                marks.append(tag("rect", **place, fill="none", stroke="currentColor", stroke_width=2))
+                marks.append(box)
+            if cell.tip:
+                tips.append(tag("path", tag("title", cell.tip), d=box))
             if cell.text:
                 opacity = 0.7 if cell.bare else None if cell.fill else 0.45
                 texts.append(tag("text", cell.text, x=x + width // 2, y=y + 15, opacity=opacity))
     content: Content = [
-        tag("g", boxes, fill="#0000", stroke="#8888"),
-        tag("g", texts, text_anchor="middle", font_size=size, pointer_events="none"),
-        marks,
+        (
+            tag("path", d="".join(boxes), fill=fill or "none", stroke="#888a")
+            for fill, boxes in outlines.items()
+        ),
+        tag("g", texts, text_anchor="middle", font_size=size),
+        tag("path", d="".join(marks), fill="none", stroke="currentColor", stroke_width=2) if marks else None,
+        tag("g", tips, fill="#0000") if tips else None,
     ]
-    return Drawing(width * len(cells[0]), CELL_SIZE * len(cells), content)
+    return Drawing(width * len(cells[0]), CELL_SIZE * len(cells), joined(content))
 
 
 def legend(entries: Iterable[tuple[Cell, str]]) -> Drawing:
@@ -133,11 +141,9 @@ def figure(drawing: Drawing, description: str) -> Markup:
     return scrolling(svg(drawing, description))
 
 
-def write_text(path: str | Path, text: str) -> None:
-    try:
-        Path(path).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+def save_markup(path: str | Path, markup: str) -> None:
+    check_destinations([Path(path)])
+    write_text(Path(path), markup + "\n")
 
 
 class Picture:
@@ -148,7 +154,7 @@ class Picture:
 
     def save(self, path: str | Path) -> None:
         """Writes it as an SVG file."""
-        write_text(path, svg(self._drawing, self._description, on_paper=True).text + "\n")
+        save_markup(path, svg(self._drawing, self._description, on_paper=True).text)
 
     def _repr_html_(self) -> str:
         return cell_output(figure(self._drawing, self._description))

@@ -81,4 +81,7 @@ def fault_drawing(counterexample: Counterexample, reproducer: Reproducer) -> Dra
             plain_drawing("expected", window, expected),
             column([label("actual", bold=True), label(f"none: {why}", dim=True)]),
         ]
-    return column([wrapped(results, gap=24), wrapped(inputs, gap=24)], 14)
+    count = len(reproducer.inputs)
+    heading = f"on {count} inputs, of which the first are:" if count > len(inputs) else "on the input:"
+    given = column([label(heading, dim=True), wrapped(inputs, gap=24)], 4)
+    return column([wrapped(results, gap=24), *([given] if inputs else [])], 14)

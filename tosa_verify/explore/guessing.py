@@ -42,7 +42,8 @@ class Guesser:
     ) -> None:
         self._parameters = parameters
         self._obligations = list(obligations)
-        self._general = [*_about_each(parameters), *_about_each(formulas), *_about_pairs(parameters)]
+        self._single = [*_about_each(parameters), *_about_each(formulas)]
+        self._pairs = list(_about_pairs(parameters))
         self._thresholds: list[Cond] = []
         self.right: list[Point] = []
         self.wrong: list[Point] = []
@@ -55,14 +56,23 @@ class Guesser:
             value = point[name_of(parameter)]
             self._thresholds.append(le(parameter, value - 1) if value > 0 else ge(parameter, value + 1))
 
-    def _clauses(self) -> list[Cond]:
+    def merit(self, cond: Cond) -> int:
+        """The right points that `cond` admits, less a price for each clause, since a long guess fits coincidences."""
+        chosen = [clause for clause in conjuncts(cond) if clause not in self._obligations]
+        return sum(_holds(Evaluator(point), cond) for point in self.right) - len(chosen)
+
+    def guesses(self) -> list[Cond]:
+        """One from clauses about single parameters and one from all clauses, the better first."""
+        lists = self._single, [*self._single, *self._pairs]
+        return sorted((self._guess(self._clauses(each)) for each in lists), key=self.merit, reverse=True)
+
+    def _clauses(self, general: Sequence[Cond]) -> list[Cond]:
         known = {parameter.atom for parameter in self._parameters}
-        listed = dict.fromkeys([*self._obligations, *self._general, *self._thresholds])
+        listed = dict.fromkeys([*self._obligations, *general, *self._thresholds])
         return [c for c in listed if c not in (TRUE, FALSE) and not c.reads and c.variables <= known]
 
-    def guess(self) -> Cond:
+    def _guess(self, clauses: Sequence[Cond]) -> Cond:
         """False at every wrong point, and true at as many of the right ones as a conjunction allows."""
-        clauses = self._clauses()
 
         def true_at(point: Point) -> set[Cond]:
             at = Evaluator(point)

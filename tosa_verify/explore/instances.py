@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense
 from tosa_verify.explore.domain import (
     Point,
+    cases_with,
+    checked_point,
     chosen_cases,
     completed,
     first_broken,
     input_shapes,
     outside_range,
     restrictions,
-    widest,
     worded,
 )
 from tosa_verify.explore.drawing import Drawing, Picture, column, label
@@ -50,15 +51,16 @@ class Instances:
         parameters: Point | None,
         spec: str,
         case: Mapping[str, Any] | None,
-        names: Any = (),
+        names: Iterable[str] = (),
     ) -> None:
         """The case is the first that has all of `parameters` and of `names`."""
         _, cases = chosen_cases(rule, spec, case)
-        self.case: Case = widest(cases, [*(parameters or ()), *names])
+        given = checked_point(parameters)
+        self.case: Case = cases_with(cases, [*given, *names])[0]
         self.problem = self.case.problem
         # Worded now, since loading SymPy would hold up a redraw.
         self._restrictions = [worded(restriction) for restriction in restrictions(self.problem)]
-        self.start = completed(self.problem, parameters, DEFAULT_TIMEOUT)
+        self.start = completed(self.problem, given, DEFAULT_TIMEOUT)
 
     def objection(self, point: Point) -> tuple[str, str] | None:
         """`illegal` or `excluded`, and the condition that `point` breaks."""
@@ -80,8 +82,10 @@ class Instances:
         return Run.of(source, target, inputs, self.problem.spec)
 
     def picture(self, drawing: Drawing, what: str) -> Picture:
-        text = " ".join(f"{name}={value}" for name, value in self.start.items())
-        values = column(label(line, dim=True) for line in textwrap.wrap(text, 80))
+        text = " ".join(
+            f"{name}={value}" for name, value in (*self.case.arguments.items(), *self.start.items())
+        )
+        values = column(label(line, dim=True) for line in textwrap.wrap(text, 100))
         return Picture(column([drawing, values], 10), f"{what} of {self.problem.name}")
 
 

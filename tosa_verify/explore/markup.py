@@ -31,7 +31,8 @@ STYLE = Markup("""
 .tv code{background:none !important;padding:0 !important;font-size:.95em;overflow-wrap:anywhere}
 .tv td code,.tv .unbroken{white-space:nowrap !important}
 .tv .mathjax_process{display:inline-block}
-.tv summary{cursor:pointer;margin:.3em 0}
+.tv .unbroken .mathjax_process{width:max-content}
+.tv summary{cursor:pointer;margin:.3em 0;padding-left:1.1em;text-indent:-1.1em}
 .tv details>:not(summary){margin-left:1.1em !important}
 .tv .faint{opacity:.7}
 .tv .lines{white-space:pre-wrap}
@@ -43,6 +44,8 @@ STYLE = Markup("""
 
 
 def _escaped(text: object) -> str:
+    if isinstance(text, int):  # most of a picture
+        return str(text)
     return html.escape(_NOT_IN_XML.sub("\ufffd", str(text)))
 
 
@@ -66,6 +69,10 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
 
 def separated(parts: Iterable[Content], separator: str) -> list[Content]:
     return [[separator if position else None, part] for position, part in enumerate(parts)]
+
+
+def unbroken(*content: Content) -> Markup:
+    return tag("span", content, class_="unbroken")
 
 
 def faint(*content: Content) -> Markup:
@@ -94,6 +101,11 @@ def folded(summary: Content, *content: Content, opened: bool = False) -> Markup:
     return tag("details", tag("summary", summary), content, open="" if opened else None)
 
 
+def unstyled_output(*content: Content) -> str:
+    """The classes keep MathJax from reading a `$` in a name as mathematics."""
+    return tag("div", content, class_="tv mathjax_ignore tex2jax_ignore").text
+
+
 def cell_output(*content: Content) -> str:
-    """What `_repr_html_` returns. The classes keep MathJax from reading a `$` in a name as mathematics."""
-    return tag("div", tag("style", STYLE), content, class_="tv mathjax_ignore tex2jax_ignore").text
+    """What `_repr_html_` returns."""
+    return unstyled_output(tag("style", STYLE), content)

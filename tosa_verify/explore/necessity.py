@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tosa_verify.explore.domain import Domain, Point, parameters_of
+from tosa_verify.explore.domain import Domain, Point
 from tosa_verify.ir import IllegalOp, UnsupportedOp
 from tosa_verify.ops.context import Setting, Tensor
 from tosa_verify.prover.engine import input_tensors, requirements_of
@@ -59,10 +59,8 @@ def fitting(problem: Problem, solver: Solver) -> list[Cond]:
     if any(old.rank != new.rank for old, new in pairs):
         return [FALSE]
     conds += [eq(*sizes) for old, new in pairs for sizes in zip(old.shape, new.shape, strict=True)]
-    declared = parameters_of(problem)
-    widened = Substitution({free.atoms[0]: declared[name_of(free)] for free in domain.free})
     computable = [defined(formula) for op in problem.target.ops for formula in formulas_in(op)]
-    return [cond for cond in dict.fromkeys([*computable, *map(widened, conds)]) if cond is not TRUE]
+    return [cond for cond in dict.fromkeys([*computable, *map(domain.widened, conds)]) if cond is not TRUE]
 
 
 @dataclass(frozen=True, slots=True)

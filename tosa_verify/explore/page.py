@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from tosa_verify.explore.drawing import write_text
+from tosa_verify.errors import InputError
+from tosa_verify.explore.drawing import save_markup
 from tosa_verify.explore.markup import STYLE, Markup, folded, tag
 from tosa_verify.explore.typeset import as_mathml
 from tosa_verify.explore.views import headline, result_body, rule_body, tally
@@ -28,6 +29,10 @@ math{font-size:1.1em}
 
 def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) -> None:
     """Results that are not as expected come first, unfolded. One of `rules` is shown with the result of its name."""
+    if not isinstance(report, Report):
+        raise InputError(
+            f"expected a Report, as from prove, check or an audit's as_report(), not {type(report).__name__}"
+        )
     by_name = {rule.name: rule for rule in rules}
     sections = []
     for result in sorted(report, key=lambda result: result.as_expected):
@@ -42,4 +47,4 @@ def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) 
         )
     body = tag("body", tag("h1", "tosa-verify report"), tally(report), sections, class_="tv")
     page = tag("html", tag("head", _HEAD, tag("style", STYLE)), body, lang="en")
-    write_text(path, f"<!DOCTYPE html>\n{page.text}\n")
+    save_markup(path, f"<!DOCTYPE html>\n{page.text}")

@@ -6,6 +6,8 @@ except that one at which the rule is proved right shows a condition not to be ne
 
 from __future__ import annotations
 
+import itertools
+import math
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +16,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tosa_verify.explore.chains import Abbreviations
-from tosa_verify.explore.domain import Domain, Point, chosen_cases, defined_and_true, in_worker, pinned
+from tosa_verify.explore.domain import (
+    Domain,
+    Point,
+    chosen_cases,
+    defined_and_true,
+    in_worker,
+    parameters_of,
+    pinned,
+)
 from tosa_verify.explore.guessing import Guesser, shortened
 from tosa_verify.explore.markup import Content, cell_output, separated, tag
 from tosa_verify.explore.necessity import fitting, wrong_throughout
@@ -31,7 +41,7 @@ from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.logic import conjuncts, negate
-from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
 from tosa_verify.workers import Lost
 
 _SAMPLES = 24
@@ -57,12 +67,20 @@ class Precondition:
             return f"The rule is {'never' if self._clauses else 'always'} right."
         return [f"The rule is right {'exactly when' if self.necessary.verdict == 'yes' else 'if'} ", clauses]
 
+    def _enclosed(self, clause: Cond) -> bool:
+        """Whether it needs parentheses between two `and`s."""
+        return clause.kind == "or" and len(self._clauses) > 1
+
     def __str__(self) -> str:
-        return " and ".join(map(as_text, self._clauses)) or ("unknown" if self.condition is None else "True")
+        texts = (f"({as_text(c)})" if self._enclosed(c) else as_text(c) for c in self._clauses)
+        return " and ".join(texts) or ("unknown" if self.condition is None else "True")
 
     def _repr_html_(self) -> str:
+        clauses: list[Content] = [
+            ["(", as_latex(c), ")"] if self._enclosed(c) else as_latex(c) for c in self._clauses
+        ]
         return cell_output(
-            tag("p", tag("b", self._headline(separated(map(as_latex, self._clauses), " and ")))),
+            tag("p", tag("b", self._headline(separated(clauses, " and ")))),
             self.sufficient._content("Sufficient? "),
             self.necessary._content("Necessary? "),
         )
@@ -86,17 +104,36 @@ def _samples(solver: Solver, domain: Domain, count: int) -> Iterator[Point]:
         yield domain.point(model)
 
 
+def _shared_formulas(cases: Sequence[Case]) -> dict[str, Expr]:
+    """Only a name that has one meaning, the same in every case, may stand in a condition."""
+    named = []
+    for case in cases:
+        domain = Domain(case.problem)
+        # In the form that they take in the replacement's requirements.
+        named.append({name: domain.widened(domain.narrowed(as_expr(f))) for name, f in case.formulas.items()})
+    taken = {name for case in cases for name in parameters_of(case.problem)}
+    return {
+        name: formula
+        for name, formula in named[0].items()
+        if name not in taken and all(other.get(name) is formula for other in named)
+    }
+
+
 class _Search:
     def __init__(self, solver: Solver, cases: Sequence[Case], timeout: float) -> None:
         self._solver, self._cases, self._deadline = solver, cases, time.monotonic() + timeout
-        self._formulas = {name: as_expr(formula) for name, formula in cases[0].formulas.items()}
+        self._formulas: dict[str, Expr] = {}
         self._fits: list[list[Cond]] = []
+        self._proved_guess: Cond | None = None
         self.best = _undecided(f"the time limit of {timeout:g} s ran out")
 
     def decide(self, problem: Problem, conds: Sequence[Cond]) -> Result:
         self._solver.check_time()
         restricted = replace(problem, assumptions=(*problem.assumptions, *conds))
-        return decide(restricted, Options(self._deadline - time.monotonic()))
+        result = decide(restricted, Options(self._deadline - time.monotonic()))
+        if result.verdict == "unknown":
+            self._solver.check_time()
+        return result
 
     def insufficiency(self, cond: Cond) -> Result | None:
         """The first result that is not a proof. A case in which `cond` never holds has nothing to prove."""
@@ -143,6 +180,7 @@ class _Search:
 
     def guesser(self) -> Guesser:
         problems = [case.problem for case in self._cases]
+        self._formulas = _shared_formulas(self._cases)
         self._fits = [fitting(problem, self._solver) for problem in problems]
         shared = [p for p in problems[0].parameters if all(p in other.parameters for other in problems)]
         guesser = Guesser(shared, list(self._formulas.values()), (c for fits in self._fits for c in fits))
@@ -158,21 +196,34 @@ class _Search:
         if failure.counterexample is None:
             self.best = _undecided(f"the rule is {failure.verdict} ({failure.reason})")
             return None
-        guesser, tried = self.guesser(), set[Cond]()
+        guesser = self.guesser()
         guesser.add_smallest_wrong(failure.counterexample.parameters)
-        while (cond := shortened(guesser.guess(), self.follows)) not in tried and len(tried) < _MOST_GUESSES:
-            tried.add(cond)
+        reason = "no short conjunction separates the right parameters from the wrong ones"
+        for guess in itertools.islice(self.promising(guesser), _MOST_GUESSES):
+            cond = shortened(guess, self.follows)
             failure = self.insufficiency(cond)
-            if failure and failure.counterexample:
+            if failure is None:
+                self._proved_guess = guess if cond is not FALSE else self._proved_guess
+                if self.settle(cond, guesser):
+                    return None
+            elif failure.counterexample:
                 guesser.add_smallest_wrong(failure.counterexample.parameters)
-            elif failure and self.best.condition is None:
-                self.best = _undecided(f"could not prove the guess {as_text(cond)} ({failure.reason})")
-                return None
-            elif not failure and self.settle(cond, guesser):
-                return None
+            else:
+                reason = f"could not prove the guess {as_text(cond)} ({failure.reason})"
         if self.best.condition is None:
-            self.best = _undecided("no short conjunction separates the right parameters from the wrong ones")
+            self.best = _undecided(reason)
         return None
+
+    def promising(self, guesser: Guesser) -> Iterator[Cond]:
+        """Each is made from the examples so far, is new, and is no worse than the one that is proved."""
+        tried: set[Cond] = set()
+        while True:
+            least = -math.inf if self._proved_guess is None else guesser.merit(self._proved_guess)
+            fresh = [guess for guess in guesser.guesses() if guess not in tried]
+            if not fresh or guesser.merit(fresh[0]) < least:
+                return
+            tried.add(fresh[0])
+            yield fresh[0]
 
     def settle(self, cond: Cond, guesser: Guesser) -> bool:
         """Records a sufficient condition. False if an example shows that there may be a better one."""

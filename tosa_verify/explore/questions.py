@@ -81,12 +81,12 @@ def example(verdict: Literal["yes", "no"], message: str, case: Case, point: Poin
 class _Names:
     """What a question's function is given: the parameters and the named formulas, as attributes or items."""
 
-    def __init__(self, known: Mapping[str, Expr]) -> None:
-        self.__known = known
+    def __init__(self, known: Mapping[str, Expr], case: Case) -> None:
+        self.__known, self.__owner = known, f"the case {case.label}" if case.label else "the rule"
 
     def __getitem__(self, name: str) -> Formula:
         if name not in self.__known:
-            raise unknown_name(name, self.__known, "parameter or formula")
+            raise unknown_name(name, self.__known, "parameter or formula", self.__owner)
         return Formula(self.__known[name])
 
     __getattr__ = __getitem__
@@ -96,9 +96,13 @@ def _stated(statement: Any, case: Case, convert: Any) -> Any:
     """A function of the names, one name, or a formula or condition that may be SymPy's."""
     own = parameters_of(case.problem)
     known = {**{name: as_expr(formula) for name, formula in case.formulas.items()}, **own}
-    names, token = _Names(known), declared.set(known)
+    names, token = _Names(known, case), declared.set(known)
     try:
         if isinstance(statement, str):
+            if statement not in known and not statement.isidentifier():
+                raise InputError(
+                    f"text is not parsed; write {statement!r} as a function such as lambda p: p.KH + 1"
+                )
             statement = names[statement]
         elif callable(statement) and not hasattr(statement, "free_symbols"):
             statement = statement(names)

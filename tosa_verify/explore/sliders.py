@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tosa_verify.errors import InputError
-from tosa_verify.explore.domain import Point, checked_point, parameters_of
+from tosa_verify.explore.domain import Point, by_name, parameters_of
 from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.instances import Instances, outcome_of
-from tosa_verify.explore.markup import Content, badge, cell_output, tag
+from tosa_verify.explore.markup import STYLE, Content, badge, tag, unstyled_output
 from tosa_verify.explore.questions import formula_values
 from tosa_verify.explore.stage_picture import stage_drawing
 from tosa_verify.explore.tap_picture import tap_drawing
@@ -48,13 +48,14 @@ def _frame(instances: Instances, point: Point) -> Content:
 
 def frame(instances: Instances, point: Point) -> str:
     try:
-        return cell_output(_frame(instances, point))
+        return unstyled_output(_frame(instances, point))
     except (InputError, OpFault, Unevaluable) as error:
-        return cell_output(_status("not drawn", "open", str(error)))
+        return unstyled_output(_status("not drawn", "open", str(error)))
 
 
 def _default_range(parameter: Expr, start: int) -> range:
     low, high = parameter.range
+    start = int(max(low, min(high, start)))
     return range(int(max(low, start - _REACH)), int(min(high, start + _REACH)) + 1)
 
 
@@ -74,13 +75,12 @@ def explorer(
         import ipywidgets as widgets
     except ImportError:
         raise InputError("the sliders need ipywidgets: pip install 'tosa-verify[notebook]'") from None
-    instances = Instances(rule, parameters, spec, case, sliders or ())
+    instances = Instances(rule, parameters, spec, case, by_name(sliders, "sliders", "{'KH': range(1, 6)}"))
     start = instances.start
     if sliders is None:
         sliders = {
             name: _default_range(p, start[name]) for name, p in parameters_of(instances.problem).items()
         }
-    checked_point(instances.problem, dict.fromkeys(sliders, 0))
     controls = {}
     for name, span in sliders.items():
         if not isinstance(span, range) or not span or span.step < 0:
@@ -105,4 +105,6 @@ def explorer(
         slider.observe(redraw, "value")
     redraw()
     columns = {"grid_template_columns": "repeat(2, minmax(18em, 30em))"}
-    return widgets.VBox([widgets.GridBox(list(controls.values()), layout=columns), picture])
+    # Apart from the picture, since a browser restyles the whole notebook whenever a style sheet is replaced.
+    style = widgets.HTML(tag("style", STYLE).text, layout={"display": "none"})
+    return widgets.VBox([widgets.GridBox(list(controls.values()), layout=columns), picture, style])

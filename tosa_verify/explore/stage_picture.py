@@ -172,10 +172,8 @@ def stage_drawing(run: Run) -> Drawing:
     for lane in plan:
         stages = [_stage(names, run.values[value], hues[value], wrong.get(value)) for names, value in lane]
         lanes.append([stages[0], *(row([arrow, stage], 10) for stage in stages[1:])])
-    lanes[-1] += [
-        row([Drawing(12, 0), _stage(["the source gives"], array, np.full(array.shape, _PLAIN), None)])
-        for array in run.expected
-    ]
+    expected = (_stage(["expected"], array, np.full(array.shape, _PLAIN), None) for array in run.expected)
+    lanes[-1].append(wrapped([lanes[-1].pop(), *expected], gap=24))
     parts = [wrapped((wrapped(lane, gap=10) for lane in lanes), gap=36)]
     if run.fault:
         parts.append(legend([(Cell("!", BAD), f"the next op is illegal: {run.fault}")]))

@@ -18,23 +18,39 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 def _to_sympy(node: Node) -> Any:
+    import sympy
+
     from tosa_verify.symbolic.sympy_bridge import to_sympy
 
-    return to_sympy(node)
+    # SymPy makes an ITE of a conditional within a condition, and has no notation for it.
+    formula = to_sympy(node).replace(sympy.ITE, lambda test, a, b: (test & a) | (~test & b))
+    return formula.reversed if formula.is_Relational and formula.lhs.is_number else formula
+
+
+@cache
+def _text_printer() -> Any:
+    from sympy.printing.str import StrPrinter
+
+    class Printer(StrPrinter):  # type: ignore[misc]
+        def _print_Relational(self, relation: Any) -> str:
+            return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
+
+        def _print_And(self, both: Any) -> str:
+            texts = (self._print(arg) if arg.is_Relational else f"({self._print(arg)})" for arg in both.args)
+            return f" {type(both).__name__.lower()} ".join(sorted(texts))
+
+        _print_Or = _print_And
+
+        def _print_Piecewise(self, choice: Any) -> str:
+            *pieces, last = choice.args
+            tests = "".join(f"{self._print(value)} if {self._print(test)} else " for value, test in pieces)
+            return f"({tests}{self._print(last.expr)})"
+
+    return Printer()
 
 
 def as_text(node: Node) -> str:
-    import sympy
-
-    def text(part: Any) -> str:
-        if part.is_Relational:
-            return f"{part.lhs} {part.rel_op} {part.rhs}"
-        if isinstance(part, sympy.And | sympy.Or):
-            operands = sorted(text(arg) if arg.is_Relational else f"({text(arg)})" for arg in part.args)
-            return f" {type(part).__name__.lower()} ".join(operands)
-        return str(part)
-
-    return text(_to_sympy(node))
+    return str(_text_printer().doprint(_to_sympy(node)))
 
 
 def latex(node: Node) -> str:
@@ -81,7 +97,7 @@ def _mathml_printer() -> Any:
 def _from_dom(node: Any) -> Markup | str:
     """SymPy's own serialiser leaves `<` bare, and its tree holds entities as text."""
     if node.nodeType == node.TEXT_NODE:
-        return html.unescape(str(node.data))
+        return "\N{MINUS SIGN}" if node.data == "-" else html.unescape(str(node.data))
     return tag(node.tagName, map(_from_dom, node.childNodes), **dict(node.attributes.items()))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 from tosa_verify.errors import InputError
 from tosa_verify.explore.domain import (
     Point,
+    by_name,
+    cases_with,
     checked_point,
     chosen_cases,
     first_unmet,
     outside_range,
     pinned,
-    widest,
 )
 from tosa_verify.explore.drawing import BAD, GOOD, NEUTRAL, OPEN, Cell, Picture, column, grid, label, legend
 from tosa_verify.prover.engine import decide
@@ -72,7 +74,7 @@ class VerdictMap(Picture):
         rows = [[Cell(bare=True), *(Cell(str(x), bare=True) for x in xs)]]
         rows += [[Cell(str(y), bare=True), *(cell(x, y) for x in xs)] for y in ys]
         held = [", ".join(f"{name}={value}" for name, value in fixed.items())] if fixed else []
-        notes = [*held, "Proved: for all values of the other parameters. Refuted: for some."]
+        notes = [*held, "Proved: for all legal values of the other parameters. Refuted: for some."]
         keys = ((look, _MEANINGS.get(v, v)) for v, look in _LOOKS.items() if v in self.verdicts.values())
         parts = [label(title, bold=True), label(f"{down} ↓  {across} →"), grid(rows), legend(keys)]
         super().__init__(
@@ -92,16 +94,20 @@ def verdict_map(
 ) -> VerdictMap:
     """Proves the rule once for each pair of values of the two `axes`, of which the first runs across.
 
-    `parameters` holds others still, and the rest stay symbolic. `timeout` is for each cell and case.
+    `parameters` holds others still, and the rest stay symbolic. Cases that lack a named parameter are left out.
+    `timeout` is for each cell and case.
     """
     chosen, cases = chosen_cases(rule, spec, case)
-    values = {name: list(itertools.islice(listed, MOST_VALUES + 1)) for name, listed in axes.items()}
+    values = {
+        name: list(itertools.islice(listed, MOST_VALUES + 1)) if isinstance(listed, Iterable) else []
+        for name, listed in by_name(axes, "axes", "{'KH': range(1, 4), 'KW': range(1, 4)}").items()
+    }
     if len(values) != 2 or not all(0 < len(listed) <= MOST_VALUES for listed in values.values()):
         raise InputError(f"a map has two axes, each a parameter's name with 1 to {MOST_VALUES} values")
-    problem = widest(cases).problem
-    fixed = {name: value for name, value in checked_point(problem, parameters).items() if name not in values}
+    fixed = {name: value for name, value in checked_point(parameters).items() if name not in values}
+    cases = cases_with(cases, [*values, *fixed])
     places = list(itertools.product(*values.values()))
-    points = [{**fixed, **checked_point(problem, dict(zip(values, at, strict=True)))} for at in places]
+    points = [{**fixed, **checked_point(dict(zip(values, at, strict=True)))} for at in places]
     options = Options.checked(timeout, "z3", None)
     with Workers(jobs, timeout) as workers:
         work = [(chosen.name, (each.problem, point, options)) for point in points for each in cases]
@@ -110,4 +116,6 @@ def verdict_map(
         at: min(itertools.islice(outcomes, len(cases)), key=lambda outcome: list(_LOOKS).index(outcome[0]))
         for at in places
     }
-    return VerdictMap(chosen.name, values, fixed, cells)
+    labels = "; ".join(each.label for each in cases)
+    every_case = len(cases) == math.prod(map(len, chosen.cases.values()))
+    return VerdictMap(chosen.name if every_case else f"{chosen.name} [{labels}]", values, fixed, cells)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +10,7 @@ from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
-from tosa_verify.errors import InputError
+from tosa_verify.errors import InputError, Location
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
 from tosa_verify.explore.domain import Domain
@@ -133,12 +134,18 @@ def _tensor_view(tensor: Tensor, typeset: Typesetter) -> Content:
     return op_chain(builder._graph("", [tensor], None), builder._setting.spec, typeset, names)
 
 
+def _place(location: Location) -> Content:
+    """With the line of a rule, since the name that a notebook gives to a cell's file says nothing."""
+    line = linecache.getline(location.file, location.line).strip() if location.file.endswith(".py") else ""
+    return [tag("code", str(location)), tag("div", faint(line)) if line else None]
+
+
 @view.register(Counterexample)
 def _counterexample_view(found: Counterexample, typeset: Typesetter) -> Content:
     facts = {
         "Fault": tag("b", f"{found.op}: " if found.op else None, found.message),
         "Obligation": found.obligation,
-        "At": tag("code", str(found.location)) if found.location else None,
+        "At": _place(found.location) if found.location else None,
         "Case": found.case,
         "Parameters": assignments(found.parameters),
     }
@@ -177,9 +184,12 @@ def headline(result: Result) -> Content:
 def result_body(result: Result, typeset: Typesetter) -> Content:
     found, local = result.counterexample, result.local_counterexample
     where = f"{result.location}: " if result.location and not found else None
+    repeated = found is not None and (result.reason or "").endswith(found.message)
+    elsewhere = found is not None and result.location not in (None, found.location)
     return [
+        tag("p", "In ", tag("code", str(result.location))) if elsewhere else None,
         result.stage and tag("p", "In the pass ", tag("code", result.stage)),
-        result.reason and tag("p", where, result.reason, class_="lines"),
+        tag("p", where, result.reason, class_="lines") if result.reason and not repeated else None,
         tag("p", faint("Relies on: ", "; ".join(result.relies_on), ".")) if result.relies_on else None,
         view(found, typeset) if found else None,
         folded("The faulty segment, taken alone", view(local, typeset), opened=not found) if local else None,
