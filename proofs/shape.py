@@ -44,12 +44,14 @@ def bias_channels(r: RuleBuilder, op: Operands, may_broadcast: bool) -> Dim:
     return Dim(bias.static & (bias.size != 1), bias.size) if may_broadcast else bias
 
 
-def declare(r: RuleBuilder, result: Tensor, shape: Sequence[Dim]) -> tuple[Tensor, Tensor]:
-    names = ["N", *["OD", "OH", "OW"][5 - len(shape) :], "OC"]
-    sizes = [
-        where(dim.static, r.formula(name, dim.size), DYNAMIC) for name, dim in zip(names, shape, strict=True)
-    ]
-    return result, tensor.cast(result, sizes)
+def declare(
+    r: RuleBuilder, result: Tensor, shape: Sequence[Dim], out_shape: Sequence[Dim] = ()
+) -> tuple[Tensor, Tensor]:
+    for name, dim in zip(["N", *["OD", "OH", "OW"][5 - len(shape) :], "OC"], shape, strict=True):
+        r.formula(name, dim.size)
+    if out_shape:
+        shape = [given.or_else(dim) for given, dim in zip(out_shape, shape, strict=True)]
+    return result, tensor.cast(result, [where(dim.static, dim.size, DYNAMIC) for dim in shape])
 
 
 def window_size(source: Convolution, axis: int, input: Dim, weight: Dim, store: Store) -> Dim:
@@ -164,7 +166,9 @@ def infer_from_two_pads(r: RuleBuilder, far_sides_uncropped: bool) -> tuple[Tens
         shape.append(
             Dim(image.static & kernel.static, (image.size - 1) * source.stride[axis] - padding + dilated)
         )
-    return declare(r, source.result, [*shape, weight[0].or_else(bias_channels(r, op, may_broadcast=True))])
+    shape.append(weight[0].or_else(bias_channels(r, op, may_broadcast=True)))
+    # What the op's out_shape attribute states comes first; in a legal op it is the true size.
+    return declare(r, source.result, shape, type_of(r, "out_shape", source.result))
 
 
 @rule("shape/two-pads", expect="refuted", spec="1.0", extensions=["dilation"])
