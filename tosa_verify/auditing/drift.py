@@ -131,8 +131,9 @@ class _Reducer:
             return self._node("transpose", op, [source], perms=_permutation(op))
         if op.name == "linalg.generic":
             return self._node(op.label, op, op.operands, indexing_maps=self._maps(op))
-        # A false local_bound is the default, which some releases print.
+        # A false local_bound is the default, which some releases print. broadcast_ranks is the reader's own mark.
         kept = {name: value for name, value in op.attributes.items() if name != "local_bound" or value}
+        kept.pop("broadcast_ranks", None)
         return self._node(op.label, op, op.operands, **kept)
 
     def _before_reshapes(self, value: Value) -> Value:
@@ -176,7 +177,7 @@ def _difference(built: _Tree, ruled: _Tree, place: str) -> tuple[str, str] | Non
         if found := _difference(*pair, f"operand {position} of {built.label}"):
             return found
     for name in dict.fromkeys([*ruled.attributes, *built.attributes]):
-        ours, theirs = built.attributes.get(name), ruled.attributes.get(name)
+        ours, theirs = built.attributes.get(name, "none"), ruled.attributes.get(name, "none")
         if ours != theirs:
             where = place if built.label == _CONSTANT else f"{name} of {built.label}"
             return where, f"{where} is {ours}, where the rule has {theirs}"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tosa_verify.auditing.cases import Case
 from tosa_verify.auditing.compiler import Compiler
-from tosa_verify.auditing.judging import SOURCE_FILE, Symptom
+from tosa_verify.auditing.judging import SOURCE_FILE, Symptom, general
 from tosa_verify.auditing.outcome import Finding
 from tosa_verify.auditing.shrinking import Witness
 from tosa_verify.ir import Spec
@@ -67,11 +67,12 @@ def _is_consequence(witness: Witness, of: Witness) -> bool:
     """A wrong size shows in several ways, by which other sizes are static or broadcast.
 
     Other attributes may lead to other code, so they must be the same. What the verifier rejects is often a
-    fault that stands in front of another, so there the op at fault must be the same too.
+    fault that stands in front of another, so there the same op must break the same condition.
     """
     kinds = {witness.symptom.kind, of.symptom.kind}
-    ops = {
-        found.op if found else None for found in (witness.symptom.counterexample, of.symptom.counterexample)
+    broken = {
+        found and (found.op, general(found.message))
+        for found in (witness.symptom.counterexample, of.symptom.counterexample)
     }
     attributes = [
         {feature for feature in case.attribute_features if feature not in case.template.flags}
@@ -80,7 +81,7 @@ def _is_consequence(witness: Witness, of: Witness) -> bool:
     return (
         witness.case.subject == of.case.subject
         and kinds <= _ILL_FORMED
-        and ("verifier failure" not in kinds or (len(ops) == 1 and None not in ops))
+        and ("verifier failure" not in kinds or (len(broken) == 1 and None not in broken))
         and _needs(of) <= _needs(witness)
         and attributes[0] == attributes[1]
     )
@@ -106,7 +107,7 @@ class Cause:
         first = self.witnesses[0]
         if len(self.witnesses) == 1:
             return first.case.description if _needs(first) else ()
-        any_one = " or ".join(sorted(feature for each in self.witnesses for feature in _open(each)))
+        any_one = _either(feature for each in self.witnesses for feature in _open(each))
         return (any_one, *(feature for feature in first.case.description if feature not in _open(first)))
 
     @property
@@ -118,6 +119,13 @@ class Cause:
 
 def _open(witness: Witness) -> set[str]:
     return set(map(witness.case.axis_feature, witness.case.open_axes))
+
+
+def _either(features: Iterable[str]) -> str:
+    """Such as "dynamic input batch/channels or dynamic result batch"."""
+    split = sorted(feature.rsplit(" ", 1) for feature in features)
+    by_tensor = itertools.groupby(split, key=lambda words: words[0])
+    return " or ".join(f"{tensor} {'/'.join(axis for _, axis in axes)}" for tensor, axes in by_tensor)
 
 
 def _is_alternative(witness: Witness, to: Witness) -> bool:

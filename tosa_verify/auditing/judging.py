@@ -20,8 +20,9 @@ from tosa_verify.report.wording import cause
 from tosa_verify.results import Counterexample, Result
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
-# What changes from case to case in a message: a type, a quoted or bracketed list, a number.
-_PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|(?<!LLVM )-?\b[0-9][0-9x.]*\b")
+# What changes from case to case in a message: a type, a bracketed list, a number.
+_TYPE = re.compile(r"'?tensor<[^>]*>'?")
+_NUMBERS = re.compile(r"\[[^\]]*\]|(?<!LLVM )-?\b[0-9][0-9x.]*\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Trial:
 def general(message: str) -> str:
     """`message` without its particulars."""
     head = re.split(r", but |, got |: got | got |\n", message)[0]
-    return " ".join(_PARTICULARS.sub("N", head).split())
+    return " ".join(_NUMBERS.sub("N", _TYPE.sub("T", head)).split())
 
 
 def try_cases(compiler: Compiler, cases: Sequence[Case]) -> list[Trial | Judgement]:
@@ -144,7 +145,7 @@ def _checked(case: Case, source: Graph, output: Graph, options: Options) -> Judg
     except OpFault:  # an op that the executor lacks may still have been proved
         return Judgement(status, symptoms=tuple(symptoms))
     if drift := comparison.drift:
-        symptoms.append(Symptom("drift", f"{drift.rule}: {drift.where}", drift.detail, drift.rule))
+        symptoms.append(Symptom("drift", f"{drift.where} in rule {drift.rule}", drift.detail, drift.rule))
     return Judgement(status, symptoms=tuple(symptoms), matched=comparison.matched)
 
 

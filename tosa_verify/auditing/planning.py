@@ -161,12 +161,12 @@ class _Cover:
             if case := self.pick(first.whole, others[:_COMPANIONS_TRIED]):
                 self.adopt(case)
 
-    def typical(self) -> list[Case]:
-        """For the subject and for each rule's region, a case without coincidences."""
+    def typical(self, cond: Cond = TRUE) -> list[Case]:
+        """For the subject and for each rule's region, a case that meets `cond` and has no other coincidence."""
         cases: list[Case] = []
         for region in dict.fromkeys([TRUE, *map(region_of, self.models)]):
             if not any(holds(region, Evaluator(case.point)) for case in cases):
-                cases += filter(None, [self.pick(region)])
+                cases += filter(None, [self.pick(all_of([region, cond]))])
         return cases
 
 
@@ -174,8 +174,9 @@ def _plain(cover: _Cover) -> Iterator[Case]:
     """Types and dynamic sizes with no attribute in play, lest a fault of an attribute hide one of theirs."""
     template = cover.template
     least = template.least(name for names in template.features.values() for name in names)
-    if base := cover.pick(all_of(eq(template.parameters[name], value) for name, value in least.items())):
+    for base in cover.typical(all_of(eq(template.parameters[name], value) for name, value in least.items())):
         yield from map(base.as_variant, base.subject.program.variants)
+        yield _with_zero_points(base, I8)
         yield from (replace(base, open_axes=frozenset([axis])) for axis in _axes(base))
 
 

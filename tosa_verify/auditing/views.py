@@ -41,7 +41,9 @@ def _table(coverage: Sequence[Coverage]) -> Iterator[str]:
 
 def _gap_lines(coverage: Coverage, verbose: bool) -> list[str]:
     lines = [f"{counted(count, 'case')} {why}" for why, count in coverage.gaps.items()]
-    return lines + [f"not reached, {target}" for target in coverage.missed if verbose]
+    # With no case covered, every target is missed for the reason just given.
+    missed = coverage.missed if verbose and coverage.covered else ()
+    return lines + [f"not reached, {target}" for target in missed]
 
 
 def _summary(report: AuditReport) -> str:
@@ -52,7 +54,7 @@ def _summary(report: AuditReport) -> str:
         "interrupted" if report.interrupted else {0: "ok", 1: "FAILED", 3: "INCOMPLETE"}[report.exit_status]
     )
     return (
-        f"{ending}: {counted(len(report.faults), 'fault')} and {len(report.drift)} of drift, "
+        f"{ending}: {counted(len(report.faults), 'fault')} and {counted(len(report.drift), 'drift')}, "
         f"{sum(not finding.accepted for finding in findings)} new; {covered} of {counted(cases, 'case')} covered "
         f"({report.opt}, LLVM {report.llvm}, spec {report.spec})"
     )

@@ -126,8 +126,13 @@ class _Chain:
             return _clipped(str(value.type))
         return [self.item(shape), "\N{NO-BREAK SPACE}", faint(value.type.element.name)]
 
-    def attributes(self, op: Op) -> Content:
-        return (tag("div", faint(f"{name} "), self.item(value)) for name, value in op.attributes.items())
+    def attributes(self, op: Op, shapes: Mapping[Value, Any]) -> Content:
+        """Without a `new_shape` that the next column repeats."""
+        return (
+            tag("div", faint(f"{name} "), self.item(value))
+            for name, value in op.attributes.items()
+            if name != "new_shape" or repr(value) != repr(shapes[op.results[0]])
+        )
 
 
 def op_chain(
@@ -152,7 +157,7 @@ def op_chain(
         (
             tag("code", ", ".join(map(chain.name, op.results))),
             [tag("code", tag("b", op.label)), " ", faint(_clipped(", ".join(map(chain.name, op.operands))))],
-            chain.attributes(op),
+            chain.attributes(op, shapes),
             separated((chain.result(value, shapes[value]) for value in op.results), "; "),
         )
         for op in ops
