@@ -18,7 +18,7 @@ _EXIT_STATUS = {"proved": 0, "refuted": 1, "invalid": 2, "vacuous": 2, "unknown"
 # What a proof may rely on, as `Result.relies_on` words it.
 REAL_ARITHMETIC = "float sums and products are taken over the reals"
 ONE_ZERO = "-0 and +0 count as one value in float comparisons, maxima and minima"
-NO_OVERFLOW = "integer sums do not overflow in the source"
+NO_OVERFLOW = "integer arithmetic wraps, and the source's does not overflow"
 SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each is below 2**29"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
 

@@ -46,3 +46,10 @@ def test_a_caller_relies_on_what_its_callee_does(file):
     unbounded = calling("tosa.clamp %x {min_val = 0xFF800000 : f32, max_val = 0x7F800000 : f32}")
     report = check(file(unbounded), file(calling("tosa.identity %x")), jobs=1)
     assert (report["main"].verdict, report["main"].relies_on) == ("proved", (ONE_ZERO,))
+
+
+def test_a_call_may_not_reach_a_namesake_in_another_chunk(file):
+    before = calling("tosa.identity %x")
+    callee_alone = before[: before.index("func.func @main")]
+    report = check(file(before), file(f"{callee_alone}\n// -----\n{calling('tosa.abs %x')}"), jobs=1)
+    assert report["main"].verdict == "unknown"

@@ -33,6 +33,7 @@ def test_a_round_trip_keeps_the_value(grow, chance):
         sympy.Mod(a, b) + abs(a) * sympy.sign(b),
         sympy.Max(a, b, 2) - sympy.Min(a**2, b),
         sympy.Piecewise((a, a > b), (b, sympy.Eq(a, -3) | (b < 0)), (7, True)),
+        sympy.Piecewise((a, a > b / 3), (b, -a / 2 >= b / 3 - 1), (1, True)),
         sympy.Xor(a > 0, b > 0),
         sympy.Implies(a > 0, sympy.Ne(a, b)),
     ],

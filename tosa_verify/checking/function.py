@@ -17,6 +17,7 @@ from tosa_verify.checking.outline import argument_shapes, legality_problem, outl
 from tosa_verify.checking.segments import Segment, as_problem
 from tosa_verify.ir import Graph, Spec, UnsupportedOp, Value
 from tosa_verify.prover.engine import conds_of, decide, source_conditions
+from tosa_verify.prover.precision import NARROW_OP, computes_narrower
 from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import signature_mismatch
 from tosa_verify.results import Counterexample, Obligation, Result, Verdict
@@ -205,6 +206,8 @@ class _Check:
             results = self.attempts.results(list(map(self.posed, segments)))
             self.obligations = legality + _obligations(segments, results)
             failures = [(s, r) for s, r in zip(segments, results, strict=True) if r.verdict != "proved"]
+            if not failures and computes_narrower(self.whole.source, self.whole.target):
+                return self.narrowed()
             if not failures:
                 relied = {reliance: None for result in results for reliance in result.relies_on}
                 return self.result("proved", relies_on=tuple(relied))
@@ -214,6 +217,14 @@ class _Check:
                 break
         assert first is not None
         return first
+
+    def narrowed(self) -> Result:
+        """Each segment is right over the reals, but a cut may part a narrow op from the wide one it replaces."""
+        found = self.confirmed(self.sample)
+        self.obligations.append(Obligation(NARROW_OP, "refuted" if found else "unknown"))
+        if found is not None:
+            return self.refuted(replace(found, obligation=NARROW_OP))
+        return self.result("unknown", reason=f"could not prove: {NARROW_OP}")
 
     def widen(
         self, failures: Sequence[tuple[Segment, Result]], banned: set[Value], transparent: set[Value]

@@ -75,16 +75,27 @@ class Matcher:
                     raise UnsupportedOp(
                         op, f"{program.opaque[op].reason}, and the pass changed it or its order"
                     )
-        for op in target.graph.ops:
-            if (
-                not target.has_meaning(op)
-                and op not in self._live
-                and target.keys[op] not in self._source_keys
-            ):
-                raise UnsupportedOp(
-                    op, "the pass left this unused op, which may be illegal and is not modelled"
-                )
+        self._check_unused()
         return self._segments
+
+    def _check_unused(self) -> None:
+        """Nothing shows an unused op without a meaning to be legal, but that the source has it too."""
+
+        def with_constants(program: Outline) -> dict[Hashable, Op]:
+            return {
+                (
+                    program.keys[op],
+                    *(self._number(program, v) for v in program.uses(op) if v in program.inline),
+                ): op
+                for op in program.graph.ops
+                if not program.has_meaning(op) and not (program is self._target and op in self._live)
+            }
+
+        unused = with_constants(self._target)
+        known = with_constants(self._source) if unused else {}
+        for key, op in unused.items():
+            if key not in known:
+                raise UnsupportedOp(op, "the pass changed this unused op, which is not modelled")
 
     def _intern(self, key: Hashable) -> int:
         return self._interned.setdefault(key, len(self._interned))

@@ -84,7 +84,9 @@ def pair_files(
             if name not in old.functions
         }
         functions |= {name: module.functions[own] for name, (module, own) in found.items()}
-        items += pair_module(old, Module(functions, surroundings), group)
+        pairs = pair_module(old, Module(functions, surroundings), group)
+        # Spread over several modules, a function may call a namesake of the one that was checked.
+        items += [replace(pair, strangers=None) for pair in pairs] if len(modules) > 1 else pairs
     return items + [unreadable(error, spec) for error in after if isinstance(error, InputError)]
 
 

@@ -24,7 +24,10 @@ _PLAIN_HEAD = token(rf'({VALUE_NAME}) = (?:({IDENTIFIER})|"({IDENTIFIER})")')
 _RESULT = token(rf"({VALUE_NAME})(?:{SPACE}:{SPACE}([0-9]{{1,9}}+))?")
 _DEFINITION = token(f"({VALUE_NAME})")
 _LABEL = token(r"\^[\w$.-]++")
-_SHORT_NAMES = {"module": MODULE, "return": RETURN, "call": "func.call"}
+_SHORT_NAMES = {
+    "module": MODULE,
+    **{name: f"func.{name}" for name in ("return", "call", "call_indirect", "constant")},
+}
 
 
 @dataclass(slots=True)

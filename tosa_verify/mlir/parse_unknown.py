@@ -17,7 +17,7 @@ _PIECE = token(rf"({STRING}|->|[%#!@^]?[\w$.]++|\S)")
 _RESULT = rf"{VALUE_NAME}(?::[0-9]++)?"
 _NEXT_STATEMENT = re.compile(
     rf'(?:{_RESULT}(?:\s*+,\s*+{_RESULT})*\s*+=\s*+)?(?:"[\w$.]++"\s*+\(|[A-Za-z_]\w*+\.[A-Za-z_]'
-    rf"|(?:return|call|module)\b)|\^|{SIGIL_NAME}\s*+=|\{{-#"
+    rf"|(?:return|call|call_indirect|constant|module)\b)|\^|{SIGIL_NAME}\s*+=|\{{-#"
 )
 _UNFINISHED = (",", ":", "=", "->")
 _BEFORE_RESULT_TYPES = (":", "->", "to", "into")

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import inf
 
 from tosa_verify.ir.types import FLOAT_FORMATS, ElementType, element_type
 from tosa_verify.symbolic import elements, integers, intervals
@@ -57,6 +56,10 @@ def _is_exact(value: Expr, element: ElementType) -> bool:
     return atom.kind == "special"
 
 
+def _neutral_float(kind: str) -> Expr:
+    return elements.special("nan" if kind.endswith("num") else "inf" if kind == "min" else "-inf")
+
+
 def _is_erratic(value: Expr) -> bool:
     """Whether `value` may be an infinity, a NaN or garbage by the program's own doing."""
 
@@ -67,9 +70,9 @@ def _is_erratic(value: Expr) -> bool:
             return _is_erratic(atom.args[0])
         if atom.kind == "apply":
             return str(atom.data).startswith("ieee_") or any(map(_is_erratic, atom.args))
-        if atom.kind == "extremum":  # its start, which also stands for the padding, loses to any candidate
-            body, start = atom.args[:2]
-            return _is_erratic(substitute(body, {start.atom: ZERO}) if start.atom is not None else body)
+        if atom.kind == "extremum":  # the neutral value, which stands for padding, loses to any other
+            neutral = {_neutral_float(atom.data[0]).atoms[0]: ZERO}
+            return any(_is_erratic(substitute(arg, neutral)) for arg in atom.args[:2])
         return atom.kind == "special" or (atom.kind == "read" and atom.data.erratic)
 
     return any(map(erratic, value.atoms))
@@ -184,10 +187,9 @@ class Arithmetic:
 
     def neutral(self, kind: str, among: Expr) -> Expr:
         """A value that `kind` never prefers to `among`, which makes it a harmless start for a reduction."""
-        end = self.element.limits[kind.startswith("min")]
         if not self.element.is_float or self.is_finite(among):
-            return lift(end)
-        return elements.special("nan" if kind.endswith("num") else str(inf if end > 0 else -inf))
+            return lift(self.element.limits[kind.startswith("min")])
+        return _neutral_float(kind)
 
     def extremum(self, kind: str, box: Sequence[Expr], candidate: Expr, start: Expr) -> Expr:
         candidate, start = self.operand(candidate), self.operand(start)
@@ -213,4 +215,8 @@ class Arithmetic:
         exact = self.settle(value)
         if target.element.is_integer:
             return target.function(f"nearest_{self.element}", [exact]) if self.element.is_float else exact
-        return target.settle(exact) if exact.reads or exact.reduces or self.element.is_float else exact
+        return target.settle(exact) if self.element.is_float else target.from_integer(exact)
+
+    def from_integer(self, exact: Expr) -> Expr:
+        """In a float type. A count that varies with the position stays loose, as avg_pool2d's divisor is."""
+        return self.settle(exact) if exact.reads or exact.reduces or exact.value is not None else exact

@@ -195,9 +195,15 @@ def clz(context: Context) -> Tensor:
 @defines("tosa.abs")
 def absolute(context: Context) -> Tensor:
     math = context.arithmetic()
-    if context.element.is_float:
-        return named_function(context)
-    return _uniform(context, "int", lambda a: maximum(math.settle(a), -math.settle(a)))
+
+    def magnitude(value: Expr) -> Expr:
+        if context.element.is_integer:
+            return maximum(math.settle(value), -math.settle(value))
+        result = math.function(context.op.name, [math.settle(value)])
+        is_one_already = value.atom is not None and value.atom.data == result.atoms[0].data
+        return value if is_one_already else result
+
+    return _uniform(context, "int float", magnitude)
 
 
 _NAMED = ("ceil", "cos", "erf", "exp", "floor", "log", "pow", "reciprocal", "rsqrt", "sigmoid", "sin", "tanh")

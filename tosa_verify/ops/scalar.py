@@ -182,7 +182,7 @@ def cast(context: Context) -> Tensor:
         if new.is_integer and new.bits <= old.bits:
             return value
         exact = source.unsigned(value) if name in ("extui", "uitofp") else source.signed(value)
-        return target.settle(exact) if new.is_float and (exact.reads or exact.reduces) else exact
+        return target.from_integer(exact) if new.is_float else exact
 
     return _computed(context, converted)
 

@@ -14,72 +14,16 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor import Dense, Pattern, execute, probe
-from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, element_type
-from tosa_verify.ops.arithmetic import covers
+from tosa_verify.ir import ElementType, Graph, Spec
+from tosa_verify.prover.precision import does_float_arithmetic, roundings, rounds_more
+from tosa_verify.symbolic.graphs import map_graph
 
 Shape = tuple[int, ...]
 Planted = Mapping[int, Mapping[Shape, int | float]]
 # Above this many elements in any tensor, single elements are evaluated instead.
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
-_COMPARING = {
-    *(
-        "argmax",
-        "clamp",
-        "cmpf",
-        "equal",
-        "greater",
-        "greater_equal",
-        "max_pool2d",
-        "reduce_max",
-        "reduce_min",
-    ),
-    *("maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf"),
-}
-_EXACT_ON_FLOATS = _COMPARING | {
-    *("const", "constant", "identity", "cast", "extf", "truncf", "dim", "empty", "generic"),
-    *("concat", "gather", "pad", "reshape", "reverse", "slice", "tile", "transpose"),
-    *("collapse_shape", "expand_shape", "abs", "select"),
-}
-
-
-def elements_of(op: Op) -> Iterator[ElementType]:
-    types = [value.type for value in (*op.operands, *op.results)]
-    for kind in (*types, op.attributes.get("acc_type")):
-        element = kind.element if isinstance(kind, TensorType) else kind
-        if isinstance(element, ElementType):
-            yield element
-
-
-def float_formats(graph: Graph) -> set[str]:
-    return {e.name for op in graph.ops for inner in op.walk() for e in elements_of(inner) if e.is_float}
-
-
-def _inexact_ops(graph: Graph) -> Iterator[Op]:
-    return (i for op in graph.ops for i in op.walk() if i.name.partition(".")[2] not in _EXACT_ON_FLOATS)
-
-
-def does_float_arithmetic(graph: Graph) -> bool:
-    return any(element.is_float for op in _inexact_ops(graph) for element in elements_of(op))
-
-
-def compares_floats(graph: Graph) -> bool:
-    ops = (inner for op in graph.ops for inner in op.walk() if inner.name.partition(".")[2] in _COMPARING)
-    return any(element.is_float for op in ops for element in elements_of(op))
-
-
-def _roundings(graph: Graph) -> set[ElementType]:
-    """The float types to which some value is rounded."""
-    found = {element for op in _inexact_ops(graph) for element in elements_of(op)}
-    for op in (inner for outer in graph.ops for inner in outer.walk()):
-        if op.name in ("tosa.cast", "arith.truncf") and len(list(elements_of(op))) > 1:
-            old, new, *_ = elements_of(op)
-            found |= {new} if new.is_float and not (old.is_float and covers(new, old)) else set()
-    return {element for element in found if element.is_float}
-
-
-def _rounds_more(these: set[ElementType], those: set[ElementType]) -> bool:
-    return any(not covers(new, old) for new in these - those for old in those or {element_type("f32")})
+_GARBAGE_TRIES = 6
 
 
 def _palettes(element: ElementType) -> dict[str, tuple[int | float, ...] | None]:
@@ -208,6 +152,16 @@ def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES)
     return tuple(columns)
 
 
+def _with_other_garbage(graph: Graph) -> Iterator[Graph]:
+    """Copies in which each `tensor.empty` has other contents, which the executor derives from its name."""
+    for attempt in range(_GARBAGE_TRIES if any(op.name == "tensor.empty" for op in graph.ops) else 0):
+        copy = map_graph(graph, lambda formula: formula)
+        for op in copy.ops:
+            if op.name == "tensor.empty":
+                op.results[0].name += f" {attempt}"
+        yield copy
+
+
 class Runner:
     """`narrowed` says that the target sums in a narrower float type than the source."""
 
@@ -217,12 +171,14 @@ class Runner:
         """With `points`, one index for each output, only those elements are evaluated."""
         self._graphs, self._spec, self._points = (source, target), spec, points
         self._inexact = does_float_arithmetic(source) or does_float_arithmetic(target)
-        before, after = _roundings(source), _roundings(target)
-        self._narrowed = narrowed or _rounds_more(after, before)
-        self._widened = _rounds_more(before, after)
+        before, after = roundings(source), roundings(target)
+        self._narrowed = narrowed or rounds_more(after, before)
+        self._widened = rounds_more(before, after)
 
-    def _run(self, side: int, inputs: Sequence[Pattern], exact: bool) -> list[Any]:
-        graph, wrapping = self._graphs[side], side == 1
+    def _run(
+        self, side: int, inputs: Sequence[Pattern], exact: bool, graph: Graph | None = None
+    ) -> list[Any]:
+        graph, wrapping = graph or self._graphs[side], side == 1
         if self._points is None:
             return execute(graph, [p.array() for p in inputs], self._spec, exact=exact, wrapping=wrapping)
         return [
@@ -242,6 +198,11 @@ class Runner:
                 mask & self._counts(_cancellation(inputs), *map(np.asarray, runs))
                 for mask, runs in zip(masks, ideal, strict=True)
             ]
+        if any(mask.any() for mask in masks):
+            for rival in _with_other_garbage(self._graphs[0]):
+                # Where the source itself gives garbage, anything may replace it.
+                again = zip(masks, expected, self._run(0, inputs, False, rival), strict=True)
+                masks = [mask & ~np.asarray(unequal(a, b)) for mask, a, b in again]
         for output, mask in enumerate(masks):
             if mask.any():
                 first = tuple(int(i) for i in np.unravel_index(int(mask.argmax()), mask.shape))

@@ -13,8 +13,8 @@ from tosa_verify.symbolic.intervals import Interval
 from tosa_verify.symbolic.terms import REDUCTIONS, Atom, Cond, Expr, Monomial, Number, lift, monomial_range
 
 # The floats that are no rational number stand for numbers beyond every finite float, in their own order.
-_BEYOND = 1 << 1100
-SPECIAL_VALUES = {"-inf": -_BEYOND, "inf": _BEYOND, "nan": 2 * _BEYOND, "-0": 3 * _BEYOND}
+# They are powers of different odd primes, so that no float times one of them is another.
+SPECIAL_VALUES = {"-inf": -(3**700), "inf": 3**700, "nan": 5**480, "-0": 7**400}
 
 
 def _number(value: Number, real: bool) -> str:

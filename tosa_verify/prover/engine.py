@@ -10,9 +10,9 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
 from tosa_verify.ops.context import Requirement, Setting, Tensor
 from tosa_verify.ops.elaborate import declared_sizes, elaborate, unknown_tensor
-from tosa_verify.prover.differences import compares_floats, does_float_arithmetic, float_formats
 from tosa_verify.prover.facts import Facts, defined, narrow
 from tosa_verify.prover.goals import Goal
+from tosa_verify.prover.precision import NARROW_OP, computes_narrower, float_formats, reliances
 from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.refutation import Refuter, index_name, input_name
 from tosa_verify.prover.replay import element_of, signature_mismatch
@@ -20,11 +20,6 @@ from tosa_verify.prover.search import smallest
 from tosa_verify.prover.solver import OutOfTime, Solver
 from tosa_verify.prover.values import Comparison
 from tosa_verify.results import (
-    FINITE_INPUTS,
-    NO_OVERFLOW,
-    ONE_ZERO,
-    REAL_ARITHMETIC,
-    SMALL_SIZES,
     Obligation,
     Result,
     Verdict,
@@ -34,7 +29,7 @@ from tosa_verify.symbolic.graphs import formulas_in, map_graph
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import all_of, eq, ge
 from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, atoms_in
+from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Cond, Expr
 
 
 class _Decided(Exception):
@@ -62,6 +57,13 @@ def requirements_of(
         values[op.results[0]] = result
 
 
+def _at_both_ends(cond: Cond) -> Cond:
+    """A condition on a loop holds at every point, but as an assumption it would speak of just one."""
+    loops = [variable for variable in cond.variables if variable.args]
+    ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
+    return all_of([cond, *(Substitution(end)(cond) for end in ends)]) if loops else cond
+
+
 def source_conditions(problem: Problem) -> list[Requirement | Cond]:
     """What makes the source legal. Raises IllegalOp where nothing can."""
     values = dict(zip(problem.source.inputs, input_tensors(problem, problem.shapes), strict=True))
@@ -73,7 +75,7 @@ def source_conditions(problem: Problem) -> list[Requirement | Cond]:
     ):
         if requirement.cond is FALSE:
             raise IllegalOp(requirement.op, f"it is not so that {requirement.text}")
-        conditions.append(requirement)
+        conditions.append(replace(requirement, cond=_at_both_ends(requirement.cond)))
     return conditions
 
 
@@ -86,7 +88,7 @@ class _Attempt:
         self.problem, self.refute, self.unroll = problem, refute, unroll
         self.solver = Solver(options, problem.name)
         self.obligations: list[Obligation] = []
-        self.relies_on: dict[str, None] = {}
+        self.relies_on: tuple[str, ...] = ()
         self.working_on = "the source's conditions"
         self.ranks: list[int] = []
 
@@ -97,7 +99,7 @@ class _Attempt:
             obligations=tuple(self.obligations),
             reason=reason,
             location=location,
-            relies_on=tuple(self.relies_on) if verdict == "proved" else (),
+            relies_on=self.relies_on if verdict == "proved" else (),
             spec=self.problem.spec.version,
         )
 
@@ -170,8 +172,13 @@ class _Attempt:
                 return
             for axis, sizes in enumerate(zip(old.shape, new.shape, strict=True)):
                 self.oblige(f"{which} keeps its size (axis {axis})", eq(*sizes), None)
-        for output, (old, new) in enumerate(pairs if compare_values else ()):
+        if not compare_values:
+            return
+        for output, (old, new) in enumerate(pairs):
             self.check_values(output, old, new, "" if len(pairs) == 1 else f"result {output}: ")
+        if computes_narrower(source, target):
+            self.oblige(NARROW_OP, FALSE, target.location)
+        self.relies_on = reliances(problem)
 
     def check_legality(
         self, target: Graph, values: dict[Value, Tensor], setting: Setting, narrowed: Substitution
@@ -216,7 +223,6 @@ class _Attempt:
         self.working_on = f"{prefix}the values are equal"
         index = [index_variable(index_name(output, axis), size) for axis, size in enumerate(source.shape)]
         expected, actual = source.at(*index), target.at(*index)
-        self.note_reliance(expected, actual)
         seconds: dict[str, float] = {}
         failed: list[Goal] = []
 
@@ -245,27 +251,6 @@ class _Attempt:
                 )
             elif len(failed) > tried or not self.refute:
                 self.try_to_refute(failed[-1:])
-
-    def note_reliance(self, *elements: Expr) -> None:
-        atoms = list(atoms_in(*elements))
-        ops = (inner for op in self.problem.target.ops for inner in op.walk())
-        on_sizes = any(
-            op.name in ("arith.addi", "arith.subi", "arith.muli") and str(op.results[0].type) == "index"
-            for op in ops
-        )
-        arithmetic = does_float_arithmetic(self.problem.source) or does_float_arithmetic(self.problem.target)
-        sums = [
-            e for e in (*elements, *(a.args[0] for a in atoms if a.kind == "wrap")) if not e.real and e.reads
-        ]
-        for reliance, applies in (
-            (REAL_ARITHMETIC, arithmetic),
-            (ONE_ZERO, compares_floats(self.problem.source) or compares_floats(self.problem.target)),
-            (SMALL_SIZES, on_sizes and bool(self.problem.parameters)),
-            (NO_OVERFLOW, any(e.reduces or e.atom is None for e in sums)),
-            (FINITE_INPUTS, self.problem.assume_finite and any(atom.real for atom in atoms)),
-        ):
-            if applies:
-                self.relies_on[reliance] = None
 
     def try_to_refute(self, goals: Sequence[Goal]) -> None:
         if not self.refute:

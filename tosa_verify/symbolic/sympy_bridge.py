@@ -60,7 +60,9 @@ def from_sympy(expression: Any, variables: Mapping[str, Expr]) -> Expr | Cond:
         if node is sympy.true or node is sympy.false:
             return TRUE if node is sympy.true else FALSE
         if node.is_Relational:
-            return _RELATIONS[node.rel_op](formula(node.lhs), formula(node.rhs))
+            # SymPy divides a comparison by a coefficient. The content is positive, so it keeps the direction.
+            difference = (node.lhs - node.rhs).as_content_primitive()[1]
+            return _RELATIONS[node.rel_op](formula(difference), 0)
         if isinstance(node, sympy.And | sympy.Or):
             return (logic.all_of if isinstance(node, sympy.And) else logic.any_of)(map(condition, node.args))
         if isinstance(node, sympy.Not):

@@ -1,0 +1,7 @@
+// refuted: f16 loses the smaller operand
+func.func @main(%x: tensor<4xf16>, %y: tensor<4xf16>) -> (tensor<4xf32>) {
+%a = tosa.add %x, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
+%b = tosa.sub %a, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
+%r = tosa.cast %b : (tensor<4xf16>) -> tensor<4xf32>
+return %r : tensor<4xf32>
+}

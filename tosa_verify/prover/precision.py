@@ -1,0 +1,89 @@
+"""What a program does with its numbers, as its ops show it, and so what a proof about it relies on."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from itertools import islice
+
+from tosa_verify.ir import ElementType, Graph, Op, TensorType, element_type
+from tosa_verify.ops.arithmetic import covers
+from tosa_verify.prover.problem import Problem
+from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, SMALL_SIZES
+
+NARROW_OP = "no float op is narrower than the source's"
+_COMPARING = {
+    *("argmax", "clamp", "cmpf", "equal", "greater", "greater_equal"),
+    *("max_pool2d", "reduce_max", "reduce_min"),
+    *("maximum", "maximumf", "maxnumf", "minimum", "minimumf", "minnumf"),
+}
+_EXACT_ON_FLOATS = _COMPARING | {
+    *("const", "constant", "identity", "cast", "extf", "truncf", "dim", "empty", "generic"),
+    *("concat", "gather", "pad", "reshape", "reverse", "slice", "tile", "transpose"),
+    *("collapse_shape", "expand_shape", "abs", "select"),
+}
+_OVERFLOWING = {
+    *("abs", "add", "addi", "mul", "muli", "negate", "shli", "sub", "subi"),
+    *("divsi", "remsi", "intdiv", "reduce_sum", "avg_pool2d"),
+    *("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "fully_connected", "matmul"),
+}
+
+
+def elements_of(op: Op) -> Iterator[ElementType]:
+    types = [value.type for value in (*op.operands, *op.results)]
+    for kind in (*types, op.attributes.get("acc_type")):
+        element = kind.element if isinstance(kind, TensorType) else kind
+        if isinstance(element, ElementType):
+            yield element
+
+
+def float_formats(graph: Graph) -> set[str]:
+    return {e.name for op in graph.ops for inner in op.walk() for e in elements_of(inner) if e.is_float}
+
+
+def _inexact_ops(graph: Graph) -> Iterator[Op]:
+    return (i for op in graph.ops for i in op.walk() if i.name.partition(".")[2] not in _EXACT_ON_FLOATS)
+
+
+def does_float_arithmetic(graph: Graph) -> bool:
+    return any(element.is_float for op in _inexact_ops(graph) for element in elements_of(op))
+
+
+def roundings(graph: Graph) -> set[ElementType]:
+    """The float types to which some value is rounded."""
+    found = {element for op in _inexact_ops(graph) for element in elements_of(op)}
+    for op in (inner for outer in graph.ops for inner in outer.walk()):
+        if op.name in ("tosa.cast", "arith.truncf") and len(list(elements_of(op))) > 1:
+            old, new, *_ = elements_of(op)
+            found |= {new} if new.is_float and not (old.is_float and covers(new, old)) else set()
+    return {element for element in found if element.is_float}
+
+
+def rounds_more(these: set[ElementType], those: set[ElementType]) -> bool:
+    return any(not covers(new, old) for new in these - those for old in those or {element_type("f32")})
+
+
+def computes_narrower(source: Graph, target: Graph) -> bool:
+    """Whether the target does arithmetic in a float type that is narrower than each that the source rounds to."""
+    wanted = roundings(source)
+    used = {element for op in _inexact_ops(target) for element in elements_of(op) if element.is_float}
+    return bool(wanted) and any(not any(covers(new, old) for old in wanted) for new in used)
+
+
+def reliances(problem: Problem) -> tuple[str, ...]:
+    """Taken from the ops, since a formula no longer shows what was simplified away."""
+    graphs = problem.source, problem.target
+
+    def named(names: Container[str]) -> list[Op]:
+        ops = (inner for graph in graphs for op in graph.ops for inner in op.walk())
+        return [op for op in ops if op.name.partition(".")[2] in names]
+
+    # By the first operand: a float product has an integer shift too.
+    integers = {e.name for op in named(_OVERFLOWING) for e in islice(elements_of(op), 1) if not e.is_float}
+    applies = {
+        REAL_ARITHMETIC: any(map(does_float_arithmetic, graphs)),
+        ONE_ZERO: any(element.is_float for op in named(_COMPARING) for element in elements_of(op)),
+        SMALL_SIZES: "index" in integers and bool(problem.parameters),
+        NO_OVERFLOW: bool(integers - {"index"}),
+        FINITE_INPUTS: problem.assume_finite and any(map(float_formats, graphs)),
+    }
+    return tuple(reliance for reliance, needed in applies.items() if needed)
