@@ -1,6 +1,7 @@
 """Audits of real builds, and of wrappers that spoil one."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -11,19 +12,35 @@ import pytest
 from tosa_verify import audit
 
 
-def run_line_fails(finding, opt=None):
+REPRODUCERS = sorted((Path(__file__).parents[2] / "docs/findings").glob("*.mlir"))
+
+
+def run_line(file, opt=None):
     """Runs the RUN line as lit does. `opt` takes the place of the audited build."""
-    command = Path(finding.file).read_text().splitlines()[0].removeprefix("// RUN: ")
+    command = Path(file).read_text().splitlines()[0].removeprefix("// RUN: ")
     if opt:
         command = command.replace(shlex.split(command)[0], opt, 1)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command.replace("%s", shlex.quote(finding.file))],
+    return subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command.replace("%s", shlex.quote(str(file)))],
         env={**os.environ, "PATH": path},
         capture_output=True,
+        text=True,
     )
+
+
+def run_line_fails(finding, opt=None):
+    done = run_line(finding.file, opt)
     assert done.returncode in (0, 1), done.stderr
     return done.returncode == 1
+
+
+@pytest.mark.parametrize("file", REPRODUCERS, ids=lambda file: file.stem)
+def test_a_documented_fault_shows_as_its_reproducer_says(tool, file):
+    done = run_line(file, tool("mlir-opt-22"))
+    symptom = re.search(r"// LLVM 22: (?:\w+\.\w+: )?(.*)", file.read_text())[1]
+    assert done.returncode == 1
+    assert symptom in " ".join((done.stdout + done.stderr).split())
 
 
 @pytest.mark.parametrize(

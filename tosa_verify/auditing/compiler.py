@@ -108,7 +108,9 @@ class Compiler:
         errors: dict[str, str] = {}
         for line, message in _ERROR.findall(result.stderr):
             errors.setdefault(names[bisect_right(separators, int(line))], message)
-        otherwise = "the compiler printed no output" if errors else result.stderr.strip().partition("\n")[0]
+        # Where nothing came out, the first message, such as that of an unknown pass, is about them all.
+        first = next(iter(errors.values()), result.stderr.strip().partition("\n")[0])
+        otherwise = "" if outputs and errors else first
         missing = [name for name in names if name not in outputs]
         return outputs, {
             name: errors.get(name) or otherwise or "the compiler printed nothing" for name in missing

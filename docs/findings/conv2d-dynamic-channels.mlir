@@ -1,0 +1,11 @@
+// RUN: mlir-opt-22 %s '--pass-pipeline=builtin.module(func.func(tosa-to-linalg-named))' --mlir-print-op-generic | tosa-verify check %s -
+// linalg/conv2d: illegal op: linalg.generic: axis N of operand N has the size N of d3 [dynamic result channels]
+// LLVM 22: linalg.generic: axis 3 of operand 1 has the size 2 of d3, but it is 1
+module {
+  func.func @main(%arg0: tensor<1x1x1x1xf32>, %arg1: tensor<2x1x1x1xf32>, %arg2: tensor<2xf32>) -> (tensor<1x1x1x?xf32>) {
+    %0 = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
+    %1 = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
+    %2 = "tosa.conv2d"(%arg0, %arg1, %arg2, %0, %1) {acc_type = f32, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>} : (tensor<1x1x1x1xf32>, tensor<2x1x1x1xf32>, tensor<2xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<1x1x1x?xf32>
+    "func.return"(%2) : (tensor<1x1x1x?xf32>) -> ()
+  }
+}
