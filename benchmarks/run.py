@@ -1,15 +1,16 @@
 """Measures the speed and memory of tosa-verify beside its baselines, and prints Markdown tables.
 
-Run `python -m benchmarks.run [PART...]` on an idle machine, with mlir-opt-22, mlir-runner-22 and Arm's
-tosa-tools on PATH. Commands are timed as whole processes, best of three. Memory is the peak of the largest
-process.
+Run `python -m benchmarks.run [PART...]` on an idle machine, with the tools that `.ci/run` installs on PATH.
+docs/performance.md gives the method.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,8 @@ from typing import Any, NamedTuple
 
 from benchmarks import executor, plain_z3
 from benchmarks.programs import network, transposed_convolution
+from tosa_verify.explore.instances import Instances
+from tosa_verify.explore.sliders import frame
 
 OPT = "mlir-opt-22"
 DECOMPOSE = "--tosa-optional-decompositions"
@@ -177,7 +180,28 @@ def growth(folder: Path) -> None:
     table("Growth, lowered to Linalg", "Network | Verdict | Seconds | MB | Time ratio | Memory ratio", rows)
 
 
-PARTS = {part.__name__: part for part in (rules, baseline, pairs, networks, execution, growth)}
+def audits(folder: Path) -> None:
+    def row(llvm: int) -> list[object]:
+        run = measure("audit", "--opt", f"mlir-opt-{llvm}", "--out", folder / "audit", repeats=1)
+        return [llvm, *run.cells()[1:]]
+
+    table("A whole audit", "LLVM | Seconds | MB", map(row, (15, 16, 19, 22)))
+
+
+def explorer(_: Path) -> None:
+    instances = Instances("transpose_conv2d/strided", {"stride_y": 2, "stride_x": 2}, "1.0", None, {})
+    milliseconds = []
+    for size, kernel, stride, pad in itertools.product((1, 3, 6), (1, 3, 5), (2, 4), (0, 3)):
+        point = {"IH": size, "IW": size, "KH": kernel, "KW": kernel, "stride_y": stride, "stride_x": stride}
+        start = time.perf_counter()
+        page = frame(instances, {**instances.start, **point, "out_pad_bottom": pad})
+        milliseconds.append((time.perf_counter() - start) * 1000)
+        assert "agrees" in page
+    row = [len(milliseconds), f"{statistics.median(milliseconds):.0f}", f"{max(milliseconds):.0f}"]
+    table("The explorer's redraw, without the browser", "Slider positions | Median, ms | Slowest, ms", [row])
+
+
+PARTS = {p.__name__: p for p in (rules, baseline, pairs, networks, execution, growth, audits, explorer)}
 
 
 def main() -> None:
