@@ -11,7 +11,6 @@ import pytest
 
 from tosa_verify import audit
 
-
 REPRODUCERS = sorted((Path(__file__).parents[2] / "docs/findings").glob("*.mlir"))
 
 
