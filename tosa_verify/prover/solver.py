@@ -114,8 +114,10 @@ class Query:
             if answer == "unsat" or (answer == "unknown" and self._nonlinear):
                 return answer
             lemmas, guessing = product_lemmas(values)
+            # Facts about functions bring moduli of 2**32, which are slow, so those about products go first.
             # The solver can move a function's arguments for ever. The executor judges the model in any case.
-            if corrections < _CORRECTING_ROUNDS and (wrong := function_lemmas(values)):
+            correcting = (guessing or not lemmas) and corrections < _CORRECTING_ROUNDS
+            if correcting and (wrong := function_lemmas(values)):
                 lemmas, corrections = lemmas + wrong, corrections + 1
             if answer == "sat" and not lemmas:
                 self.model = _model(values)
