@@ -33,20 +33,16 @@ class _Z3:
 
 
 class _Cvc5:
-    # Its limit for one query can only be set once, so it is the same for all.
-    _EFFORT = 2_000_000
+    # A step of cvc5 takes much longer than one of Z3.
+    _STEP = 4
 
     def __init__(self) -> None:
         import cvc5
 
         terms = cvc5.TermManager()
         self._solver = cvc5.Solver(terms)
-        for option, value in (
-            ("incremental", "true"),
-            ("produce-models", "true"),
-            ("rlimit-per", self._EFFORT),
-        ):
-            self._solver.setOption(option, str(value))
+        self._solver.setOption("incremental", "true")
+        self._solver.setOption("produce-models", "true")
         self._symbols = cvc5.SymbolManager(terms)
         self._parser = cvc5.InputParser(self._solver, self._symbols)
         self._language = cvc5.InputLanguage.SMT_LIB_2_6
@@ -60,6 +56,8 @@ class _Cvc5:
         return "".join(printed)
 
     def check(self, effort: int, milliseconds: int) -> str:
+        self._solver.setOption("reproducible-resource-limit", str(effort // self._STEP))
+        self._solver.setOption("tlimit-per", str(milliseconds))
         return self.send("(check-sat)").split()[0]
 
 

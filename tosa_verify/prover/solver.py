@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from tosa_verify.prover.backend import Backend, open_backend
@@ -148,10 +148,7 @@ class Solver:
         self._deadline = time.monotonic() + options.timeout
         self._proved: dict[tuple[Cond, ...], bool] = {}
         self._dumped = 0
-
-    @cached_property
-    def _backend(self) -> Backend:
-        return open_backend(self._options.solver)
+        self._backend = cache(open_backend)
 
     @cached_property
     def _folder(self) -> Path:
@@ -169,14 +166,16 @@ class Solver:
             raise OutOfTime
 
     @contextmanager
-    def query(self, conds: Iterable[Cond]) -> Iterator[Query]:
-        self._backend.send("(push 1)")
+    def query(self, conds: Iterable[Cond], solver: str = "z3") -> Iterator[Query]:
+        """Searches stay with Z3, which is faster at them. What they find is replayed, so needs no second opinion."""
+        backend = self._backend(solver)
+        backend.send("(push 1)")
         try:
-            query = Query(self._backend, self._deadline)
+            query = Query(backend, self._deadline)
             query.add(conds)
             yield query
         finally:
-            self._backend.send("(pop 1)")
+            backend.send("(pop 1)")
 
     def proves(
         self, goal: Cond, hypotheses: Sequence[Cond], guard: Cond = TRUE, name: str = "a step"
@@ -198,7 +197,7 @@ class Solver:
         if key not in self._proved:
             if all_of(conds) in (TRUE, FALSE):
                 return all_of(conds) is FALSE
-            with self.query(conds) as query:
+            with self.query(conds, self._options.solver) as query:
                 answer = query.solve()
                 self._dump(name, query, answer)
             self._proved[key] = answer == "unsat"
