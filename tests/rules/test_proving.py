@@ -10,6 +10,7 @@ import pytest
 import z3
 
 from tosa_verify import InputError, prove, rule, tosa
+from tosa_verify.prover import backend
 from tosa_verify.rules import proving
 
 
@@ -103,8 +104,26 @@ def test_wrong_options_are_refused(options, message):
         prove(reversing([0]), **options)
 
 
+def test_a_dump_has_every_obligation(tmp_path):
+    for result in prove("transpose_conv2d", jobs=1, dump_smt=tmp_path):
+        files = tmp_path.glob(f"{result.name.replace('/', '-')}*/*.smt2")
+        dumped = {path.read_text().partition("\n")[0].removeprefix("; ") for path in files}
+        assert {obligation.name.partition(" [dtype")[0] for obligation in result.obligations} <= dumped
+
+
 def test_a_dump_overwrites_nothing(tmp_path):
     (tmp_path / "mine.txt").write_text("kept")
     with pytest.raises(InputError, match="not empty"):
         prove(reversing([0]), dump_smt=tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_cvc5_proves_the_obligations_and_a_broken_twin_is_still_refuted(monkeypatch):
+    pytest.importorskip("cvc5")
+    report = prove("transpose_conv2d/strided", "history/strided", solver="cvc5", jobs=1)
+    assert {result.name: result.verdict for result in report} == {
+        "transpose_conv2d/strided": "proved",
+        "history/strided": "refuted",
+    }
+    monkeypatch.setattr(backend._Cvc5, "check", lambda *limits: "unknown")
+    assert prove("transpose_conv2d/strided", solver="cvc5", jobs=1)[0].verdict == "unknown"

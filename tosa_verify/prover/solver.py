@@ -24,6 +24,8 @@ from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Number
 # Limits are counted in the solver's steps and in rounds, not in seconds, so that a verdict is repeatable.
 LINEAR_EFFORT = 5_000_000
 NONLINEAR_EFFORT = 1_000_000
+# The name of a query that serves a simplification, not an obligation.
+_STEP = "a step"
 _ROUNDS = 80
 _GUESSING_ROUNDS = 6
 _CORRECTING_ROUNDS = 16
@@ -146,7 +148,7 @@ class Solver:
     def __init__(self, options: Options, name: str = "query") -> None:
         self._options, self._name = options, name
         self._deadline = time.monotonic() + options.timeout
-        self._proved: dict[tuple[Cond, ...], bool] = {}
+        self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
         self._dumped = 0
         self._backend = cache(open_backend)
 
@@ -177,39 +179,47 @@ class Solver:
         finally:
             backend.send("(pop 1)")
 
-    def proves(
-        self, goal: Cond, hypotheses: Sequence[Cond], guard: Cond = TRUE, name: str = "a step"
-    ) -> bool:
+    def proves(self, goal: Cond, hypotheses: Sequence[Cond], guard: Cond = TRUE, name: str = _STEP) -> bool:
         """Whether `goal` follows from the hypotheses and the guard. False means only that it was not shown."""
-        if guard is FALSE:
-            return True
+        if goal is TRUE or guard is FALSE:
+            return self._evidently_refutes([FALSE], name)
         given = [*hypotheses, *conjuncts(guard)]
         if all(
-            part in given or self._refutes([*relevant(part, given), negate(part)], name)
+            self._evidently_refutes([part, negate(part)], name)
+            if part in given
+            else self._refutes([*relevant(part, given), negate(part)], name)
             for part in conjuncts(goal)
         ):
             return True
         # The parts of the guard that do not bear on the goal may still contradict each other.
         return guard is not TRUE and self._refutes([*relevant(guard, given)], name)
 
+    def _evidently_refutes(self, conds: list[Cond], name: str) -> bool:
+        """True. No solver is needed, but a dump has a file for every obligation."""
+        if self._options.dump_smt is not None and name != _STEP:
+            encoding = Encoding()
+            for cond in conds:
+                encoding.add(cond)
+            self._dump(name, "unsat", "; decided by the normal form\n" + encoding.take())
+        return True
+
     def _refutes(self, conds: list[Cond], name: str) -> bool:
         key = tuple(conds)
-        if key not in self._proved:
+        is_new = key not in self._answers
+        if is_new:
             if all_of(conds) in (TRUE, FALSE):
-                return all_of(conds) is FALSE
+                return all_of(conds) is FALSE and self._evidently_refutes(conds, name)
             with self.query(conds, self._options.solver) as query:
-                answer = query.solve()
-                self._dump(name, query, answer)
-            self._proved[key] = answer == "unsat"
-        return self._proved[key]
+                self._answers[key] = query.solve(), "".join(query.script if self._options.dump_smt else ())
+        if self._options.dump_smt is not None and (is_new or name != _STEP):
+            self._dump(name, *self._answers[key])
+        return self._answers[key][0] == "unsat"
 
-    def _dump(self, name: str, query: Query, answer: str) -> None:
-        if self._options.dump_smt is None:
-            return
+    def _dump(self, name: str, answer: str, script: str) -> None:
         self._dumped += 1
         header = f"; {' '.join(name.split())}\n(set-logic QF_UFNIRA)\n(set-info :status {answer})\n"
         path = self._folder / f"{self._dumped:04}-{_slug(name)}.smt2"
-        path.write_text(header + "".join(query.script) + "(check-sat)\n", encoding="utf-8")
+        path.write_text(header + script + "(check-sat)\n", encoding="utf-8")
 
 
 def _slug(text: str) -> str:
