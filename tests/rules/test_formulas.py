@@ -62,6 +62,8 @@ def test_python_branching_on_a_symbolic_value_says_what_to_write_and_where(branc
         (lambda a, b: a + (b > 0), "a condition is not a number"),
         (lambda a, b: where(a, 1, 0), "a number is not a condition"),
         (lambda a, b: len(range(a)), "is symbolic"),
+        (lambda a, b: where(a > 0 & b > 1, 1, 0), "bind tighter than a comparison"),
+        (lambda a, b: tosa.conv_2d, "Did you mean conv2d"),
         (lambda a, b: a**b, "exponent"),
         (lambda a, b: a + sympy.Symbol("c"), "c is not a declared parameter"),
     ],

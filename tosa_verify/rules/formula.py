@@ -157,6 +157,13 @@ class Formula(_Symbolic):
 
     __rtruediv__ = __truediv__
 
+    def __and__(self, other: Any) -> NoReturn:
+        raise InputError(
+            "& and | join conditions, and bind tighter than a comparison. Write (a > 0) & (b > 1)"
+        )
+
+    __rand__ = __or__ = __ror__ = __and__
+
     def __index__(self) -> int:
         value = as_expr(self).value
         if value is None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,9 @@ def blame(error: BaseException, file: str, context: str) -> InputError:
     """`error` as a message about the innermost line of `file` that it passed through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     cause = error.message if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, AttributeError) and error.name:
+        offered = getattr(error.obj, "__all__", None) or [n for n in dir(error.obj) if not n.startswith("_")]
+        cause += "".join(f". Did you mean {name}?" for name in get_close_matches(error.name, offered, n=1))
     if not frames:
         return InputError(f"{context}: {cause}", Location(file, 1))
     return InputError(

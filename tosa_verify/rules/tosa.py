@@ -6,7 +6,7 @@ A zero point or a pad value is a number, a formula, or a tensor of shape [1].
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,31 +17,64 @@ from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_e
 from tosa_verify.rules.formula import Integer
 
 __all__ = [
+    "abs",
     "add",
     "apply_scale",
+    "arithmetic_right_shift",
     "avg_pool2d",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
     "cast",
+    "ceil",
     "clamp",
+    "clz",
     "concat",
     "const",
     "conv2d",
     "conv3d",
+    "cos",
     "depthwise_conv2d",
+    "equal",
+    "erf",
+    "exp",
+    "floor",
     "fully_connected",
+    "greater",
+    "greater_equal",
     "identity",
+    "intdiv",
+    "log",
+    "logical_and",
+    "logical_left_shift",
+    "logical_not",
+    "logical_or",
+    "logical_right_shift",
+    "logical_xor",
     "matmul",
     "max_pool2d",
     "maximum",
     "minimum",
     "mul",
+    "negate",
     "pad",
+    "pow",
+    "reciprocal",
+    "reduce_all",
+    "reduce_any",
     "reduce_max",
     "reduce_min",
     "reduce_sum",
     "reshape",
     "reverse",
+    "rsqrt",
+    "select",
+    "sigmoid",
+    "sin",
     "slice",
     "sub",
+    "tanh",
     "tile",
     "transpose",
     "transpose_conv2d",
@@ -322,6 +355,44 @@ def clamp(
 ) -> Tensor:
     low, high = (element_value(value, known_element(_dtype(input))) for value in (min_val, max_val))
     return _op("clamp", [input], min_val=low, max_val=high, nan_mode=nan_mode)
+
+
+def _unary(name: str) -> Callable[[Tensor], Tensor]:
+    return lambda input: _op(name, [input])
+
+
+def _binary(name: str, dtype: str | None = None) -> Callable[[Tensor, Tensor], Tensor]:
+    return lambda input1, input2: _op(name, [input1, input2], dtype)
+
+
+abs, ceil, floor, reciprocal, rsqrt = map(_unary, ("abs", "ceil", "floor", "reciprocal", "rsqrt"))
+exp, log, erf, sigmoid, tanh, sin, cos = map(_unary, ("exp", "log", "erf", "sigmoid", "tanh", "sin", "cos"))
+clz, bitwise_not, logical_not = map(_unary, ("clz", "bitwise_not", "logical_not"))
+intdiv, pow = map(_binary, ("intdiv", "pow"))
+bitwise_and, bitwise_or, bitwise_xor = map(_binary, ("bitwise_and", "bitwise_or", "bitwise_xor"))
+logical_and, logical_or, logical_xor = map(_binary, ("logical_and", "logical_or", "logical_xor"))
+logical_left_shift, logical_right_shift = map(_binary, ("logical_left_shift", "logical_right_shift"))
+equal, greater, greater_equal = (_binary(name, "i1") for name in ("equal", "greater", "greater_equal"))
+
+
+def arithmetic_right_shift(input1: Tensor, input2: Tensor, round: bool = False) -> Tensor:
+    return _op("arithmetic_right_shift", [input1, input2], round=round)
+
+
+def negate(input: Tensor, *, input_zp: Integer = 0, output_zp: Integer = 0) -> Tensor:
+    return _op("negate", [input, _single(input_zp, input), _single(output_zp, input)])
+
+
+def select(condition: Tensor, on_true: Tensor, on_false: Tensor) -> Tensor:
+    return _op("select", [condition, on_true, on_false], _dtype(on_true))
+
+
+def reduce_all(input: Tensor, axis: int) -> Tensor:
+    return _op("reduce_all", [input], axis=number_or_formula(axis))
+
+
+def reduce_any(input: Tensor, axis: int) -> Tensor:
+    return _op("reduce_any", [input], axis=number_or_formula(axis))
 
 
 def reduce_sum(input: Tensor, axis: int) -> Tensor:
