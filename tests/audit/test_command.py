@@ -34,10 +34,20 @@ def test_every_format_names_the_fault(command):
     assert FAULTY in Path("page.html").read_text()
 
 
+def test_a_notebook_shows_findings_and_coverage_as_text(tool, tmp_path):
+    report = audit(tool("mlir-opt-22"), tmp_path / "<script>", subjects=[FAULTY], jobs=1)
+    shown = report._repr_html_()
+    assert "1 fault and 0 drifts" in shown and "not covered" in shown
+    assert "&lt;script&gt;" in shown and "<script>" not in shown
+
+
 def test_a_sound_subject_passes_and_the_report_claims_no_proof(command):
     status, output, _ = command(SOUND)
     assert status == 0 and "evidence, not proof" in output and output.splitlines()[-1].startswith("ok:")
     assert not Path("out").exists()
+    assert json.loads(command(SOUND, "--format", "json", "--html", "page.html")[1])["results"] == []
+    page = Path("page.html").read_text()
+    assert "evidence, not proof" in page and SOUND in page and 'class="badge' not in page
 
 
 def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):

@@ -101,7 +101,7 @@ def test_a_page_makes_its_folder_and_overwrites_no_source(tmp_path):
         with pytest.raises(tv.InputError, match=message):
             explore.write_html(tv.Report([]), path)
     assert (tmp_path / "rule.py").read_text() == "kept"
-    with pytest.raises(tv.InputError, match="expected a Report"):
+    with pytest.raises(tv.InputError, match="expected a report"):
         explore.write_html(tv.Result("f", "proved"), tmp_path / "report.html")
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tosa_verify.errors import Location
-from tosa_verify.results import Counterexample, Obligation, Report, Result, Verdict
+from tosa_verify.results import Counterexample, Result, Verdict
 
 Kind = Literal["wrong value", "wrong shape", "illegal op", "verifier failure", "crash", "hang", "drift"]
 Status = Literal[
@@ -72,14 +72,6 @@ class Coverage:
     def covered(self) -> int:
         return sum(self.cases.get(status, 0) for status in COVERED)
 
-    def _result(self, spec: str) -> Result:
-        """A sample proves nothing of the subject, so the result speaks only of the cases that were proved."""
-        proved = self.cases.get("proved", 0) + self.cases.get("left alone", 0)
-        gaps = tuple(Obligation(f"{count} not covered, {why}", "unknown") for why, count in self.gaps.items())
-        result = Result(f"{self.subject}: {proved} of {sum(self.cases.values())} cases", "proved", spec=spec)
-        unproved = replace(result, verdict="unknown", expected="unknown", reason="no case was proved")
-        return replace(result if proved else unproved, obligations=gaps)
-
 
 @dataclass(frozen=True, slots=True)
 class AuditReport:
@@ -111,7 +103,7 @@ class AuditReport:
             return 1
         return 0 if self.complete else 3
 
-    def as_report(self) -> Report:
-        """A result for each finding and each subject. Only a finding with a counterexample is `refuted`."""
-        parts: tuple[Finding | Coverage, ...] = (*self.faults, *self.drift, *self.coverage)
-        return Report([part._result(self.spec) for part in parts], self.spec, self.interrupted)
+    def _repr_html_(self) -> str:
+        from tosa_verify.explore.audit_view import notebook_html
+
+        return notebook_html(self)

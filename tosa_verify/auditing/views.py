@@ -26,14 +26,21 @@ def _section(title: str, findings: Sequence[Finding]) -> Iterator[str]:
         yield ""
 
 
-def _table(coverage: Sequence[Coverage]) -> Iterator[str]:
+def coverage_rows(coverage: Sequence[Coverage]) -> list[tuple[str, ...]]:
+    """The headings, then a row for each subject."""
     rows = [("Coverage", "cases", *COVERED, "not covered", "targets", "outputs that match a rule")]
     for each in coverage:
         total = sum(each.cases.values())
         counts = (total, *(each.cases.get(status, 0) for status in COVERED), total - each.covered)
         rules = ", ".join(f"{rule} {count}" for rule, count in each.rules.items()) or "no rule"
         reached = f"{each.targets - len(each.missed)}/{each.targets}"
-        rows.append((f"  {each.subject}", *map(str, counts), reached, rules))
+        rows.append((each.subject, *map(str, counts), reached, rules))
+    return rows
+
+
+def _table(coverage: Sequence[Coverage]) -> Iterator[str]:
+    headings, *subjects = coverage_rows(coverage)
+    rows = [headings, *((f"  {name}", *cells) for name, *cells in subjects)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *numbers, rules in rows:
         yield "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), rules])
@@ -46,7 +53,7 @@ def _gap_lines(coverage: Coverage, verbose: bool) -> list[str]:
     return lines + [f"not reached, {target}" for target in missed]
 
 
-def _summary(report: AuditReport) -> str:
+def summary(report: AuditReport) -> str:
     findings = (*report.faults, *report.drift)
     cases = sum(sum(each.cases.values()) for each in report.coverage)
     covered = sum(each.covered for each in report.coverage)
@@ -60,22 +67,28 @@ def _summary(report: AuditReport) -> str:
     )
 
 
+def remarks(report: AuditReport, verbose: bool) -> dict[str, Sequence[str]]:
+    """The lists that follow the table, by title. None is empty."""
+    gaps = [f"{each.subject}: {line}" for each in report.coverage for line in _gap_lines(each, verbose)]
+    lists = {
+        "Not covered": gaps,
+        "In the baseline, but not found": report.stale,
+        "Not finished": report.errors,
+    }
+    return {title: items for title, items in lists.items() if items}
+
+
 def to_text(report: AuditReport, verbose: bool = False) -> str:
     lines = [*_section("Faults", report.faults), *_section("Drift", report.drift)]
     lines += [*_table(report.coverage), EVIDENCE, ""]
-    gaps = [f"{each.subject}: {line}" for each in report.coverage for line in _gap_lines(each, verbose)]
-    for title, items in (
-        ("Not covered", gaps),
-        ("In the baseline, but not found", report.stale),
-        ("Not finished", report.errors),
-    ):
-        lines += [title, *(f"  {item}" for item in items), ""] if items else []
-    return "\n".join(map(printable, [*lines, _summary(report)]))
+    for title, items in remarks(report, verbose).items():
+        lines += [title, *(f"  {item}" for item in items), ""]
+    return "\n".join(map(printable, [*lines, summary(report)]))
 
 
 def to_json(report: AuditReport) -> str:
-    """`results` is as for the other commands."""
-    results = report.as_report().results
+    """`results` has the findings in the form of the other commands."""
+    results = [finding._result(report.spec) for finding in (*report.faults, *report.drift)]
     return records.dumps(
         **records.plain(report), note=EVIDENCE, exit_status=report.exit_status, results=results
     )
@@ -94,5 +107,5 @@ def to_junit(report: AuditReport) -> str:
         ]
         entries.append(Entry(each.subject, 0, 0, "", "\n".join([*counts, *_gap_lines(each, verbose=False)])))
     if not report.complete:
-        entries.append(Entry("the audit is complete", 0, 3, _summary(report), "\n".join(report.errors)))
+        entries.append(Entry("the audit is complete", 0, 3, summary(report), "\n".join(report.errors)))
     return suite("audit", entries)

@@ -41,7 +41,7 @@ def app(context: click.Context) -> None:
 
 def invoke(arguments: Sequence[str]) -> int:
     try:
-        return int(app.main(arguments, "tosa-verify", standalone_mode=False))
+        return int(app.main(arguments, "tosa-verify", standalone_mode=False, obj=arguments))
     except click.Abort:
         return INTERRUPTED
     except click.ClickException as error:

@@ -11,6 +11,7 @@ import click
 import tosa_verify
 from tosa_verify.cli import INTERRUPTED, options
 from tosa_verify.cli.console import show, tell
+from tosa_verify.cli.output import write_page
 from tosa_verify.cli.progress import working
 from tosa_verify.errors import Location
 
@@ -70,7 +71,5 @@ def audit(
     if junit:
         write_text(junit, views.to_junit(report))
     if html:
-        from tosa_verify.explore.page import write_html
-
-        write_html(report.as_report(), html)
+        write_page(report, html)
     return INTERRUPTED if report.interrupted else report.exit_status

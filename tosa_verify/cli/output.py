@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import show, tell, wants_colour
@@ -16,7 +19,19 @@ from tosa_verify.report.wording import printable
 from tosa_verify.results import Report
 
 if TYPE_CHECKING:
+    from tosa_verify.auditing.outcome import AuditReport
     from tosa_verify.rules.rule import Rule
+
+
+def write_page(report: Report | AuditReport, path: Path, rules: Iterable[Rule] = ()) -> None:
+    """The HTML page, headed by the command that made it."""
+    from tosa_verify.explore.page import write_html
+
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_html(
+        report, path, rules=rules, caption=shlex.join(["tosa-verify", *click.get_current_context().obj])
+    )
 
 
 @dataclass(frozen=True)
@@ -68,9 +83,5 @@ class Output:
             for line in save_report(report, self.save):
                 tell(printable(line))
         if self.html:
-            from tosa_verify.explore.page import write_html
-
-            with writing(self.html):
-                self.html.parent.mkdir(parents=True, exist_ok=True)
-            write_html(report, self.html, rules=rules)
+            write_page(report, self.html, rules)
         return INTERRUPTED if report.interrupted else report.exit_status

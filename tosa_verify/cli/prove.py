@@ -18,12 +18,21 @@ from tosa_verify.report.records import dumps
 _FEW_RULES = 8
 
 
+def _formulas(rule: tosa_verify.Rule, spec: str, exact: bool) -> dict[str, str]:
+    from tosa_verify.explore.formulas import ShortFormulas
+    from tosa_verify.explore.typeset import as_text
+
+    if exact:
+        return {name: str(formula.sympy()) for name, formula in rule.formulas(spec).items()}
+    return {
+        name: as_text(formula) for name, formula in ShortFormulas(rule._build(spec)[0]).definitions.items()
+    }
+
+
 @click.command(short_help="Prove rules for all valid parameters and tensor values.")
 @click.argument("selectors", nargs=-1, metavar="[NAME-PREFIX | FILE.py | DIR]...")
 @click.option("--list", "list_rules", is_flag=True, help="List the rules, and prove nothing.")
-@click.option(
-    "--formulas", is_flag=True, help="List the rules with their formulas as SymPy, and prove nothing."
-)
+@click.option("--formulas", is_flag=True, help="List the rules with their formulas, and prove nothing.")
 @options.proving
 @options.reporting
 def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settings: Any) -> int:
@@ -42,9 +51,12 @@ def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settin
         raise click.UsageError("--list and --formulas prove nothing, so there is no file to write")
     with working() as progress:
         rules = tosa_verify.load_rules(*selectors)
-        listed = [describe(rule, settings["spec"], formulas) for rule in rules if only_list]
+        spec, exact = settings["spec"], output.format == "json"
+        listed = [
+            describe(r, spec, _formulas(r, spec, exact) if formulas else None) for r in rules if only_list
+        ]
         report = None if only_list else tosa_verify.prove(*rules, progress=progress, **settings)
     if report is None:
-        show(dumps(spec=settings["spec"], rules=listed) if output.format == "json" else listing_text(listed))
+        show(dumps(spec=spec, rules=listed) if exact else listing_text(listed))
         return 0
     return output.deliver(report, "prove", brief=not selectors or len(rules) > _FEW_RULES, rules=rules)

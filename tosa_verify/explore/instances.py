@@ -99,7 +99,7 @@ def outcome_of(run: Run) -> tuple[bool, str]:
         wrong = run.wrong_elements(output)
         if wrong is None:
             shapes = shape_text(run.values[value].shape), shape_text(expected.shape)
-            return False, "The result is {}, but should be {}.".format(*shapes)
+            return False, "The result's shape is {}, but should be {}.".format(*shapes)
         if wrong.any():
             return False, f"{wrong.sum()} of {wrong.size} elements differ from the source's."
     return True, "The replacement gives the source's result on this input."

@@ -22,7 +22,7 @@ Content: TypeAlias = "Markup | str | int | Iterable[Content] | None"
 STYLE = Markup("""
 .tv{line-height:1.45;max-width:100%}
 .tv p{margin:.4em 0 !important}
-.tv .scroll{overflow-x:auto;margin:.5em 0}
+.tv .scroll{overflow-x:auto;overflow-y:hidden;margin:.5em 0}
 .tv .scroll svg{max-width:none}
 .tv table{border-collapse:collapse;margin:0 !important;table-layout:auto !important;font-size:.92em !important}
 .tv tr{background:none !important}

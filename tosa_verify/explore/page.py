@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+from tosa_verify.auditing.outcome import AuditReport
 from tosa_verify.errors import InputError
+from tosa_verify.explore.audit_view import audit_body
 from tosa_verify.explore.drawing import save_markup
-from tosa_verify.explore.markup import STYLE, Markup, folded, tag
+from tosa_verify.explore.markup import STYLE, Content, Markup, faint, folded, tag
 from tosa_verify.explore.typeset import as_mathml
 from tosa_verify.explore.views import headline, result_body, rule_body, tally
 from tosa_verify.results import Report
@@ -27,12 +29,7 @@ math{font-size:1.1em}
 </style>""")
 
 
-def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) -> None:
-    """Results that are not as expected come first, unfolded. One of `rules` is shown with the result of its name."""
-    if not isinstance(report, Report):
-        raise InputError(
-            f"expected a Report, as from prove, check or an audit's as_report(), not {type(report).__name__}"
-        )
+def _report_body(report: Report, rules: Iterable[Rule]) -> Content:
     by_name = {rule.name: rule for rule in rules}
     sections = []
     for result in sorted(report, key=lambda result: result.as_expected):
@@ -45,6 +42,24 @@ def write_html(report: Report, path: str | Path, *, rules: Iterable[Rule] = ()) 
                 opened=not result.as_expected or len(report) == 1,
             )
         )
-    body = tag("body", tag("h1", "tosa-verify report"), tally(report), sections, class_="tv")
+    return [tally(report), sections]
+
+
+def write_html(
+    report: Report | AuditReport, path: str | Path, *, rules: Iterable[Rule] = (), caption: str = ""
+) -> None:
+    """Results that are not as expected come first, unfolded. One of `rules` is shown with the result of its name.
+
+    `caption` stands under the heading, to say what was run.
+    """
+    if not isinstance(report, Report | AuditReport):
+        raise InputError(f"expected a report, as from prove, check or audit, not {type(report).__name__}")
+    body = tag(
+        "body",
+        tag("h1", "tosa-verify report"),
+        tag("p", faint(tag("code", caption))) if caption else None,
+        _report_body(report, rules) if isinstance(report, Report) else audit_body(report, as_mathml),
+        class_="tv",
+    )
     page = tag("html", tag("head", _HEAD, tag("style", STYLE)), body, lang="en")
     save_markup(path, f"<!DOCTYPE html>\n{page.text}")

@@ -23,7 +23,7 @@ def _to_sympy(node: Node) -> Any:
     from tosa_verify.symbolic.sympy_bridge import to_sympy
 
     # SymPy makes an ITE of a conditional within a condition, and has no notation for it.
-    formula = to_sympy(node).replace(sympy.ITE, lambda test, a, b: (test & a) | (~test & b))
+    formula = to_sympy(node, for_reading=True).replace(sympy.ITE, lambda test, a, b: (test & a) | (~test & b))
     return formula.reversed if formula.is_Relational and formula.lhs.is_number else formula
 
 

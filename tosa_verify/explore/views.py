@@ -6,16 +6,16 @@ import linecache
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import singledispatch
+from pathlib import Path
 from typing import Any
 
-from tosa_verify.errors import InputError, Location
+from tosa_verify.errors import Location
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
-from tosa_verify.explore.domain import Domain
 from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.fault_picture import can_run_target, fault_drawing
+from tosa_verify.explore.formulas import ShortFormulas
 from tosa_verify.explore.markup import Content, badge, cell_output, faint, folded, separated, table, tag
 from tosa_verify.explore.stage_picture import MOST_OPS, Run, stage_drawing
 from tosa_verify.explore.tap_picture import first_convolution, tap_drawing
@@ -26,7 +26,6 @@ from tosa_verify.rules.builder import Tensor
 from tosa_verify.rules.formula import as_expr
 from tosa_verify.rules.rule import Rule
 from tosa_verify.symbolic.graphs import map_graph
-from tosa_verify.symbolic.rewrite import Substitution
 
 _MOST_OBLIGATIONS = 200
 _TONES = {"proved": "good", "refuted": "bad", "invalid": "bad"}
@@ -48,26 +47,26 @@ def facts_table(facts: Mapping[str, Content]) -> Content:
 
 
 def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Content:
-    """The first case. Formulas are simplified by what the source's legality says of the parameters."""
+    """The first case."""
     case = rule._build(spec)[0]
-    problem, narrowed = case.problem, Substitution({})
-    with suppress(InputError):
-        narrowed = Domain(replace(problem, assumptions=())).narrowed
-    formulas = {name: narrowed(as_expr(formula)) for name, formula in case.formulas.items()}
-    names = Abbreviations(formulas)
+    problem, short = case.problem, ShortFormulas(case)
     facts = {
         "For all": ", ".join(map(str, problem.parameters)),
         "Assuming": separated(map(typeset, problem.assumptions), ", "),
         "Cases": "; ".join(f"{key} in {', '.join(map(str, values))}" for key, values in rule.cases.items()),
         "Shown for": case.label,
     }
-    definitions = ((tag("code", name), typeset(names.definition(f))) for name, f in formulas.items())
+    definitions = ((tag("code", name), typeset(formula)) for name, formula in short.definitions.items())
     return [
         rule.description and tag("p", rule.description),
         facts_table(facts),
-        folded("Formulas", table((), definitions), opened=opened) if formulas else None,
+        folded("Formulas", table((), definitions), opened=opened) if case.formulas else None,
         [
-            folded(title, op_chain(map_graph(graph, narrowed), problem.spec, typeset, names), opened=opened)
+            folded(
+                title,
+                op_chain(map_graph(graph, short.narrowed), problem.spec, typeset, short.names),
+                opened=opened,
+            )
             for title, graph in (("Source", problem.source), ("Replacement", problem.target))
         ],
     ]
@@ -137,7 +136,9 @@ def _tensor_view(tensor: Tensor, typeset: Typesetter) -> Content:
 def _place(location: Location) -> Content:
     """With the line of a rule, since the name that a notebook gives to a cell's file says nothing."""
     line = linecache.getline(location.file, location.line).strip() if location.file.endswith(".py") else ""
-    return [tag("code", str(location)), tag("div", faint(line)) if line else None]
+    in_cell = Path(location.file).parent.name.startswith("ipykernel_")
+    where = f"line {location.line} of its cell" if in_cell else tag("code", str(location))
+    return [where, tag("div", faint(line)) if line else None]
 
 
 @view.register(Counterexample)
@@ -169,11 +170,11 @@ def _obligations(result: Result, opened: bool) -> Content:
 
 
 def headline(result: Result) -> Content:
-    note = ""
+    note, known_fault = "", result.as_expected and result.verdict != "proved"
     if result.expected != "proved":
         note = "as expected, " if result.as_expected else f"but expected to be {result.expected}, "
     return [
-        verdict_badge(result.verdict),
+        badge(result.verdict, "neutral") if known_fault else verdict_badge(result.verdict),
         " ",
         tag("b", result.name),
         " ",

@@ -22,8 +22,7 @@ class Listed:
     formulas: Mapping[str, str] | None
 
 
-def describe(rule: Rule, spec: str, with_formulas: bool) -> Listed:
-    formulas = {name: str(f.sympy()) for name, f in rule.formulas(spec).items()} if with_formulas else None
+def describe(rule: Rule, spec: str, formulas: Mapping[str, str] | None) -> Listed:
     return Listed(rule.name, rule.expected(spec), rule.description, rule._location, formulas)
 
 
@@ -34,7 +33,9 @@ def listing_text(rules: Sequence[Listed]) -> str:
         expectation = "" if rule.expected == "proved" else f"(expected to be {rule.expected}) "
         headline = " ".join(rule.description.partition("\n\n")[0].split())
         lines.append(f"{printable(rule.name):{width}}  {expectation}{headline}".rstrip())
-        lines += [f"    {name} = {formula}" for name, formula in (rule.formulas or {}).items()]
+        lines += [
+            f"    {name} = {formula}" for name, formula in (rule.formulas or {}).items() if formula != name
+        ]
         if rule.formulas == {}:
             lines.append("    (it names no formula)")
     return "\n".join(map(printable, lines))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import sympy
@@ -30,24 +30,32 @@ _TO_SYMPY: dict[str, Callable[..., Any]] = {
     "and": sympy.And,
     "or": sympy.Or,
 }
+# SymPy has no rounding towards zero, and what spells it out is hard to read.
+_trunc = sympy.Function("trunc")
+_FOR_READING: dict[str, Callable[..., Any]] = {
+    **_TO_SYMPY,
+    "trunc_div": lambda a, b: _trunc(a / b),
+    "trunc_rem": lambda a, b: a - b * _trunc(a / b),
+}
 
 
-def to_sympy(node: Node) -> Any:
-    """Each variable becomes `Symbol(name, integer=True)`."""
+def to_sympy(node: Node, for_reading: bool = False) -> Any:
+    """Each variable becomes `Symbol(name, integer=True)`. What is `for_reading` may not evaluate."""
+    convert = partial(to_sympy, for_reading=for_reading)
     if isinstance(node, Expr):
-        return sympy.Add(*(sympy.Mul(weight, *map(to_sympy, monomial)) for monomial, weight in node.terms))
+        return sympy.Add(*(sympy.Mul(weight, *map(convert, monomial)) for monomial, weight in node.terms))
     assert isinstance(node, Atom | Cond)
     if node.kind in ("ge", "eq"):
         terms = node.args[0].terms
         left = total(product(map(lift, m)) * c for m, c in terms if c > 0)
-        return (sympy.Ge if node.kind == "ge" else sympy.Eq)(to_sympy(left), to_sympy(left - node.args[0]))
+        return (sympy.Ge if node.kind == "ge" else sympy.Eq)(convert(left), convert(left - node.args[0]))
     if isinstance(node, Atom) and node.kind == "var":
         return sympy.Symbol(node.data, integer=True)
-    args = [to_sympy(arg) for arg in node.args]
+    args = [convert(arg) for arg in node.args]
     if isinstance(node, Atom) and node.kind == "wrap":
         low = integers.width_range(*node.data)[0]
         return sympy.Mod(args[0] - low, 1 << node.data[0], evaluate=False) + low
-    return _TO_SYMPY[node.kind](*args)
+    return (_FOR_READING if for_reading else _TO_SYMPY)[node.kind](*args)
 
 
 _RELATIONS = {"==": logic.eq, "!=": logic.ne, "<": logic.lt, "<=": logic.le, ">": logic.gt, ">=": logic.ge}
