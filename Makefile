@@ -13,8 +13,9 @@ prove: .venv/installed
 test: .venv/with-test
 	$(BIN)/python -m pytest -n $(JOBS)
 
+# As root, add LAB_FLAGS=--allow-root.
 notebooks: .venv/with-notebook
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab $(LAB_FLAGS) notebooks
 
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.run

@@ -41,7 +41,7 @@ def pad_into_conv2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
 
 @rule("canonicalize/pad-into-depthwise_conv2d", cases=FLOAT_AND_QUANTISED)
 def pad_into_depthwise_conv2d(r: RuleBuilder, dtype: str) -> tuple[Tensor, Tensor]:
-    """The same for depthwise_conv2d."""
+    """A pad with the input's zero point joins the depthwise_conv2d's own."""
     return fold_into_convolution(r, dtype, depthwise=True)
 
 
@@ -70,7 +70,7 @@ def pad_with_lowest_finite(r: RuleBuilder) -> tuple[Tensor, Tensor]:
 
 @rule("canonicalize/pad-into-max_pool2d-finite-inputs", assume_finite=True)
 def pad_on_finite_inputs(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """That fold is right if no input is infinite or NaN."""
+    """A pad with the lowest finite value may join the pool's own if no input is infinite or NaN."""
     return fold_into_pool(r, tosa.max_pool2d, "f32", LOWEST_FINITE["f32"])
 
 
@@ -113,5 +113,5 @@ def slice_of_pad_minus_one(r: RuleBuilder) -> tuple[Tensor, Tensor]:
 
 @rule("canonicalize/slice-of-pad-to-the-end")
 def slice_of_pad_to_the_end(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """Such a slice ends where the padded tensor does."""
+    """A slice of size -1 ends where the padded tensor does."""
     return trim_pad(r, "f32", [r.integer("size_0"), None], resolve=True)

@@ -61,14 +61,14 @@ def with_filters_last(r: RuleBuilder, source: Convolution, name: str, plain: boo
 
 @rule("linalg/conv2d-hwcf", cases=FLOAT_AND_QUANTISED)
 def conv2d_hwcf(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
-    """The same with the kernel transposed to HWCF."""
+    """As linalg/conv2d, with the kernel transposed to HWCF."""
     source = any_convolution(r, "conv2d", dtype)
     return source.result, with_filters_last(r, source, "conv_2d_nhwc_hwcf", plain)
 
 
 @rule("linalg/conv3d", cases=FLOAT_AND_QUANTISED)
 def conv3d(r: RuleBuilder, dtype: str, plain: bool = False) -> tuple[Tensor, Tensor]:
-    """The same on three spatial axes, with the kernel transposed to DHWCF."""
+    """As linalg/conv2d on three spatial axes, with the kernel transposed to DHWCF."""
     source = any_convolution(r, "conv3d", dtype)
     return source.result, with_filters_last(r, source, "conv_3d_ndhwc_dhwcf", plain)
 

@@ -106,13 +106,13 @@ def conv2d(r: RuleBuilder) -> tuple[Tensor, Tensor]:
 
 @rule("shape/conv3d")
 def conv3d(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """The same on three spatial axes."""
+    """As shape/conv2d, on three spatial axes."""
     return infer(r, "conv3d")
 
 
 @rule("shape/depthwise_conv2d")
 def depthwise_conv2d(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """The same with C * M output channels, where C comes from the input or else from the weight."""
+    """As shape/conv2d, with C * M output channels, where C comes from the input or else from the weight."""
     return infer(r, "depthwise_conv2d")
 
 
@@ -179,5 +179,5 @@ def two_pads(r: RuleBuilder) -> tuple[Tensor, Tensor]:
 
 @rule("shape/two-pads-near-sides", spec="1.0", extensions=["dilation"])
 def two_pads_near_sides(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """That formula is right when the bottom and right pads are 0."""
+    """D105645's transposed formula is right when the bottom and right pads are 0."""
     return infer_from_two_pads(r, far_sides_uncropped=True)

@@ -113,7 +113,7 @@ def test_a_program_of_spec_0_30_gets_a_hint(program):
     with pytest.raises(InputError, match=r"tosa.transpose_conv2d is invalid .* try --spec 0.30") as caught:
         run(cropping, inputs)
     assert caught.value.location.line == 3
-    with pytest.raises(InputError, match=r"it is tensor<1x3x1x1xf32>$"):
+    with pytest.raises(InputError, match=r"declared as tensor<1x3x1x1xf32>$"):
         run(program(TRANSPOSED.replace("ROWS", "3")), inputs)
 
 

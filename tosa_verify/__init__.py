@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from tosa_verify.rules.loading import load_rules
     from tosa_verify.rules.proving import prove
     from tosa_verify.rules.rule import Rule, rule
-    from tosa_verify.running import run
+    from tosa_verify.running import UnsupportedProgram, run
 
 _HOMES = {
     "auditing.outcome": "AuditReport Coverage Finding",
@@ -54,7 +54,7 @@ _HOMES = {
     "rules.loading": "load_rules",
     "rules.proving": "prove",
     "rules.rule": "Rule rule",
-    "running": "run",
+    "running": "UnsupportedProgram run",
 }
 _DIALECTS = ("arith", "linalg", "tensor", "tosa")
 
@@ -76,6 +76,7 @@ __all__ = [
     "Rule",
     "RuleBuilder",
     "Tensor",
+    "UnsupportedProgram",
     "arith",
     "audit",
     "ceil_div",

@@ -87,7 +87,7 @@ class Result:
     verdict: Verdict
     expected: Verdict = "proved"
     seconds: float = 0.0
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[Obligation, ...] = field(default=(), repr=False)
     counterexample: Counterexample | None = None
     local_counterexample: Counterexample | None = None
     reason: str | None = None

@@ -1,6 +1,6 @@
 // RUN: mlir-opt-22 %s '--pass-pipeline=builtin.module(func.func(tosa-to-linalg-named))' --mlir-print-op-generic | tosa-verify check %s -
-// linalg/conv2d: illegal op: linalg.generic: axis N of operand N has the size N of d3 [dynamic result channels]
-// LLVM 22: linalg.generic: axis 3 of operand 1 has the size 2 of d3, but it is 1
+// linalg/conv2d: illegal op: linalg.generic: axis N of operand N must have the size of the loop d3 [dynamic result channels]
+// LLVM 22: linalg.generic: axis 3 of operand 1 must have the size of the loop d3, but they are 1 and 2
 module {
   func.func @main(%arg0: tensor<1x1x1x1xf32>, %arg1: tensor<2x1x1x1xf32>, %arg2: tensor<2xf32>) -> (tensor<1x1x1x?xf32>) {
     %0 = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>

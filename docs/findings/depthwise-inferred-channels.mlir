@@ -1,6 +1,6 @@
 // RUN: mlir-opt-22 %s '--pass-pipeline=builtin.module(func.func(tosa-infer-shapes))' --mlir-print-op-generic | tosa-verify check %s -
-// shape/depthwise_conv2d: illegal op: tosa.depthwise_conv2d: the declared result type is the computed T [broadcast_bias, dynamic weight multiplier]
-// LLVM 22: tosa.depthwise_conv2d: the declared result type is the computed tensor<1x1x1x2xf32>, but it is tensor<1x1x1x1xf32>
+// shape/depthwise_conv2d: illegal op: tosa.depthwise_conv2d: the result must have the type T [broadcast_bias, dynamic weight multiplier]
+// LLVM 22: tosa.depthwise_conv2d: the result must have the type tensor<1x1x1x2xf32>, but it is declared as tensor<1x1x1x1xf32>
 module {
   func.func @main(%arg0: tensor<1x1x1x1xf32>, %arg1: tensor<1x1x1x?xf32>, %arg2: tensor<1xf32>) -> (tensor<?x?x?x?xf32>) {
     %0 = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>

@@ -73,6 +73,13 @@ def test_listing_proves_nothing(cli):
     assert sympy.sympify(listed["formulas"]["last"], {"N": size}) == size - 1
 
 
+def test_formulas_are_short_as_text_and_exact_as_json(cli):
+    assert "OH = trunc((IH - " in cli("prove", "shape/conv2d", "--formulas").out
+    (listed,) = json.loads(cli("prove", "shape/conv2d", "--formulas", "--format", "json").out)["rules"]
+    sizes = {"IH": 9, "KH": 3, "dilation_y": 1, "pad_top": 0, "pad_bottom": 0, "stride_y": 2}
+    assert sympy.sympify(listed["formulas"]["OH"]).subs(sizes) == 4
+
+
 def test_check_shows_the_fault_and_its_place(cli):
     done = cli("check", "before.mlir", "after.mlir")
     assert done.status == 1
@@ -83,16 +90,27 @@ def test_check_shows_the_fault_and_its_place(cli):
 
 def test_check_hands_flags_to_the_compiler_untouched(cli):
     body = f"open('flags', 'w').write(repr(sys.argv)); sys.stdin.read(); print({reversing(1)!r})"
-    done = cli("check", "before.mlir", "--opt", script(Path("opt"), body), "--", "--format=$(a b)", "-v")
+    done = cli("check", "before.mlir", "--opt", script(Path("opt"), body), "--", "--pass=$(a b)", "-v")
     assert done.status == 1 and done.out.startswith("refuted")
-    assert "'--format=$(a b)', '-v'" in Path("flags").read_text()
+    assert "'--pass=$(a b)', '-v'" in Path("flags").read_text()
+
+
+def test_check_warns_that_no_pass_was_named(cli):
+    done = cli("check", "before.mlir", "--opt", script(Path("opt"), "print(sys.stdin.read())"))
+    assert done.status == 0 and "no pass flag" in done.err
+
+
+def test_check_says_how_to_write_a_pass_on_functions(cli, tool):
+    done = cli("check", "before.mlir", "--opt", tool("mlir-opt-22"), "--", "--tosa-to-linalg-named")
+    assert done.status == 2 and "builtin.module(func.func(PASS))" in done.err
 
 
 def test_every_kind_of_output_at_once(cli):
     files = ["--junit", "new/r.xml", "--html", "pages/r.html", "--save", "faults", "--dump-smt", "smt"]
     assert cli("prove", "wrong.py", "right.py", *files).status == 1
     assert ElementTree.parse("new/r.xml").getroot().get("failures") == "1"
-    assert "mine/wrong" in Path("pages/r.html").read_text()
+    page = Path("pages/r.html").read_text()
+    assert "mine/wrong" in page and "tosa-verify prove wrong.py right.py --junit" in page
     assert [folder.name for folder in Path("faults").iterdir()] == ["mine-wrong"]
     assert any(Path("smt").iterdir())
 
@@ -101,6 +119,7 @@ def test_replay_tells_a_fault_from_its_fix(cli):
     cli("check", "before.mlir", "after.mlir", "--save", "faults")
     done = cli("replay", "faults", "--junit", "r.xml")
     assert done.status == 1 and "but should be" in done.out
+    assert done.out.endswith("FAILED: a fault shows in 1 of 1 saved case\n")
     assert ElementTree.parse("r.xml").getroot().get("failures") == "1"
     done = cli("replay", "faults/f", "--after", "before.mlir", "--format", "json")
     assert (done.status, json.loads(done.out)["cases"][0]["outcome"]) == (0, "passes")
@@ -129,6 +148,8 @@ def test_replay_tells_a_fault_from_its_fix(cli):
         ("check before.mlir after.mlir --each-pass", "need --opt"),
         ("check before.mlir after.mlir --opt x", "is not a flag"),
         ("check before.mlir --opt x --canonicalize", "go after `--`"),
+        ("check before.mlir --opt x -- --cse --html=r.html", "--html goes before `--`"),
+        ("check before.mlir --opt x -- --cse -o after.mlir", "leave out -o"),
         ("check before.mlir after.mlir --junit ./after.mlir", "is an input"),
         ("replay .", "no saved counterexample"),
         ("frobnicate", "No such command"),

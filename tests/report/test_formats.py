@@ -120,7 +120,7 @@ def test_text_marks_a_segment_and_what_a_proof_relied_on():
     refuted, proved, unknown = everywhere("words")
     text = to_text(Report([proved, replace(unknown, local_counterexample=refuted.counterexample)]))
     assert "[1] relies on: words" in text and text.endswith("FAILED: 1 proved, 1 unknown (spec 1.0)")
-    assert text.index("the segment alone") < text.index("at [1, 2]: expected 1, actual 2")
+    assert text.index("the segment alone") < text.index("fault        words")
     assert "may never bring these values about" in text
 
 

@@ -14,6 +14,7 @@ from tosa_verify.results import Result
 
 _GENERIC = "--mlir-print-op-generic"
 _MESSAGE_LINES = 8
+_NESTING_HINT = "\nA pass on functions is written --pass-pipeline='builtin.module(func.func(PASS))'"
 
 
 def _message(run: OptResult, file: str) -> str:
@@ -102,7 +103,8 @@ class Compiler:
         name = Path(self.opt).name
         bare = self._run("", flags)
         if run.outcome == bare.outcome == "failed" and self._run("", []).outcome == "ok":
-            raise _BadFlags(f"{name} does not take these flags:\n{_message(bare, shown)}")
+            hint = _NESTING_HINT if "unable to schedule pass" in bare.stderr else ""
+            raise _BadFlags(f"{name} does not take these flags:\n{_message(bare, shown)}{hint}")
         return f"{name} {run.outcome}:\n{_message(run, shown)}"
 
 

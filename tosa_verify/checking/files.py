@@ -112,6 +112,8 @@ def check(
         raise InputError("pass flags and --each-pass need a compiler to run (--opt)")
     if isinstance(flags, str):
         raise InputError("`flags` is a list of strings, one for each argument")
+    if any(flag.partition("=")[0] in ("-o", "--o") for flag in flags):
+        raise InputError("leave out -o, since the compiler's output is read from its standard output")
     if str(before) == str(after) == "-":
         raise InputError("only one of the two files can be standard input")
     edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)

@@ -9,6 +9,7 @@ import click
 
 import tosa_verify
 from tosa_verify.cli import options
+from tosa_verify.cli.console import tell
 from tosa_verify.cli.output import Output
 from tosa_verify.cli.progress import working
 
@@ -16,6 +17,10 @@ from tosa_verify.cli.progress import working
 class _TakesPassFlags(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         forgot_separator = "--opt" in args and "--" not in args
+        own = {name for option in self.params for name in option.opts if name.startswith("--")}
+        for word in args[args.index("--") + 1 :] if "--opt" in args and "--" in args else ():
+            if (name := word.partition("=")[0]) in own:
+                raise click.UsageError(f"{name} goes before `--`; all that follows goes to the compiler", ctx)
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
@@ -49,6 +54,8 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
         raise click.UsageError(f"with --opt, give one file and then pass flags; {rest[0]!r} is not a flag")
     else:
         after, flags = None, list(rest)
+        if not flags:  # not an error, since a script may hold the pipeline
+            tell("warning: no pass flag follows `--`, and without one mlir-opt changes nothing")
     output = Output.take(settings, filter(None, [before, after, opt and shutil.which(opt)]))
     with working() as progress:
         report = tosa_verify.check(

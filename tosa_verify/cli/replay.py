@@ -14,7 +14,7 @@ from tosa_verify.errors import InputError
 from tosa_verify.report.files import check_destinations, write_text
 from tosa_verify.report.records import dumps
 from tosa_verify.report.text import counterexample_lines
-from tosa_verify.report.wording import printable
+from tosa_verify.report.wording import counted, printable
 
 
 @click.command(short_help="Run saved counterexamples again, without a solver.")
@@ -55,6 +55,10 @@ def replay(folders: tuple[Path, ...], after: str | None, format: str, junit: Pat
             show("\n    ".join([f"{outcome:7} {printable(str(case))}", *lines]))
     if format == "json":
         show(dumps(cases=results))
+    else:
+        faults = sum(entry.status == 1 for entry in entries)
+        ending = "FAILED" if any(entry.status for entry in entries) else "ok"
+        show(f"{ending}: a fault shows in {faults} of {counted(len(entries), 'saved case')}")
     if junit:
         write_text(junit, suite("replay", entries))
     return min((entry.status for entry in entries if entry.status), default=0)

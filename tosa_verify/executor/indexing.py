@@ -109,8 +109,9 @@ def loop_extents(site: Site, maps: Sequence[AffineMap], count: int) -> Shape:
             if not isinstance(expression, AffineDim):
                 compound.append((expression, size, where))
             elif extents.setdefault(expression.position, size) != size:
+                extent = extents[expression.position]
                 site.illegal(
-                    f"{where} has the size {extents[expression.position]} of {expression}", f"it is {size}"
+                    f"{where} must have the size of the loop {expression}", f"they are {size} and {extent}"
                 )
     for loop in range(count):
         if loop not in extents:

@@ -137,7 +137,7 @@ def _plan_op(context: Context, op: Op) -> Kernel:
     _check_sizes(site, kernel.shape, "the result")
     if not _admits(result.type, kernel.shape):
         computed = TensorType(site.result, kernel.shape)
-        site.illegal(f"the declared result type is the computed {computed}", f"it is {result.type}")
+        site.illegal(f"the result must have the type {computed}", f"it is declared as {result.type}")
     if context.strict_types:
         check_listed_types(site)
     if (context.spec.level or context.strict_types) and op.name.startswith("tosa."):

@@ -15,6 +15,8 @@ from tosa_verify.symbolic.terms import TRUE, ZERO, Cond, Expr, lift
 Index = tuple[Expr, ...]
 LEVEL_8K_LIMIT = 8192
 LEVEL_8K_RANK = 6
+# Turns the text of a condition into the reason why an op is illegal.
+DENIAL = "it is not so that "
 
 
 @dataclass(eq=False, slots=True)
@@ -118,7 +120,7 @@ class Context:
     def insist(self, text: str, holds: bool) -> None:
         """A condition on ranks or types, without which the op has no meaning at all."""
         if not holds:
-            raise IllegalOp(self.op, text)
+            raise IllegalOp(self.op, DENIAL + text)
 
     def unsupported(self, reason: str) -> NoReturn:
         raise UnsupportedOp(self.op, reason)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
-from tosa_verify.ops.context import Requirement, Setting, Tensor
+from tosa_verify.ops.context import DENIAL, Requirement, Setting, Tensor
 from tosa_verify.ops.elaborate import declared_sizes, elaborate, unknown_tensor
 from tosa_verify.prover.facts import Facts, defined, narrow
 from tosa_verify.prover.goals import Goal
@@ -74,7 +74,7 @@ def source_conditions(problem: Problem) -> list[Requirement | Cond]:
         problem.source.ops, values, Setting(problem.spec, problem.assume_finite)
     ):
         if requirement.cond is FALSE:
-            raise IllegalOp(requirement.op, f"it is not so that {requirement.text}")
+            raise IllegalOp(requirement.op, DENIAL + requirement.text)
         conditions.append(replace(requirement, cond=_at_both_ends(requirement.cond)))
     return conditions
 
@@ -205,13 +205,14 @@ class _Attempt:
                 if not self.oblige(requirement.name, requirement.cond, requirement.op.location):
                     return False
         except IllegalOp as fault:
-            return self.oblige(Requirement(fault.op, fault.reason, FALSE).name, FALSE, fault.op.location)
+            broken = Requirement(fault.op, fault.reason.removeprefix(DENIAL), FALSE)
+            return self.oblige(broken.name, FALSE, fault.op.location)
         return True
 
     def oblige(self, name: str, cond: Cond, location: Location | None) -> bool:
         """Prove a condition on the parameters, or refute the problem, or else return False."""
         self.working_on, start = name, time.perf_counter()
-        proved = cond is TRUE or self.solver.proves(cond, self.facts.conds, name=name)
+        proved = self.solver.proves(cond, self.facts.conds, name=name)
         self.obligations.append(
             Obligation(name, "proved" if proved else "unknown", time.perf_counter() - start, location)
         )

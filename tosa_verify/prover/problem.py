@@ -50,7 +50,9 @@ class Options:
         if solver not in SOLVERS:
             raise InputError(f"unknown solver {solver!r}; choose from {', '.join(SOLVERS)}")
         if find_spec(solver) is None:
-            raise InputError(f"{solver} is not installed; it comes with the extra of that name")
+            raise InputError(
+                f"{solver} is not installed; run: pip install {'z3-solver' if solver == 'z3' else solver}"
+            )
         folder = None if dump_smt is None else Path(dump_smt)
         if folder is not None:
             try:

@@ -151,9 +151,8 @@ class _Replay:
                 return None
             if source_shapes[old] != target_shapes[new]:
                 sizes = f"{_shape_text(target_shapes[new])}, but should be {_shape_text(source_shapes[old])}"
-                return replace(
-                    self.found("shape", f"result {output} is {sizes}", producer(target, new)), output=output
-                )
+                message = f"the shape of result {output} is {sizes}"
+                return replace(self.found("shape", message, producer(target, new)), output=output)
         largest = max(map(math.prod, (*source_shapes.values(), *target_shapes.values())), default=0)
         points = [sample_points(source_shapes[v], hints.indices.get(n)) for n, v in enumerate(source.outputs)]
         return self.values(

@@ -41,9 +41,6 @@ def counterexample_lines(found: Counterexample) -> list[str]:
         *_field("case", found.case),
         *_rows("parameters", textwrap.wrap(values, _WRAP, break_long_words=False, break_on_hyphens=False)),
     ]
-    if found.index is not None:
-        element = f"result {found.output} at {list(found.index)}"
-        lines += _field("element", f"{element}: expected {found.expected}, actual {found.actual}")
     if found.reproducer is not None:
         from tosa_verify.report.programs import sections
 
