@@ -14,7 +14,7 @@ F = "tensor<4xf32>"
 
 @pytest.mark.parametrize("after", TRAPS, ids=lambda path: path.name.removesuffix(".after.mlir"))
 def test_a_trap_is_not_proved(after):
-    (result,) = check(str(after).replace(".after.", ".before."), after, jobs=1)
+    *_, result = check(str(after).replace(".after.", ".before."), after, jobs=1)
     assert result.verdict == re.match(r"// (\w+):", after.read_text())[1] != "proved"
     assert "internal error" not in (result.reason or "")
 

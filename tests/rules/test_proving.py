@@ -127,3 +127,13 @@ def test_cvc5_proves_the_obligations_and_a_broken_twin_is_still_refuted(monkeypa
     }
     monkeypatch.setattr(backend._Cvc5, "check", lambda *limits: "unknown")
     assert prove("transpose_conv2d/strided", solver="cvc5", jobs=1)[0].verdict == "unknown"
+
+
+@pytest.mark.parametrize(("assume_finite", "verdict"), [(True, "proved"), (False, "refuted")])
+def test_a_rounded_value_is_finite_only_if_that_is_assumed(assume_finite, verdict):
+    @rule("test/clamp")
+    def clamped(r):
+        narrowed = tosa.cast(r.tensor("x", [1], "f32"), "f16")
+        return tosa.clamp(narrowed, -65504, 65504), narrowed
+
+    assert prove(clamped, assume_finite=assume_finite, jobs=1)[0].verdict == verdict

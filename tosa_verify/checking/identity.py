@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -16,12 +17,16 @@ from tosa_verify.mlir.attributes import UNPARSED
 _SHAPED_BY_TYPE = ("tosa.const", "tensor.empty", "tensor.expand_shape")
 _PURE_DIALECTS = ("tosa.", "arith.", "math.", "tensor.", "linalg.")
 _STATEFUL = ("tosa.custom", "tosa.variable", "tosa.while_loop")
+# In the text of an op that was not parsed: a region, or another op on the same line.
+_MAY_HOLD_OPS = re.compile(r'[{"]|\bcall|(?<![#!%@\w$.])[A-Za-z_]\w*+\.[A-Za-z_]')
+# A resource whose bytes are in the file is named by their digest.
+_HIDDEN = re.compile(r'dense_resource<(?!"sha256_)|^opaque<|__elided__')
 
 
 def is_pure(op: Op) -> bool:
     """Whether it surely has no effect but its results, and so may be moved, merged or dropped."""
     for inner in op.walk():
-        if "{" in str(inner.attributes.get(UNPARSED, "")):  # perhaps a region, with any ops in it
+        if _MAY_HOLD_OPS.search(str(inner.attributes.get(UNPARSED, ""))):
             return False
         types = [value.type for value in (*inner.operands, *inner.results)]
         on_memory = any(str(kind).startswith("memref") for kind in types if not isinstance(kind, TensorType))
@@ -30,12 +35,16 @@ def is_pure(op: Op) -> bool:
     return bool(op.results)
 
 
-def has_hidden_content(op: Op) -> bool:
+def hides_content(text: str) -> bool:
     """A constant that was printed without its elements looks like every other such constant."""
+    return _HIDDEN.search(text) is not None
+
+
+def has_hidden_content(op: Op) -> bool:
     texts = (
         value.text for inner in op.walk() for value in inner.attributes.values() if isinstance(value, Opaque)
     )
-    return any(text.startswith(("dense_resource", "opaque<")) or "__elided__" in text for text in texts)
+    return any(map(hides_content, texts))
 
 
 class _Names:

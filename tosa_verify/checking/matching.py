@@ -11,6 +11,7 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 
+from tosa_verify.checking.identity import has_hidden_content
 from tosa_verify.checking.outline import Outline
 from tosa_verify.checking.segments import Cone, Segment
 from tosa_verify.ir import Op, UnsupportedOp, Value
@@ -72,9 +73,9 @@ class Matcher:
         for program in (source, target):
             for op in program.effects:
                 if op not in self._matched:
-                    raise UnsupportedOp(
-                        op, f"{program.opaque[op].reason}, and the pass changed it or its order"
-                    )
+                    hidden = has_hidden_content(op)
+                    why = "its content is not in the file" if hidden else "the pass changed it or its order"
+                    raise UnsupportedOp(op, f"{program.opaque[op].reason}, and {why}")
         self._check_unused()
         return self._segments
 

@@ -7,11 +7,14 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tosa_verify.checking.identity import is_pure
+from tosa_verify.checking.identity import hides_content, is_pure
 from tosa_verify.errors import InputError
-from tosa_verify.ir import Graph
+from tosa_verify.ir import Graph, Op, Opaque
 from tosa_verify.mlir import Module
 from tosa_verify.results import FINITE_INPUTS, Result
+
+# A plain name, or a quoted one.
+_SYMBOL = re.compile(r'@"[^"]*+"|[\w$.]++')
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +22,8 @@ class Pair:
     """One function to check. Without a `target`, `remark` says why there is none.
 
     `group` is shared by the functions that can call each other, and `strangers` names what else they could
-    refer to that is not the same in both programs; None if that is anything at all.
+    refer to that is not the same in both programs; None if that is anything at all. `relayed` names the
+    functions that the module's other ops refer to, and that it may reach through those.
     """
 
     source: Graph
@@ -27,6 +31,7 @@ class Pair:
     group: int
     remark: str | None = None
     strangers: frozenset[str] | None = frozenset()
+    relayed: str = ""
     stage: str | None = None
 
 
@@ -37,7 +42,11 @@ def unreadable(error: InputError, spec: str) -> Result:
 
 def pair_module(before: Module, after: Module, group: int) -> list[Pair]:
     added = frozenset(after.functions) - frozenset(before.functions)
-    strangers = added if sorted(before.surroundings) == sorted(after.surroundings) else None
+    around = " ".join(before.surroundings)
+    is_same = sorted(before.surroundings) == sorted(after.surroundings) and not hides_content(around)
+    strangers = added if is_same else None
+    names = {name.rpartition("::")[2] for name in (*before.functions, *added)}
+    relayed = " ".join(word for word in set(_SYMBOL.findall(around)) if word in names or word[0] == "@")
     return [
         Pair(
             graph,
@@ -45,6 +54,7 @@ def pair_module(before: Module, after: Module, group: int) -> list[Pair]:
             group,
             None if name in after.functions else "the result has no function of this name",
             strangers,
+            relayed,
         )
         for name, graph in before.functions.items()
     ]
@@ -90,10 +100,16 @@ def pair_files(
     return items + [unreadable(error, spec) for error in after if isinstance(error, InputError)]
 
 
-def _references(graph: Graph) -> str | None:
-    """The text in which its ops could name a function or a global; None if they are all pure."""
-    impure = [inner for op in graph.ops if not is_pure(op) for inner in op.walk()]
-    return " ".join(str(value) for op in impure for value in op.attributes.values()) if impure else None
+def _references(pair: Pair) -> str | None:
+    """The text in which its ops could name a function, a global or a resource; None if none of them can."""
+    referring = [inner for op in pair.source.ops if _may_refer(op) for inner in op.walk()]
+    texts = (str(value) for op in referring for value in op.attributes.values())
+    return " ".join([pair.relayed, *texts]) if referring else None
+
+
+def _may_refer(op: Op) -> bool:
+    values = (value for inner in op.walk() for value in inner.attributes.values())
+    return not is_pure(op) or any(isinstance(value, Opaque) and "#" in value.text for value in values)
 
 
 def _with_callees(pair: Pair, text: str, result: Result, others: Mapping[str, Result]) -> Result:
@@ -106,7 +122,7 @@ def _with_callees(pair: Pair, text: str, result: Result, others: Mapping[str, Re
     if doubted:
         reason = f"it refers to @{doubted[0]}, which is not proved"
     elif pair.strangers is None:
-        reason = "the module's globals changed"
+        reason = "the module's globals changed, or their content is not in the file"
     elif finite:
         reason = f"it refers to @{finite[0]}, which is proved only for finite inputs"
     else:
@@ -118,7 +134,7 @@ def _with_callees(pair: Pair, text: str, result: Result, others: Mapping[str, Re
 def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
     """An unchanged call proves nothing unless the function called is proved too."""
     weighed = list(results)
-    texts = [_references(pair.source) for pair in pairs]
+    texts = [_references(pair) for pair in pairs]
     changed = True
     while changed:
         changed = False
@@ -138,6 +154,8 @@ def _mentions(text: str, function: str) -> bool:
     name = function.rpartition("::")[2]
     if not re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
         return '@"' in text  # a quoted name may be spelt in many ways
+    if re.search(r'@"[^"\\]*+\\', text):  # with an escape, it may spell any name
+        return True
     return re.search(rf"(?<![\w$.]){re.escape(name)}(?![\w$.])", text) is not None
 
 

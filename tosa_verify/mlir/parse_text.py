@@ -31,6 +31,7 @@ class TextParser(Scanner):
         self.aliases: dict[str, Attribute] = {}
         self.expansion = 0
         self.resources: dict[str, tuple[int, int]] = {}  # where each blob's digits are
+        self.dialect_resources: set[str] = set()  # the text of those that only their dialect can read
         self._digests: dict[str, str] = {}
         self._alias_lengths: dict[str, int] = {}
 
@@ -132,8 +133,11 @@ class TextParser(Scanner):
     def _metadata_entry(self, parents: tuple[str, ...]) -> None:
         key = self.string() if self.at('"') else self.require(WORD, "a key")[1]
         self.expect(":")
+        start = self.position
         if self.at("{"):
             self.bracketed("{", lambda: self._metadata_entry((*parents, key)))
+            if parents == ("dialect_resources",) and key != "builtin":
+                self.dialect_resources.add(key + self.canonical(start, self.position))
         elif self.at('"0x'):
             span = self.hex_string()
             if parents == ("dialect_resources", "builtin") and self.resources.setdefault(key, span) != span:

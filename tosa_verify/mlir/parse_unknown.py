@@ -16,7 +16,7 @@ _ADVICE = "print the file with --mlir-print-op-generic"
 _PIECE = token(rf"({STRING}|->|[%#!@^]?[\w$.]++|\S)")
 _RESULT = rf"{VALUE_NAME}(?::[0-9]++)?"
 _NEXT_STATEMENT = re.compile(
-    rf'(?:{_RESULT}(?:\s*+,\s*+{_RESULT})*\s*+=\s*+)?(?:"[\w$.]++"\s*+\(|[A-Za-z_]\w*+\.[A-Za-z_]'
+    rf"(?:{_RESULT}(?:\s*+,\s*+{_RESULT})*\s*+=\s*+)?(?:{STRING}\s*+\(|[A-Za-z_]\w*+\.[A-Za-z_]"
     rf"|(?:return|call|call_indirect|constant|module)\b)|\^|{SIGIL_NAME}\s*+=|\{{-#"
 )
 _UNFINISHED = (",", ":", "=", "->")

@@ -46,7 +46,7 @@ def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = Fals
     collector.collect(_body(ops[0]) if len(ops) == 1 and ops[0].name == MODULE else ops, "")
     if not collector.functions and not allow_empty:
         raise _no_function(text, Location(file, first_line))
-    return Module(collector.functions, tuple(collector.surroundings))
+    return Module(collector.functions, (*collector.surroundings, *sorted(parser.dialect_resources)))
 
 
 def _no_function(text: str, location: Location) -> InputError:

@@ -108,12 +108,16 @@ class Arithmetic:
     def settle(self, value: Expr) -> Expr:
         """The exact value in this type."""
         if self.element.is_float:
-            if _is_exact(value, self.element):
-                return value
-            return elements.rounded(value, self.element, self.is_finite(value))
+            return self._rounded(value, self.element.name)
         if self.element.name == "index" and _fits_index(value):
             return value
         return integers.wrap(value, self.element.bits, self.element.limits[0] < 0)
+
+    def _rounded(self, value: Expr, computed_in: str = "exact") -> Expr:
+        """Without `computed_in`, arithmetic in f16 would pass for arithmetic in f32 and a cast."""
+        if _is_exact(value, self.element):
+            return value
+        return elements.rounded(value, self.element, computed_in, self.is_finite(value))
 
     def is_finite(self, value: Expr) -> bool:
         """Whether finite inputs leave `value` finite, overflow aside."""
@@ -211,12 +215,16 @@ class Arithmetic:
         if self.element.is_integer and target.element.is_integer and target.element.bits <= self.element.bits:
             return value
         if self.element.is_float and target.element.is_float and covers(self.element, target.element):
-            return target.settle(value)
+            return (
+                target._rounded(value)
+                if _is_exact(value, self.element)
+                else target._rounded(value, self.element.name)
+            )
         exact = self.settle(value)
         if target.element.is_integer:
             return target.function(f"nearest_{self.element}", [exact]) if self.element.is_float else exact
-        return target.settle(exact) if self.element.is_float else target.from_integer(exact)
+        return target._rounded(exact) if self.element.is_float else target.from_integer(exact)
 
     def from_integer(self, exact: Expr) -> Expr:
         """In a float type. A count that varies with the position stays loose, as avg_pool2d's divisor is."""
-        return self.settle(exact) if exact.reads or exact.reduces or exact.value is not None else exact
+        return self._rounded(exact) if exact.reads or exact.reduces or exact.value is not None else exact

@@ -133,7 +133,7 @@ class Encoding:
             yield f"(= {name} {self._selection(atom.data or kind, *(self.expr(arg, real) for arg in args), real=real)})"
         else:
             # As a function, so that equal arguments give equal values without any arithmetic.
-            key = atom.data[0] if kind == "round" else atom.data
+            key = atom.data[:2] if kind == "round" else atom.data
             real_args = kind != "read" and (real or any(arg.real for arg in args))
             yield f"(= {name} {self._call((kind, key), args, real_args, real)})"
             yield from self._properties(atom, name)
@@ -160,7 +160,7 @@ class Encoding:
         elif atom.kind == "read" and atom.real:
             yield self._float_domain(name, atom.data.element, atom.data.finite)
         elif atom.kind == "round":
-            yield self._float_domain(name, element_type(atom.data[0]), atom.data[1])
+            yield self._float_domain(name, element_type(atom.data[0]), atom.data[2])
         elif atom.real:
             yield self._float_domain(name, element_type("f64"), False)
 

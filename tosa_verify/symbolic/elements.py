@@ -92,9 +92,9 @@ def apply(name: str, args: Sequence[Expr], limits: Interval | None) -> Expr:
     return lift(make_atom("apply", tuple(args), name, limits or UNBOUNDED, limits is None))
 
 
-def rounded(value: Expr, element: ElementType, finite: bool) -> Expr:
-    """`value` rounded to a float type. Only that equal values round alike is known of it."""
-    return lift(make_atom("round", (value,), (element.name, finite), UNBOUNDED, True))
+def rounded(value: Expr, element: ElementType, computed_in: str, finite: bool) -> Expr:
+    """`value` rounded to a float type. It is known only that equal values, computed in one type, round alike."""
+    return lift(make_atom("round", (value,), (element.name, computed_in, finite), UNBOUNDED, True))
 
 
 def select(kind: str, left: Expr, right: Expr) -> Expr:

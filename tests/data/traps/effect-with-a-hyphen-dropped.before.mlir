@@ -1,0 +1,5 @@
+func.func @main(%x: f32) -> (f32) {
+  %t = math.tan %x : f32
+  "my.print-value"(%x) : (f32) -> ()
+  return %x : f32
+}
