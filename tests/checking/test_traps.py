@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.samples import script
 from tosa_verify import check
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
 
@@ -53,3 +54,9 @@ def test_a_call_may_not_reach_a_namesake_in_another_chunk(file):
     callee_alone = before[: before.index("func.func @main")]
     report = check(file(before), file(f"{callee_alone}\n// -----\n{calling('tosa.abs %x')}"), jobs=1)
     assert report["main"].verdict == "unknown"
+
+
+def test_a_repeated_pass_does_not_hide_what_its_first_run_did_to_a_callee(file, tmp_path):
+    opt = script(tmp_path / "opt", "print(sys.stdin.read().replace('tosa.abs', 'tosa.ceil'))")
+    report = check(file(calling("tosa.abs %x")), opt=opt, flags=["--x", "--x"], each_pass=True, jobs=1)
+    assert (report["g"].verdict, report["main"].verdict) == ("refuted", "unknown")

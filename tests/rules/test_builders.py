@@ -4,7 +4,7 @@ import inspect
 
 import pytest
 
-from tosa_verify import prove, rule, tosa
+from tosa_verify import InputError, prove, rule, tosa
 from tosa_verify.ops import SEMANTICS, SHAPE_ONLY
 
 POINTWISE = {
@@ -64,3 +64,12 @@ def test_the_order_of_a_boolean_reduction_is_free(other, verdict):
         return tosa.reduce_all(tosa.reverse(x, 0), 0), other(x, 0)
 
     assert prove(reversed_first, jobs=1)[0].verdict == verdict
+
+
+def test_two_inputs_may_not_share_a_name():
+    @rule("test/names")
+    def namesakes(r):
+        return r.tensor("x", [1], "i32"), r.tensor("x", [1], "i32")
+
+    with pytest.raises(InputError, match="the input x is declared twice"):
+        prove(namesakes)

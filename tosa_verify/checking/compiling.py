@@ -77,7 +77,7 @@ class Compiler:
         printing = [flag for flag in printing if flag not in self.flags]
         stages = (split_pipeline(self.flags) if self.each_pass else []) or [list(self.flags)]
         pairs, shown = [], file
-        for flags in stages if before.functions else ():
+        for step, flags in enumerate(stages if before.functions else ()):
             stage = " ".join(flags)
             run, remark = self._run(text, [*flags, *printing]), None
             if run.outcome != "ok":
@@ -91,9 +91,8 @@ class Compiler:
             shown = f"<{file} after {stage}>"
             after = parse(run.output, shown, allow_empty=True) if run.outcome == "ok" else Module({}, ())
             for pair in pair_module(before, after, group):
-                pairs.append(
-                    replace(pair, remark=remark or pair.remark, stage=stage if self.each_pass else None)
-                )
+                named = stage if self.each_pass else None
+                pairs.append(replace(pair, remark=remark or pair.remark, stage=named, step=step))
             if remark:
                 break
             before, text = after, run.output

@@ -33,6 +33,7 @@ class Pair:
     strangers: frozenset[str] | None = frozenset()
     relayed: str = ""
     stage: str | None = None
+    step: int = 0  # the position of `stage`, since a pipeline may repeat a pass
 
 
 def unreadable(error: InputError, spec: str) -> Result:
@@ -138,14 +139,14 @@ def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result
     changed = True
     while changed:
         changed = False
-        groups: dict[tuple[int, str | None], dict[str, Result]] = defaultdict(dict)
+        groups: dict[tuple[int, int], dict[str, Result]] = defaultdict(dict)
         for pair, result in zip(pairs, weighed, strict=True):
             if result.verdict != "proved" or result.relies_on:
-                groups[pair.group, pair.stage][pair.source.name] = result
+                groups[pair.group, pair.step][pair.source.name] = result
         for position, (pair, text) in enumerate(zip(pairs, texts, strict=True)):
             result = weighed[position]
             if text is not None and result.verdict == "proved":
-                weighed[position] = _with_callees(pair, text, result, groups[pair.group, pair.stage])
+                weighed[position] = _with_callees(pair, text, result, groups[pair.group, pair.step])
                 changed |= weighed[position] != result
     return weighed
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import islice
 
-from tosa_verify.ir import ElementType, Graph, Op, TensorType, element_type
+from tosa_verify.ir import ElementType, Graph, Op, TensorType, Value, element_type
 from tosa_verify.ops.arithmetic import covers
 from tosa_verify.prover.problem import Problem
 from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, SMALL_SIZES
@@ -40,33 +40,49 @@ def float_formats(graph: Graph) -> set[str]:
     return {e.name for op in graph.ops for inner in op.walk() for e in elements_of(inner) if e.is_float}
 
 
-def _inexact_ops(graph: Graph) -> Iterator[Op]:
-    return (i for op in graph.ops for i in op.walk() if i.name.partition(".")[2] not in _EXACT_ON_FLOATS)
+def _arithmetic_types(op: Op) -> set[ElementType]:
+    inexact = (inner for inner in op.walk() if inner.name.partition(".")[2] not in _EXACT_ON_FLOATS)
+    return {element for inner in inexact for element in elements_of(inner) if element.is_float}
+
+
+def _rounding_types(op: Op) -> set[ElementType]:
+    found = _arithmetic_types(op)
+    for inner in op.walk():
+        if inner.name in ("tosa.cast", "arith.truncf") and len(list(elements_of(inner))) > 1:
+            old, new, *_ = elements_of(inner)
+            found |= {new} if new.is_float and not (old.is_float and covers(new, old)) else set()
+    return found
 
 
 def does_float_arithmetic(graph: Graph) -> bool:
-    return any(element.is_float for op in _inexact_ops(graph) for element in elements_of(op))
+    return any(map(_arithmetic_types, graph.ops))
 
 
 def roundings(graph: Graph) -> set[ElementType]:
     """The float types to which some value is rounded."""
-    found = {element for op in _inexact_ops(graph) for element in elements_of(op)}
-    for op in (inner for outer in graph.ops for inner in outer.walk()):
-        if op.name in ("tosa.cast", "arith.truncf") and len(list(elements_of(op))) > 1:
-            old, new, *_ = elements_of(op)
-            found |= {new} if new.is_float and not (old.is_float and covers(new, old)) else set()
-    return {element for element in found if element.is_float}
+    return {element for op in graph.ops for element in _rounding_types(op)}
 
 
 def rounds_more(these: set[ElementType], those: set[ElementType]) -> bool:
     return any(not covers(new, old) for new in these - those for old in those or {element_type("f32")})
 
 
+def _behind_results(graph: Graph, types_of: Callable[[Op], set[ElementType]]) -> list[set[ElementType]]:
+    """For each result, the types of all the ops that it depends on."""
+    behind: dict[Value, set[ElementType]] = {}
+    for op in graph.ops:
+        behind.update(dict.fromkeys(op.results, types_of(op).union(*(behind.get(v, ()) for v in op.uses()))))
+    return [behind.get(value, set()) for value in graph.outputs]
+
+
 def computes_narrower(source: Graph, target: Graph) -> bool:
-    """Whether the target does arithmetic in a float type that is narrower than each that the source rounds to."""
-    wanted = roundings(source)
-    used = {element for op in _inexact_ops(target) for element in elements_of(op) if element.is_float}
-    return bool(wanted) and any(not any(covers(new, old) for old in wanted) for new in used)
+    """Whether a result of the target needs arithmetic in a type narrower than each that the source's rounds to."""
+    results = zip(
+        _behind_results(source, _rounding_types), _behind_results(target, _arithmetic_types), strict=False
+    )
+    return any(
+        not any(covers(new, old) for old in wanted) for wanted, used in results if wanted for new in used
+    )
 
 
 def reliances(problem: Problem) -> tuple[str, ...]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 import re
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -54,7 +54,9 @@ def _model(values: Values) -> Model:
 
 
 def _element(value: Number) -> float:
-    return _FLOATS[int(value)] if value in _FLOATS else float(Fraction(value))
+    if value in _FLOATS:
+        return _FLOATS[int(value)]
+    return float(max(-sys.float_info.max, min(sys.float_info.max, value)))
 
 
 class Query:

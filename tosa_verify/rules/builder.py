@@ -145,6 +145,8 @@ class RuleBuilder:
         sizes = formulas(shape)
         if None in sizes:
             raise InputError("an input's size cannot be None; declare a parameter for it with r.sizes")
+        if any(value.name == name for value in self._inputs):
+            raise InputError(f"the input {name} is declared twice")
         value = Value(TensorType(known_element(dtype), sizes), name)
         self._inputs.append(value)
         self._meanings[value] = unknown_tensor(
