@@ -11,6 +11,7 @@ from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
+UNBOUNDED_CLAMP = "tosa.clamp %x {min_val = 0xFF800000 : f32, max_val = 0x7F800000 : f32}"
 
 
 @pytest.mark.parametrize("after", TRAPS, ids=lambda path: path.name.removesuffix(".after.mlir"))
@@ -44,8 +45,7 @@ def test_a_callee_that_needs_finite_inputs_does_not_prove_its_caller(file):
 
 
 def test_a_caller_relies_on_what_its_callee_does(file):
-    unbounded = calling("tosa.clamp %x {min_val = 0xFF800000 : f32, max_val = 0x7F800000 : f32}")
-    report = check(file(unbounded), file(calling("tosa.identity %x")), jobs=1)
+    report = check(file(calling(UNBOUNDED_CLAMP)), file(calling("tosa.identity %x")), jobs=1)
     assert (report["main"].verdict, report["main"].relies_on) == ("proved", (ONE_ZERO,))
 
 
@@ -57,6 +57,8 @@ def test_a_call_may_not_reach_a_namesake_in_another_chunk(file):
 
 
 def test_a_repeated_pass_does_not_hide_what_its_first_run_did_to_a_callee(file, tmp_path):
-    opt = script(tmp_path / "opt", "print(sys.stdin.read().replace('tosa.abs', 'tosa.ceil'))")
+    # The first run is wrong, and the second is right.
+    edits = f".replace({UNBOUNDED_CLAMP!r}, 'tosa.identity %x').replace('tosa.abs %x', {UNBOUNDED_CLAMP!r})"
+    opt = script(tmp_path / "opt", f"print(sys.stdin.read(){edits})")
     report = check(file(calling("tosa.abs %x")), opt=opt, flags=["--x", "--x"], each_pass=True, jobs=1)
     assert (report["g"].verdict, report["main"].verdict) == ("refuted", "unknown")
