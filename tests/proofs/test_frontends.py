@@ -125,6 +125,11 @@ def run_tflite():
 
 @given(layers(), st.integers(1, 12), st.integers(1, 12), st.sampled_from(["SAME", "VALID"]))
 def test_tflite(run_tflite, at, height, width, padding):
+    # LiteRT refuses an input of any other size than the forward convolution gives.
+    for size, axis, output in (("H", "y", height), ("W", "x", width)):
+        reach = 1 if padding == "SAME" else at[f"K{size}"]
+        assume(output >= reach)
+        at = at | {f"I{size}": (output - reach) // at[f"stride_{axis}"] + 1}
     inputs, ours = defined("frontend/tflite-slice", at | {"OH": height, "OW": width}, padding)
     theirs = run_tflite(inputs, [at["N"], height, width, at["OC"]], pair(at, "stride"), padding)
     np.testing.assert_array_equal(ours, theirs, strict=True)
