@@ -19,8 +19,8 @@ _PURE_DIALECTS = ("tosa.", "arith.", "math.", "tensor.", "linalg.")
 _STATEFUL = ("tosa.custom", "tosa.variable", "tosa.while_loop")
 # In the text of an op that was not parsed: a region, or another op on the same line.
 _MAY_HOLD_OPS = re.compile(r'[{"]|\bcall|(?<![#!%@\w$.])[A-Za-z_]\w*+\.[A-Za-z_]')
-# A resource whose bytes are in the file is named by their digest.
-_HIDDEN = re.compile(r'dense_resource<(?!"sha256_)|^opaque<|__elided__')
+# A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
+_HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 
 
 def is_pure(op: Op) -> bool:

@@ -85,7 +85,7 @@ class TextParser(Scanner):
 
             start, end = self.resources[name]
             self._digests[name] = f"sha256_{hashlib.sha256(self.text[start:end].encode()).hexdigest()}"
-        return f"dense_resource<{quote(self._digests.get(name, name))}>"
+        return f"dense_resource<{self._digests.get(name) or quote(name)}>"
 
     def skip_location(self) -> tuple[int, int] | None:
         """The span inside a `loc(...)`, if there is one here. Its aliases may be defined later."""

@@ -67,21 +67,24 @@ def rounds_more(these: set[ElementType], those: set[ElementType]) -> bool:
     return any(not covers(new, old) for new in these - those for old in those or {element_type("f32")})
 
 
-def _behind_results(graph: Graph, types_of: Callable[[Op], set[ElementType]]) -> list[set[ElementType]]:
-    """For each result, the types of all the ops that it depends on."""
+def _types_by_part(graph: Graph, types_of: Callable[[Op], set[ElementType]]) -> list[set[ElementType]]:
+    """The types of all ops, since some feed only an effect; then those of the ops behind each result."""
+    everywhere: set[ElementType] = set()
     behind: dict[Value, set[ElementType]] = {}
     for op in graph.ops:
-        behind.update(dict.fromkeys(op.results, types_of(op).union(*(behind.get(v, ()) for v in op.uses()))))
-    return [behind.get(value, set()) for value in graph.outputs]
+        types = types_of(op).union(*(behind.get(value, ()) for value in op.uses()))
+        behind.update(dict.fromkeys(op.results, types))
+        everywhere |= types
+    return [everywhere, *(behind.get(value, set()) for value in graph.outputs)]
 
 
 def computes_narrower(source: Graph, target: Graph) -> bool:
-    """Whether a result of the target needs arithmetic in a type narrower than each that the source's rounds to."""
-    results = zip(
-        _behind_results(source, _rounding_types), _behind_results(target, _arithmetic_types), strict=False
+    """Whether the target, or one result of it, has arithmetic narrower than each type that the source's rounds to."""
+    parts = zip(
+        _types_by_part(source, _rounding_types), _types_by_part(target, _arithmetic_types), strict=False
     )
     return any(
-        not any(covers(new, old) for old in wanted) for wanted, used in results if wanted for new in used
+        not any(covers(new, old) for old in wanted) for wanted, used in parts if wanted for new in used
     )
 
 

@@ -1,0 +1,8 @@
+// unknown: f16 loses the smaller operand of what is printed
+func.func @main(%x: tensor<4xf16>, %y: tensor<4xf16>) -> tensor<4xf16> {
+  %a = tosa.add %x, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
+  %b = tosa.sub %a, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
+  %r = tosa.cast %b : (tensor<4xf16>) -> tensor<4xf32>
+  "my.print"(%r) : (tensor<4xf32>) -> ()
+  return %x : tensor<4xf16>
+}
