@@ -104,6 +104,6 @@ class AuditReport:
         return 0 if self.complete else 3
 
     def _repr_html_(self) -> str:
-        from tosa_verify.explore.audit_view import notebook_html
+        from tosa_verify.explore.views import notebook_html
 
         return notebook_html(self)

@@ -17,8 +17,9 @@ from tosa_verify.cli.progress import working
 class _TakesPassFlags(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         forgot_separator = "--opt" in args and "--" not in args
+        pass_flags = args[args.index("--") + 1 :] if "--opt" in args and "--" in args else []
         own = {name for option in self.params for name in option.opts if name.startswith("--")}
-        for word in args[args.index("--") + 1 :] if "--opt" in args and "--" in args else ():
+        for word in pass_flags:
             if (name := word.partition("=")[0]) in own:
                 raise click.UsageError(f"{name} goes before `--`; all that follows goes to the compiler", ctx)
         try:

@@ -12,7 +12,7 @@ import click
 
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import show, tell, wants_colour
-from tosa_verify.report.files import check_destinations, check_folder, write_text, writing
+from tosa_verify.report.files import check_destinations, check_folder, write_text
 from tosa_verify.report.json_report import to_json
 from tosa_verify.report.text import to_text
 from tosa_verify.report.wording import printable
@@ -27,8 +27,6 @@ def write_page(report: Report | AuditReport, path: Path, rules: Iterable[Rule] =
     """The HTML page, headed by the command that made it."""
     from tosa_verify.explore.page import write_html
 
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
     write_html(
         report, path, rules=rules, caption=shlex.join(["tosa-verify", *click.get_current_context().obj])
     )

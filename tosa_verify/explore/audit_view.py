@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tosa_verify.auditing.outcome import AuditReport, Finding
 from tosa_verify.auditing.views import EVIDENCE, coverage_rows, finding_lines, remarks, summary
-from tosa_verify.explore.markup import Content, badge, cell_output, faint, folded, table, tag
-from tosa_verify.explore.typeset import Typesetter, as_latex
+from tosa_verify.explore.markup import Content, badge, faint, folded, table, tag
+from tosa_verify.explore.typeset import Typesetter
 from tosa_verify.explore.views import view
 
 
@@ -32,6 +32,7 @@ def _finding(finding: Finding, typeset: Typesetter, opened: bool) -> Content:
     )
 
 
+@view.register(AuditReport)
 def audit_body(report: AuditReport, typeset: Typesetter) -> Content:
     """New findings come first, and the first of all is unfolded."""
     findings = sorted((*report.faults, *report.drift), key=lambda finding: finding.accepted)
@@ -46,7 +47,3 @@ def audit_body(report: AuditReport, typeset: Typesetter) -> Content:
             for title, items in remarks(report, verbose=False).items()
         ],
     ]
-
-
-def notebook_html(report: AuditReport) -> str:
-    return cell_output(audit_body(report, as_latex))

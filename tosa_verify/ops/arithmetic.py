@@ -19,6 +19,8 @@ from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, atoms_in, by_dige
 
 # Arithmetic of type `index` is taken not to wrap if it would not with every size and attribute below this.
 SIZE_LIMIT = 1 << 29
+# In place of the type in which a rounded value was computed, if no step of that rounded.
+_EXACTLY = "exact"
 _NEGATIVE_ZERO = elements.special("-0")
 
 
@@ -113,7 +115,7 @@ class Arithmetic:
             return value
         return integers.wrap(value, self.element.bits, self.element.limits[0] < 0)
 
-    def _rounded(self, value: Expr, computed_in: str = "exact") -> Expr:
+    def _rounded(self, value: Expr, computed_in: str = _EXACTLY) -> Expr:
         """Without `computed_in`, arithmetic in f16 would pass for arithmetic in f32 and a cast."""
         if _is_exact(value, self.element):
             return value
@@ -215,11 +217,7 @@ class Arithmetic:
         if self.element.is_integer and target.element.is_integer and target.element.bits <= self.element.bits:
             return value
         if self.element.is_float and target.element.is_float and covers(self.element, target.element):
-            return (
-                target._rounded(value)
-                if _is_exact(value, self.element)
-                else target._rounded(value, self.element.name)
-            )
+            return target._rounded(value, _EXACTLY if _is_exact(value, self.element) else self.element.name)
         exact = self.settle(value)
         if target.element.is_integer:
             return target.function(f"nearest_{self.element}", [exact]) if self.element.is_float else exact
