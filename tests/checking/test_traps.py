@@ -16,7 +16,10 @@ UNBOUNDED_CLAMP = "tosa.clamp %x {min_val = 0xFF800000 : f32, max_val = 0x7F8000
 
 @pytest.mark.parametrize("after", TRAPS, ids=lambda path: path.name.removesuffix(".after.mlir"))
 def test_a_trap_is_not_proved(after):
-    *_, result = check(str(after).replace(".after.", ".before."), after, jobs=1)
+    before = Path(str(after).replace(".after.", ".before."))
+    report = check(before, after, jobs=1)
+    assert len(report) == before.read_text().count("func.func @")
+    result = report[-1]
     assert result.verdict == re.match(r"// (\w+):", after.read_text())[1] != "proved"
     assert "internal error" not in (result.reason or "")
 

@@ -118,9 +118,10 @@ def test_annotation_marks_the_line_relative_to_the_checkout(tmp_path, monkeypatc
 
 def test_text_marks_a_segment_and_what_a_proof_relied_on():
     refuted, proved, unknown = everywhere("words")
-    text = to_text(Report([proved, replace(unknown, local_counterexample=refuted.counterexample)]))
+    local = replace(refuted.counterexample, message="result 0 at [1, 2] is 2, but should be 1")
+    text = to_text(Report([proved, replace(unknown, local_counterexample=local)]))
     assert "[1] relies on: words" in text and text.endswith("FAILED: 1 proved, 1 unknown (spec 1.0)")
-    assert text.index("the segment alone") < text.index("fault        words")
+    assert text.index("the segment alone") < text.index("at [1, 2] is 2, but should be 1")
     assert "may never bring these values about" in text
 
 

@@ -56,14 +56,49 @@ def test_a_negated_condition_swaps_the_choices(swapped, verdict):
     assert prove(select, jobs=1)[0].verdict == verdict
 
 
-@pytest.mark.parametrize(("other", "verdict"), [(tosa.reduce_all, "proved"), (tosa.reduce_any, "refuted")])
-def test_the_order_of_a_boolean_reduction_is_free(other, verdict):
+@pytest.mark.parametrize("other", ["reduce_all", "reduce_any"])
+@pytest.mark.parametrize("name", ["reduce_all", "reduce_any"])
+def test_the_order_of_a_boolean_reduction_is_free(name, other):
     @rule("test/all")
     def reversed_first(r):
         x = r.tensor("x", r.sizes("n"), "i1")
-        return tosa.reduce_all(tosa.reverse(x, 0), 0), other(x, 0)
+        return getattr(tosa, name)(tosa.reverse(x, 0), 0), getattr(tosa, other)(x, 0)
 
-    assert prove(reversed_first, jobs=1)[0].verdict == verdict
+    assert prove(reversed_first, jobs=1)[0].verdict == ("proved" if name == other else "refuted")
+
+
+@pytest.mark.parametrize(("swapped", "verdict"), [(False, "refuted"), (True, "proved")])
+def test_a_negation_adds_its_zero_points(swapped, verdict):
+    @rule("test/negate")
+    def negate(r):
+        x, a, b = r.tensor("x", [1], "i8"), r.zero_point("a", "i8"), r.zero_point("b", "i8")
+        return tosa.negate(x, input_zp=a, output_zp=b), tosa.negate(
+            x, input_zp=b, output_zp=a if swapped else 0
+        )
+
+    assert prove(negate, jobs=1)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("rounds", "verdict"), [(True, "proved"), (False, "refuted")])
+def test_a_rounding_shift_is_no_plain_one(rounds, verdict):
+    @rule("test/shift")
+    def shift(r):
+        x, one = r.tensor("x", [4], "i32"), tosa.const(1, [1], "i32")
+        return tosa.arithmetic_right_shift(x, one, round=True), tosa.arithmetic_right_shift(
+            x, one, round=rounds
+        )
+
+    assert prove(shift, jobs=1)[0].verdict == verdict
+
+
+def test_a_broken_requirement_is_not_worded_as_a_fact():
+    @rule("test/pad")
+    def short_padding(r):
+        x = r.tensor("x", [1, 1], "i32")
+        return tosa.pad(x, [0, 0]), x
+
+    result = prove(short_padding, jobs=1)[0]
+    assert result.verdict == "invalid" and "it is not so that padding has 4 entries" in result.reason
 
 
 def test_two_inputs_may_not_share_a_name():
