@@ -13,8 +13,8 @@ import z3
 
 from tosa_verify import load_rules
 from tosa_verify.prover.engine import decide
-from tosa_verify.prover.problem import Options
-from tosa_verify.prover.solver import Solver
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.integers import truncated_meaning
 from tosa_verify.symbolic.logic import negate
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr, Node, atoms_in

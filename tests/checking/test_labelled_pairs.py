@@ -6,7 +6,7 @@ import pytest
 from tosa_verify.checking.function import check_function
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import read
-from tosa_verify.prover.problem import Options
+from tosa_verify.smt.options import Options
 
 CASES = Path(__file__).parents[1] / "data/cases"
 ROWS = list(csv.DictReader((CASES / "expected.tsv").read_text().splitlines(), delimiter="\t"))

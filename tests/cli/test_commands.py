@@ -10,7 +10,7 @@ from tests.cli.samples import HEADER, reversal, reversing, script
 from tosa_verify.cli.app import app
 from tosa_verify.cli.progress import working
 from tosa_verify.ir.spec import VERSIONS
-from tosa_verify.prover.problem import DEFAULT_TIMEOUT, SOLVERS
+from tosa_verify.smt.options import DEFAULT_TIMEOUT, SOLVERS
 
 
 def test_version(cli):

@@ -11,7 +11,7 @@ from tosa_verify.ops.arithmetic import Arithmetic
 from tosa_verify.ops.context import Setting, evident
 from tosa_verify.ops.elaborate import elaborate, unknown_tensor
 from tosa_verify.ops.scaling import apply_scale
-from tosa_verify.prover.encoding import SPECIAL_VALUES
+from tosa_verify.smt.encoding import SPECIAL_VALUES
 from tosa_verify.strategies.fitting import hold
 from tosa_verify.symbolic.elements import Source, number
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable

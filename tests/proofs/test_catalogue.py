@@ -8,7 +8,7 @@ import pytest
 from tosa_verify import load_rules, rule
 from tosa_verify.proofs.linalg_pooling import lower_avg_pool2d
 from tosa_verify.prover.engine import decide
-from tosa_verify.prover.problem import Options
+from tosa_verify.smt.options import Options
 
 DOCS = Path(__file__).parents[2] / "docs"
 RULES = load_rules()

@@ -18,10 +18,10 @@ from tests.symbolic.trees import (
     symbolic,
 )
 from tosa_verify.ir import element_type
-from tosa_verify.prover.facts import defined, narrow
-from tosa_verify.prover.problem import Options
-from tosa_verify.prover.search import smallest
-from tosa_verify.prover.solver import Solver
+from tosa_verify.smt.facts import defined, narrow
+from tosa_verify.smt.models import smallest
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic import elements
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import all_of, eq, ge, le, ne, negate

@@ -6,11 +6,12 @@ import pytest
 
 from tosa_verify import arith, linalg, rule, tensor, tosa, trunc_div, where
 from tosa_verify.ir import Spec
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
 from tosa_verify.prover import engine
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import replay
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_ARITHMETIC
+from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.terms import lift
 
 

@@ -10,8 +10,8 @@ import pytest
 import z3
 
 from tosa_verify import InputError, prove, rule, tosa
-from tosa_verify.prover import backend
 from tosa_verify.rules import proving
+from tosa_verify.smt import backend
 
 
 def reversing(axes, **options):

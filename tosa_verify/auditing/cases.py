@@ -10,11 +10,11 @@ from tosa_verify.auditing.programs import Variant
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, Spec, TensorType, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.problem import Problem
 from tosa_verify.prover.replay import element_of
-from tosa_verify.prover.search import name_of, smallest_value
 from tosa_verify.rules.builder import RuleBuilder
+from tosa_verify.smt.models import name_of, smallest_value
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 from tosa_verify.symbolic.terms import Cond, Expr

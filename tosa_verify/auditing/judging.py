@@ -15,9 +15,9 @@ from tosa_verify.checking.function import check_function
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.mlir import parse, write
-from tosa_verify.prover.problem import Options
 from tosa_verify.report.wording import cause
 from tosa_verify.results import Counterexample, Result
+from tosa_verify.smt.options import Options
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
 # What changes from case to case in a message: a type, a bracketed list, a number.

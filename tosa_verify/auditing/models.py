@@ -13,12 +13,12 @@ from tosa_verify.auditing.cases import Case, Template, template_of
 from tosa_verify.auditing.programs import Variant
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.ir import Graph, Spec, TensorType, Value
-from tosa_verify.prover.problem import Problem
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.replay import element_of, producer
-from tosa_verify.prover.search import name_of
 from tosa_verify.rules.formula import as_expr
 from tosa_verify.rules.loading import load_rules
 from tosa_verify.rules.rule import Case as RuleCase
+from tosa_verify.smt.models import name_of
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.graphs import formulas_in, instantiate
 from tosa_verify.symbolic.logic import all_of, eq, ge, le

@@ -22,9 +22,9 @@ from tosa_verify.auditing.programs import F32, I8, Variant
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.auditing.targets import Target, region_of, targets_of
 from tosa_verify.ir import Spec
-from tosa_verify.prover.problem import Options
-from tosa_verify.prover.search import smallest_value
-from tosa_verify.prover.solver import Query, Solver
+from tosa_verify.smt.models import smallest_value
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Query, Solver
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.logic import all_of, any_of, conjuncts, eq, ge, gt, le
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr

@@ -21,8 +21,8 @@ from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import llvm_version
 from tosa_verify.mlir.versions import OLDEST
-from tosa_verify.prover.problem import Options
 from tosa_verify.report.files import check_destinations, check_folder
+from tosa_verify.smt.options import Options
 from tosa_verify.workers import Lost, Progress, Workers
 
 Outcome = TypeVar("Outcome")

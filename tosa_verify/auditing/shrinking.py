@@ -10,9 +10,9 @@ from tosa_verify.auditing.cases import Case
 from tosa_verify.auditing.compiler import Compiler
 from tosa_verify.auditing.judging import Symptom, Trial, judge, try_cases
 from tosa_verify.auditing.planning import small
-from tosa_verify.prover.problem import Options
-from tosa_verify.prover.search import preferring, smallest
-from tosa_verify.prover.solver import Model, OutOfTime, Solver
+from tosa_verify.smt.models import preferring, smallest
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Model, OutOfTime, Solver
 from tosa_verify.symbolic.logic import all_of, eq, ge, le, negate
 from tosa_verify.symbolic.terms import Cond
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from tosa_verify.checking.identity import Identities
 from tosa_verify.checking.segments import fingerprint, generalised
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.engine import decide
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.results import Result
+from tosa_verify.smt.options import Options
 from tosa_verify.workers import Lost
 
 # Like `Workers.map`.

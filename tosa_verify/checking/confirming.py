@@ -11,14 +11,15 @@ import numpy as np
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Pattern, infer_shapes, probe
 from tosa_verify.ir import IllegalOp, Op, OpFault, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.differences import DENSE_LIMIT, Runner, beyond_noise, sample_points
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import Hints, element_of, replay
-from tosa_verify.prover.search import generic
-from tosa_verify.prover.solver import Model, OutOfTime, Solver
 from tosa_verify.prover.sums import NARROW_ACCUMULATOR
 from tosa_verify.results import Counterexample
+from tosa_verify.smt.models import generic
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Model, OutOfTime, Solver
 from tosa_verify.symbolic.evaluate import Evaluator
 
 # A segment that failed: its value in each program, its source op, and for each input the argument that it is.

@@ -13,8 +13,8 @@ from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_dis
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import Module, read
-from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Options
 from tosa_verify.results import Report, Result, worst
+from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 
 # A function of up to this many ops, constants aside, is one piece of work. A larger one is spread out.

@@ -16,11 +16,12 @@ from tosa_verify.checking.matching import Matcher
 from tosa_verify.checking.outline import argument_shapes, legality_problem, outline, parameters_in
 from tosa_verify.checking.segments import Segment, as_problem
 from tosa_verify.ir import Graph, Spec, UnsupportedOp, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.engine import conds_of, decide, source_conditions
 from tosa_verify.prover.precision import NARROW_OP, computes_narrower
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import signature_mismatch
 from tosa_verify.results import Counterexample, Obligation, Result, Verdict
+from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.terms import TRUE
 from tosa_verify.workers import Lost

@@ -11,10 +11,10 @@ import numpy as np
 
 from tosa_verify.checking.identity import Identities, has_hidden_content, is_pure
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops import SHAPE_ONLY
 from tosa_verify.ops.context import Setting, Tensor
 from tosa_verify.ops.elaborate import elaborate, unknown_tensor
-from tosa_verify.prover.problem import Problem
 from tosa_verify.prover.replay import element_of
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.integers import variable

@@ -10,7 +10,7 @@ import numpy as np
 from tosa_verify.checking.identity import Identities
 from tosa_verify.checking.outline import Outline, Shape
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value
-from tosa_verify.prover.problem import Problem
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.replay import element_of
 from tosa_verify.symbolic.terms import lift
 

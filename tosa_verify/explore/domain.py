@@ -11,14 +11,15 @@ from typing import Any, TypeVar
 from tosa_verify.errors import InputError
 from tosa_verify.explore.typeset import as_text
 from tosa_verify.ir import OpFault, Spec
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops.context import Requirement
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.facts import defined, narrow
-from tosa_verify.prover.problem import Options, Problem
-from tosa_verify.prover.search import name_of, smallest, smallest_value
-from tosa_verify.prover.solver import Model, OutOfTime, Solver
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.rule import Case, Rule
+from tosa_verify.smt.facts import defined, narrow
+from tosa_verify.smt.models import name_of, smallest, smallest_value
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Model, OutOfTime, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import all_of, eq
 from tosa_verify.symbolic.rewrite import Substitution

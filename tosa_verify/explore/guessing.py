@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tosa_verify.explore.domain import Point
-from tosa_verify.prover.search import name_of
+from tosa_verify.smt.models import name_of
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.integers import floor_mod
 from tosa_verify.symbolic.logic import all_of, conjuncts, eq, ge, le, ne

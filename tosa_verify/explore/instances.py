@@ -28,10 +28,10 @@ from tosa_verify.explore.grids import Shape, shape_text
 from tosa_verify.explore.stage_picture import Run, check_drawable, stage_drawing
 from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
 from tosa_verify.ir import ElementType, OpFault
-from tosa_verify.prover.problem import DEFAULT_TIMEOUT
 from tosa_verify.prover.replay import element_of
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
+from tosa_verify.smt.options import DEFAULT_TIMEOUT
 from tosa_verify.symbolic.evaluate import Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 

@@ -13,15 +13,15 @@ from dataclasses import dataclass
 
 from tosa_verify.explore.domain import Domain, Point
 from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops.context import Setting, Tensor
 from tosa_verify.prover.engine import input_tensors, requirements_of
-from tosa_verify.prover.facts import Facts, defined
 from tosa_verify.prover.guarded import Term, TooManyCases, cases, expand
-from tosa_verify.prover.problem import Problem
 from tosa_verify.prover.refutation import index_name, input_name
 from tosa_verify.prover.replay import signature_mismatch
-from tosa_verify.prover.search import name_of, smallest
-from tosa_verify.prover.solver import Model, Solver
+from tosa_verify.smt.facts import Facts, defined
+from tosa_verify.smt.models import name_of, smallest
+from tosa_verify.smt.solver import Model, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import formulas_in, map_graph
 from tosa_verify.symbolic.integers import index_variable, unwrap

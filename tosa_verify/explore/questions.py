@@ -22,12 +22,13 @@ from tosa_verify.explore.domain import (
 from tosa_verify.explore.markup import Content, badge, cell_output, tag
 from tosa_verify.explore.views import assignments, facts_table
 from tosa_verify.ir import OpFault
-from tosa_verify.prover.facts import defined
-from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Problem
-from tosa_verify.prover.solver import Solver
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.rules.formula import Formula, as_cond, as_expr, declared
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
+from tosa_verify.smt.facts import defined
+from tosa_verify.smt.options import DEFAULT_TIMEOUT
+from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 from tosa_verify.symbolic.logic import any_of, ne, negate

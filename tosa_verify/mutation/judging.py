@@ -12,15 +12,16 @@ import numpy as np
 
 from tosa_verify.executor import TooLarge, UndefinedResult, trace
 from tosa_verify.ir import Graph, OpFault
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
 from tosa_verify.prover.differences import trials
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.facts import defined, narrow
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.replay import element_of, replay
-from tosa_verify.prover.search import name_of, preferring, smallest_value
-from tosa_verify.prover.solver import Model, Solver
 from tosa_verify.results import Counterexample, Result
+from tosa_verify.smt.facts import defined, narrow
+from tosa_verify.smt.models import name_of, preferring, smallest_value
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Model, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import formulas_in, instantiate
 from tosa_verify.symbolic.terms import Expr

@@ -8,22 +8,23 @@ from dataclasses import replace
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops.context import DENIAL, Requirement, Setting, Tensor
 from tosa_verify.ops.elaborate import declared_sizes, elaborate, unknown_tensor
-from tosa_verify.prover.facts import Facts, defined, narrow
 from tosa_verify.prover.goals import Goal
 from tosa_verify.prover.precision import NARROW_OP, computes_narrower, float_formats, reliances
-from tosa_verify.prover.problem import Options, Problem
 from tosa_verify.prover.refutation import Refuter, index_name, input_name
 from tosa_verify.prover.replay import element_of, signature_mismatch
-from tosa_verify.prover.search import smallest
-from tosa_verify.prover.solver import OutOfTime, Solver
 from tosa_verify.prover.values import Comparison
 from tosa_verify.results import (
     Obligation,
     Result,
     Verdict,
 )
+from tosa_verify.smt.facts import Facts, defined, narrow
+from tosa_verify.smt.models import smallest
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import OutOfTime, Solver
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.graphs import formulas_in, map_graph
 from tosa_verify.symbolic.integers import index_variable

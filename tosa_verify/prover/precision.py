@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterator
 from itertools import islice
 
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Value, element_type
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops.arithmetic import covers
-from tosa_verify.prover.problem import Problem
 from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, SMALL_SIZES
 
 NARROW_OP = "no float op is narrower than the source's"

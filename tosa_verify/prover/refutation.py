@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tosa_verify.prover.facts import Facts
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.goals import Goal
-from tosa_verify.prover.problem import Problem
 from tosa_verify.prover.replay import Hints, replay
-from tosa_verify.prover.search import name_of, smallest, smallest_value
-from tosa_verify.prover.solver import Model
 from tosa_verify.prover.sums import NARROW_ACCUMULATOR
 from tosa_verify.results import Counterexample
+from tosa_verify.smt.facts import Facts
+from tosa_verify.smt.models import name_of, smallest, smallest_value
+from tosa_verify.smt.solver import Model
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.logic import negate
 from tosa_verify.symbolic.terms import Atom, Expr

@@ -9,6 +9,7 @@ from typing import Any
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.differences import (
     DENSE_LIMIT,
     Planted,
@@ -18,7 +19,6 @@ from tosa_verify.prover.differences import (
     swamping,
     trials,
 )
-from tosa_verify.prover.problem import Problem
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate

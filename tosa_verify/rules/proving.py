@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tosa_verify.ir import Spec
 from tosa_verify.prover.engine import decide
-from tosa_verify.prover.problem import DEFAULT_TIMEOUT, Options
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.rule import Case, Rule
+from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 
 

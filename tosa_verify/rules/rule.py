@@ -15,7 +15,7 @@ from typing import Any
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec, TensorType
-from tosa_verify.prover.problem import Problem
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.results import Verdict
 from tosa_verify.rules.builder import RuleBuilder, Tensor
 from tosa_verify.rules.formula import Formula

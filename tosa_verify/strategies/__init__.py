@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from tosa_verify.errors import InputError
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, OpFault, Spec, TensorType
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import write
-from tosa_verify.prover.problem import Problem
-from tosa_verify.prover.search import name_of, smallest_value
 from tosa_verify.rules.rule import Rule
+from tosa_verify.smt.models import name_of, smallest_value
 from tosa_verify.strategies.fitting import fit
 from tosa_verify.strategies.templates import OPS, VALUE, Template, Types, candidate_types
 from tosa_verify.symbolic.graphs import instantiate

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.problem import Options, Problem
-from tosa_verify.prover.search import name_of, preferring
-from tosa_verify.prover.solver import Model, Solver
+from tosa_verify.smt.models import name_of, preferring
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Model, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import conjuncts
 from tosa_verify.symbolic.rewrite import substitute

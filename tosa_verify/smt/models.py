@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Mapping, Sequence
 
-from tosa_verify.prover.solver import Model, Query, Solver
+from tosa_verify.smt.solver import Model, Query, Solver
 from tosa_verify.symbolic.logic import all_of, eq, ge, le
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from tosa_verify.prover.search import generic, name_of
-from tosa_verify.prover.solver import Model, Solver
+from tosa_verify.smt.models import generic, name_of
+from tosa_verify.smt.solver import Model, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import all_of, any_of, conjuncts, ge, implies, le, ne, negate

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from tosa_verify.prover.backend import Backend, open_backend
-from tosa_verify.prover.encoding import SPECIAL_VALUES, Encoding, parse_values
-from tosa_verify.prover.lemmas import Values, function_lemmas, product_lemmas
-from tosa_verify.prover.problem import Options
+from tosa_verify.smt.backend import Backend, open_backend
+from tosa_verify.smt.encoding import SPECIAL_VALUES, Encoding, parse_values
+from tosa_verify.smt.lemmas import Values, function_lemmas, product_lemmas
+from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.logic import all_of, conjuncts, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Number

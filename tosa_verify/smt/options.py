@@ -1,4 +1,4 @@
-"""The question that the prover answers, and the limits within which it works."""
+"""The limits within which the solver works."""
 
 from __future__ import annotations
 
@@ -6,30 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tosa_verify.errors import InputError
-from tosa_verify.ir import Graph, Spec
-from tosa_verify.symbolic.terms import Cond, Expr
 
 SOLVERS = ("z3", "cvc5")
 DEFAULT_TIMEOUT = 60.0
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """May `target` replace `source`, at all `parameters` that make the source legal and meet `assumptions`?
-
-    Inputs pair off by position; `shapes` has the shape of each, with a parameter for each `?`. The inputs at
-    the positions in `unbounded` may be infinite or NaN even under `assume_finite`.
-    """
-
-    name: str
-    source: Graph
-    target: Graph
-    shapes: tuple[tuple[Expr, ...], ...]
-    spec: Spec
-    parameters: tuple[Expr, ...] = ()
-    assumptions: tuple[Cond, ...] = ()
-    assume_finite: bool = False
-    unbounded: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

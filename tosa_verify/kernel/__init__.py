@@ -1,0 +1,1 @@
+"""What a proof has to trust. Only this package makes a Theorem."""

@@ -1,0 +1,31 @@
+"""The question that the prover answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tosa_verify.ir import Graph, Spec
+from tosa_verify.symbolic.terms import Cond, Expr
+
+Floats = Literal["ieee", "real"]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """May `target` replace `source`, at all `parameters` that make the source legal and meet `assumptions`?
+
+    Inputs pair off by position; `shapes` has the shape of each, with a parameter for each `?`. The inputs at
+    the positions in `unbounded` may be infinite or NaN even under `assume_finite`.
+    """
+
+    name: str
+    source: Graph
+    target: Graph
+    shapes: tuple[tuple[Expr, ...], ...]
+    spec: Spec
+    parameters: tuple[Expr, ...] = ()
+    assumptions: tuple[Cond, ...] = ()
+    assume_finite: bool = False
+    unbounded: frozenset[int] = frozenset()
+    floats: Floats = "ieee"

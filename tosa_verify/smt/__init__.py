@@ -1,0 +1,1 @@
+"""Decides conditions with an SMT solver."""
