@@ -30,7 +30,7 @@ def imports(node):
         yield node.module
     elif isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
-    elif not (isinstance(node, ast.FunctionDef) and node.name == "_repr_html_"):
+    else:
         for child in ast.iter_child_nodes(node):
             yield from imports(child)
 
@@ -71,6 +71,14 @@ def test_check_loads_neither_sympy_nor_rich():
     ]
     code = "import sys, tosa_verify; tosa_verify.check(*sys.argv[1:]); print({'sympy', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code, *pair], text=True).strip() == "set()"
+
+
+def test_a_result_shows_as_html_and_only_then_loads_the_views():
+    code = (
+        "import sys, tosa_verify; report = tosa_verify.Report(()); print('tosa_verify.explore' in sys.modules);"
+        "print('No results' in report._repr_html_())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "True"]
 
 
 def test_every_public_name_resolves():

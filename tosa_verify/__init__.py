@@ -7,6 +7,8 @@ only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tosa_verify import display as _display
+
 if TYPE_CHECKING:
     from tosa_verify.auditing.outcome import AuditReport, Coverage, Finding
     from tosa_verify.auditing.running import audit
@@ -113,3 +115,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _notebook_html(thing: object) -> str:
+    from tosa_verify.explore.views import notebook_html
+
+    return notebook_html(thing)
+
+
+_display.set_renderer(_notebook_html)

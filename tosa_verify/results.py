@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import Location
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Reproducer:
 
 
 @dataclass(frozen=True, slots=True)
-class Counterexample:
+class Counterexample(ShownAsHtml):
     """A case in which the replacement is wrong, as the executor saw it.
 
     `kind` is `illegal` (an op of the result breaks a condition), `shape` (a result's shape or type differs)
@@ -67,14 +68,9 @@ class Counterexample:
     replayed: bool = True
     reproducer: Reproducer | None = field(default=None, repr=False, compare=False)
 
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)
-
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Result(ShownAsHtml):
     """The verdict on one rule or one function.
 
     `reason` says why a verdict is `invalid`, `vacuous`, `unknown` or `unsupported`, or adds a hint to
@@ -106,14 +102,9 @@ class Result:
             return 0
         return 1 if self.verdict == "proved" else _EXIT_STATUS[self.verdict]
 
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)
-
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class Report(ShownAsHtml):
     """The results of one command. It is `interrupted` if Ctrl-C left some of them `unknown`."""
 
     results: Sequence[Result]
@@ -134,11 +125,6 @@ class Report:
     def exit_status(self) -> int:
         """1 if any result calls for it, else 2, else 3, else 0."""
         return min((result.exit_status for result in self.results if result.exit_status), default=0)
-
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)
 
 
 def worst(results: Sequence[Result]) -> Result:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import Location
 from tosa_verify.results import Counterexample, Result, Verdict
 
@@ -74,7 +75,7 @@ class Coverage:
 
 
 @dataclass(frozen=True, slots=True)
-class AuditReport:
+class AuditReport(ShownAsHtml):
     """The audit of one build.
 
     `stale` lists the keys of the baseline, for the audited subjects, that nothing was found for. `errors` lists
@@ -102,8 +103,3 @@ class AuditReport:
         if not all(finding.accepted for finding in (*self.faults, *self.drift)):
             return 1
         return 0 if self.complete else 3
-
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)

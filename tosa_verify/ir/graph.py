@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import Location
 from tosa_verify.ir.types import Type
 
@@ -74,7 +75,7 @@ class Op:
 
 
 @dataclass(eq=False, slots=True)
-class Graph:
+class Graph(ShownAsHtml):
     """A function: its ops in order of execution."""
 
     name: str
@@ -82,8 +83,3 @@ class Graph:
     ops: tuple[Op, ...]
     outputs: tuple[Value, ...]
     location: Location | None = None
-
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)

@@ -10,6 +10,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import (
     Block,
@@ -69,7 +70,7 @@ def formulas(values: Sequence[Integer | None]) -> tuple[int | Expr | None, ...]:
     return tuple(None if value is None else number_or_formula(value) for value in values)
 
 
-class Tensor:
+class Tensor(ShownAsHtml):
     """A value in a rule: an input, or what an op computes. A scalar is one too, without a shape."""
 
     def __init__(self, builder: RuleBuilder, value: Value) -> None:
@@ -87,11 +88,6 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"<Tensor {self._value.name}: {self._value.type}>"
-
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)
 
 
 class RuleBuilder:

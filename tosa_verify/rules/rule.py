@@ -13,6 +13,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec, TensorType
 from tosa_verify.kernel.problem import Problem
@@ -65,7 +66,7 @@ class Case:
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(ShownAsHtml):
     """Made by the `rule` decorator, whose arguments these are."""
 
     name: str
@@ -128,11 +129,6 @@ class Rule:
             assume_finite or self.assume_finite,
         )
         return Case(arguments, problem, builder._formulas)
-
-    def _repr_html_(self) -> str:
-        from tosa_verify.explore.views import notebook_html
-
-        return notebook_html(self)
 
 
 def rule(
