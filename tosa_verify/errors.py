@@ -7,12 +7,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """A place in a file. `loc` is the debug location that MLIR attached there, if any."""
+    """A place in a file. `loc` is the debug location that MLIR attached there, if any.
+
+    `text` is the line itself, where there is no file to look it up in, as with a compiler's output.
+    """
 
     file: str
     line: int
     column: int = 0
     loc: str | None = None
+    text: str | None = None
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")

@@ -51,7 +51,9 @@ class Counterexample(ShownAsHtml):
     `kind` is `illegal` (an op of the result breaks a condition), `shape` (a result's shape or type differs)
     or `value`. `message` states the fault with its numbers. For a value, `index` is the first differing
     element of result number `output`. `op` and `location` name the op at fault: the illegal one, or else the
-    source op whose replacement is wrong. `case` says which of a rule's cases this is.
+    source op whose replacement is wrong; `replacement_op` and `replacement_location` then name the op of the
+    replacement that gives the wrong value. `inputs` has a line for each input value that matters, such as
+    "input 0 at [1, 2] is -inf". `case` says which of a rule's cases this is.
     """
 
     parameters: Mapping[str, int]
@@ -67,6 +69,9 @@ class Counterexample(ShownAsHtml):
     case: str | None = None
     replayed: bool = True
     reproducer: Reproducer | None = field(default=None, repr=False, compare=False)
+    replacement_op: str | None = None
+    replacement_location: Location | None = None
+    inputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +81,8 @@ class Result(ShownAsHtml):
     `reason` says why a verdict is `invalid`, `vacuous`, `unknown` or `unsupported`, or adds a hint to
     `refuted`. `local_counterexample` is for the faulty segment of a larger function, taken alone: it does not
     by itself refute the function, whose inputs may never bring those values about. `stage` is the pass at
-    fault, where a pipeline was checked pass by pass.
+    fault, where a pipeline was checked pass by pass. `notes` are remarks on any verdict. A proof guards
+    little if the compiler left the function `unchanged`, or if the function `returns_nothing`.
     """
 
     name: str
@@ -91,6 +97,9 @@ class Result(ShownAsHtml):
     relies_on: tuple[str, ...] = ()
     spec: str = "1.0"
     stage: str | None = None
+    notes: tuple[str, ...] = ()
+    unchanged: bool = False
+    returns_nothing: bool = False
 
     @property
     def as_expected(self) -> bool:

@@ -22,10 +22,11 @@ ANY_TEXT = st.text(st.characters(exclude_categories=()), max_size=12)
 
 def everywhere(text, expected=1, actual=2):
     """A report with `text` in each field that a user's text can reach."""
-    at = Location(text, 3, 4, text)
+    at = Location(text, 3, 4, text, text)
     found = Counterexample({text: 1}, "value", text, text, text, at, 0, (1, 2), expected, actual, text)
+    found = replace(found, replacement_op=text, replacement_location=at, inputs=(text, text))
     obligations = (Obligation(text, "refuted", 0.5, at),)
-    refuted = Result(text, "refuted", "proved", 1.5, obligations, found, found, text, at)
+    refuted = Result(text, "refuted", "proved", 1.5, obligations, found, found, text, at, notes=(text,))
     return Report([refuted, Result(text, "proved", relies_on=(text,)), Result(text, "unknown", reason=text)])
 
 
@@ -114,6 +115,27 @@ def test_annotation_marks_the_line_relative_to_the_checkout(tmp_path, monkeypatc
     (line,) = workflow_commands(Report([result, Result("fine", "proved")]))
     assert line.startswith("::error file=a%2Cb.mlir,line=7,col=2,title=x%3A%3Ay%3A invalid::reason")
     assert "50%25%0A" in line
+
+
+def test_every_format_shows_the_replacement_its_line_the_inputs_and_the_notes():
+    at = Location("<a.mlir after --cse>", 7, 3, text="the line itself")
+    found = Counterexample(
+        {}, "value", "wrong", replacement_op="tosa.abs", replacement_location=at, inputs=("input 0 is -inf",)
+    )
+    hollow = Result("g", "proved", notes=("a remark",), unchanged=True, returns_nothing=True)
+    report = Report([Result("f", "refuted", counterexample=found), hollow])
+    for text in (to_text(report, brief=True), to_junit(report, "check"), "".join(workflow_commands(report))):
+        for words in ("tosa.abs at ", "| the line itself", "input 0 is -inf", "a remark"):
+            assert words in text
+        assert "unchanged" in text and "returns nothing" in text
+
+
+def test_annotations_stop_at_ten_and_say_so():
+    results = [*(Result(f"u{n}", "unknown") for n in range(11)), Result("r", "refuted")]
+    *errors, last = workflow_commands(Report(results))
+    assert len(errors) == 10 and errors[0].startswith("::error title=r%3A refuted")
+    assert last.startswith("::warning") and "10 of 12 failures" in last
+    assert len(list(workflow_commands(Report(results[:10])))) == 10
 
 
 def test_text_marks_a_segment_and_what_a_proof_relied_on():

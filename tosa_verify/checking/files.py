@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tosa_verify.checking.compiling import Compiler
@@ -12,6 +13,7 @@ from tosa_verify.checking.function import check_function
 from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_distinct_names
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
+from tosa_verify.kernel.problem import Floats
 from tosa_verify.mlir import Module, read
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
@@ -38,19 +40,20 @@ def _with_remark(pair: Pair, result: Result) -> Result:
 
 
 def _check_pairs(
-    pairs: Sequence[Pair], spec: Spec, options: Options, assume_finite: bool, workers: Workers
+    pairs: Sequence[Pair], spec: Spec, options: Options, assume_finite: bool, floats: Floats, workers: Workers
 ) -> list[Result]:
     # Checked against itself, a function without a target is still found to be invalid.
     work = [(pair.source, pair.target or pair.source, spec, options, assume_finite) for pair in pairs]
     small = [
         n for n, pair in enumerate(pairs) if sum(op.name != "tosa.const" for op in pair.source.ops) <= _SMALL
     ]
+    one = partial(check_function, floats=floats)
     outcomes = dict(
-        zip(small, workers.map(check_function, [(pairs[n].source.name, work[n]) for n in small]), strict=True)
+        zip(small, workers.map(one, [(pairs[n].source.name, work[n]) for n in small]), strict=True)
     )
     results = []
     for position, pair in enumerate(pairs):
-        outcome = outcomes.get(position) or workers.supervise(check_function, *work[position], workers.map)
+        outcome = outcomes.get(position) or workers.supervise(one, *work[position], workers.map)
         if isinstance(outcome, Lost):
             outcome = Result(
                 pair.source.name,
@@ -80,6 +83,7 @@ def _over_stages(results: Sequence[Result]) -> Result:
             replace(o, name=f"{o.name} [{r.stage}]") for r in results[: broken + 1] for o in r.obligations
         ),
         relies_on=tuple({reliance: None for r in results for reliance in r.relies_on}) if proved else (),
+        notes=tuple({note: None for r in results[: broken + 1] for note in r.notes}),
         stage=None if proved else deciding.stage,
         reason=None if proved else reason,
     )
@@ -99,6 +103,7 @@ def check(
     solver: str = "z3",
     dump_smt: str | Path | None = None,
     progress: Progress | None = None,
+    floats: Floats = "ieee",
 ) -> Report:
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
 
@@ -116,6 +121,8 @@ def check(
         raise InputError("leave out -o, since the compiler's output is read from its standard output")
     if str(before) == str(after) == "-":
         raise InputError("only one of the two files can be standard input")
+    if floats not in ("ieee", "real"):
+        raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")
     edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)
     with Workers(jobs, timeout, progress) as workers:
         if opt is not None:
@@ -123,7 +130,7 @@ def check(
         else:
             items = pair_files(_read(before), _read(after or ""), spec)
         pairs = [item for item in items if isinstance(item, Pair)]
-        checked = iter(_check_pairs(pairs, edition, options, assume_finite, workers))
+        checked = iter(_check_pairs(pairs, edition, options, assume_finite, floats, workers))
     stages: dict[object, list[Result]] = defaultdict(list)
     lines: dict[object, int] = {}
     for position, item in enumerate(items):

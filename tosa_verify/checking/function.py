@@ -16,7 +16,7 @@ from tosa_verify.checking.matching import Matcher
 from tosa_verify.checking.outline import argument_shapes, legality_problem, outline, parameters_in
 from tosa_verify.checking.segments import Segment, as_problem
 from tosa_verify.ir import Graph, Spec, UnsupportedOp, Value
-from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.prover.engine import conds_of, decide, source_conditions
 from tosa_verify.prover.precision import NARROW_OP, computes_narrower
 from tosa_verify.prover.replay import signature_mismatch
@@ -40,14 +40,21 @@ def _legality(problem: Problem, options: Options) -> tuple[Result, dict[str, int
 
 class _Check:
     def __init__(
-        self, source: Graph, target: Graph, spec: Spec, options: Options, assume_finite: bool, run: Mapper
+        self,
+        source: Graph,
+        target: Graph,
+        spec: Spec,
+        options: Options,
+        assume_finite: bool,
+        run: Mapper,
+        floats: Floats = "ieee",
     ) -> None:
         self.name, self.spec, self.options, self.run = source.name, spec, options, run
         self.identities = Identities()
         self.arguments = argument_shapes(source)
         shapes = tuple(shape for shape in self.arguments if shape is not None)
         self.whole = Problem(
-            self.name, source, target, shapes, spec, parameters_in(shapes), (), assume_finite
+            self.name, source, target, shapes, spec, parameters_in(shapes), (), assume_finite, floats=floats
         )
         self.obligations: list[Obligation] = []
         self.attempts = Attempts(options, self.identities, run)
@@ -305,10 +312,11 @@ def check_function(
     options: Options,
     assume_finite: bool = False,
     run: Mapper = _here,
+    floats: Floats = "ieee",
 ) -> Result:
     """Whether `target` keeps the meaning of `source`. `run` does the solver's and the executor's share."""
     start = time.perf_counter()
-    result = _Check(source, target, spec, options, assume_finite, run).verdict()
+    result = _Check(source, target, spec, options, assume_finite, run, floats).verdict()
     if result.verdict == "invalid" and spec.version != "0.30":
         older = _Check(
             source, source, replace(spec, version="0.30"), replace(options, dump_smt=None), False, run

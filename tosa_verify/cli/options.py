@@ -71,6 +71,13 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, help="List every obligation and every counterexample."
 )
 assume_finite = click.option("--assume-finite", is_flag=True, help="Leave out infinite and NaN values.")
+floats = click.option(
+    "--floats",
+    type=click.Choice(["ieee", "real"]),
+    default="ieee",
+    show_default=True,
+    help="Take float arithmetic as IEEE 754 rounds it, or as exact.",
+)
 solver = click.option(
     "--solver",
     type=click.Choice(["z3", "cvc5"]),
@@ -85,8 +92,9 @@ dump_smt = click.option(
 # The keywords that `prove` and `check` share.
 proving = _together(
     spec,
+    floats,
     assume_finite,
-    timeout("for each case of a rule, or each part of a function"),
+    timeout("for each case of a rule, each function, or each run of the compiler"),
     jobs(),
     solver,
     dump_smt,

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tosa_verify.errors import Location
 from tosa_verify.report.records import FORMAT_VERSION
 from tosa_verify.report.text import detail_lines
-from tosa_verify.report.wording import cause, printable, printable_lines
+from tosa_verify.report.wording import cause, hollowness, printable, printable_lines
 from tosa_verify.results import Report
 
 
@@ -63,7 +63,13 @@ def to_junit(report: Report, command: str) -> str:
             result.seconds,
             result.exit_status,
             f"{result.verdict}: {cause(result)}",
-            "\n".join([*detail_lines(result), *(f"relies on: {note}" for note in result.relies_on)]),
+            "\n".join(
+                [
+                    *detail_lines(result),
+                    *hollowness(result),
+                    *(f"relies on: {note}" for note in result.relies_on),
+                ]
+            ),
             result.verdict,
             result.location,
         )

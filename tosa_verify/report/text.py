@@ -5,7 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from tosa_verify.report.wording import cause, place, printable, printable_lines, summary
+from tosa_verify.errors import Location
+from tosa_verify.report.wording import cause, hollowness, place, printable, printable_lines, summary
 from tosa_verify.results import Counterexample, Report, Result
 
 _INDENT = "    "
@@ -32,11 +33,18 @@ def _field(label: str, text: str | None) -> Iterator[str]:
         yield from _rows(label, [first, *(f"| {line}" for line in rest)])
 
 
+def _placed(label: str, op: str | None, location: Location | None) -> Iterator[str]:
+    where = " at ".join(filter(None, [op, place(location)]))
+    return _field(label, f"{where}\n{location.text}" if location and location.text else where)
+
+
 def counterexample_lines(found: Counterexample) -> list[str]:
     values = " ".join(f"{name}={value}" for name, value in found.parameters.items())
     lines = [
         *_field("fault", found.message),
-        *_field("op" if found.op else "at", " at ".join(filter(None, [found.op, place(found.location)]))),
+        *_field("when", "\n".join(found.inputs)),
+        *_placed("op" if found.op else "at", found.op, found.location),
+        *_placed("replaced by", found.replacement_op, found.replacement_location),
         *_field("obligation", found.obligation),
         *_field("case", found.case),
         *_rows("parameters", textwrap.wrap(values, _WRAP, break_long_words=False, break_on_hyphens=False)),
@@ -57,7 +65,9 @@ def detail_lines(result: Result, *, verbose: bool = False) -> list[str]:
     elif why := cause(result):
         lines += _field("note" if result.as_expected else "reason", why)
         if not result.as_expected:
-            lines += _field("at", place(result.location))
+            lines += _placed("at", None, result.location)
+    for note in result.notes:
+        lines += _field("note", note)
     if result.local_counterexample:
         caveat = "" if result.counterexample else "; the function's inputs may never bring these values about"
         lines.append(f"the segment alone, on inputs of its own{caveat}:")
@@ -72,6 +82,7 @@ def _headline(result: Result, report_spec: str, width: int, notes: Sequence[str]
     expectation = "(expected)" if result.as_expected else f"(expected to be {result.expected})"
     remarks = [
         expectation * (result.expected != "proved"),
+        *(f"({remark})" for remark in hollowness(result)),
         f"(spec {printable(result.spec)})" * (result.spec != report_spec),
         "".join(f"[{notes.index(reliance) + 1}]" for reliance in result.relies_on),
     ]
@@ -81,7 +92,7 @@ def _headline(result: Result, report_spec: str, width: int, notes: Sequence[str]
 
 
 def to_text(report: Report, *, verbose: bool = False, brief: bool = False, colour: bool = False) -> str:
-    """With `brief` and without `verbose`, a result that is as expected gets its headline only."""
+    """With `brief` and without `verbose`, a result that is as expected gets only its headline and notes."""
     width = min(_NAME_WIDTH, max((len(printable(result.name)) for result in report), default=0))
     notes = list(dict.fromkeys(reliance for result in report for reliance in result.relies_on))
     lines, hidden = [], False
@@ -89,6 +100,7 @@ def to_text(report: Report, *, verbose: bool = False, brief: bool = False, colou
         lines.append(_headline(result, report.spec, width, notes, colour))
         if brief and not verbose and result.as_expected:
             hidden |= result.counterexample is not None
+            lines += [_INDENT + line for note in result.notes for line in _field("note", note)]
         elif details := detail_lines(result, verbose=verbose):
             lines += [*(_INDENT + line for line in details), ""]
     if lines and lines[-1]:

@@ -41,6 +41,12 @@ def cause(result: Result) -> str:
     return result.reason or ""
 
 
+def hollowness(result: Result) -> list[str]:
+    """Why a proof guards little, if it does."""
+    remarks = {"unchanged": result.unchanged, "returns nothing": result.returns_nothing}
+    return [remark for remark, applies in remarks.items() if applies and result.verdict == "proved"]
+
+
 def summary(report: Report) -> str:
     tally = Counter(
         result.verdict + ("" if result.expected == "proved" else _expectation(result)) for result in report
@@ -48,7 +54,9 @@ def summary(report: Report) -> str:
     counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(tally.items())) or "no results"
     failed = sum(not result.as_expected for result in report)
     ending = "interrupted" if report.interrupted else "FAILED" if failed else "ok"
-    return f"{ending}: {counts} (spec {report.spec})"
+    hollow = Counter(remark for result in report for remark in hollowness(result))
+    caveats = ", ".join(f"{remark}: {count}" for remark, count in sorted(hollow.items(), reverse=True))
+    return f"{ending}: {counts} (spec {report.spec})" + (f"; {caveats}" if caveats else "")
 
 
 def _expectation(result: Result) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tosa_verify.ir import Spec
+from tosa_verify.kernel.problem import Floats
 from tosa_verify.prover.engine import decide
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.rules.loading import Selector, load_rules
@@ -55,6 +56,7 @@ def prove(
     solver: str = "z3",
     dump_smt: str | Path | None = None,
     progress: Progress | None = None,
+    floats: Floats = "ieee",
 ) -> Report:
     """Proves rules for all valid parameters and tensor values, or finds a smallest counterexample.
 
@@ -67,7 +69,10 @@ def prove(
     names = [(f"{rule.name} {case.label}".strip(), case.problem) for rule, cases in built for case in cases]
     with Workers(jobs, timeout, progress) as workers:
         outcomes = iter(
-            workers.map(decide, [(name, (replace(problem, name=name), options)) for name, problem in names])
+            workers.map(
+                decide,
+                [(name, (replace(problem, name=name, floats=floats), options)) for name, problem in names],
+            )
         )
     results = [
         _combined(rule, spec, [_labelled(case, next(outcomes)) for case in cases]) for rule, cases in built
