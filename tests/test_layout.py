@@ -76,7 +76,7 @@ def test_check_loads_neither_sympy_nor_rich():
 def test_a_result_shows_as_html_and_only_then_loads_the_views():
     code = (
         "import sys, tosa_verify; report = tosa_verify.Report(()); print('tosa_verify.explore' in sys.modules);"
-        "print('No results' in report._repr_html_())"
+        "print('no results' in report._repr_html_())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "True"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 
@@ -22,6 +23,12 @@ class Location:
         return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
 
 
+def in_notebook(location: Location) -> str:
+    """`location` as a notebook's user knows it: the name that IPython gives to a cell's file says nothing."""
+    in_cell = re.search(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-", location.file)
+    return f"line {location.line} of its cell" if in_cell else str(location)
+
+
 class InputError(Exception):
     """Input that cannot be used: a file, a rule, an array or an option."""
 
@@ -35,3 +42,8 @@ class InputError(Exception):
     def __str__(self) -> str:
         headline = f"{self.location}: {self.message}" if self.location else self.message
         return f"{headline}\n{self.excerpt}" if self.excerpt else headline
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        where = f"{in_notebook(self.location)}: " if self.location else ""
+        return [f"{type(self).__name__}: {where}{self.message}", *filter(None, [self.excerpt])]

@@ -11,18 +11,25 @@ EXPECTED = {
     "1-decomposition": ["good>proved", "good>yes", "good>yes", "bad>no"],
     "2-sign-fault": ["bad>refuted", "exactly when", "good>proved"],
     "3-your-own-rule": ["bad>refuted", "exactly when", "good>proved", "bad>refuted"],
-    "4-compilers": ["bad>refuted", "good>proved", "bad>illegal op"],
+    "4-compilers": ["bad>refuted", "good>proved", "with dynamic weight filters", "[out_pad]"],
 }
 
 
-def outputs_of(name):
+def executed(cells=None, name=None):
     if not os.environ.get("CI"):
         pytest.importorskip("nbclient", reason="the notebook extra is not installed")
     import nbclient
     import nbformat
 
-    notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
-    nbclient.execute(notebook, cwd=FOLDER, timeout=300)
+    if name:
+        notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
+    else:
+        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    return nbclient.execute(notebook, cwd=FOLDER, timeout=300, allow_errors=not name)
+
+
+def outputs_of(name):
+    notebook = executed(name=name)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert not [output for output in outputs if output.get("name") == "stderr"]
     return [output.get("text") or output["data"].get("text/html", "").replace('"', "") for output in outputs]
@@ -46,3 +53,25 @@ def test_notebook_shows_what_its_prose_says(name, tool):
 def test_compiler_cells_say_when_there_is_no_compiler(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     assert "".join(outputs_of("4-compilers")).count("This cell is skipped") == 2
+
+
+def test_an_ordinary_mistake_shows_its_message_alone():
+    rule = """import tosa_verify as tv
+from tosa_verify import explore
+
+@tv.rule("mine")
+def mine(r):
+    n, m = r.sizes("n m")
+    r.assume(n > 1 and m > 1)
+"""
+    in_rule = "line 7 of its cell: in rule mine: a symbolic value is neither true nor false"
+    mistakes = {
+        "mine": in_rule,
+        "tv.prove(mine)": in_rule,
+        "explore.stages(mine)": in_rule,
+        "tv.prove(mine.function)": "expected a rule made with @rule",
+        "explore.smallest('transpose_conv2d/strided', lambda p: KH > 1)": "name 'KH' is not defined",
+    }
+    for cell, message in zip(executed([rule, *mistakes]).cells[1:], mistakes.values(), strict=True):
+        (shown,) = ["\n".join(output.traceback) for output in cell.outputs if output.output_type == "error"]
+        assert message in shown and len(shown.splitlines()) <= 2

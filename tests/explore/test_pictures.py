@@ -9,15 +9,40 @@ from hypothesis import strategies as st
 
 import tosa_verify as tv
 from tosa_verify import explore, tosa
+from tosa_verify.explore.drawing import BAD, OPEN, hue
 from tosa_verify.explore.grids import Window
 from tosa_verify.explore.instances import Instances
+from tosa_verify.explore.sliders import frame
 
 STRIDED = "transpose_conv2d/strided"
 EXAMPLE = {"IH": 2, "IW": 2, "KH": 3, "KW": 3, "stride_y": 2, "stride_x": 2, "out_pad_top": -1}
 
 
+def parsed(thing):
+    return ElementTree.fromstring(thing if isinstance(thing, str) else thing._repr_html_())
+
+
 def texts(thing):
-    return [node.text for node in ElementTree.fromstring(thing._repr_html_()).iter("text")]
+    """Without the numbers of rows and columns."""
+    root = parsed(thing)
+    for group in root.iterfind(".//g[@class='rulers']"):
+        group.clear()
+    return list(root.itertext())
+
+
+def after(shown, title, count):
+    """The cells of the tensor of that title."""
+    rest = shown[shown.index(title) + 1 :]
+    return rest[2 if rest[0].startswith("of ") else 1 :][:count]
+
+
+def fills(thing):
+    return {path.get("fill") for path in parsed(thing).iter("path")}
+
+
+def explored(rule):
+    instances = Instances(rule, None, "1.0", None)
+    return frame(instances, instances.start)
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +83,115 @@ def test_stages_are_the_rules_ops(dtype):
     phases = shown[shown.index("reshape, transpose, reshape") + 2 :][:16]
     assert "".join(phases) == "1379" + "2080" + "4600" + "5000"
     assert "differs from the source" not in shown
+
+
+@pytest.mark.parametrize("dtype", ["f32", "i8"])
+def test_stages_draw_operands_of_one_element(dtype):
+    shown = texts(explore.stages(STRIDED, {"IH": 2, "stride_y": 2}, case={"dtype": dtype}))
+    assert after(shown, "weight", 1) == after(shown, "bias", 1) == ["1"]
+    assert "reverse, reverse" in shown
+    assert shown[shown.index("conv2d") + 1] == "of #1, #2, #4, 0, 0"
+
+
+def test_stages_draw_constants():
+    @tv.rule("constants")
+    def constants(r):
+        x = r.tensor("x", [3], "i32")
+        result = tosa.sub(tosa.const(50, [1], "i32"), tosa.add(x, tosa.const(7, [3], "i32")))
+        return result, result
+
+    shown = texts(explore.stages(constants))
+    assert after(shown, "const", 3) == ["7"] * 3 and after(shown, "sub", 3) == ["42", "41", "40"]
+    assert "of x, #1" in shown and "of 50, #2" in shown
+
+
+def test_the_first_notebooks_element_is_37():
+    shown = texts(explore.stages(STRIDED, EXAMPLE | {"out_pad_right": 2}))
+    assert after(shown, "conv2d", 9)[1 * 3 + 1] == "36" and after(shown, "bias", 1) == ["1"]
+    assert after(shown, "add", 28)[1 * 7 + 2] == after(shown, "expected", 28)[1 * 7 + 2] == "37"
+
+
+@pytest.mark.parametrize("size", [2, 12])
+def test_every_phase_is_drawn_in_a_colour_of_its_own(size):
+    picture = explore.stages(
+        STRIDED, {"IH": size, "IW": size, "KH": 4, "KW": 4, "stride_y": 4, "stride_x": 4}
+    )
+    assert {f"[0,:,:,{phase}]" for phase in range(16)} <= set(parsed(picture).itertext())
+    assert {hue(phase, 16) for phase in range(16)} <= fills(picture)
+
+
+def test_no_colour_repeats():
+    assert all(len({hue(number, count) for number in range(count)}) == count for count in range(1, 65))
+
+
+def test_the_window_moves_to_the_first_wrong_element():
+    @tv.rule("far")
+    def far(r):
+        x = r.tensor("x", [40, 3], "i32")
+        return x, tosa.pad(tosa.slice(x, [0, 0], [39, 3]), [0, 1, 0, 0])
+
+    picture = explore.stages(far)
+    assert texts(picture).count("[32:40, 0:3] of 40x3") == 2 and BAD in fills(picture)
+    assert after(texts(picture), "expected", 24)[-3:] == ["19", "20", "21"]
+    rulers = [list(group.itertext()) for group in parsed(picture).iterfind(".//g[@class='rulers']")]
+    assert rulers[-1] == [*map(str, range(32, 40)), "0", "1", "2"]
+
+
+def scaled(dtype, factor):
+    @tv.rule("scaled")
+    def rule(r):
+        x = r.tensor("x", [3], dtype)
+        return x, tosa.mul(x, tosa.const(factor, [1], dtype))
+
+    return rule
+
+
+@pytest.mark.parametrize(("dtype", "factor"), [("f16", 1 + 2**-10), ("bf16", 1 + 2**-7), ("f32", 1 + 2**-23)])
+def test_a_fault_in_the_last_bit_is_shown_as_one(dtype, factor):
+    rule = scaled(dtype, factor)
+    (result,) = tv.prove(rule)
+    assert result.verdict == "refuted" and "wrong" in texts(explored(rule))
+    for picture, title in ((explore.stages(rule), "mul"), (result.counterexample, "actual")):
+        assert BAD in fills(picture) and OPEN not in fills(picture)
+        assert after(texts(picture), title, 1) != after(texts(picture), "expected", 1)
+    assert "agrees" in texts(explored(scaled(dtype, 1)))
+
+
+def test_a_sum_in_another_order_differs_but_is_no_fault():
+    @tv.rule("reordered")
+    def reordered(r):
+        x = r.tensor("x", [99, 3], "f16")
+        halves = [tosa.reduce_sum(tosa.slice(x, [at, 0], [n, 3]), axis=0) for at, n in ((0, 70), (70, 29))]
+        return tosa.reduce_sum(x, axis=0), tosa.add(*halves)
+
+    shown = texts(explored(reordered))
+    assert after(shown, "add", 3) != after(shown, "expected", 3)
+    assert "allowed" in shown and "differs, but the specification allows it" in shown
+    assert OPEN in fills(explored(reordered)) and BAD not in fills(explored(reordered))
+
+
+def test_a_fault_that_counting_hides_is_drawn_on_another_input():
+    @tv.rule("abs")
+    def dropped(r):
+        x = r.tensor("x", [4], "i32")
+        return tosa.abs(x), x
+
+    assert "wrong" in texts(explored(dropped)) and BAD in fills(explore.stages(dropped))
+
+
+def test_stages_say_when_a_shape_or_a_type_is_wrong():
+    @tv.rule("unfit", cases={"fault": ["shape", "type"]})
+    def unfit(r, fault):
+        x = r.tensor("x", [2], "i8")
+        return x, tosa.pad(x, [0, 1]) if fault == "shape" else tosa.cast(x, "i32")
+
+    for fault, words in (("shape", "is 3, but should be 2"), ("type", "result 0 was")):
+        assert any(words in text for text in texts(explore.stages(unfit, case={"fault": fault})))
+
+
+def test_a_wide_picture_falls_into_parts_that_fit_a_phone():
+    widths = [int(svg.get("width")) for svg in parsed(explore.stages(STRIDED, EXAMPLE)).iter("svg")]
+    assert sum(widths) > 1000 and max(widths) < 300
 
 
 def test_stages_mark_wrong_elements_and_stop_at_an_illegal_op():

@@ -91,11 +91,11 @@ def test_results_without_a_counterexample(tmp_path):
     ]
     page = written(tv.Report(results, interrupted=True), tmp_path)
     assert all(text in page.text for text in ("why <b>", "but expected to be refuted", "interrupted"))
-    assert "No results" in written(tv.Report([]), tmp_path).text
+    assert "no results" in written(tv.Report([]), tmp_path).text
 
 
 def test_a_page_makes_its_folder_and_overwrites_no_source(tmp_path):
-    assert "No results" in written(tv.Report([]), tmp_path / "new").text
+    assert "no results" in written(tv.Report([]), tmp_path / "new").text
     (tmp_path / "rule.py").write_text("kept")
     for path, message in ((tmp_path, "it is a folder"), (tmp_path / "rule.py", "not overwritten")):
         with pytest.raises(tv.InputError, match=message):
@@ -128,3 +128,30 @@ def test_a_long_graph_is_cut_short():
     (graph,) = mlir.read(DATA / "models/unet_int8.mlir")[0].functions.values()
     root = ElementTree.fromstring(graph._repr_html_())
     assert len(list(root.iter("tr"))) < 70 and "more ops are not listed" in "".join(root.itertext())
+
+
+@pytest.mark.parametrize(("verdict", "line"), [("proved", "ok 1 proved"), ("refuted", "FAILED 1 refuted")])
+def test_the_page_says_ok_or_failed(tmp_path, verdict, line):
+    assert line in written(tv.Report([tv.Result("f", verdict)]), tmp_path).text
+
+
+def test_the_page_has_what_the_terminal_has(tmp_path):
+    found = tv.Counterexample(
+        {},
+        "value",
+        "result 0 is 1",
+        op="tosa.abs",
+        location=tv.Location("before.mlir", 3, loc="layer1"),
+        replacement_op="math.absf",
+        replacement_location=tv.Location("after.mlir", 7, text=HOSTILE),
+        inputs=("input 0 at [1] is -inf",),
+    )
+    results = [
+        tv.Result("f", "refuted", counterexample=found),
+        tv.Result("g", "proved", unchanged=True, notes=("a <remark>",)),
+        tv.Result("h", "proved", returns_nothing=True),
+    ]
+    page = written(tv.Report(results), tmp_path)
+    wanted = ["tosa.abs at before.mlir:3 loc(layer1)", f"math.absf at after.mlir:7{HOSTILE}", "[1] is -inf"]
+    wanted += ["g unchanged", "a <remark>", "h returns nothing"]
+    assert [text for text in wanted if text not in page.text] == [] and "script" not in page.tags

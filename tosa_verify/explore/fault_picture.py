@@ -3,49 +3,72 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from tosa_verify.executor import execute, infer_shapes, probe
-from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, label, wrapped
+from tosa_verify.explore.comparison import Comparison, compare, legend_entries
+from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, label, legend, wrapped
 from tosa_verify.explore.grids import Shape, Window, number_text, plain_drawing, tensor_drawing
 from tosa_verify.ir import Graph
-from tosa_verify.prover.differences import DENSE_LIMIT, unequal
+from tosa_verify.prover.differences import DENSE_LIMIT
 from tosa_verify.prover.replay import signature_mismatch
 from tosa_verify.results import Counterexample, Reproducer
 
 _MOST_INPUTS = 4
 
 
-def _result(reproducer: Reproducer, graph: Graph, output: int, focus: Shape | None) -> tuple[Window, Any]:
+def _shapes(reproducer: Reproducer, graph: Graph) -> tuple[list[Shape], bool]:
+    """Of the results, and whether all tensors are small enough to compute whole."""
+    shapes = infer_shapes(graph, [pattern.shape for pattern in reproducer.inputs], reproducer.spec)
+    return [shapes[value] for value in graph.outputs], max(map(math.prod, shapes.values())) <= DENSE_LIMIT
+
+
+def _result(title: str, reproducer: Reproducer, graph: Graph, output: int, fill: str = NEUTRAL) -> Drawing:
     inputs, spec, wrapping = reproducer.inputs, reproducer.spec, graph is reproducer.target
-    shapes = infer_shapes(graph, [pattern.shape for pattern in inputs], spec)
-    window = Window.onto(shapes[graph.outputs[output]], focus)
-    if max(map(math.prod, shapes.values())) > DENSE_LIMIT:
-        return window, probe(graph, inputs, output, window.index, spec, wrapping=wrapping)
-    whole = execute(graph, [pattern.array() for pattern in inputs], spec, wrapping=wrapping)[output]
-    return window, np.asarray(whole[window.index])
+    shapes, dense = _shapes(reproducer, graph)
+    window = Window.onto(shapes[output])
+    if dense:
+        whole = execute(graph, [pattern.array() for pattern in inputs], spec, wrapping=wrapping)[output]
+        return plain_drawing(title, window, np.asarray(whole[window.index]), fill)
+    return plain_drawing(
+        title, window, probe(graph, inputs, output, window.index, spec, wrapping=wrapping), fill
+    )
 
 
-def _compared(window: Window, expected: Any, actual: Any, index: Shape) -> list[Drawing]:
-    wrong, first = np.asarray(unequal(expected, actual)), window.place(index)
+def _comparison(reproducer: Reproducer, output: int, index: Shape) -> tuple[Window, Comparison]:
+    source, target, inputs, spec = reproducer.source, reproducer.target, reproducer.inputs, reproducer.spec
+    shapes, dense = _shapes(reproducer, source)
+    windows = [Window.onto(shape, index if n == output else None) for n, shape in enumerate(shapes)]
+    if dense and _shapes(reproducer, target)[1]:
+        return windows[output], compare(source, target, inputs, spec)[output].part(windows[output].index)
+    return windows[output], compare(source, target, inputs, spec, [each.index for each in windows])[output]
+
+
+def _compared(window: Window, comparison: Comparison, index: Shape) -> list[Drawing]:
+    expected, actual = comparison.expected, comparison.actual
     exact = np.float64 if expected.dtype.kind == "f" else object
     with np.errstate(all="ignore"):
-        difference = np.where(wrong, actual.astype(exact) - expected.astype(exact), 0)
+        gap = np.where(
+            comparison.wrong | comparison.allowed, actual.astype(exact) - expected.astype(exact), 0
+        )
+    cells: dict[str, Callable[[Shape], Cell]] = {
+        "expected": lambda at: comparison.expected_cell(at, NEUTRAL),
+        "actual": lambda at: comparison.actual_cell(at, NEUTRAL),
+        "difference": lambda at: comparison.cell(at, number_text(gap[at]), None),
+    }
 
-    def drawing(title: str, values: Any, right: str | None, differing: str) -> Drawing:
+    def drawing(title: str) -> Drawing:
+        cell, reported = cells[title], window.place(index)
         return tensor_drawing(
-            [title],
+            [label(title, bold=True)],
             window,
-            lambda at: Cell(number_text(values[at]), differing if wrong[at] else right, marked=at == first),
+            lambda at: replace(cell(at), outline="thick") if at == reported else cell(at),
         )
 
-    return [
-        drawing("expected", expected, NEUTRAL, NEUTRAL),
-        drawing("actual", actual, NEUTRAL, BAD),
-        drawing("difference", difference, None, BAD),
-    ]
+    return list(map(drawing, cells))
 
 
 def can_run_target(reproducer: Reproducer, counterexample: Counterexample) -> bool:
@@ -62,26 +85,22 @@ def fault_drawing(counterexample: Counterexample, reproducer: Reproducer) -> Dra
         window = Window.onto(pattern.shape)
         inputs.append(plain_drawing(value.name or "input", window, pattern.at(window.index)))
     output, index = counterexample.output or 0, counterexample.index
-    window, expected = _result(reproducer, reproducer.source, output, index)
+    keys = []
     if index is not None:
-        results = _compared(window, expected, _result(reproducer, reproducer.target, output, index)[1], index)
-    elif counterexample.kind == "shape" and can_run_target(reproducer, counterexample):
-        other, actual = _result(reproducer, reproducer.target, output, None)
-        results = [
-            plain_drawing("expected", window, expected),
-            tensor_drawing(["actual"], other, lambda at: Cell(number_text(actual[at]), BAD)),
-        ]
+        window, comparison = _comparison(reproducer, output, index)
+        results, keys = _compared(window, comparison, index), [legend(legend_entries([comparison]))]
     else:
-        why = (
-            f"{counterexample.op or 'an op'} is illegal"
-            if counterexample.kind == "illegal"
-            else "types differ"
+        if counterexample.kind == "shape" and can_run_target(reproducer, counterexample):
+            actual = _result("actual", reproducer, reproducer.target, output, BAD)
+        else:
+            illegal = counterexample.kind == "illegal"
+            why = f"{counterexample.op or 'an op'} is illegal" if illegal else "types differ"
+            actual = column([label("actual", bold=True), label(f"none: {why}", dim=True)])
+        returns = bool(reproducer.source.outputs)
+        results = (
+            [_result("expected", reproducer, reproducer.source, output), actual] if returns else [actual]
         )
-        results = [
-            plain_drawing("expected", window, expected),
-            column([label("actual", bold=True), label(f"none: {why}", dim=True)]),
-        ]
     count = len(reproducer.inputs)
     heading = f"on {count} inputs, of which the first are:" if count > len(inputs) else "on the input:"
     given = column([label(heading, dim=True), wrapped(inputs, gap=24)], 4)
-    return column([wrapped(results, gap=24), *([given] if inputs else [])], 14)
+    return column([wrapped(results, gap=24), *keys, *([given] if inputs else [])], 14)

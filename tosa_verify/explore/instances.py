@@ -24,11 +24,12 @@ from tosa_verify.explore.domain import (
     worded,
 )
 from tosa_verify.explore.drawing import Drawing, Picture, column, label
-from tosa_verify.explore.grids import Shape, shape_text
-from tosa_verify.explore.stage_picture import Run, check_drawable, stage_drawing
+from tosa_verify.explore.grids import Shape
+from tosa_verify.explore.runs import Run, check_drawable
+from tosa_verify.explore.stage_picture import stage_drawing
 from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
 from tosa_verify.ir import ElementType, OpFault
-from tosa_verify.prover.replay import element_of
+from tosa_verify.prover.replay import element_of, replay
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
 from tosa_verify.smt.options import DEFAULT_TIMEOUT
@@ -74,12 +75,17 @@ class Instances:
         return first_convolution(source, input_shapes(self.problem, point), self.problem.spec)
 
     def run(self, point: Point) -> Run:
+        """On inputs that count, unless those hide a fault that the prover's own trial inputs show."""
         source, target = (instantiate(graph, point) for graph in (self.problem.source, self.problem.target))
         shapes = input_shapes(self.problem, point)
         inputs = [
             _counting(element_of(v.type), shape) for v, shape in zip(source.inputs, shapes, strict=True)
         ]
-        return Run.of(source, target, inputs, self.problem.spec)
+        run = Run.of(source, target, inputs, self.problem.spec)
+        found = None if run.outcome()[0] == "wrong" else replay(self.problem, point)
+        if found is None or found.reproducer is None:
+            return run
+        return Run.of(source, target, found.reproducer.inputs, self.problem.spec)
 
     def picture(self, drawing: Drawing, what: str) -> Picture:
         text = " ".join(
@@ -87,22 +93,6 @@ class Instances:
         )
         values = column(label(line, dim=True) for line in textwrap.wrap(text, 100))
         return Picture(column([drawing, values], 10), f"{what} of {self.problem.name}")
-
-
-def outcome_of(run: Run) -> tuple[bool, str]:
-    """Whether the two sides agree on this one input, and that in words."""
-    if run.fault:
-        return False, f"The replacement is illegal: {run.fault}."
-    if len(run.expected) != len(run.target.outputs):
-        return False, f"The replacement has {len(run.target.outputs)} results, not {len(run.expected)}."
-    for output, (expected, value) in enumerate(zip(run.expected, run.target.outputs, strict=True)):
-        wrong = run.wrong_elements(output)
-        if wrong is None:
-            shapes = shape_text(run.values[value].shape), shape_text(expected.shape)
-            return False, "The result's shape is {}, but should be {}.".format(*shapes)
-        if wrong.any():
-            return False, f"{wrong.sum()} of {wrong.size} elements differ from the source's."
-    return True, "The replacement gives the source's result on this input."
 
 
 def taps(
@@ -138,9 +128,10 @@ def stages(
     spec: str = "1.0",
     case: Mapping[str, Any] | None = None,
 ) -> Picture:
-    """The replacement's ops, run one by one on inputs that count 1, 2, 3, beside the source's result.
+    """The replacement's ops, run one by one, beside the source's result.
 
-    Parameters that are not given take their smallest legal values.
+    The inputs count 1, 2, 3, unless it takes others to show a fault. Parameters that are not given take their
+    smallest legal values.
     """
     instances = Instances(rule, parameters, spec, case)
     if objection := instances.objection(instances.start):

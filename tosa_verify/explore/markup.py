@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -20,11 +20,20 @@ Content: TypeAlias = "Markup | str | int | Iterable[Content] | None"
 
 # Text takes the colour of its surroundings and tints are translucent, which suits light and dark themes alike.
 STYLE = Markup("""
-.tv{line-height:1.45;max-width:100%}
+.tv{line-height:1.45;max-width:100%;overflow-wrap:anywhere}
 .tv p{margin:.4em 0 !important}
 .tv .scroll{overflow-x:auto;overflow-y:hidden;margin:.5em 0}
-.tv .scroll svg{max-width:none}
-.tv table{border-collapse:collapse;margin:0 !important;table-layout:auto !important;font-size:.92em !important}
+.tv .picture{margin:.8em 0}
+.tv .picture svg{display:block;flex:none;max-width:none}
+.tv .picture .scroll{margin:0}
+.tv .flex{display:flex;align-items:flex-start}
+.tv .flex>div{min-width:0;max-width:100%}
+.tv .facts{margin:.5em 0 !important;font-size:.92em}
+.tv .facts>div{display:flex;flex-wrap:wrap;gap:0 1em;padding:.25em 0;border-bottom:1px solid #8884}
+.tv .facts dt{flex:0 0 7em;float:none;width:auto;margin:0;padding:0;font-weight:400;opacity:.7}
+.tv .facts dd{flex:1 1 20em;float:none;width:auto;min-width:0;margin:0;padding:0;overflow-x:auto;overflow-y:hidden}
+.tv table{overflow-wrap:normal;border-collapse:collapse;margin:0 !important;
+ table-layout:auto !important;font-size:.92em !important}
 .tv tr{background:none !important}
 .tv th,.tv td{text-align:left !important;vertical-align:baseline !important;padding:.25em 1em .25em .3em !important;
  border-bottom:1px solid #8884 !important;max-width:none !important}
@@ -33,7 +42,7 @@ STYLE = Markup("""
 .tv .mathjax_process{display:inline-block}
 .tv .unbroken .mathjax_process{width:max-content}
 .tv summary{cursor:pointer;margin:.3em 0;padding-left:1.1em;text-indent:-1.1em}
-.tv details>:not(summary){margin-left:1.1em !important}
+.tv details>:not(summary){margin-left:min(1.1em,2vw) !important}
 .tv .faint{opacity:.7}
 .tv .lines{white-space:pre-wrap}
 .tv .badge{border-radius:.3em;padding:.1em .5em;font-weight:600;white-space:nowrap;background:#8884}
@@ -95,6 +104,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], marked: in
     )
     head = tag("thead", tag("tr", (tag("th", heading) for heading in headings))) if headings else None
     return scrolling(tag("table", head, tag("tbody", body)))
+
+
+def facts_table(entries: Mapping[str, Content]) -> Content:
+    """Each beside its title, or on a narrow screen below it. Those that are empty are left out."""
+    rows = [tag("div", tag("dt", title), tag("dd", fact)) for title, fact in entries.items() if fact]
+    return tag("dl", rows, class_="facts") if rows else None
 
 
 def folded(summary: Content, *content: Content, opened: bool = False) -> Markup:

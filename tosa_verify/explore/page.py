@@ -54,6 +54,8 @@ def write_html(
     """
     if not isinstance(report, Report | AuditReport):
         raise InputError(f"expected a report, as from prove, check or audit, not {type(report).__name__}")
+    if isinstance(rules, Rule):
+        raise InputError("`rules` is a list of rules")
     body = tag(
         "body",
         tag("h1", "tosa-verify report"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -19,8 +19,8 @@ from tosa_verify.explore.domain import (
     parameters_of,
     unknown_name,
 )
-from tosa_verify.explore.markup import Content, badge, cell_output, tag
-from tosa_verify.explore.views import assignments, facts_table
+from tosa_verify.explore.markup import Content, badge, cell_output, facts_table, tag
+from tosa_verify.explore.views import assignments
 from tosa_verify.ir import OpFault
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.rules.formula import Formula, as_cond, as_expr, declared
@@ -93,6 +93,18 @@ class _Names:
     __getattr__ = __getitem__
 
 
+def _called(function: Callable[[_Names], Any], names: _Names) -> Any:
+    try:
+        return function(names)
+    except InputError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(
+            f"a function such as lambda p: p.KH + 1 is needed, and this one fails with {cause}"
+        ) from error
+
+
 def _stated(statement: Any, case: Case, convert: Any) -> Any:
     """A function of the names, one name, or a formula or condition that may be SymPy's."""
     own = parameters_of(case.problem)
@@ -106,7 +118,7 @@ def _stated(statement: Any, case: Case, convert: Any) -> Any:
                 )
             statement = names[statement]
         elif callable(statement) and not hasattr(statement, "free_symbols"):
-            statement = statement(names)
+            statement = _called(statement, names)
         node = convert(statement)
     finally:
         declared.reset(token)

@@ -8,7 +8,7 @@ from typing import Any
 from tosa_verify.errors import InputError
 from tosa_verify.explore.domain import Point, by_name, parameters_of
 from tosa_verify.explore.drawing import figure
-from tosa_verify.explore.instances import Instances, outcome_of
+from tosa_verify.explore.instances import Instances
 from tosa_verify.explore.markup import STYLE, Content, badge, tag, unstyled_output
 from tosa_verify.explore.questions import formula_values
 from tosa_verify.explore.stage_picture import stage_drawing
@@ -20,6 +20,7 @@ from tosa_verify.symbolic.evaluate import Unevaluable
 from tosa_verify.symbolic.terms import Expr
 
 _REACH = 4
+_TONES = {"agrees": "good", "allowed": "open", "wrong": "bad"}
 
 
 def _status(word: str, tone: str, message: Content) -> Content:
@@ -37,9 +38,9 @@ def _frame(instances: Instances, point: Point) -> Content:
     if objection:
         return [_status("excluded", "open", f"The source is legal, but {objection[1]}."), taps]
     run = instances.run(point)
-    agrees, message = outcome_of(run)
+    word, message = run.outcome()
     return [
-        _status("agrees" if agrees else "wrong", "good" if agrees else "bad", message),
+        _status(word, _TONES[word], message),
         tag("p", assignments(formula_values(instances.case, point))),
         taps,
         figure(stage_drawing(run), "stages"),
@@ -104,7 +105,7 @@ def explorer(
     for slider in controls.values():
         slider.observe(redraw, "value")
     redraw()
-    columns = {"grid_template_columns": "repeat(2, minmax(18em, 30em))"}
+    columns = {"grid_template_columns": "repeat(auto-fill, minmax(min(100%, 24em), 1fr))"}
     # Apart from the picture, since a browser restyles the whole notebook whenever a style sheet is replaced.
     style = widgets.HTML(tag("style", STYLE).text, layout={"display": "none"})
     return widgets.VBox([widgets.GridBox(list(controls.values()), layout=columns), picture, style])

@@ -4,32 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tosa_verify.executor import Dense, Pattern, TooLarge, UndefinedResult, execute, infer_shapes, trace
-from tosa_verify.explore.drawing import (
-    BAD,
-    NEUTRAL,
-    Cell,
-    Drawing,
-    column,
-    hue,
-    label,
-    legend,
-    row,
-    wrapped,
-)
-from tosa_verify.explore.grids import Shape, Window, number_text, shape_text, tensor_drawing
+from tosa_verify.executor import execute
+from tosa_verify.explore.comparison import first_of, legend_entries
+from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, hue, label, legend, row, wrapped
+from tosa_verify.explore.grids import Shape, Window, number_text, tensor_drawing
+from tosa_verify.explore.runs import Run
 from tosa_verify.explore.tap_picture import CONVOLUTIONS
-from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, Value, element_type
-from tosa_verify.prover.differences import unequal
+from tosa_verify.ir import Graph, Op, Spec, TensorType, Value, element_type
 
 MOST_OPS = 40
-_MOST_ELEMENTS = 100_000
 _MOVES = {
     *(
         f"tosa.{name}"
@@ -42,48 +31,8 @@ _INDEX = element_type("i32")
 _PLAIN, _CONSTANT = -1, -2
 
 
-def check_drawable(shapes: Iterable[Shape]) -> None:
-    for shape in shapes:
-        if math.prod(shape) > _MOST_ELEMENTS:
-            raise TooLarge(
-                f"stages are drawn up to {_MOST_ELEMENTS:,} elements, and one is {shape_text(shape)}"
-            )
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """Both programs on one input. With a `fault`, `target` ends before the op that has it."""
-
-    source: Graph
-    target: Graph
-    spec: Spec
-    expected: Sequence[Any]
-    values: dict[Value, Any]
-    fault: IllegalOp | UndefinedResult | None
-
-    @classmethod
-    def of(cls, source: Graph, target: Graph, inputs: Sequence[Dense | Pattern], spec: Spec) -> Run:
-        shapes, fault = [tensor.shape for tensor in inputs], None
-        check_drawable(infer_shapes(source, shapes, spec).values())
-        arrays = [tensor.array() for tensor in inputs]
-        expected = execute(source, arrays, spec)
-        while True:
-            try:
-                check_drawable(infer_shapes(target, shapes, spec).values())
-                return cls(source, target, spec, expected, trace(target, arrays, spec, wrapping=True), fault)
-            except (IllegalOp, UndefinedResult) as error:
-                fault = error
-                stop = next(n for n, op in enumerate(target.ops) if error.op in op.walk())
-                target = replace(target, ops=target.ops[:stop], outputs=())
-
-    def wrong_elements(self, output: int) -> Any:
-        """A mask, or None if the shapes differ. Floats may differ by what the order of a sum explains."""
-        expected, actual = self.expected[output], self.values[self.target.outputs[output]]
-        if expected.shape != actual.shape:
-            return None
-        if expected.dtype.kind != "f":
-            return np.asarray(unequal(expected, actual))
-        return ~np.isclose(expected, actual, rtol=8 * np.finfo(expected.dtype).eps, atol=0, equal_nan=True)
+def _results(ops: Sequence[Op]) -> list[tuple[Op, Value]]:
+    return [(op, result) for op in ops for result in op.results]
 
 
 def _origins(op: Op, shapes: Sequence[Shape], spec: Spec) -> Any:
@@ -97,13 +46,9 @@ def _origins(op: Op, shapes: Sequence[Shape], spec: Spec) -> Any:
     return execute(Graph("origins", inputs, (moved,), moved.results), places, spec)[0]
 
 
-def _hues(run: Run) -> dict[Value, Any]:
+def _hues(ops: Sequence[Op], shapes: Mapping[Value, Shape], origins: Mapping[Op, Any]) -> dict[Value, Any]:
     """Colours each element by the output channel of the convolution that it is a weight of, or comes from."""
-    ops, shapes = run.target.ops, {value: np.shape(array) for value, array in run.values.items()}
     hues = {value: np.full(shape, _PLAIN) for value, shape in shapes.items()}
-    origins = {
-        op: _origins(op, [shapes[v] for v in op.operands], run.spec) for op in ops if op.name in _MOVES
-    }
     for op in reversed(ops):
         if op.name in CONVOLUTIONS and op.name != "tosa.depthwise_conv2d":
             hues[op.operands[1]] = np.indices(shapes[op.operands[1]])[0]
@@ -111,78 +56,168 @@ def _hues(run: Run) -> dict[Value, Any]:
             first = hues[op.operands[0]]
             own = (origins[op] < first.size) & (hues[op.results[0]] >= 0)
             first.flat[origins[op][own]] = hues[op.results[0]][own]
-    for op in ops:
-        result = op.results[0]
+    for op, result in _results(ops):
         if op in origins:
             hues[result] = np.concatenate([hues[value].ravel() for value in op.operands])[origins[op]]
-        elif not op.operands:
+        elif op.name == "tosa.const" and hues[result].size == 1:
             hues[result] = np.full(shapes[result], _CONSTANT)
         elif op.name in CONVOLUTIONS:
             hues[result] = np.indices(shapes[result])[-1]
-        elif shapes[op.operands[0]] == shapes[result]:
+        elif op.operands and shapes[op.operands[0]] == shapes[result]:
             hues[result] = np.maximum(hues[op.operands[0]], _PLAIN)
-    return hues
+    return {value: np.asarray(numbers) for value, numbers in hues.items()}
 
 
-def _lanes(run: Run) -> list[list[tuple[list[str], Value]]]:
-    """The values worth drawing, each with the ops since the last such. Lanes start at inputs and at joins."""
-    graph, values = run.target, run.values
-    inputs = [value for value in graph.inputs if np.size(values[value]) > 1] or list(graph.inputs)
-    lanes = [[([value.name or "input"], value)] for value in inputs]
-    lane_of = {lane[0][1]: lane for lane in lanes}
-    readers = Counter([*(value for op in graph.ops for value in op.uses()), *graph.outputs])
-    highest_rank = max(np.ndim(array) for array in (*(values[v] for v in graph.inputs), *run.expected))
-    for op in graph.ops:
-        name, result = op.label.removeprefix("tosa."), op.results[0]
-        drawn = [value for value in op.uses() if value in lane_of]
-        if not drawn and result not in graph.outputs:
+def _foci(run: Run, shapes: Mapping[Value, Shape], origins: Mapping[Op, Any]) -> dict[Value, Shape]:
+    """The first element of each result that differs, followed back through the ops that keep or move it."""
+    foci = {}
+    for value, each in zip(run.target.outputs, run.comparisons, strict=False):
+        if (focus := first_of(each.wrong if each.wrong.any() else each.allowed)) is not None:
+            foci[value] = focus
+    for op, result in _results(run.target.ops[::-1]):
+        if result not in foci:
             continue
-        continues = len(drawn) == 1 and op.name not in CONVOLUTIONS and lane_of[drawn[0]][-1][1] is drawn[0]
-        lane, names = lane_of[drawn[0]] if continues else [], [name]
-        if not continues:
-            lanes.append(lane)
-        elif len(lane) > 1 and readers[drawn[0]] == 1:
-            earlier, value = lane[-1]
-            if np.ndim(values[value]) > highest_rank or earlier == names:
-                names = [*lane.pop()[0], name]
-        lane.append((names, result))
-        lane_of[result] = lane
+        place = int(origins[op][foci[result]]) if op in origins else None
+        for operand in op.operands:
+            size = math.prod(shapes[operand])
+            if place is not None:
+                if 0 <= place < size:
+                    foci.setdefault(operand, tuple(map(int, np.unravel_index(place, shapes[operand]))))
+                place -= size
+            elif shapes[operand] == shapes[result]:
+                foci.setdefault(operand, foci[result])
+    return foci
+
+
+@dataclass(frozen=True, slots=True)
+class _Stage:
+    """A value that is drawn, and the ops that made it. `operands` are those of the first, if worth naming."""
+
+    names: tuple[str, ...]
+    value: Value
+    operands: tuple[Value, ...] = ()
+
+
+def _numbers(run: Run) -> dict[Value, str]:
+    """The constants of one element, which are written where they are used."""
+    return {
+        op.results[0]: number_text(run.values[op.results[0]].flat[0])
+        for op in run.target.ops
+        if op.name in ("tosa.const", "arith.constant")
+        and run.values[op.results[0]].size == 1
+        and op.results[0] not in run.target.outputs
+    }
+
+
+def _lanes(run: Run, numbers: Mapping[Value, str]) -> list[list[_Stage]]:
+    """Chains of stages. One starts at each input or constant, and wherever chains join or part."""
+    graph, values = run.target, run.values
+    lanes = [[_Stage((value.name or "input",), value)] for value in graph.inputs]
+    lane_ending = {lane[0].value: lane for lane in lanes}
+    readers = Counter([*(value for op in graph.ops for value in op.uses()), *graph.outputs])
+    highest_rank = max(map(np.ndim, (*(values[v] for v in graph.inputs), *run.expected)), default=0)
+    for op, result in _results(graph.ops):
+        if result in numbers:
+            continue
+        uses = op.uses()
+        stage = _Stage((op.label.removeprefix("tosa."),), result, uses)
+        drawn = [value for value in uses if value not in numbers]
+        if len(drawn) == 1 and drawn[0] in lane_ending and len(op.results) == 1:
+            lane = lane_ending.pop(drawn[0])
+            last = lane[-1]
+            # A step through a higher rank, or the first of two like ones, would only be in the way.
+            passing = np.ndim(values[last.value]) > highest_rank or last.names == stage.names
+            if len(uses) == 1 and len(lane) > 1 and readers[last.value] == 1 and passing:
+                stage = _Stage((*last.names, *stage.names), result, lane.pop().operands)
+            elif len(uses) == 1:
+                stage = replace(stage, operands=())
+        else:
+            lanes.append(lane := [])
+        lane.append(stage)
+        lane_ending[result] = lane
     return lanes
 
 
-def _fill(number: int) -> str | None:
-    return hue(number) if number >= 0 else NEUTRAL if number == _PLAIN else None
+def _headings(run: Run, stages: Sequence[_Stage], numbers: Mapping[Value, str]) -> dict[Value, list[Drawing]]:
+    """A stage that another names as its operand gets a number to go by."""
+    named = {value for stage in stages for value in stage.operands}
+    inputs = {value: value.name for value in run.target.inputs if value.name}
+    unnamed = (stage.value for stage in stages if stage.value in named and stage.value not in inputs)
+    tags = {value: f"#{number}" for number, value in enumerate(unnamed, start=1)}
+    names, headings = {**numbers, **inputs, **tags}, {}
+    for stage in stages:
+        title = label(", ".join(stage.names), bold=True)
+        operands = ", ".join(names[value] for value in stage.operands)
+        headings[stage.value] = [
+            row([label(tags[stage.value]), title], 6) if stage.value in tags else title,
+            label(f"of {operands}", dim=True) if operands else Drawing(0, 16),
+        ]
+    return headings
 
 
-def _stage(names: Sequence[str], array: Any, hues: Any, wrong: Any) -> Drawing:
-    window = Window.onto(np.shape(array))
+class _Painter:
+    def __init__(self, run: Run) -> None:
+        ops, shapes = run.target.ops, {value: np.shape(array) for value, array in run.values.items()}
+        origins = {
+            op: _origins(op, [shapes[v] for v in op.operands], run.spec) for op in ops if op.name in _MOVES
+        }
+        foci = _foci(run, shapes, origins)
+        self._run, self._hues = run, _hues(ops, shapes, origins)
+        self._colours = 1 + max((int(h.max(initial=_PLAIN)) for h in self._hues.values()), default=_PLAIN)
+        self._windows = {value: Window.onto(shape, foci.get(value)) for value, shape in shapes.items()}
+        self._compared = [
+            each.part(self._windows[value].index)
+            for value, each in zip(run.target.outputs, run.comparisons, strict=False)
+        ]
 
-    def cell(at: Shape) -> Cell:
-        differs = wrong is not None and bool(wrong[at])
-        return Cell(number_text(array[at]), BAD if differs else _fill(hues[at]), marked=differs)
+    def _fill(self, number: int) -> str | None:
+        return hue(number, self._colours) if number >= 0 else NEUTRAL if number == _PLAIN else None
 
-    return tensor_drawing([", ".join(names)], window, cell)
+    def stage(self, value: Value, headings: Sequence[Drawing]) -> Drawing:
+        window, outputs = self._windows[value], self._run.target.outputs
+        array, hues = (np.asarray(whole[value][window.index]) for whole in (self._run.values, self._hues))
+        verdicts = [each for output, each in zip(outputs, self._compared, strict=False) if output is value]
+        if verdicts:
+            worst = max(verdicts, key=lambda each: each.wrong.any())
+            return tensor_drawing(headings, window, lambda at: worst.actual_cell(at, self._fill(hues[at])))
+        return tensor_drawing(headings, window, lambda at: Cell(number_text(array[at]), self._fill(hues[at])))
+
+    def expected(self, output: int) -> Drawing:
+        which = label(f"as result {output}", dim=True) if len(self._run.expected) > 1 else Drawing(0, 16)
+        headings = [label("expected", bold=True), which]
+        if self._compared:
+            window, compared = self._windows[self._run.target.outputs[output]], self._compared[output]
+            return tensor_drawing(headings, window, lambda at: compared.expected_cell(at, NEUTRAL))
+        window = Window.onto(self._run.expected[output].shape)
+        array = np.asarray(self._run.expected[output][window.index])
+        return tensor_drawing(headings, window, lambda at: Cell(number_text(array[at]), NEUTRAL))
+
+    def keys(self, stages: Sequence[_Stage]) -> list[tuple[Cell, str]]:
+        entries = []
+        if self._colours > 1:
+            entries.append(
+                (Cell(fill=self._fill(0)), "one colour for each output channel of the convolution")
+            )
+        if any((self._hues[stage.value] == _CONSTANT).any() for stage in stages):
+            entries.append((Cell("0"), "a constant, such as padding"))
+        if self._run.fault:
+            entries.append((Cell("!", BAD), f"the next op is illegal: {self._run.fault}"))
+        if self._run.mismatch:
+            entries.append((Cell("!", BAD), f"the replacement does not fit: {self._run.mismatch}"))
+        return [*entries, *legend_entries(self._compared)]
 
 
 def stage_drawing(run: Run) -> Drawing:
-    hues, plan = _hues(run), _lanes(run)
-    wrong = {value: run.wrong_elements(n) for n, value in enumerate(run.target.outputs[: len(run.expected)])}
-    arrow = column([Drawing(0, 36), label("→")])
+    numbers, painter = _numbers(run), _Painter(run)
+    plan = _lanes(run, numbers)
+    stages = [stage for lane in plan for stage in lane]
+    headings = _headings(run, stages, numbers)
+    arrow = column([Drawing(0, 66), label("→")])
     lanes = []
     for lane in plan:
-        stages = [_stage(names, run.values[value], hues[value], wrong.get(value)) for names, value in lane]
-        lanes.append([stages[0], *(row([arrow, stage], 10) for stage in stages[1:])])
-    expected = (_stage(["expected"], array, np.full(array.shape, _PLAIN), None) for array in run.expected)
-    lanes[-1].append(wrapped([lanes[-1].pop(), *expected], gap=24))
-    parts = [wrapped((wrapped(lane, gap=10) for lane in lanes), gap=36)]
-    if run.fault:
-        parts.append(legend([(Cell("!", BAD), f"the next op is illegal: {run.fault}")]))
-    keys = [
-        (Cell(fill=hue(0)), "one colour for each output channel of the convolution", 1),
-        (Cell("0"), "padding", _CONSTANT),
-    ]
-    drawn = [hues[value] for lane in plan for _, value in lane]
-    entries = [(cell, text) for cell, text, number in keys if any((h == number).any() for h in drawn)]
-    if any(mask is not None and mask.any() for mask in wrong.values()):
-        entries.append((Cell(fill=BAD, marked=True), "differs from the source"))
-    return column([*parts, legend(entries)], 14)
+        first, *rest = (painter.stage(stage.value, headings[stage.value]) for stage in lane)
+        drawn = [first, *(row([arrow, stage], 8) for stage in rest)]
+        if lane is plan[-1]:
+            drawn.append(wrapped([drawn.pop(), *map(painter.expected, range(len(run.expected)))], gap=32))
+        lanes.append(wrapped(drawn, gap=8))
+    return column([wrapped(lanes, gap=32), legend(painter.keys(stages))], 14)

@@ -71,14 +71,16 @@ def first_convolution(graph: Graph, input_shapes: Sequence[Shape], spec: Spec) -
 
 
 def _axis_drawing(name: str, feeds: Any) -> Drawing:
-    inputs, outputs, _ = feeds.shape
+    inputs, outputs, taps = feeds.shape
     cells = [[Cell(bare=True), *(Cell(str(output), bare=True) for output in range(outputs))]]
     for position in range(inputs):
         cells.append([Cell(str(position), bare=True)])
         for output in range(outputs):
             tap = int(feeds[position, output].argmax())
             tip = f"output {output} gets input {position} times tap {tap}"
-            cells[-1].append(Cell(str(tap), hue(tap), tip=tip) if feeds[position, output, tap] else Cell())
+            cells[-1].append(
+                Cell(str(tap), hue(tap, taps), tip=tip) if feeds[position, output, tap] else Cell()
+            )
     return column([label(f"{name}: input ↓ output →", bold=True), grid(cells)])
 
 

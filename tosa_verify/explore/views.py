@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import linecache
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import singledispatch
-from pathlib import Path
 from typing import Any
 
-from tosa_verify.errors import Location
+from tosa_verify.errors import Location, in_notebook
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
 from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.fault_picture import can_run_target, fault_drawing
 from tosa_verify.explore.formulas import ShortFormulas
-from tosa_verify.explore.markup import Content, badge, cell_output, faint, folded, separated, table, tag
-from tosa_verify.explore.stage_picture import MOST_OPS, Run, stage_drawing
+from tosa_verify.explore.markup import (
+    Content,
+    badge,
+    cell_output,
+    facts_table,
+    faint,
+    folded,
+    separated,
+    table,
+    tag,
+)
+from tosa_verify.explore.runs import Run
+from tosa_verify.explore.stage_picture import MOST_OPS, stage_drawing
 from tosa_verify.explore.tap_picture import first_convolution, tap_drawing
 from tosa_verify.explore.typeset import Typesetter, as_latex
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec
+from tosa_verify.report.wording import hollowness, place, summary
 from tosa_verify.results import Counterexample, Report, Reproducer, Result
 from tosa_verify.rules.builder import Tensor
 from tosa_verify.rules.formula import as_expr
@@ -38,12 +48,6 @@ def verdict_badge(verdict: str) -> Content:
 
 def assignments(values: Mapping[str, Any]) -> Content:
     return separated((tag("code", f"{name}={n}", class_="unbroken") for name, n in values.items()), ", ")
-
-
-def facts_table(facts: Mapping[str, Content]) -> Content:
-    """Those that are empty are left out."""
-    rows = [(faint(title), fact) for title, fact in facts.items() if fact]
-    return table((), rows) if rows else None
 
 
 def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Content:
@@ -133,20 +137,25 @@ def _tensor_view(tensor: Tensor, typeset: Typesetter) -> Content:
     return op_chain(builder._graph("", [tensor], None), builder._setting.spec, typeset, names)
 
 
-def _place(location: Location) -> Content:
-    """With the line of a rule, since the name that a notebook gives to a cell's file says nothing."""
-    line = linecache.getline(location.file, location.line).strip() if location.file.endswith(".py") else ""
-    in_cell = Path(location.file).parent.name.startswith("ipykernel_")
-    where = f"line {location.line} of its cell" if in_cell else tag("code", str(location))
-    return [where, tag("div", faint(line)) if line else None]
+def _placed(op: str | None, location: Location | None) -> Content:
+    """With the text of the line, for compiler output that is not kept and for a cell, which has no name."""
+    if location is None:
+        return op
+    line = location.text
+    if not line and location.file.endswith(".py"):
+        line = linecache.getline(location.file, location.line).strip()
+    where = in_notebook(location) if location.loc is None else place(location)
+    return [op and f"{op} at ", where, tag("div", faint(tag("code", line))) if line else None]
 
 
 @view.register(Counterexample)
 def _counterexample_view(found: Counterexample, typeset: Typesetter) -> Content:
     facts = {
-        "Fault": tag("b", f"{found.op}: " if found.op else None, found.message),
+        "Fault": tag("b", found.message),
+        "When": [tag("div", line) for line in found.inputs],
+        "Op" if found.op else "At": _placed(found.op, found.location),
+        "Replaced by": _placed(found.replacement_op, found.replacement_location),
         "Obligation": found.obligation,
-        "At": _place(found.location) if found.location else None,
         "Case": found.case,
         "Parameters": assignments(found.parameters),
     }
@@ -178,19 +187,21 @@ def headline(result: Result) -> Content:
         " ",
         tag("b", result.name),
         " ",
+        [[badge(remark, "open"), " "] for remark in hollowness(result)],
         faint(f"{note}spec {result.spec}", f", {result.seconds:.2f} s" if result.seconds else None),
     ]
 
 
 def result_body(result: Result, typeset: Typesetter) -> Content:
     found, local = result.counterexample, result.local_counterexample
-    where = f"{result.location}: " if result.location and not found else None
     repeated = found is not None and (result.reason or "").endswith(found.message)
     elsewhere = found is not None and result.location not in (None, found.location)
     return [
-        tag("p", "In ", tag("code", str(result.location))) if elsewhere else None,
+        tag("p", "In ", in_notebook(result.location)) if result.location and elsewhere else None,
         result.stage and tag("p", "In the pass ", tag("code", result.stage)),
-        tag("p", where, result.reason, class_="lines") if result.reason and not repeated else None,
+        tag("p", result.reason, class_="lines") if result.reason and not repeated else None,
+        facts_table({"At": _placed(None, result.location)}) if result.reason and not found else None,
+        [tag("p", faint("Note: "), note, class_="lines") for note in result.notes],
         tag("p", faint("Relies on: ", "; ".join(result.relies_on), ".")) if result.relies_on else None,
         view(found, typeset) if found else None,
         folded("The faulty segment, taken alone", view(local, typeset), opened=not found) if local else None,
@@ -203,13 +214,14 @@ def _result_view(result: Result, typeset: Typesetter) -> Content:
     return [tag("p", headline(result)), result_body(result, typeset)]
 
 
+def status_line(line: str, exit_status: int) -> Content:
+    """The terminal's last line, such as `FAILED: 1 refuted`."""
+    word, _, rest = line.partition(": ")
+    return tag("p", badge(word, {0: "good", 1: "bad"}.get(exit_status, "open")), " ", rest)
+
+
 def tally(report: Report) -> Content:
-    counts = Counter(
-        result.verdict + (" as expected" if result.as_expected and result.verdict != "proved" else "")
-        for result in report
-    )
-    text = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items()) or "No results"
-    return tag("p", text, ". The run was interrupted." if report.interrupted else ".")
+    return status_line(summary(report), report.exit_status)
 
 
 @view.register(Report)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import os
 import pkgutil
 import runpy
 import sys
@@ -75,6 +76,10 @@ def rules_in_file(path: Path) -> list[Rule]:
 def _select(selector: Selector, loaded: dict[Path, list[Rule]]) -> list[Rule]:
     if isinstance(selector, Rule):
         return [selector]
+    if not isinstance(selector, str | os.PathLike):
+        raise InputError(
+            f"expected a rule made with @rule, or its name or file, not a {type(selector).__name__}"
+        )
     text, path = str(selector), Path(selector)
     named = (
         [] if isinstance(selector, Path) else [rule for rule in _catalogue() if rule.name.startswith(text)]
