@@ -8,7 +8,6 @@ import time
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-import pebble
 import z3
 
 from tosa_verify import load_rules
@@ -18,6 +17,7 @@ from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.integers import truncated_meaning
 from tosa_verify.symbolic.logic import negate
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr, Node, atoms_in
+from tosa_verify.workers import Lost, Workers
 
 LIMIT_SECONDS = 10
 # Every divisor in these queries is positive, so Z3's division rounds as ours does.
@@ -82,11 +82,9 @@ def compare(rule: str) -> list[Query]:
     with patch.object(Solver, "proves", recording):
         assert decide(load_rules(rule)[0]._build()[0].problem, Options()).verdict == "proved"
     queries = []
-    with pebble.ProcessPool(1) as pool:
+    with Workers(1, LIMIT_SECONDS) as workers:
         for conds, (name, seconds) in asked.items():
-            try:
-                plain = pool.schedule(_plain, [list(conds)], timeout=LIMIT_SECONDS).result()
-            except TimeoutError:
-                plain = LIMIT_SECONDS, False
+            (outcome,) = workers.map(_plain, [(name, (list(conds),))])
+            plain = (LIMIT_SECONDS, False) if isinstance(outcome, Lost) else outcome
             queries.append(Query(name, seconds, *plain))
     return queries

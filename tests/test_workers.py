@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import time
 
 import pytest
@@ -66,6 +67,36 @@ def test_no_worker_outlives_the_block():
     assert pid != os.getpid()
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+def test_work_is_inherited_and_large_outcomes_come_back_whole():
+    with Workers(2, 30) as workers:
+        assert workers.map(lambda make: make(), [("big", (lambda: b"x" * 10**7,))]) == [b"x" * 10**7]
+
+
+@pytest.mark.parametrize("fault", [lambda: lambda: 1, sys.exit], ids=["unpicklable", "exit"])
+def test_work_that_gives_nothing_to_send_is_lost(fault):
+    with Workers(1, 30) as workers:
+        lost, kept = workers.map(lambda call: call(), [("a", (fault,)), ("b", (int,))])
+    assert "internal error" in lost.reason and kept == 0
+
+
+def test_long_work_shows_its_steps_and_still_runs_out_of_time(monkeypatch):
+    def endless(progress):
+        while True:
+            progress(3, 9, "tosa.add")
+
+    monkeypatch.setattr("tosa_verify.workers._STEP_SECONDS", 0.05)
+    steps = []
+    with Workers(1, 0.1, lambda *step: steps.append(step)) as workers:
+        (outcome,) = workers.map(endless, [("main", ())], with_progress=True)
+    assert "time limit" in outcome.reason and steps[0] == (3, 9, "main: tosa.add")
+
+
+def test_no_descriptor_is_left_open():
+    before = os.listdir("/dev/fd")
+    run(1, "die", 2, jobs=2)
+    assert os.listdir("/dev/fd") == before
 
 
 def test_the_number_of_jobs_is_checked():

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from tosa_verify.errors import InputError
 from tosa_verify.executor import UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp
-from tosa_verify.mlir import read
+from tosa_verify.mlir import read_text
+from tosa_verify.mlir.reader import parse_chunks
 
 
 class UnsupportedProgram(InputError):
@@ -26,21 +27,24 @@ def run(
     *,
     function: str | None = None,
     spec: str = "1.0",
+    opt: str | Path | None = None,
+    any_types: bool = False,
 ) -> list[NDArray[Any]]:
     """The results of a function of the MLIR `file` on `inputs`, which are arrays or `.npy` files.
 
     Without `function`, that is the file's only function or else `main`. Raises InputError for anything
-    that keeps the program from running, such as a broken ERROR_IF or REQUIRE.
+    that keeps the program from running, such as a broken ERROR_IF or REQUIRE. `opt` is an `mlir-opt`, to read
+    bytecode with. With `any_types`, ops may have element types that the specification does not list for them.
     """
     edition = Spec(spec)
-    graph = _choose_function(file, function)
+    graph = _choose_function(file, function, opt)
     if len(inputs) != len(graph.inputs):
         types = ", ".join(str(value.type) for value in graph.inputs)
         wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
         raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
     arrays = [_input_array(graph, position, given) for position, given in enumerate(inputs)]
     try:
-        return execute(graph, arrays, edition, strict_types=True)
+        return execute(graph, arrays, edition, strict_types=not any_types)
     except UnsupportedOp as fault:
         raise UnsupportedProgram(
             f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location
@@ -50,13 +54,13 @@ def run(
         raise InputError(message, fault.op.location) from None
     except IllegalOp as fault:
         message = f"{fault.op.label} is invalid under spec {spec}. Required: {fault.reason}"
-        if spec != "0.30" and _valid_only_under_old_spec(graph, arrays, edition):
-            message += ". The program is valid under spec 0.30: try --spec 0.30"
-        raise InputError(message, fault.op.location) from None
+        raise InputError(
+            message + _way_out(graph, arrays, edition, not any_types), fault.op.location
+        ) from None
 
 
-def _choose_function(file: str | Path, name: str | None) -> Graph:
-    chunks = read(file)
+def _choose_function(file: str | Path, name: str | None, opt: str | Path | None) -> Graph:
+    chunks = parse_chunks(*read_text(file, opt))
     unreadable = [chunk for chunk in chunks if isinstance(chunk, InputError)]
     graphs = [
         graph for chunk in chunks if not isinstance(chunk, InputError) for graph in chunk.functions.values()
@@ -101,12 +105,20 @@ def _load(path: str | Path) -> NDArray[Any]:
         raise InputError(f"{path} is not a complete .npy file of numbers: {error}") from None
 
 
-def _valid_only_under_old_spec(graph: Graph, arrays: Sequence[NDArray[Any]], current: Spec) -> bool:
-    def is_valid(spec: Spec) -> bool:
+def _way_out(graph: Graph, arrays: Sequence[NDArray[Any]], current: Spec, strict_types: bool) -> str:
+    """A sentence that names the option under which an invalid program would run, if there is one."""
+
+    def is_valid(spec: Spec, strict: bool) -> bool:
         try:
-            infer_shapes(graph, [array.shape for array in arrays], spec, strict_types=True)
+            infer_shapes(graph, [array.shape for array in arrays], spec, strict_types=strict)
         except OpFault:
             return False
         return True
 
-    return is_valid(Spec("0.30")) and not is_valid(current)
+    if is_valid(current, strict_types):  # so the fault is in the values
+        return ""
+    if is_valid(Spec("0.30"), strict_types):
+        return ". The program is valid under spec 0.30: try --spec 0.30"
+    if is_valid(current, False):
+        return ". To run it beyond the specification's type tables, add --any-types"
+    return ""

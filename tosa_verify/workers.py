@@ -1,24 +1,37 @@
-"""Runs work in other processes, which is what makes a time limit hold when a solver ignores its own."""
+"""Runs work in forked processes, which is what makes a time limit hold when a solver ignores its own.
+
+A worker inherits the list of work and is sent only positions in it. So work need not be picklable, but
+outcomes must be. Importing `multiprocessing` and a pool built on it would be a third of a small check.
+"""
 
 from __future__ import annotations
 
+import gc
 import os
+import pickle
+import selectors
 import signal
+import sys
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from types import TracebackType
-from typing import Any, TypeVar
-
-import pebble
+from typing import Any, NamedTuple, TypeVar
 
 from tosa_verify.errors import InputError
+from tosa_verify.lifeline import Lifeline
 
 Outcome = TypeVar("Outcome")
+Work = Sequence[tuple[str, tuple[Any, ...]]]
 # Told the number of finished steps, the number known so far, and the name of the last one finished.
 Progress = Callable[[int, int, str], None]
 # A worker gets this long past its limit to say by itself where it was.
 _GRACE_SECONDS = 1.0
+# A piece of work shows its own steps after this long, and then no more often than this.
+_STEP_SECONDS = 0.5
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_NUMBER_BYTES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,19 +41,126 @@ class Lost:
     reason: str
 
 
-def _ignore_interrupts() -> None:
+class _Step(NamedTuple):
+    done: int
+    total: int
+    name: str
+
+
+def _internal_error(error: BaseException) -> Lost:
+    return Lost(f"internal error, please report it: {type(error).__name__}: {error}")
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):  # it is missing, broken or closed
+            stream.flush()
+
+
+class _Channel:
+    """One side of a pair of pipes, which carries pickles."""
+
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming, self._outgoing = incoming, outgoing
+
+    def send(self, message: object) -> None:
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        rest = memoryview(len(data).to_bytes(_NUMBER_BYTES) + data)
+        while rest:
+            rest = rest[os.write(self._outgoing, rest) :]
+
+    def receive(self) -> Any:
+        return pickle.loads(self._read(int.from_bytes(self._read(_NUMBER_BYTES))))
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            if not (piece := os.read(self.incoming, min(size - len(data), 1 << 16))):
+                raise EOFError
+            data += piece
+        return data
+
+    def close(self) -> None:
+        os.close(self.incoming)
+        os.close(self._outgoing)
+
+
+def _steps_to(channel: _Channel) -> Progress:
+    last = time.monotonic()
+
+    def progress(done: int, total: int, name: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _STEP_SECONDS:
+            last = time.monotonic()
+            channel.send(_Step(done, total, name))
+
+    return progress
+
+
+def _serve(channel: _Channel, function: Callable[..., Any], work: Work, with_progress: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+    gc.freeze()  # a collection would touch, and so copy, every inherited page
+    while True:
+        _, arguments = work[channel.receive()]
+        try:
+            outcome = function(*arguments, **({"progress": _steps_to(channel)} if with_progress else {}))
+            _flush()
+            channel.send(outcome)
+        except InputError as error:
+            _flush()
+            channel.send(error)
+        except BaseException as error:  # one failure must not cost the verdicts of the others
+            _flush()
+            channel.send(_internal_error(error))
+
+
+class _Worker:
+    """A process, and the position and deadline of the piece of work that it has."""
+
+    def __init__(self, serve: Callable[[_Channel], None]) -> None:
+        requests, replies, self._lifeline = os.pipe(), os.pipe(), Lifeline()
+        self.channel, far_side = _Channel(replies[0], requests[1]), _Channel(requests[0], replies[1])
+        self.position, self.deadline = 0, 0.0
+        _flush()
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                self.channel.close()
+                self._lifeline.let_go()
+                serve(far_side)
+            finally:
+                os._exit(1)
+        self._lifeline.tie(self._pid)
+        far_side.close()
+
+    def give(self, position: int, seconds: float) -> None:
+        self.position, self.deadline = position, time.monotonic() + seconds
+        with suppress(BrokenPipeError):  # its death shows when its reply is read
+            self.channel.send(position)
+
+    def end(self) -> int:
+        """Its exit code."""
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
+        self.channel.close()
+        self._lifeline.close()
+        try:
+            return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        except ChildProcessError:  # SIGCHLD is ignored, so nothing was left to wait for
+            return -signal.SIGKILL
 
 
 class Workers:
-    """A pool for the length of a `with` block. After Ctrl-C it is `interrupted`, and all further work is lost."""
+    """Maps functions over work. After Ctrl-C it is `interrupted`, and all further work is lost."""
 
     def __init__(self, jobs: int | None, timeout: float, progress: Progress | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"the number of jobs must be at least 1, not {jobs}")
         self._jobs = jobs or os.cpu_count() or 1
         self._timeout, self._progress = timeout, progress
-        self._pool: Any = None
+        self._running: dict[int, _Worker] = {}  # by the descriptor of their replies
         self._finished = self._known = 0
         self.interrupted = False
 
@@ -48,58 +168,91 @@ class Workers:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if self._pool is not None:
-            self._pool.stop()
-            self._pool.join()
+        self._end_all()
 
     def map(
-        self, function: Callable[..., Outcome], work: Sequence[tuple[str, tuple[Any, ...]]]
+        self, function: Callable[..., Outcome], work: Work, *, with_progress: bool = False
     ) -> list[Outcome | Lost]:
-        """`function(*arguments)` for each named piece of work, in order."""
-        futures: dict[Future[Outcome], int] = {}
+        """`function(*arguments)` for each named piece of work, in order.
+
+        With `with_progress`, `function` also gets the keyword `progress`, to tell of its own steps.
+        """
+        outcomes: list[Any] = [Lost("interrupted")] * len(work)
         self._known += len(work)
         try:
-            if work and not self.interrupted:
-                self._schedule(function, work, futures)
-                for future in as_completed(futures):
-                    self._finished += 1
-                    if self._progress:
-                        self._progress(self._finished, self._known, work[futures[future]][0])
+            if not self.interrupted:
+                self._drive(lambda channel: _serve(channel, function, work, with_progress), work, outcomes)
         except KeyboardInterrupt:
             self.interrupted = True
-        finished = {position: self._outcome(future) for future, position in futures.items() if future.done()}
-        return [finished.get(position, Lost("interrupted")) for position in range(len(work))]
+        finally:
+            self._end_all()
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                raise outcome
+        return outcomes
 
-    def supervise(self, function: Callable[..., Outcome], *arguments: Any) -> Outcome | Lost:
-        """Runs, in this process, a function that hands its heavy work to `map`."""
+    def _drive(self, serve: Callable[[_Channel], None], work: Work, outcomes: list[Any]) -> None:
+        waiting, allowed = list(reversed(range(len(work)))), self._timeout + _GRACE_SECONDS
+        while waiting or self._running:
+            while waiting and len(self._running) < self._jobs:
+                self._start(serve).give(waiting.pop(), allowed)
+            worker, message = self._next_message()
+            name = work[worker.position][0]
+            if isinstance(message, _Step):
+                self._show_step(name, message)
+                continue
+            outcomes[worker.position] = message
+            if worker in self._running.values():
+                if waiting:
+                    worker.give(waiting.pop(), allowed)
+                else:
+                    self._end(worker)
+            self._finished += 1
+            if self._progress:
+                self._progress(self._finished, self._known, name)
+
+    def _show_step(self, name: str, step: _Step) -> None:
+        if self._progress and self._known == 1:
+            self._progress(step.done, step.total, f"{name}: {step.name}")
+        elif self._progress:
+            self._progress(self._finished, self._known, f"{name}: {step.done}/{step.total} {step.name}")
+
+    def _next_message(self) -> tuple[_Worker, Any]:
+        """A step or an outcome. A worker that has died or run out of time is ended, and its outcome lost."""
+        worker = min(self._running.values(), key=lambda each: each.deadline)
+        left = worker.deadline - time.monotonic()
+        with selectors.PollSelector() as selector:
+            for descriptor in self._running if left > 0 else [worker.channel.incoming]:
+                selector.register(descriptor, selectors.EVENT_READ)
+            ready = selector.select(min(left, 1e6))
+        if not ready and time.monotonic() < worker.deadline:
+            return self._next_message()
+        if not ready:
+            self._end(worker)
+            return worker, Lost(f"the time limit of {self._timeout:g} s ran out")
+        worker = self._running[ready[0][0].fd]
         try:
-            return Lost("interrupted") if self.interrupted else function(*arguments)
-        except KeyboardInterrupt:
-            self.interrupted = True
-            return Lost("interrupted")
+            return worker, worker.channel.receive()
+        except EOFError:
+            return worker, Lost(f"the worker process died (exit code {self._end(worker)})")
+        except Exception as error:
+            return worker, _internal_error(error)
 
-    def _schedule(
-        self,
-        function: Callable[..., Any],
-        work: Sequence[tuple[str, tuple[Any, ...]]],
-        futures: dict[Any, int],
-    ) -> None:
-        if self._pool is None or not self._pool.active:  # a worker that dies while idle can break a pool
-            pebble.CONSTS.sleep_unit = 0.01  # its default of 0.1 s would be most of a small check
-            self._pool = pebble.ProcessPool(self._jobs, initializer=_ignore_interrupts)
-        for position, (_, arguments) in enumerate(work):
-            futures[
-                self._pool.schedule(function, args=list(arguments), timeout=self._timeout + _GRACE_SECONDS)
-            ] = position
-
-    def _outcome(self, future: Future[Outcome]) -> Outcome | Lost:
+    def _start(self, serve: Callable[[_Channel], None]) -> _Worker:
+        # Held back until the child has its own handlers, and the parent knows of the child.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
-            return future.result()
-        except TimeoutError:
-            return Lost(f"the time limit of {self._timeout:g} s ran out")
-        except pebble.ProcessExpired as error:
-            return Lost(f"the worker process died (exit code {error.exitcode})")
-        except InputError:
-            raise
-        except Exception as error:  # one failure must not cost the verdicts of the others
-            return Lost(f"internal error, please report it: {type(error).__name__}: {error}")
+            worker = _Worker(serve)
+            self._running[worker.channel.incoming] = worker
+        except OSError as error:
+            raise InputError(f"cannot start a worker process: {error.strerror}; try fewer jobs") from None
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return worker
+
+    def _end(self, worker: _Worker) -> int:
+        return self._running.pop(worker.channel.incoming).end()
+
+    def _end_all(self) -> None:
+        for worker in list(self._running.values()):
+            self._end(worker)

@@ -114,3 +114,27 @@ def test_wrong_usage_is_an_error(file):
     ):
         with pytest.raises(InputError):
             check(source, **arguments)
+
+
+def test_a_location_in_the_compilers_output_has_its_line(file, tmp_path):
+    opt = script(tmp_path, "print('// moved down'); print(text.replace('axis = 0', 'axis = 5'))")
+    (result,) = check(file(reversing("f")), opt=opt, flags=["--x"])
+    at = result.counterexample.location
+    assert (at.line, at.text) == (3, reversing("f").splitlines()[1].replace("axis = 0", "axis = 5"))
+
+
+@pytest.mark.parametrize(
+    ("op", "verdict"),
+    [
+        (f"call @f(%x) : ({T}) -> {T}", "proved"),
+        (f'call @"\\67"(%x) : ({T}) -> {T}', "unknown"),
+        (f'"npu.launch"(%x) {{kernel = "g"}} : ({T}) -> {T}', "unknown"),
+        (f'"npu.launch"(%x) {{kernel = 1}} : ({T}) -> {T}', "unknown"),
+        (f'"tensor.mystery"(%x) {{with = [@g]}} : ({T}) -> {T}', "unknown"),
+        (f'"tensor.mystery"(%x) : ({T}) -> {T}', "proved"),
+    ],
+)
+def test_only_a_plain_call_or_a_pure_op_is_known_to_leave_a_broken_function_alone(op, verdict, file):
+    rest = f"func.func @main(%x: {T}) -> {T} {{\n%0 = {op}\nreturn %0 : {T}\n}}\n" + reversing("f")
+    report = check(file(rest + reversing("g")), file(rest + reversing("g", 2)), jobs=1)
+    assert verdicts(report) == {"main": verdict, "f": "proved", "g": "refuted"}

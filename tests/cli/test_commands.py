@@ -17,14 +17,14 @@ def test_version(cli):
     assert cli("--version").out == f"tosa-verify {version('tosa-verify')}\n"
 
 
-@pytest.mark.parametrize("command", app.commands)
+@pytest.mark.parametrize("command", app.list_commands(None))
 def test_help(cli, command):
     done = cli(command, "--help")
     assert done.status == 0 and f"Usage: tosa-verify {command}" in done.out
 
 
 def test_choices_are_those_of_the_library():
-    options = {option.name: option for option in app.commands["prove"].params}
+    options = {option.name: option for option in app.get_command(None, "prove").params}
     assert tuple(options["spec"].type.choices) == VERSIONS
     assert tuple(options["solver"].type.choices) == SOLVERS
     assert options["timeout"].default == DEFAULT_TIMEOUT
@@ -146,7 +146,8 @@ def test_replay_tells_a_fault_from_its_fix(cli):
         ("check before.mlir", "give two files"),
         ("check before.mlir gone.mlir", "gone.mlir"),
         ("check before.mlir after.mlir --each-pass", "need --opt"),
-        ("check before.mlir after.mlir --opt x", "is not a flag"),
+        ("check before.mlir --opt x -- cse", "is not a flag"),
+        ("check before.mlir after.mlir --opt x", "but not both"),
         ("check before.mlir --opt x --canonicalize", "go after `--`"),
         ("check before.mlir --opt x -- --cse --html=r.html", "--html goes before `--`"),
         ("check before.mlir --opt x -- --cse -o after.mlir", "leave out -o"),
@@ -168,3 +169,22 @@ def test_a_log_gets_few_lines(capfd):
             progress(done, 5000, "step\n\x1b")
     lines = capfd.readouterr().err.splitlines()
     assert len(lines) == 10 and lines[-1] == r"[5000/5000] step\n\x1b"
+
+
+@pytest.mark.parametrize("line", ["::error ::forged", "  ::stop-commands::x", "x ##[error]forged"])
+def test_no_quoted_text_is_a_command_to_github(cli, line):
+    Path("bad.mlir").write_text(f"{line}\n")
+    Path("parts.mlir").write_text(f"{line}\n// -----\n" + Path("before.mlir").read_text())
+    opt = script(Path("opt"), f"if sys.stdin.read(): sys.exit({line + chr(10) + line!r})")
+    Path("named.py").write_text(HEADER + reversal(line, 2))
+    for arguments in (
+        ["check", "bad.mlir", "after.mlir"],
+        ["check", "parts.mlir", "parts.mlir"],
+        ["check", "before.mlir", "--opt", opt, "--", "--cse"],
+        ["check", "before.mlir", f"--x\n{line}"],
+        ["prove", "named.py", "--list"],
+    ):
+        done = cli(*arguments)
+        text = done.out + done.err
+        assert line[-5:] in text and "##[" not in text
+        assert not any(each.lstrip().startswith("::") for each in text.splitlines())

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.samples import HEADER, PROGRAM, reversal
+from tests.cli.samples import HEADER, PROGRAM, reversal, reversing, script
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
@@ -60,6 +61,59 @@ def test_ctrl_c_during_an_import(handler):
     assert interrupted_after("importing", "check", "before.mlir", "after.mlir", PYTHONPATH="site") == ""
 
 
+# Holds the pipe `alive` open, as does its child, and gives way to no signal but SIGKILL.
+HANG = """
+import os, signal, subprocess
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGIO):
+    signal.signal(number, signal.SIG_IGN)
+alive = os.open("alive", os.O_WRONLY)
+{child}
+os.write(alive, b"!")
+time.sleep(100)
+"""
+HUNG_COMPILER = HANG.format(child='subprocess.Popen(["sleep", "100"], stdout=alive)')
+HUNG_SOLVER = f"""
+import time, tosa_verify.cli, tosa_verify.checking.files as files
+files.check_function = lambda *_, **__: exec({HANG.format(child="")!r})
+tosa_verify.cli.main()
+"""
+
+
+def stopped_while_hung(number, *command):
+    """Signals the program alone, as CI does, and waits for all that it started to end."""
+    os.mkfifo("alive")
+    alive = os.open("alive", os.O_RDONLY | os.O_NONBLOCK)
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **PIPES
+    ) as process:
+        assert select.select([alive], [], [], 60)[0] and os.read(alive, 1) == b"!"
+        process.send_signal(number)
+        assert select.select([alive], [], [], 30)[0] and os.read(alive, 1) == b""
+        out, err = process.communicate(timeout=30)
+    os.close(alive)
+    assert "Traceback" not in err
+    return process.returncode, out
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("hung", ["compiler", "solver"])
+def test_nothing_outlives_a_signal_and_the_report_is_written(number, hung):
+    if number == signal.SIGKILL and sys.platform != "linux":
+        pytest.skip("only Linux ends the children of a process that is killed")
+    Path("two.mlir").write_text(reversing(0) + "// -----\n" + reversing(0, name="g"))
+    check = ["check", "--format", "json", "-j", "1", "two.mlir"]
+    if hung == "compiler":
+        command = [PROGRAM, *check, "--opt", script(Path("opt"), HUNG_COMPILER), "--", "--cse"]
+    else:
+        command = [sys.executable, "-c", HUNG_SOLVER, *check, "two.mlir"]
+    status, out = stopped_while_hung(number, *command)
+    if number != signal.SIGKILL:
+        report = json.loads(out)
+        assert status == 128 + number and report["interrupted"]
+        found = [(result["name"], result["verdict"], result["reason"]) for result in report["results"]]
+        assert found == [("f", "unknown", "interrupted"), ("g", "unknown", "interrupted")]
+
+
 def test_a_closed_pipe_changes_nothing_else():
     reader, writer = os.pipe()
     os.close(reader)
@@ -98,6 +152,6 @@ def test_each_command_imports_only_what_it_needs():
     status, modules = imports_of(
         "check", "before.mlir", "-", "--save", "x", stdin=Path("after.mlir").read_text()
     )
-    assert status == 1 and "numpy" in modules and not modules & {"rich", "sympy", "matplotlib"}
+    assert status == 1 and "numpy" in modules and not modules & {"rich", "sympy", "multiprocessing"}
     status, modules = imports_of("replay", "x")
     assert status == 1 and "numpy" in modules and not modules & {"z3", "cvc5", "sympy"}

@@ -61,3 +61,12 @@ def test_time_limit(cli):
     os.mkfifo("never.mlir")
     done = cli("run", "never.mlir", "x.npy", "-o", "out.npy", "--timeout", "0.01")
     assert done.status == 3 and "time limit" in done.err
+
+
+def test_types_beyond_the_tables_run_on_request(cli):
+    Path("wide.mlir").write_text(reversing(0, element="i64"))
+    np.save("x.npy", X.astype(np.int64) << 40)
+    done = cli("run", "wide.mlir", "x.npy", "-o", "y.npy")
+    assert done.status == 2 and "--any-types" in done.err
+    assert cli("run", "wide.mlir", "x.npy", "-o", "y.npy", "--any-types").status == 0
+    np.testing.assert_array_equal(np.load("y.npy"), np.load("x.npy")[::-1])

@@ -72,6 +72,20 @@ def test_an_interrupt_ends_the_children_too(fifo):
     assert_no_writer_is_left(fifo[1])
 
 
+def test_endless_output_is_cut_off(fifo, monkeypatch):
+    monkeypatch.setattr("tosa_verify.mlir.limits.MAX_FILE_BYTES", 100_000)
+    assert python("print('x' * 99_999)").outcome == "ok"
+    result = python(spawning(fifo[0], "[print('x' * 999) for _ in iter(int, 1)]"))
+    assert (result.outcome, result.output) == ("printed too much", "") and "100,000 bytes" in result.stderr
+    assert_no_writer_is_left(fifo[1])
+
+
+def test_only_the_start_of_a_long_message_is_kept(monkeypatch):
+    monkeypatch.setattr("tosa_verify.mlir.opt._MESSAGE_BYTES", 10)
+    result = python("import sys; print('x' * 10**6, file=sys.stderr); print('done')")
+    assert (result.outcome, result.output, result.stderr) == ("ok", "done\n", "x" * 10)
+
+
 def test_a_program_that_cannot_run(tmp_path):
     (tmp_path / "plain").write_text("text")
     with pytest.raises(InputError, match="No such file"):

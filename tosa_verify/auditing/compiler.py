@@ -99,7 +99,7 @@ class Compiler:
         if not programs:
             return {}, {}
         result = run_opt(self.opt, _SEPARATOR.join(programs.values()), [*flags, *_DRIVER], self.timeout)
-        if result.outcome in ("crashed", "timed out"):
+        if result.outcome not in ("ok", "failed"):
             raise _Died(result)
         chunks = [(_FUNCTION.search(chunk.text), chunk.text) for chunk in split_chunks(result.output)]
         outputs = {found[1]: text for found, text in chunks if found and found[1] in programs}

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tosa_verify.checking.pairing import Pair, pair_module, unreadable
+from tosa_verify.checking.unused import with_kept_results
 from tosa_verify.errors import InputError, Location
-from tosa_verify.mlir import Chunk, Module, OptResult, parse, read_text, run_opt, split_chunks, split_pipeline
+from tosa_verify.mlir import Chunk, Module, OptResult, parse, run_opt, split_chunks, split_pipeline
 from tosa_verify.mlir.attributes import UNPARSED
+from tosa_verify.mlir.opt import complaint
+from tosa_verify.mlir.pipeline import dialect_flags
+from tosa_verify.mlir.unused import KEEPER_FLAG, keeping_unused
 from tosa_verify.results import Result
 
 _GENERIC = "--mlir-print-op-generic"
-_MESSAGE_LINES = 8
 _NESTING_HINT = "\nA pass on functions is written --pass-pipeline='builtin.module(func.func(PASS))'"
+_LONGEST_STAGE = 60  # characters of flags in the name of an output
 
 
-def _message(run: OptResult, file: str) -> str:
-    lines = [line[:300] for line in run.stderr.replace("<stdin>", file).strip().splitlines()]
-    return "\n".join(lines[:_MESSAGE_LINES]) or f"it printed nothing and ended with status {run.returncode}"
+class _BadFlags(InputError):
+    pass
 
 
 def _has_unparsed_ops(module: Module) -> bool:
@@ -27,85 +30,104 @@ def _has_unparsed_ops(module: Module) -> bool:
     return any(UNPARSED in op.attributes for op in ops)
 
 
-@dataclass(frozen=True, slots=True)
+def _not_compiled(chunk: Chunk, file: str, spec: str) -> list[Result]:
+    try:
+        functions = parse(chunk.text, file, chunk.first_line, allow_empty=True).functions
+        places = {name: graph.location for name, graph in functions.items()}
+    except InputError:  # the compiler might have read it
+        places = {f"the text at line {chunk.first_line}": Location(file, chunk.first_line)}
+    return [
+        Result(name, "unknown", reason="interrupted", location=at, spec=spec) for name, at in places.items()
+    ]
+
+
 class Compiler:
-    opt: str | Path
-    flags: Sequence[str]
-    each_pass: bool
-    timeout: float
+    """After Ctrl-C it is `interrupted`, and the functions that it had not compiled are `unknown`."""
+
+    def __init__(
+        self, opt: str | Path, flags: Sequence[str], timeout: float, *, each_pass: bool, keep_unused: bool
+    ) -> None:
+        self._opt, self._flags, self._timeout = opt, flags, timeout
+        self._each_pass, self._keep_unused = each_pass, keep_unused
+        self.interrupted = False
 
     def _run(self, text: str, flags: Sequence[str]) -> OptResult:
-        return run_opt(self.opt, text, flags, self.timeout)
+        return run_opt(self._opt, text, flags, self._timeout)
 
-    def pairs(self, path: str | Path, spec: str) -> list[Pair | Result]:
-        file, text = read_text(path)
+    def pairs(self, file: str, text: str, spec: str) -> list[Pair | Result]:
         chunks = split_chunks(text)
         items: list[Pair | Result] = []
         for group, chunk in enumerate(chunks):
             try:
-                items += self._chunk(chunk, file, group, allow_empty=len(chunks) > 1)
-            except _BadFlags:
-                raise
+                items += list(self._chunk(chunk, file, group, allow_empty=len(chunks) > 1))
+            except KeyboardInterrupt:
+                self.interrupted = True
+                return items + [
+                    result for rest in chunks[group:] for result in _not_compiled(rest, file, spec)
+                ]
             except InputError as error:
-                if len(chunks) == 1:
+                if len(chunks) == 1 or isinstance(error, _BadFlags):
                     raise
                 items.append(unreadable(error, spec))
         if not items:
             raise InputError("there is no func.func with a body", Location(file, 1))
         return items
 
-    def _source(self, text: str, chunk: Chunk, file: str, allow_empty: bool) -> tuple[Module, list[str]]:
-        """The chunk, and the flags that make the compiler print ops in the form in which they were read."""
+    def _source(self, chunk: Chunk, file: str, allow_empty: bool) -> tuple[Module, str, str, list[str]]:
+        """The chunk, the name and text that it was read from, and the flags that print ops in that form."""
+        # With its own line numbers, so that the compiler's messages point into the file.
+        text = "\n" * (chunk.first_line - 1) + chunk.text
         try:
             module = parse(chunk.text, file, chunk.first_line, allow_empty=allow_empty)
         except InputError as error:
             module, failure = None, error
         if module is not None and not _has_unparsed_ops(module):
-            return module, []
+            return module, file, text, []
         # Only the compiler knows the custom form of this dialect.
-        generic = self._run(text, [_GENERIC])
+        generic = self._run(text, [_GENERIC, *dialect_flags(self._flags)])
         if generic.outcome == "ok" and (module is not None or "func" in generic.output):
-            return parse(generic.output, f"<{file} in generic form>", allow_empty=allow_empty), [_GENERIC]
+            name = f"<{file} in generic form>"
+            return parse(generic.output, name, allow_empty=allow_empty), name, generic.output, [_GENERIC]
         if module is None:
             raise failure
-        return module, []
+        return module, file, text, []
 
-    def _chunk(self, chunk: Chunk, file: str, group: int, allow_empty: bool) -> list[Pair]:
-        # With its own line numbers, so that the compiler's messages point into the file.
-        text = "\n" * (chunk.first_line - 1) + chunk.text
-        before, printing = self._source(text, chunk, file, allow_empty)
-        printing = [flag for flag in printing if flag not in self.flags]
-        stages = (split_pipeline(self.flags) if self.each_pass else []) or [list(self.flags)]
-        pairs, shown = [], file
+    def _chunk(self, chunk: Chunk, file: str, group: int, allow_empty: bool) -> Iterator[Pair]:
+        before, shown, text, extra = self._source(chunk, file, allow_empty)
+        listings = {} if shown == file else {shown: text}
+        if self._keep_unused and (kept := keeping_unused(text, shown)) != text:
+            before, text, extra = parse(kept, shown), kept, [*extra, KEEPER_FLAG]
+        elif shown != file:
+            shown, text = file, "\n" * (chunk.first_line - 1) + chunk.text
+        extra = [flag for flag in extra if flag.lstrip("-") not in {own.lstrip("-") for own in self._flags}]
+        stages = (split_pipeline(self._flags) if self._each_pass else []) or [list(self._flags)]
         for step, flags in enumerate(stages if before.functions else ()):
             stage = " ".join(flags)
-            run, remark = self._run(text, [*flags, *printing]), None
+            run, remark = self._run(text, [*flags, *extra]), None
             if run.outcome != "ok":
-                remark = self._failure(run, text, flags, shown)
-                # A pass whose output fails the verifier has a fault that can be shown.
-                run = (
-                    self._run(text, [*flags, *printing, "--verify-each=false"])
-                    if run.outcome == "failed"
-                    else run
-                )
+                remark = self._failure(run, flags, shown)
+            if (
+                run.outcome == "failed"
+            ):  # a pass whose output fails the verifier has a fault that can be shown
+                run = self._run(text, [*flags, *extra, "--verify-each=false"])
             shown = f"<{file} after {stage}>"
+            if len(stage) > _LONGEST_STAGE or not stage or shown in listings:
+                shown = f"<{file} after {f'pass {step + 1}' if self._each_pass else 'the compiler'}>"
+            listings[shown] = run.output
             after = parse(run.output, shown, allow_empty=True) if run.outcome == "ok" else Module({}, ())
             for pair in pair_module(before, after, group):
-                named = stage if self.each_pass else None
-                pairs.append(replace(pair, remark=remark or pair.remark, stage=named, step=step))
+                named = stage if self._each_pass else None
+                pair = replace(pair, remark=remark or pair.remark, stage=named, step=step, listings=listings)
+                yield with_kept_results(pair) if self._keep_unused else pair
             if remark:
-                break
+                return
             before, text = after, run.output
-        return pairs
 
-    def _failure(self, run: OptResult, text: str, flags: Sequence[str], shown: str) -> str:
-        name = Path(self.opt).name
-        bare = self._run("", flags)
-        if run.outcome == bare.outcome == "failed" and self._run("", []).outcome == "ok":
-            hint = _NESTING_HINT if "unable to schedule pass" in bare.stderr else ""
-            raise _BadFlags(f"{name} does not take these flags:\n{_message(bare, shown)}{hint}")
-        return f"{name} {run.outcome}:\n{_message(run, shown)}"
-
-
-class _BadFlags(InputError):
-    pass
+    def _failure(self, run: OptResult, flags: Sequence[str], shown: str) -> str:
+        name = Path(self._opt).name
+        if run.outcome == "failed":
+            bare = self._run("", flags)
+            if bare.outcome == "failed" and self._run("", []).outcome == "ok":
+                hint = _NESTING_HINT if "unable to schedule pass" in bare.stderr else ""
+                raise _BadFlags(f"{name} does not take these flags:\n{complaint(bare, shown)}{hint}")
+        return f"{name} {run.outcome}:\n{complaint(run, shown)}"

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tosa_verify.checking.compiling import Compiler
 from tosa_verify.checking.function import check_function
 from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_distinct_names
-from tosa_verify.errors import InputError
+from tosa_verify.checking.quoting import with_quoted_lines
+from tosa_verify.checking.unchanged import is_unchanged
+from tosa_verify.checking.unused import after_guess, guess, naming_unused
+from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Floats
-from tosa_verify.mlir import Module, read
+from tosa_verify.mlir import Module, read_text
+from tosa_verify.mlir.reader import parse_chunks
+from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 
-# A function of up to this many ops, constants aside, is one piece of work. A larger one is spread out.
-_SMALL = 12
+_ONE_OR_THE_OTHER = "give either the file after the pass, or the compiler to run (--opt), but not both"
+_UNCHANGED = "the compiler left this function unchanged, so its proof guards nothing"
 
 
-def _read(path: str | Path) -> list[Module | InputError]:
-    chunks = read(path)
+def _modules(file: str, text: str) -> list[Module | InputError]:
+    chunks = parse_chunks(file, text)
     if len(chunks) == 1 and isinstance(chunks[0], InputError):
         raise chunks[0]
     return chunks
@@ -39,31 +44,39 @@ def _with_remark(pair: Pair, result: Result) -> Result:
     return Result(result.name, "unknown", reason=pair.remark, location=pair.source.location, spec=result.spec)
 
 
-def _check_pairs(
-    pairs: Sequence[Pair], spec: Spec, options: Options, assume_finite: bool, floats: Floats, workers: Workers
+def _verdicts(
+    pairs: Sequence[Pair], judge: Callable[..., Result], workers: Workers, spec: str
 ) -> list[Result]:
     # Checked against itself, a function without a target is still found to be invalid.
-    work = [(pair.source, pair.target or pair.source, spec, options, assume_finite) for pair in pairs]
-    small = [
-        n for n, pair in enumerate(pairs) if sum(op.name != "tosa.const" for op in pair.source.ops) <= _SMALL
-    ]
-    one = partial(check_function, floats=floats)
-    outcomes = dict(
-        zip(small, workers.map(one, [(pairs[n].source.name, work[n]) for n in small]), strict=True)
-    )
+    work = [(pair.source.name, (pair.source, pair.target or pair.source)) for pair in pairs]
     results = []
-    for position, pair in enumerate(pairs):
-        outcome = outcomes.get(position) or workers.supervise(one, *work[position], workers.map)
+    for pair, outcome in zip(pairs, workers.map(judge, work, with_progress=True), strict=True):
+        source = pair.source
         if isinstance(outcome, Lost):
             outcome = Result(
-                pair.source.name,
-                "unknown",
-                reason=outcome.reason,
-                location=pair.source.location,
-                spec=spec.version,
+                source.name, "unknown", reason=outcome.reason, location=source.location, spec=spec
             )
-        results.append(replace(_with_remark(pair, outcome), stage=pair.stage))
-    return weigh_calls(pairs, results)
+        results.append(
+            replace(
+                naming_unused(pair, _with_remark(pair, outcome)),
+                stage=pair.stage,
+                unchanged=pair.target is not None and is_unchanged(source, pair.target),
+                returns_nothing=not source.outputs,
+            )
+        )
+    return results
+
+
+def _with_guessed_unused(
+    pairs: Sequence[Pair], results: Sequence[Result], verdicts: Callable[[Sequence[Pair]], list[Result]]
+) -> list[Result]:
+    guesses = {n: guess(pair) for n, pair in enumerate(pairs) if results[n].verdict == "proved"}
+    wider = {n: pair for n, (pair, _) in guesses.items() if pair.unused}
+    guessed = dict(zip(wider, verdicts(list(wider.values())), strict=True))
+    return [
+        after_guess(result, guessed.get(n), guesses[n][1]) if n in guesses else result
+        for n, result in enumerate(results)
+    ]
 
 
 def _over_stages(results: Sequence[Result]) -> Result:
@@ -71,7 +84,8 @@ def _over_stages(results: Sequence[Result]) -> Result:
     broken = next(
         (n for n, result in enumerate(results) if result.verdict in ("refuted", "invalid")), len(results)
     )
-    deciding = worst(results[: broken + 1])
+    judged = results[: broken + 1]
+    deciding = worst(judged)
     if deciding.stage is None:
         return deciding
     proved = deciding.verdict == "proved"
@@ -79,14 +93,56 @@ def _over_stages(results: Sequence[Result]) -> Result:
     return replace(
         deciding,
         seconds=sum(result.seconds for result in results),
-        obligations=tuple(
-            replace(o, name=f"{o.name} [{r.stage}]") for r in results[: broken + 1] for o in r.obligations
-        ),
+        obligations=tuple(replace(o, name=f"{o.name} [{r.stage}]") for r in judged for o in r.obligations),
         relies_on=tuple({reliance: None for r in results for reliance in r.relies_on}) if proved else (),
-        notes=tuple({note: None for r in results[: broken + 1] for note in r.notes}),
+        notes=tuple({note: None for result in judged for note in result.notes}),
+        unchanged=all(result.unchanged for result in results),
         stage=None if proved else deciding.stage,
         reason=None if proved else reason,
     )
+
+
+def _one_for_each_function(
+    items: Sequence[Pair | Result],
+    checked: Sequence[Result],
+    listings: Mapping[str, str],
+    fail_unchanged: bool,
+) -> list[Result]:
+    """`checked` has a result for each Pair among `items`."""
+    remaining = iter(checked)
+    stages: dict[object, list[Result]] = defaultdict(list)
+    places: dict[object, Location | None] = {}
+    for position, item in enumerate(items):
+        if isinstance(item, Pair):
+            key: object = (item.group, item.source.name)
+            stages[key].append(with_quoted_lines(next(remaining), {**listings, **item.listings}))
+            places.setdefault(key, item.source.location)
+        else:
+            stages[position], places[position] = [item], item.location
+    results = [_over_stages(results) for results in stages.values()]
+    results = [
+        replace(result, verdict="vacuous", reason=_UNCHANGED, location=at, relies_on=())
+        if fail_unchanged and result.verdict == "proved" and result.unchanged
+        else result
+        for result, at in zip(results, places.values(), strict=True)
+    ]
+    return with_distinct_names(results, [at.line if at else 0 for at in places.values()])
+
+
+def _check_usage(before: object, after: object, opt: object, flags: Sequence[str], each_pass: bool) -> None:
+    if after is None if opt is None else after is not None and (flags or each_pass):
+        raise InputError(_ONE_OR_THE_OTHER)
+    if opt is None and (flags or each_pass):
+        raise InputError("pass flags and --each-pass need a compiler to run (--opt)")
+    if isinstance(flags, str):
+        raise InputError("`flags` is a list of strings, one for each argument")
+    for flag in flags:
+        if (name := flag.partition("=")[0]) in ("-o", "--o", "-emit-bytecode", "--emit-bytecode"):
+            raise InputError(
+                f"leave out {name}, since the compiler's output is read as text from its standard output"
+            )
+    if str(before) == str(after) == "-":
+        raise InputError("only one of the two files can be standard input")
 
 
 def check(
@@ -104,41 +160,42 @@ def check(
     dump_smt: str | Path | None = None,
     progress: Progress | None = None,
     floats: Floats = "ieee",
+    fail_unchanged: bool = False,
+    keep_unused: bool = False,
 ) -> Report:
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
 
-    Instead of `after`, give the compiler `opt` and its `flags`. With `each_pass` every pass is checked by
-    itself, and `Result.stage` names the first to fail. `timeout` is in seconds, for each run of the compiler
-    and for each small function or segment of a large one.
+    Instead of `after`, give the compiler `opt` and its `flags`. Beside `after`, `opt` only reads bytecode.
+    With `each_pass` every pass is checked by itself, and `Result.stage` names the first to fail. `timeout` is
+    in seconds, for each run of the compiler and for each function. With `fail_unchanged`, a function that the
+    compiler left as it was is `vacuous`. With `keep_unused`, values that a function never uses count as results.
     """
-    if (after is None) == (opt is None):
-        raise InputError("give either the file after the pass, or the compiler to run (--opt), but not both")
-    if opt is None and (flags or each_pass):
-        raise InputError("pass flags and --each-pass need a compiler to run (--opt)")
-    if isinstance(flags, str):
-        raise InputError("`flags` is a list of strings, one for each argument")
-    if any(flag.partition("=")[0] in ("-o", "--o") for flag in flags):
-        raise InputError("leave out -o, since the compiler's output is read from its standard output")
-    if str(before) == str(after) == "-":
-        raise InputError("only one of the two files can be standard input")
+    _check_usage(before, after, opt, flags, each_pass)
     if floats not in ("ieee", "real"):
         raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")
     edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)
-    with Workers(jobs, timeout, progress) as workers:
-        if opt is not None:
-            items = Compiler(opt, flags, each_pass, timeout).pairs(before, spec)
-        else:
-            items = pair_files(_read(before), _read(after or ""), spec)
-        pairs = [item for item in items if isinstance(item, Pair)]
-        checked = iter(_check_pairs(pairs, edition, options, assume_finite, floats, workers))
-    stages: dict[object, list[Result]] = defaultdict(list)
-    lines: dict[object, int] = {}
-    for position, item in enumerate(items):
-        key = (item.group, item.source.name) if isinstance(item, Pair) else position
-        place = item.source.location if isinstance(item, Pair) else item.location
-        stages[key].append(next(checked) if isinstance(item, Pair) else item)
-        lines.setdefault(key, place.line if place else 0)
-    results = with_distinct_names(
-        [_over_stages(results) for results in stages.values()], list(lines.values())
-    )
+    workers = Workers(jobs, timeout, progress)
+    try:
+        files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
+    except KeyboardInterrupt:
+        return Report([Result(str(before), "unknown", reason="interrupted", spec=spec)], spec, True)
+    # Lines are quoted from what the compiler wrote, and from any text that is in no file.
+    listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}
+    if opt is not None and after is None:
+        from tosa_verify.checking.compiling import Compiler
+
+        compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
+        items = compiler.pairs(*files[0], spec)
+        workers.interrupted = compiler.interrupted
+    elif opt is not None and [name for name, _ in files] == [shown_name(before), shown_name(after or "")]:
+        raise InputError(f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text")
+    else:
+        items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
+    judge = partial(check_function, spec=edition, options=options, assume_finite=assume_finite, floats=floats)
+    verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
+    pairs = [item for item in items if isinstance(item, Pair)]
+    results = verdicts(pairs)
+    if keep_unused and after is not None:
+        results = _with_guessed_unused(pairs, results, verdicts)
+    results = _one_for_each_function(items, weigh_calls(pairs, results), listings, fail_unchanged)
     return Report(results, spec, workers.interrupted)

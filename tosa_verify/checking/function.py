@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from tosa_verify.checking.attempts import FINITE_HINT, Attempts, Mapper
@@ -24,13 +24,22 @@ from tosa_verify.results import Counterexample, Obligation, Result, Verdict
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.terms import TRUE
-from tosa_verify.workers import Lost
+from tosa_verify.workers import Lost, Progress
 
 _ROUNDS = 3
 
 
-def _here(function: Callable[..., Any], work: Sequence[tuple[str, tuple[Any, ...]]]) -> list[Any]:
-    return [function(*arguments) for _, arguments in work]
+def _here(
+    function: Callable[..., Any],
+    work: Sequence[tuple[str, tuple[Any, ...]]],
+    progress: Progress | None = None,
+) -> list[Any]:
+    outcomes: list[Any] = []
+    for name, arguments in work:
+        if progress:
+            progress(len(outcomes), len(work), name)
+        outcomes.append(function(*arguments))
+    return outcomes
 
 
 def _legality(problem: Problem, options: Options) -> tuple[Result, dict[str, int] | None]:
@@ -313,9 +322,11 @@ def check_function(
     assume_finite: bool = False,
     run: Mapper = _here,
     floats: Floats = "ieee",
+    progress: Progress | None = None,
 ) -> Result:
     """Whether `target` keeps the meaning of `source`. `run` does the solver's and the executor's share."""
     start = time.perf_counter()
+    run = partial(_here, progress=progress) if progress else run
     result = _Check(source, target, spec, options, assume_finite, run, floats).verdict()
     if result.verdict == "invalid" and spec.version != "0.30":
         older = _Check(

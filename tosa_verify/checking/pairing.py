@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from tosa_verify.checking.identity import hides_content, is_pure
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Opaque
+from tosa_verify.ir.signatures import SIGNATURES
 from tosa_verify.mlir import Module
 from tosa_verify.results import FINITE_INPUTS, Result
-
-# A plain name, or a quoted one.
-_SYMBOL = re.compile(r'@"[^"]*+"|[\w$.]++')
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """One function to check. Without a `target`, `remark` says why there is none.
-
-    `group` is shared by the functions that can call each other, and `strangers` names what else they could
-    refer to that is not the same in both programs; None if that is anything at all. `relayed` names the
-    functions that the module's other ops refer to, and that it may reach through those.
-    """
+    """One function to check. Without a `target`, `remark` says why there is none."""
 
     source: Graph
     target: Graph | None
-    group: int
+    group: int  # shared by the functions that can call each other
     remark: str | None = None
-    strangers: frozenset[str] | None = frozenset()
-    relayed: str = ""
+    added: frozenset[str] = frozenset()  # the functions that only the second program has
+    same_globals: bool = True  # whether all that is not a function is the same in both programs
     stage: str | None = None
     step: int = 0  # the position of `stage`, since a pipeline may repeat a pass
+    unused: int = 0  # how many of the results, at the end, are values that the function never used
+    listings: Mapping[str, str] = field(default_factory=dict)  # the compiler's outputs, by their names
 
 
 def unreadable(error: InputError, spec: str) -> Result:
@@ -43,19 +37,16 @@ def unreadable(error: InputError, spec: str) -> Result:
 
 def pair_module(before: Module, after: Module, group: int) -> list[Pair]:
     added = frozenset(after.functions) - frozenset(before.functions)
-    around = " ".join(before.surroundings)
-    is_same = sorted(before.surroundings) == sorted(after.surroundings) and not hides_content(around)
-    strangers = added if is_same else None
-    names = {name.rpartition("::")[2] for name in (*before.functions, *added)}
-    relayed = " ".join(word for word in set(_SYMBOL.findall(around)) if word in names or word[0] == "@")
+    hidden = any(map(hides_content, before.surroundings))
+    same_globals = sorted(before.surroundings) == sorted(after.surroundings) and not hidden
     return [
         Pair(
             graph,
             after.functions.get(name),
             group,
             None if name in after.functions else "the result has no function of this name",
-            strangers,
-            relayed,
+            added,
+            same_globals,
         )
         for name, graph in before.functions.items()
     ]
@@ -80,7 +71,8 @@ def pair_files(
         for name in module.functions if isinstance(module, Module) else ():
             assert isinstance(module, Module)
             # Older tools print the chunks' modules one after the other, which numbers their functions.
-            homes[re.sub(r"^\d+::", "", name)].append((module, name))
+            number, _, rest = name.partition("::")
+            homes[rest if rest and number.isdigit() else name].append((module, name))
     for group, old in enumerate(before):
         if isinstance(old, InputError):
             items.append(unreadable(old, spec))
@@ -97,67 +89,85 @@ def pair_files(
         functions |= {name: module.functions[own] for name, (module, own) in found.items()}
         pairs = pair_module(old, Module(functions, surroundings), group)
         # Spread over several modules, a function may call a namesake of the one that was checked.
-        items += [replace(pair, strangers=None) for pair in pairs] if len(modules) > 1 else pairs
+        items += [replace(pair, same_globals=False) for pair in pairs] if len(modules) > 1 else pairs
     return items + [unreadable(error, spec) for error in after if isinstance(error, InputError)]
 
 
-def _references(pair: Pair) -> str | None:
-    """The text in which its ops could name a function, a global or a resource; None if none of them can."""
-    referring = [inner for op in pair.source.ops if _may_refer(op) for inner in op.walk()]
-    texts = (str(value) for op in referring for value in op.attributes.values())
-    return " ".join([pair.relayed, *texts]) if referring else None
+def _opaque_texts(op: Op) -> Iterator[str]:
+    """All that was not understood in its attributes, where a symbol (@) or a dialect's attribute (#) may be."""
+    return (value.text for value in op.attributes.values() if isinstance(value, Opaque))
 
 
-def _may_refer(op: Op) -> bool:
-    values = (value for inner in op.walk() for value in inner.attributes.values())
-    return not is_pure(op) or any(isinstance(value, Opaque) and "#" in value.text for value in values)
+def _looks_outside(op: Op) -> bool:
+    """Whether what it does may depend on anything but its operands."""
+    texts = (text for inner in op.walk() for text in _opaque_texts(inner))
+    return not is_pure(op) or any("@" in text or "#" in text for text in texts)
 
 
-def _with_callees(pair: Pair, text: str, result: Result, others: Mapping[str, Result]) -> Result:
-    """A proved function's result, given those of the functions that `text` may name."""
-    callees = {name: other for name, other in others.items() if _mentions(text, name)}
-    doubted = [name for name, other in callees.items() if other.verdict != "proved"]
-    doubted += [name for name in sorted(pair.strangers or ()) if _mentions(text, name)]
+def _callees(source: Graph, functions: Collection[str]) -> set[str] | None:
+    """The `functions` that it calls by name; None if it may reach any of them.
+
+    No text is searched for names. Unless an op is a plain call, or surely calls nothing, it may call all.
+    """
+    scope = source.name.rpartition("::")
+    callees = set()
+    for op in (inner for outer in source.ops if _looks_outside(outer) for inner in outer.walk()):
+        symbol = str(op.attributes.get("callee", ""))
+        name = "".join([*scope[:2], symbol[1:]])
+        if op.name == "func.call" and symbol[:1] == "@" and symbol[1:].isidentifier() and name in functions:
+            callees.add(name)
+        elif (op.name not in SIGNATURES and not is_pure(op)) or any(
+            "@" in text for text in _opaque_texts(op)
+        ):
+            return None
+    return callees
+
+
+def _with_callees(
+    pair: Pair, callees: set[str] | None, result: Result, others: Mapping[str, Result]
+) -> Result:
+    """A proved function's result, given those of the module's functions that are not proved outright."""
+    reached = {name: other for name, other in others.items() if callees is None or name in callees}
+    doubted = [name for name, other in reached.items() if other.verdict != "proved"]
+    doubted += sorted(pair.added) if callees is None else []
     # The function's own inputs are finite, but what it passes on need not be.
-    finite = [name for name, other in callees.items() if FINITE_INPUTS in other.relies_on]
+    finite = [name for name, other in reached.items() if FINITE_INPUTS in other.relies_on]
+    calls = "it has an op without a model, which may call" if callees is None else "it calls"
     if doubted:
-        reason = f"it refers to @{doubted[0]}, which is not proved"
-    elif pair.strangers is None:
+        reason = f"{calls} @{doubted[0]}, which is not proved"
+    elif not pair.same_globals:
         reason = "the module's globals changed, or their content is not in the file"
     elif finite:
-        reason = f"it refers to @{finite[0]}, which is proved only for finite inputs"
+        reason = f"{calls} @{finite[0]}, which is proved only for finite inputs"
     else:
-        relied = (reliance for each in (result, *callees.values()) for reliance in each.relies_on)
+        relied = (reliance for each in (result, *reached.values()) for reliance in each.relies_on)
         return replace(result, relies_on=tuple(dict.fromkeys(relied)))
-    return replace(result, verdict="unknown", reason=reason, relies_on=())
+    return replace(result, verdict="unknown", reason=reason, relies_on=(), location=pair.source.location)
 
 
 def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
     """An unchanged call proves nothing unless the function called is proved too."""
     weighed = list(results)
-    texts = [_references(pair) for pair in pairs]
-    changed = True
-    while changed:
-        changed = False
-        groups: dict[tuple[int, int], dict[str, Result]] = defaultdict(dict)
-        for pair, result in zip(pairs, weighed, strict=True):
-            if result.verdict != "proved" or result.relies_on:
-                groups[pair.group, pair.step][pair.source.name] = result
-        for position, (pair, text) in enumerate(zip(pairs, texts, strict=True)):
-            result = weighed[position]
-            if text is not None and result.verdict == "proved":
-                weighed[position] = _with_callees(pair, text, result, groups[pair.group, pair.step])
-                changed |= weighed[position] != result
+    modules: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)
+    for position, pair in enumerate(pairs):
+        modules[pair.group, pair.step][pair.source.name] = position
+    for functions in modules.values():
+        callers = {
+            n: _callees(pairs[n].source, functions)
+            for n in functions.values()
+            if any(map(_looks_outside, pairs[n].source.ops))
+        }
+        changed = bool(callers)
+        while changed:
+            now = {name: weighed[n] for name, n in functions.items()}
+            others = {
+                name: other for name, other in now.items() if other.verdict != "proved" or other.relies_on
+            }
+            for n, callees in callers.items():
+                if weighed[n].verdict == "proved":
+                    weighed[n] = _with_callees(pairs[n], callees, weighed[n], others)
+            changed = any(weighed[n] != now[name] for name, n in functions.items())
     return weighed
-
-
-def _mentions(text: str, function: str) -> bool:
-    name = function.rpartition("::")[2]
-    if not re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII):
-        return '@"' in text  # a quoted name may be spelt in many ways
-    if re.search(r'@"[^"\\]*+\\', text):  # with an escape, it may spell any name
-        return True
-    return re.search(rf"(?<![\w$.]){re.escape(name)}(?![\w$.])", text) is not None
 
 
 def with_distinct_names(results: Sequence[Result], lines: Sequence[int]) -> list[Result]:

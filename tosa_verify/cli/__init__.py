@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 
-INTERRUPTED = 130
+INTERRUPTED = 128 + signal.SIGINT
+# At Python's 700, the collector would go through the modules again and again while they are imported.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
-    interrupted = False
+    stopped_by = 0
 
-    def on_interrupt(number: int, frame: object) -> None:
-        nonlocal interrupted
-        interrupted = True
+    def stop(number: int, frame: object) -> None:
+        """SIGTERM, with which CI cancels a job, is taken as Ctrl-C is. A second one ends us at once."""
+        nonlocal stopped_by
+        stopped_by = number
+        if number == signal.SIGTERM:
+            signal.signal(number, signal.SIG_DFL)
         raise KeyboardInterrupt
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, on_interrupt)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, stop)
     try:
         from tosa_verify.cli.app import invoke
 
         status = invoke(sys.argv[1:])
     except KeyboardInterrupt:
-        interrupted = True
+        stopped_by = stopped_by or signal.SIGINT
     except Exception:
         # An extension module that is interrupted while it loads raises an error of its own.
-        if not interrupted:
+        if not stopped_by:
             sys.excepthook(*sys.exc_info())
             print("tosa-verify: internal error, please report it", file=sys.stderr)
         status = 3  # Python's own 1 would read as "refuted"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if interrupted:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if stopped_by:
         print("tosa-verify: interrupted", file=sys.stderr)
-    sys.exit(INTERRUPTED if interrupted else status)
+    gc.freeze()  # spares the collections at exit
+    sys.exit(128 + stopped_by if stopped_by else status)

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
 from tosa_verify.cli import INTERRUPTED
-from tosa_verify.cli.audit import audit
-from tosa_verify.cli.check import check
-from tosa_verify.cli.console import complain
-from tosa_verify.cli.mutate import mutate
-from tosa_verify.cli.prove import prove
-from tosa_verify.cli.replay import replay
-from tosa_verify.cli.run import run
+from tosa_verify.cli.console import complain, tell_usage
 from tosa_verify.errors import InputError
+
+_COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run"]
+
+
+class _Commands(click.Group):
+    """Each command is in the module of its name, which is imported only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return (
+            getattr(import_module(f"tosa_verify.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+        )
 
 
 @click.group(
-    commands=[audit, check, mutate, prove, replay, run],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="tosa-verify", message="%(package)s %(version)s")
@@ -45,7 +55,9 @@ def invoke(arguments: Sequence[str]) -> int:
     except click.Abort:
         return INTERRUPTED
     except click.ClickException as error:
-        error.show()
+        message = io.StringIO()
+        error.show(message)
+        tell_usage(message.getvalue())
         return 2
     except InputError as error:
         complain(error)

@@ -10,7 +10,7 @@ import click
 
 import tosa_verify
 from tosa_verify.cli import INTERRUPTED, options
-from tosa_verify.cli.console import show, tell
+from tosa_verify.cli.console import annotate, show, tell
 from tosa_verify.cli.output import write_page
 from tosa_verify.cli.progress import working
 from tosa_verify.errors import Location
@@ -55,7 +55,7 @@ def audit(
     """
     from tosa_verify.auditing import views
     from tosa_verify.report.files import check_destinations, write_text
-    from tosa_verify.report.github import annotation
+    from tosa_verify.report.github import annotation, within_limit
 
     inputs = [path for path in (shutil.which(settings["opt"]), settings["baseline"]) if path]
     reserved = [path for path in (settings["out"], settings["baseline"]) if path]
@@ -65,9 +65,10 @@ def audit(
     show(views.to_json(report) if format == "json" else views.to_text(report, verbose))
     if settings["update_baseline"] and not report.complete:
         tell(f"{settings['baseline']} was not updated, since the audit is incomplete")
-    for finding in (*report.faults, *report.drift):
-        if github_annotations and not finding.accepted:
-            tell(annotation(finding.key, "\n".join(views.finding_lines(finding)), Location(finding.file, 1)))
+    if github_annotations:
+        new = [finding for finding in (*report.faults, *report.drift) if not finding.accepted]
+        marks = [annotation(f.key, "\n".join(views.finding_lines(f)), Location(f.file, 1)) for f in new]
+        annotate(within_limit(marks, "findings"))
     if junit:
         write_text(junit, views.to_junit(report))
     if html:

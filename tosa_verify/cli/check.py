@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from typing import Any
 
@@ -33,8 +34,16 @@ class _TakesPassFlags(click.Command):
 @click.command(cls=_TakesPassFlags, short_help="Prove that a compiler kept a program's meaning.")
 @click.argument("before")
 @click.argument("rest", nargs=-1, metavar="{AFTER | --opt MLIR-OPT -- PASS-FLAGS...}")
-@click.option("--opt", metavar="MLIR-OPT", help="Run this compiler on BEFORE, with the flags after `--`.")
+@click.option(
+    "--opt",
+    metavar="MLIR-OPT",
+    help="Run this compiler on BEFORE, with the flags after `--`. It also reads bytecode.",
+)
 @click.option("--each-pass", is_flag=True, help="With --opt, judge each pass of the pipeline by itself.")
+@click.option(
+    "--fail-unchanged", is_flag=True, help="Call a function vacuous if the compiler left it as it was."
+)
+@click.option("--keep-unused", is_flag=True, help="Treat the values that a function never uses as results.")
 @options.proving
 @options.reporting
 def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, **settings: Any) -> int:
@@ -45,6 +54,7 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
       tosa-verify check model.mlir --opt mlir-opt -- --tosa-optional-decompositions
       mlir-opt model.mlir --canonicalize | tosa-verify check model.mlir -
     """
+    flags: list[str]
     if opt is None:
         if each_pass or any(word.startswith("-") and word != "-" for word in rest):
             raise click.UsageError("--each-pass and pass flags need --opt MLIR-OPT")
@@ -52,7 +62,11 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
             raise click.UsageError("give two files, or one file and --opt MLIR-OPT -- PASS-FLAGS...")
         after, flags = rest[0], []
     elif rest and not rest[0].startswith("-"):
-        raise click.UsageError(f"with --opt, give one file and then pass flags; {rest[0]!r} is not a flag")
+        if len(rest) > 1 or not os.path.exists(rest[0]):
+            raise click.UsageError(
+                f"with --opt, give one file and then pass flags; {rest[0]!r} is not a flag"
+            )
+        after, flags = rest[0], []  # the compiler only reads bytecode
     else:
         after, flags = None, list(rest)
         if not flags:  # not an error, since a script may hold the pipeline

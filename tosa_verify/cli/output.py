@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -11,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tosa_verify.cli import INTERRUPTED
-from tosa_verify.cli.console import show, tell, wants_colour
+from tosa_verify.cli.console import annotate, show, tell, wants_colour
 from tosa_verify.report.files import check_destinations, check_folder, write_text
-from tosa_verify.report.json_report import to_json
 from tosa_verify.report.text import to_text
 from tosa_verify.report.wording import printable
 from tosa_verify.results import Report
@@ -25,6 +23,8 @@ if TYPE_CHECKING:
 
 def write_page(report: Report | AuditReport, path: Path, rules: Iterable[Rule] = ()) -> None:
     """The HTML page, headed by the command that made it."""
+    import shlex
+
     from tosa_verify.explore.page import write_html
 
     write_html(
@@ -63,14 +63,15 @@ class Output:
         `brief` shortens expected refutations. The HTML page shows `rules` beside their results.
         """
         if self.format == "json":
+            from tosa_verify.report.json_report import to_json
+
             show(to_json(report))
         else:
             show(to_text(report, verbose=self.verbose, brief=brief, colour=wants_colour()))
         if self.github_annotations:
             from tosa_verify.report.github import workflow_commands
 
-            for line in workflow_commands(report):
-                tell(line)
+            annotate(workflow_commands(report))
         if self.junit:
             from tosa_verify.report.junit import to_junit
 

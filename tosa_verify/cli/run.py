@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -24,14 +25,10 @@ class _Unfinished(InputError):
     """The time ran out, or the process died."""
 
 
-def _compute(
-    file: str, inputs: tuple[str, ...], function: str | None, spec: str, timeout: float | None
-) -> list[Any]:
-    call = partial(tosa_verify.run, file, inputs, function=function, spec=spec)
+def _compute(file: str, inputs: tuple[str, ...], timeout: float | None, **settings: Any) -> list[Any]:
+    call = partial(tosa_verify.run, file, inputs, **settings)
     if timeout is None:
         return call()
-    if file == "-":
-        raise InputError("with --timeout, the program must be a file and not standard input")
     from tosa_verify.workers import Lost, Workers
 
     with Workers(1, timeout) as workers:
@@ -69,6 +66,10 @@ def _store(arrays: list[Any], outputs: tuple[Path, ...]) -> None:
     help="Where a result goes. Give it once for each result.",
 )
 @click.option("--function", metavar="NAME", help="The function to run.  [default: the only one, or main]")
+@click.option("--opt", metavar="MLIR-OPT", help="Read bytecode with this compiler.")
+@click.option(
+    "--any-types", is_flag=True, help="Allow types that the specification's tables lack, such as i64."
+)
 @options.spec
 @options.timeout("for the whole run", default=None)
 @options.jobs("Threads for matrix products")
@@ -79,6 +80,8 @@ def run(
     inputs: tuple[str, ...],
     outputs: tuple[Path, ...],
     function: str | None,
+    opt: str | None,
+    any_types: bool,
     spec: str,
     timeout: float | None,
     jobs: int | None,
@@ -90,14 +93,16 @@ def run(
     \b
       tosa-verify run model.mlir image.npy -o scores.npy
     """
-    check_destinations([*outputs, *([junit] if junit else [])], [file, *inputs])
+    check_destinations(
+        [*outputs, *([junit] if junit else [])], [file, *inputs, (opt and shutil.which(opt)) or ""]
+    )
     if jobs:  # BLAS reads these when numpy is imported
         os.environ.update(OPENBLAS_NUM_THREADS=str(jobs), OMP_NUM_THREADS=str(jobs))
     from tosa_verify.running import UnsupportedProgram
 
     start, status, problem = time.perf_counter(), 0, ""
     try:
-        arrays = _compute(file, inputs, function, spec, timeout)
+        arrays = _compute(file, inputs, timeout, function=function, spec=spec, opt=opt, any_types=any_types)
         _store(arrays, outputs)
     except InputError as error:
         complain(error)

@@ -1,61 +1,127 @@
-"""Running `mlir-opt`."""
+"""Running `mlir-opt` and tools like it."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
+import selectors
 import signal
-import subprocess
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
 from tosa_verify.errors import InputError
+from tosa_verify.lifeline import Lifeline
+from tosa_verify.mlir import limits
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _VERSION_TIMEOUT = 30.0
+_PIECE_BYTES = 1 << 16
+_MESSAGE_BYTES = 1 << 24  # what is kept of standard error
 
 
-@dataclass(frozen=True, slots=True)
-class OptResult:
-    """`returncode` is minus the signal's number after a crash or a time-out."""
+class OptResult(NamedTuple):
+    """`returncode` is minus the signal's number if the tool crashed or was stopped."""
 
-    outcome: Literal["ok", "failed", "crashed", "timed out"]
+    outcome: Literal["ok", "failed", "crashed", "timed out", "printed too much"]
     output: str
     stderr: str
     returncode: int
 
 
-def run_opt(opt: str | Path, text: str, flags: Sequence[str], timeout: float) -> OptResult:
-    """Give `text` to `opt` on standard input. Nothing that it starts outlives a time-out or Ctrl-C."""
-    try:
-        process = subprocess.Popen(
-            [opt, *flags],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            process_group=0,
-        )
-    except OSError as error:
-        raise InputError(f"cannot run {opt}: {error.strerror}") from None
-    with process:
+class _TooMuchOutput(Exception):
+    pass
+
+
+def _exchange(
+    process: Popen[bytes], data: bytes, deadline: float, output: bytearray, stderr: bytearray
+) -> None:
+    """As `communicate`, but with a limit on what is kept."""
+    assert process.stdin and process.stdout and process.stderr
+    unsent = memoryview(data)
+    os.set_blocking(process.stdin.fileno(), False)
+    with selectors.PollSelector() as selector:
+
+        def finish(stream: IO[bytes] | None) -> None:
+            assert stream
+            selector.unregister(stream)
+            stream.close()
+
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        selector.register(process.stdout, selectors.EVENT_READ)
+        selector.register(process.stderr, selectors.EVENT_READ)
+        while selector.get_map():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            for key, _ in selector.select(left):
+                if key.fileobj is process.stdin:
+                    try:
+                        unsent = unsent[os.write(key.fd, unsent[:_PIECE_BYTES]) :]
+                    except BrokenPipeError:
+                        unsent = unsent[:0]
+                    if not unsent:
+                        finish(process.stdin)
+                elif not (piece := os.read(key.fd, _PIECE_BYTES)):
+                    finish(process.stdout if key.fileobj is process.stdout else process.stderr)
+                elif key.fileobj is process.stderr:
+                    stderr += piece[: _MESSAGE_BYTES - len(stderr)]
+                elif len(output) + len(piece) > limits.MAX_FILE_BYTES:
+                    raise _TooMuchOutput
+                else:
+                    output += piece
+
+
+def _text(data: bytearray) -> str:
+    return data.decode(errors="replace").replace("\r\n", "\n")
+
+
+def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+    """Give `text` to `opt` on standard input. Nothing in its process group outlives the call, or this process."""
+    from subprocess import PIPE, Popen, TimeoutExpired
+
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    output, stderr, deadline = bytearray(), bytearray(), time.monotonic() + timeout
+    with contextlib.closing(Lifeline()) as lifeline:
         try:
-            output, stderr = process.communicate(text, timeout)
-        except BaseException as error:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            if not isinstance(error, subprocess.TimeoutExpired):
-                raise
-            return OptResult("timed out", "", (error.stderr or b"").decode(errors="replace"), -signal.SIGKILL)
-    code = process.returncode
-    if code == 0:
-        return OptResult("ok", output, stderr, code)
+            process = Popen(
+                [opt, *flags],
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                process_group=0,
+                pass_fds=[lifeline.far_end],
+            )
+        except OSError as error:
+            raise InputError(f"cannot run {opt}: {error.strerror}") from None
+        with process:
+            try:
+                lifeline.tie(-process.pid)
+                _exchange(process, data, deadline, output, stderr)
+                code = process.wait(deadline - time.monotonic())
+            except (TimeoutError, TimeoutExpired):
+                return OptResult("timed out", "", _text(stderr), -signal.SIGKILL)
+            except _TooMuchOutput:
+                limit = f"its output is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes"
+                return OptResult("printed too much", "", limit, -signal.SIGKILL)
+            finally:
+                if process.returncode is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
     # A wrapper script reports the signal that ended its child as 128 more than its number.
     code = 128 - code if code - 128 in signal.valid_signals() else code
-    return OptResult("crashed" if code < 0 else "failed", output, stderr, code)
+    return OptResult(
+        "ok" if code == 0 else "crashed" if code < 0 else "failed", _text(output), _text(stderr), code
+    )
+
+
+def complaint(run: OptResult, file: str) -> str:
+    """The start of what a tool said about its input, which is to be called `file`."""
+    lines = [line[:300] for line in run.stderr.replace("<stdin>", file).strip().splitlines()[:8]]
+    return "\n".join(lines) or f"it printed nothing and ended with status {run.returncode}"
 
 
 def llvm_version(opt: str | Path) -> int:

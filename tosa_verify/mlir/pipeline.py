@@ -29,6 +29,16 @@ def pipeline_flags(pass_name: str, llvm: int) -> list[str]:
     return [f"--pass-pipeline={nested if llvm < 16 else f'builtin.module({nested})'}"]
 
 
+def dialect_flags(flags: Sequence[str]) -> list[str]:
+    """Those of `flags` that the compiler needs merely to read a program."""
+    needed = []
+    for flag, following in zip(flags, [*flags[1:], ""], strict=False):
+        name, equals, _ = flag.lstrip("-").partition("=")
+        if name in ("allow-unregistered-dialect", "load-dialect-plugin", "irdl-file"):
+            needed += [flag] if equals or not _TAKES_VALUE.fullmatch(name) else [flag, following]
+    return needed
+
+
 def split_pipeline(flags: Sequence[str]) -> list[list[str]]:
     """For each pass in turn, the flags that run it alone: the pass first, then every other option."""
     passes: list[str] = []

@@ -25,8 +25,11 @@ class Module:
 
 
 def read(path: str | Path) -> list[Module | InputError]:
+    return parse_chunks(*read_text(path))
+
+
+def parse_chunks(file: str, text: str) -> list[Module | InputError]:
     """One entry for each chunk. A chunk may have no function, but a whole file may not."""
-    file, text = read_text(path)
     entries: list[Module | InputError] = []
     for chunk in split_chunks(text):
         try:

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,8 @@ from tosa_verify.errors import InputError, Location
 from tosa_verify.mlir import limits
 
 _BYTECODE_MAGIC = b"ML\xefR"
+_FLATBUFFER_IDENTIFIER = b"TOSA"  # after the offset of the root table
+_GZIP_MAGIC = b"\x1f\x8b"
 _SEPARATOR = re.compile(r"// -----[ \t\r]*+(?:\n|\Z)")
 
 
@@ -25,9 +28,18 @@ class Chunk:
     first_line: int
 
 
-def read_text(path: str | Path) -> tuple[str, str]:
-    """The name to show for `path`, and its text. `-` is standard input."""
-    name = "<stdin>" if str(path) == "-" else str(path)
+def shown_name(path: str | Path) -> str:
+    return "<stdin>" if str(path) == "-" else str(path)
+
+
+def read_text(
+    path: str | Path, opt: str | Path | None = None, flags: Sequence[str] = (), timeout: float = 60.0
+) -> tuple[str, str]:
+    """The name to show for `path`, and its text. `-` is standard input.
+
+    Bytecode is read by the compiler `opt`, with those of its `flags` that load dialects.
+    """
+    name = shown_name(path)
     try:
         if str(path) == "-":
             data = _read_bounded(sys.stdin.buffer, name)
@@ -38,7 +50,17 @@ def read_text(path: str | Path) -> tuple[str, str]:
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     if data.startswith(_BYTECODE_MAGIC):
-        raise InputError(f"{name} is MLIR bytecode; turn it into text with `mlir-opt {name} -o text.mlir`")
+        from tosa_verify.mlir.binary import bytecode_text
+
+        return f"<{name} as text>", bytecode_text(name, data, opt, flags, timeout)
+    if data[4:8] == _FLATBUFFER_IDENTIFIER and b"\0" in data[:4]:
+        from tosa_verify.mlir.binary import flatbuffer_text
+
+        return f"<{name} as text>", flatbuffer_text(name, data, timeout)
+    if data.startswith(_GZIP_MAGIC):
+        raise InputError(
+            f"{name} is compressed; unpack it with gunzip, or pipe it in and give `-` for its name"
+        )
     if b"\0" in data:
         raise InputError(f"{name} is not MLIR text: it is a binary file, or is not saved as UTF-8")
     try:
