@@ -9,7 +9,7 @@ import time
 import pytest
 import z3
 
-from tosa_verify import InputError, prove, rule, tosa
+from tosa_verify import InputError, load_rules, prove, rule, tosa
 from tosa_verify.rules import proving
 from tosa_verify.smt import backend
 
@@ -30,6 +30,8 @@ def reversing(axes, **options):
         ([0, 1], "proved", "refuted", 1),
         ([1], "refuted", "refuted", 0),
         ([0], "refuted", "proved", 1),
+        ([0], "unknown", "proved", 1),
+        ([1], "unknown", "refuted", 1),
     ],
 )
 def test_every_case_must_hold_and_the_expectation_sets_the_status(axes, expect, verdict, status):
@@ -44,6 +46,13 @@ def test_running_out_of_time_is_unknown_and_says_where():
     assert "time limit" in report[0].reason
 
 
+def test_a_rule_may_be_expected_to_be_undecided():
+    (strided,) = load_rules("transpose_conv2d/strided")
+    undecided = rule("test/hard", expect="unknown", cases=strided.cases)(strided.function)
+    report = prove(undecided, timeout=1e-4, jobs=1)
+    assert (report[0].verdict, report.exit_status) == ("unknown", 0)
+
+
 def hang(*_):
     time.sleep(600)
 
@@ -55,8 +64,8 @@ def die(*_):
 @pytest.mark.parametrize(("prover", "reason"), [(hang, "time limit of 0.1 s"), (die, "died")])
 def test_a_prover_that_hangs_or_dies_is_unknown(monkeypatch, prover, reason):
     monkeypatch.setattr(proving, "decide", prover)
-    (result,) = prove(reversing([0]), timeout=0.1, jobs=1)
-    assert result.verdict == "unknown"
+    (result,) = prove(reversing([0], expect="unknown"), timeout=0.1, jobs=1)
+    assert (result.verdict, result.exit_status) == ("unknown", 3)
     assert reason in result.reason
 
 
@@ -97,6 +106,7 @@ def test_a_fresh_solver_answers_each_dumped_query_as_it_states(tmp_path):
         ({"spec": "1"}, "unknown spec version"),
         ({"timeout": 0}, "time limit"),
         ({"solver": "yices"}, "unknown solver"),
+        ({"floats": "exact"}, "'ieee' or 'real'"),
     ],
 )
 def test_wrong_options_are_refused(options, message):

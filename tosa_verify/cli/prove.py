@@ -50,7 +50,7 @@ def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settin
     if only_list and (output.junit or output.html or output.save or settings["dump_smt"]):
         raise click.UsageError("--list and --formulas prove nothing, so there is no file to write")
     with working() as progress:
-        rules = tosa_verify.load_rules(*selectors)
+        rules = tosa_verify.load_rules(*selectors, timeout=settings["timeout"])
         spec, exact = settings["spec"], output.format == "json"
         listed = [
             describe(r, spec, _formulas(r, spec, exact) if formulas else None) for r in rules if only_list

@@ -15,7 +15,8 @@ from tosa_verify.ops.elaborate import unknown_tensor
 from tosa_verify.symbolic.elements import Source, number
 from tosa_verify.symbolic.integers import divide
 from tosa_verify.symbolic.logic import all_of, below, eq, ge, ite, le, lt
-from tosa_verify.symbolic.terms import ZERO, Cond, Expr, lift, product
+from tosa_verify.symbolic.permutations import is_permutation, permuted, unpermuted
+from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Cond, Expr, lift, product
 
 # The solver is told the elements of a constant up to this size. A larger one is an unknown tensor.
 TABLE_LIMIT = 64
@@ -192,15 +193,11 @@ def reshape(context: Context) -> Tensor:
 def transpose(context: Context) -> Tensor:
     (source,) = context.operands
     context.same_element(source)
-    values = [axis.value for axis in context.sizes("perms", source.rank)]
-    perms = [int(value) for value in values if value is not None]
-    if len(perms) != len(values):
-        context.unsupported("a permutation must be given in numbers")
-    context.insist("perms names each axis once", sorted(perms) == list(range(source.rank)))
-    return context.result(
-        [source.shape[axis] for axis in perms],
-        lambda index: source.at(*(index[perms.index(axis)] for axis in range(source.rank))),
-    )
+    perms = context.sizes("perms", source.rank)  # a rule's may be formulas
+    context.insist("perms names each axis once", is_permutation(perms) is not FALSE)
+    if is_permutation(perms) is not TRUE:
+        context.require("perms names each axis once", is_permutation(perms))
+    return context.result(permuted(source.shape, perms), lambda index: source.at(*unpermuted(index, perms)))
 
 
 @defines("tosa.reverse")

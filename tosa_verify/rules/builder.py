@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
@@ -27,14 +27,28 @@ from tosa_verify.ir import (
 )
 from tosa_verify.ops import context as meaning
 from tosa_verify.ops.elaborate import elaborate, unknown_tensor
-from tosa_verify.rules.formula import Condition, Formula, Integer, Truth, as_cond, as_expr, declared
+from tosa_verify.rules.branching import refuse
+from tosa_verify.rules.choices import Choices, Option
+from tosa_verify.rules.formula import (
+    Condition,
+    Formula,
+    Integer,
+    PerAxis,
+    Permutation,
+    Truth,
+    as_cond,
+    as_expr,
+    declared,
+)
 from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import eq
+from tosa_verify.symbolic.permutations import is_permutation
 from tosa_verify.symbolic.terms import Cond, Expr
 
 _building: ContextVar[RuleBuilder] = ContextVar("building")
 _INTERNAL = str(Path(__file__).parent)
+HIGHEST_RANK = 6  # that level 8K allows
 
 
 def current_builder() -> RuleBuilder:
@@ -82,9 +96,19 @@ class Tensor(ShownAsHtml):
         return str(kind.element if isinstance(kind, TensorType) else kind)
 
     @property
-    def shape(self) -> tuple[Formula, ...]:
+    def shape(self) -> PerAxis:
         """The sizes that the specification computes, whatever the op declares."""
-        return tuple(map(Formula, self._builder._shape_of(self._value)))
+        return PerAxis(map(Formula, self._builder._shape_of(self._value)))
+
+    def __bool__(self) -> bool:
+        refuse("a tensor is neither true nor false. Write tosa.select(condition, a, b), or `x is not None`")
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and not isinstance(other, str | None):
+            refuse("Python cannot compare tensors. Write tosa.equal(a, b), or `a is b` for the very same one")
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<Tensor {self._value.name}: {self._value.type}>"
@@ -93,7 +117,8 @@ class Tensor(ShownAsHtml):
 class RuleBuilder:
     """The first argument of a rule's function."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, choices: Choices | None = None) -> None:
+        self._choices = choices or Choices()
         self._setting = meaning.Setting(spec)
         self._parameters: dict[str, Expr] = {}
         self._assumptions: list[Cond] = []
@@ -127,6 +152,44 @@ class RuleBuilder:
     def sizes(self, names: str) -> list[Formula]:
         """Parameters that are at least 1."""
         return self.integers(names, 1)
+
+    def rank(self, low: int = 0, high: int = HIGHEST_RANK, name: str = "rank") -> int:
+        """Each rank in turn: the rule is built and proved for each. A later call gives the same one again."""
+        if not (isinstance(low, int) and isinstance(high, int) and 0 <= low <= high <= HIGHEST_RANK):
+            raise InputError(f"ranks are numbers from 0 to {HIGHEST_RANK}, the lower first")
+        rank = self._choices.rank(name, range(low, high + 1))
+        self._choices.require(low <= rank <= high)
+        return rank
+
+    def axis(self, name: str = "axis", rank: int | None = None) -> int:
+        """Each axis in turn. Here and below, `rank` is `r.rank()` unless it is given."""
+        return self._choices.choose(name, range(self._rank(rank)))
+
+    def choice(self, name: str, options: Iterable[Option]) -> Option:
+        """Each of `options` in turn. Unlike those of `cases`, they may depend on the rank."""
+        return self._choices.choose(name, list(options))
+
+    def per_axis(
+        self, name: str, low: int | None = None, high: int | None = None, rank: int | None = None
+    ) -> PerAxis:
+        """A parameter for each axis: `name_0`, `name_1` and so on."""
+        return PerAxis([self.integer(f"{name}_{axis}", low, high) for axis in range(self._rank(rank))])
+
+    def shape(self, name: str = "dim", rank: int | None = None) -> PerAxis:
+        """Any shape."""
+        return self.per_axis(name, 1, None, rank)
+
+    def permutation(self, name: str = "perms", rank: int | None = None) -> Permutation:
+        """Any permutation of the axes. Its entries are parameters, so one proof covers them all."""
+        count = self._rank(rank)
+        perms = Permutation(self.per_axis(name, 0, count - 1, count) if count > 1 else range(count))
+        self._assumptions.append(is_permutation([as_expr(axis) for axis in perms]))
+        return perms
+
+    def _rank(self, given: int | None) -> int:
+        if given is not None and (not isinstance(given, int) or given < 0):
+            raise InputError(f"a rank is a plain number such as r.rank() gives, not {given!r}")
+        return self.rank() if given is None else given
 
     def flag(self, name: str) -> Condition:
         """A parameter that is true (1) or false (0)."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from functools import reduce
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
 
 from tosa_verify.errors import InputError
-from tosa_verify.symbolic import graphs, integers, logic
+from tosa_verify.rules.branching import NO_TRUTH, refuse, refuse_key
+from tosa_verify.symbolic import graphs, integers, logic, permutations
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, Node, lift, product
 
@@ -21,12 +22,6 @@ Truth: TypeAlias = Any
 DYNAMIC = graphs.DYNAMIC
 # The parameters of the rule that is being built, by which SymPy's symbols are looked up.
 declared: ContextVar[Mapping[str, Expr]] = ContextVar("declared")
-
-_NO_BRANCHING = (
-    "a symbolic value is neither true nor false, so Python's if, and, or, not, min, max and chained comparisons "
-    "cannot use it. Write where(condition, a, b), the operators &, | and ~, minimum(a, b) or maximum(a, b); "
-    "to restrict the rule, r.assume(condition)"
-)
 
 
 def _from_sympy(value: Any) -> Expr | Cond:
@@ -72,8 +67,23 @@ class _Symbolic:
     def __init__(self, node: Node) -> None:
         self._node = node
 
-    def __bool__(self) -> NoReturn:
-        raise InputError(_NO_BRANCHING)
+    @property
+    def _constant(self) -> int | None:
+        """The value, if it is evidently the same for all parameters."""
+        if isinstance(self._node, Expr):
+            return None if self._node.value is None else int(self._node.value)
+        return self._node is TRUE if self._node in (TRUE, FALSE) else None
+
+    def __bool__(self) -> bool:
+        if self._constant is None:
+            refuse(NO_TRUTH)
+        return bool(self._constant)
+
+    def __hash__(self) -> int:
+        if self._constant is not None:
+            return hash(self._constant)
+        refuse_key()
+        return hash(self._node)
 
     def __repr__(self) -> str:
         return repr(self._node)
@@ -133,8 +143,7 @@ class Formula(_Symbolic):
     def __ne__(self, other: Integer) -> Condition:  # type: ignore[override]
         return ~self.__eq__(other)
 
-    def __hash__(self) -> int:
-        return hash(self._node)
+    __hash__ = _Symbolic.__hash__
 
     def __neg__(self) -> Formula:
         return Formula(-as_expr(self))
@@ -165,10 +174,12 @@ class Formula(_Symbolic):
     __rand__ = __or__ = __ror__ = __and__
 
     def __index__(self) -> int:
-        value = as_expr(self).value
-        if value is None:
-            raise InputError(f"{self} is symbolic, so Python cannot count, index or convert with it")
-        return int(value)
+        if self._constant is None:
+            refuse(
+                f"{self} is symbolic, so Python cannot count, index or convert with it. "
+                "To index a list with it, write PerAxis(list)[position]"
+            )
+        return self._constant
 
 
 class Condition(_Symbolic):
@@ -194,8 +205,44 @@ class Condition(_Symbolic):
     def __ne__(self, other: Truth) -> Condition:  # type: ignore[override]
         return ~self.__eq__(other)
 
-    def __hash__(self) -> int:
-        return hash(self._node)
+    __hash__ = _Symbolic.__hash__
+
+
+class PerAxis(tuple[Formula, ...]):
+    """A tuple of formulas, one for each axis. An entry of `r.permutation()` may index it."""
+
+    __slots__ = ()
+
+    def __new__(cls, items: Iterable[Integer] = ()) -> PerAxis:
+        return super().__new__(cls, (Formula(as_expr(item)) for item in items))
+
+    @overload
+    def __getitem__(self, position: SupportsIndex) -> Formula: ...
+
+    @overload
+    def __getitem__(self, position: slice) -> tuple[Formula, ...]: ...
+
+    def __getitem__(self, position: Any) -> Any:
+        if not isinstance(position, Formula) or position._constant is not None:
+            return super().__getitem__(position)
+        low, high = as_expr(position).range
+        if low < 0 or high >= len(self):
+            raise InputError(f"the position {position} is not evidently from 0 to {len(self) - 1}")
+        return Formula(permutations.entry([as_expr(item) for item in self], as_expr(position)))
+
+    def replace(self, axis: int, value: Integer) -> PerAxis:
+        """The same with another entry for one axis."""
+        items = list(self)
+        items[axis] = value
+        return PerAxis(items)
+
+
+class Permutation(PerAxis):
+    __slots__ = ()
+
+    def inverse(self) -> Permutation:
+        axes = [lift(axis) for axis in range(len(self))]
+        return Permutation(map(Formula, permutations.unpermuted(axes, [as_expr(axis) for axis in self])))
 
 
 def where(condition: Truth, if_true: Integer, if_false: Integer) -> Formula:

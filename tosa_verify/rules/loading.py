@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from tosa_verify.errors import InputError, Location
+from tosa_verify.rules.branching import watching
+from tosa_verify.rules.containment import Overdue, contained
+from tosa_verify.rules.origin import CATALOGUE
 from tosa_verify.rules.rule import Rule, blame, recording
+from tosa_verify.smt.options import DEFAULT_TIMEOUT
 
 Selector = str | Path | Rule
-_CATALOGUE = "tosa_verify.proofs"
 
 
 def _rules_in(namespace: Mapping[str, Any]) -> list[Rule]:
@@ -32,9 +35,9 @@ def _rules_in(namespace: Mapping[str, Any]) -> list[Rule]:
 
 @cache
 def _catalogue() -> tuple[Rule, ...]:
-    package = importlib.import_module(_CATALOGUE)
+    package = importlib.import_module(CATALOGUE)
     modules = [
-        importlib.import_module(f"{_CATALOGUE}.{found.name}")
+        importlib.import_module(f"{CATALOGUE}.{found.name}")
         for found in pkgutil.iter_modules(package.__path__)
     ]
     return tuple(
@@ -45,21 +48,25 @@ def _catalogue() -> tuple[Rule, ...]:
     )
 
 
-def rules_in_file(path: Path) -> list[Rule]:
+def rules_in_file(path: Path, timeout: float = DEFAULT_TIMEOUT) -> list[Rule]:
     """Runs the file, which may import its neighbours. Every rule made meanwhile by its own code counts."""
     file, folder = str(path), str(path.parent.resolve())
     loaded = set(sys.modules)
     sys.path.insert(0, folder)
     try:
-        with recording() as made:
+        if b"sympy" in path.read_bytes():  # it can only be watched once it is there
+            importlib.import_module("sympy")
+        with recording() as made, contained(timeout), watching(Path(folder)):
             runpy.run_path(file, run_name=path.stem)
     except SyntaxError as error:
         excerpt = error.text and f"{error.text.rstrip()}\n{' ' * ((error.offset or 1) - 1)}^"
         raise InputError(
             error.msg, Location(error.filename or file, error.lineno or 1, error.offset or 0), excerpt
         ) from None
-    except (Exception, SystemExit) as error:
-        raise blame(error, file, "the rule file failed") from error
+    except (Exception, SystemExit, Overdue) as error:
+        failure = blame(error, file, "the rule file failed")
+        failure.location = failure.location or Location(file, 1)
+        raise failure from error
     finally:
         sys.path.remove(folder)
         # Another folder may have a neighbour of the same name.
@@ -73,7 +80,7 @@ def rules_in_file(path: Path) -> list[Rule]:
     return rules
 
 
-def _select(selector: Selector, loaded: dict[Path, list[Rule]]) -> list[Rule]:
+def _select(selector: Selector, loaded: dict[Path, list[Rule]], timeout: float) -> list[Rule]:
     if isinstance(selector, Rule):
         return [selector]
     if not isinstance(selector, str | os.PathLike):
@@ -98,7 +105,7 @@ def _select(selector: Selector, loaded: dict[Path, list[Rule]]) -> list[Rule]:
         rules = []
         for file in filter(Path.is_file, files or [path]):
             if file.resolve() not in loaded:
-                loaded[file.resolve()] = rules_in_file(file)
+                loaded[file.resolve()] = rules_in_file(file, timeout)
             rules += loaded[file.resolve()]
         if not rules:
             raise InputError(f"{text} defines no rule; decorate a function with @rule")
@@ -126,11 +133,11 @@ def _distinct(rules: Iterable[Rule]) -> list[Rule]:
     return list(by_name.values())
 
 
-def load_rules(*selectors: Selector) -> list[Rule]:
+def load_rules(*selectors: Selector, timeout: float = DEFAULT_TIMEOUT) -> list[Rule]:
     """The rules that these name: a catalogue rule or a prefix of some, a Python file, or a folder of them.
 
-    Without any, the whole catalogue.
+    Without any, the whole catalogue. `timeout` is in seconds, for running each file.
     """
     loaded: dict[Path, list[Rule]] = {}
-    chosen = [rule for selector in selectors for rule in _select(selector, loaded)]
+    chosen = [rule for selector in selectors for rule in _select(selector, loaded, timeout)]
     return _distinct(chosen) if selectors else list(_catalogue())

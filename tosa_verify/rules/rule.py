@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,16 +12,22 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from types import FrameType
+from typing import Any, get_args
 
 from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec, TensorType
-from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.results import Verdict
+from tosa_verify.rules.branching import watching
 from tosa_verify.rules.builder import RuleBuilder, Tensor
+from tosa_verify.rules.choices import Choices, for_each_choice
+from tosa_verify.rules.containment import Overdue, contained
 from tosa_verify.rules.formula import Formula
-from tosa_verify.symbolic.terms import lift
+from tosa_verify.rules.origin import CATALOGUE, Home
+from tosa_verify.smt.options import DEFAULT_TIMEOUT
+from tosa_verify.symbolic.terms import FALSE, lift
 
 RuleFunction = Callable[..., Any]
 _made: ContextVar[list[tuple[Rule, str]]] = ContextVar("made")
@@ -36,33 +43,51 @@ def recording() -> Iterator[list[tuple[Rule, str]]]:
         _made.reset(token)
 
 
+def checked_floats(floats: Floats) -> Floats:
+    if floats not in get_args(Floats):
+        raise InputError(f"floats is 'ieee' or 'real', not {floats!r}")
+    return floats
+
+
+class UnfinishedRule(InputError):
+    """The rule's own Python ran past the time limit."""
+
+
 def blame(error: BaseException, file: str, context: str) -> InputError:
     """`error` as a message about the innermost line of `file` that it passed through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    cause = error.message if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    kind = UnfinishedRule if isinstance(error, Overdue) else InputError
+    cause = f"{type(error).__name__}: {error}"
+    if isinstance(error, InputError | Overdue):
+        cause = error.args[0]
     if isinstance(error, AttributeError) and error.name:
         offered = getattr(error.obj, "__all__", None) or [n for n in dir(error.obj) if not n.startswith("_")]
         cause += "".join(f". Did you mean {name}?" for name in get_close_matches(error.name, offered, n=1))
     if not frames:
-        return InputError(f"{context}: {cause}", Location(file, 1))
-    return InputError(
+        return kind(f"{context}: {cause}", error.location if isinstance(error, InputError) else None)
+    return kind(
         f"{context}: {cause}",
         Location(file, frames[-1].lineno or 1),
         frames[-1].line and f"    {frames[-1].line}",
     )
 
 
+def label_of(arguments: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in arguments.items())
+
+
 @dataclass(frozen=True)
 class Case:
-    """A rule, built for one choice of its `cases`."""
+    """A rule, built for one choice of its `cases`, ranks and axes. `arguments` has them all."""
 
     arguments: Mapping[str, Any]
     problem: Problem
     formulas: Mapping[str, Formula]
+    ranks: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.arguments.items())
+        return label_of(self.arguments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +102,8 @@ class Rule(ShownAsHtml):
     level: str | None = None
     extensions: tuple[str, ...] = ()
     assume_finite: bool = False
+    floats: Floats = "ieee"
+    _home: Home | None = field(default=None, repr=False)
 
     @property
     def description(self) -> str:
@@ -94,21 +121,50 @@ class Rule(ShownAsHtml):
         code = inspect.unwrap(getattr(self.function, "func", self.function)).__code__
         return Location(code.co_filename, code.co_firstlineno)
 
-    def _build(self, spec: str = "1.0", assume_finite: bool = False) -> list[Case]:
-        edition = Spec(self.spec or spec, self.level, self.extensions)
-        choices = itertools.product(*self.cases.values())
+    def _build(self, spec: str = "1.0", assume_finite: bool = False, floats: Floats = "ieee") -> list[Case]:
+        return [case for _, cases in self._groups(spec, assume_finite, floats) for case in cases]
+
+    def _groups(
+        self, spec: str, assume_finite: bool, floats: Floats, timeout: float = DEFAULT_TIMEOUT
+    ) -> list[tuple[Mapping[str, Any], list[Case]]]:
+        """Each combination of `cases`, with what it comes to at each rank and axis."""
+        settings = (
+            Spec(self.spec or spec, self.level, self.extensions),
+            assume_finite or self.assume_finite,
+            self.floats if floats == "ieee" else floats,
+        )
+        combinations = [
+            dict(zip(self.cases, c, strict=True)) for c in itertools.product(*self.cases.values())
+        ]
         try:
-            return [
-                self._case(dict(zip(self.cases, c, strict=True)), edition, assume_finite) for c in choices
-            ]
-        except (Exception, SystemExit) as error:
+            return [(arguments, self._group(arguments, timeout, *settings)) for arguments in combinations]
+        except (Exception, SystemExit, Overdue) as error:
             failure = blame(error, self._location.file, f"in rule {self.name}")
-            if failure.excerpt is None:
-                failure.location = self._location
+            failure.location = failure.location or self._location
             raise failure from error
 
-    def _case(self, arguments: Mapping[str, Any], spec: Spec, assume_finite: bool) -> Case:
-        builder = RuleBuilder(spec)
+    def _group(
+        self, arguments: Mapping[str, Any], timeout: float, *settings: *tuple[Spec, bool, Floats]
+    ) -> list[Case]:
+        had_sympy = "sympy" in sys.modules
+        with contained(timeout), watching():
+            cases = list(for_each_choice(lambda choices: self._case(arguments, *settings, choices)))
+        if not had_sympy and "sympy" in sys.modules:  # the function imported it, and used it unwatched
+            return self._group(arguments, timeout, *settings)
+        if not cases:
+            raise InputError("there is no rank that has all the axes that it asks for")
+        return [case for case in cases if FALSE not in case.problem.assumptions] or cases[:1]
+
+    def _case(
+        self,
+        arguments: Mapping[str, Any],
+        spec: Spec,
+        assume_finite: bool,
+        floats: Floats = "ieee",
+        choices: Choices | None = None,
+    ) -> Case:
+        choices = choices or Choices()
+        builder = RuleBuilder(spec, choices)
         with builder._active():
             pair = self.function(builder, **arguments)
         if not isinstance(pair, tuple) or len(pair) != 2:
@@ -126,9 +182,22 @@ class Rule(ShownAsHtml):
             spec,
             tuple(builder._parameters.values()),
             tuple(builder._assumptions),
-            assume_finite or self.assume_finite,
+            assume_finite,
+            floats=floats,
         )
-        return Case(arguments, problem, builder._formulas)
+        if clash := arguments.keys() & choices.made.keys():
+            raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")
+        return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks)
+
+
+def _home(module: FrameType | None) -> Home | None:
+    """`module` is the frame of the file that was running when a rule was made."""
+    name = "__main__" if module is None else str(module.f_globals.get("__name__"))
+    if name.startswith(f"{CATALOGUE}."):
+        return Home()
+    if module is None or name == "__main__" or not Path(module.f_code.co_filename).is_file():
+        return None
+    return Home(Path(module.f_code.co_filename).resolve())
 
 
 def rule(
@@ -140,21 +209,26 @@ def rule(
     level: str | None = None,
     extensions: Sequence[str] = (),
     assume_finite: bool = False,
+    floats: Floats = "ieee",
 ) -> Callable[[RuleFunction], Rule]:
     """Makes a rule of a function that takes a RuleBuilder and returns `(source, replacement)`.
 
-    `expect` is "proved" or, for a known fault, "refuted"; or one of them for each spec version. `cases` lists
-    values for the function's other arguments, and the rule must hold for every combination. `spec` fixes the
-    version, whichever is asked for. `level="8K"` adds that level's limits to both sides. `extensions` names
-    departures from the specification: "dilation" and "inexact-division".
+    `expect` is "proved", "refuted" for a known fault or "unknown" for what is beyond the prover; or one of them
+    for each spec version. `cases` lists values for the function's other arguments, and the rule must hold for
+    every combination. `spec` fixes the version, whichever is asked for. `level="8K"` adds that level's limits to
+    both sides. `extensions` names departures from the specification: "dilation" and "inexact-division".
+    `floats="real"` takes all float arithmetic over the reals.
     """
     if not isinstance(name, str) or not name:
         raise InputError('a rule needs a name: write @rule("family/name")')
     verdicts = expect if isinstance(expect, Mapping) else {"1.0": expect}
     for version, verdict in verdicts.items():
         Spec(version, level, tuple(extensions))
-        if verdict not in ("proved", "refuted"):
-            raise InputError(f"a rule is expected to be 'proved' or 'refuted', not {verdict!r}")
+        if verdict not in ("proved", "refuted", "unknown"):
+            raise InputError(
+                f"a rule is expected to be 'proved' or 'refuted', or else 'unknown', not {verdict!r}"
+            )
+    checked_floats(floats)
     Spec(spec or "1.0")
     for argument, values in (cases or {}).items():
         if isinstance(values, str) or not values:
@@ -162,11 +236,11 @@ def rule(
     listed = {argument: tuple(values) for argument, values in (cases or {}).items()}
 
     def decorate(function: RuleFunction) -> Rule:
-        made = Rule(name, function, expect, listed, spec, level, tuple(extensions), assume_finite)
-        frames = (frame.f_code for frame, _ in traceback.walk_stack(inspect.currentframe()))
-        _made.get([]).append(
-            (made, next((code.co_filename for code in frames if code.co_name == "<module>"), ""))
-        )
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        module = next((frame for frame in frames if frame.f_code.co_name == "<module>"), None)
+        options = spec, level, tuple(extensions), assume_finite, floats
+        made = Rule(name, function, expect, listed, *options, _home(module))
+        _made.get([]).append((made, module.f_code.co_filename if module else ""))
         return made
 
     return decorate
