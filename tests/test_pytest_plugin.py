@@ -51,7 +51,8 @@ def test_an_unrelated_project_is_left_alone(pytester):
     test = """
         import sys
         def test_light():
-            assert {m for m in sys.modules if m.startswith("tosa")} == {"tosa_verify", "tosa_verify.pytest_plugin"}
+            ours = {m for m in sys.modules if m.startswith("tosa")}
+            assert ours == {"tosa_verify", "tosa_verify.display", "tosa_verify.pytest_plugin"}
     """
     pytester.makepyfile(test_light=test, **{"proofs/theorem": "raise SystemExit('was run')"})
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
