@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tosa_verify.executor import EXECUTED_OPS
 from tosa_verify.ir.linalg import NAMED_OPS
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.ops import SEMANTICS, SHAPE_ONLY
 
 PAGE = Path(__file__).with_name("ops.md")
@@ -42,8 +42,8 @@ def _table(title: str, last_column: str, rows: list[tuple[str, str, bool, str]])
 
 
 def _row(op: str) -> tuple[str, str, bool, str]:
-    signature = SIGNATURES[op]
-    names = [*(f"`{name}`" for name in signature.required), *(f"[`{name}`]" for name in signature.optional)]
+    signature = OPDEFS[op]
+    names = [f"`{name}`" if each.required else f"[`{name}`]" for name, each in signature.attributes.items()]
     proved = "shape" if op in SHAPE_ONLY else "yes" if op in SEMANTICS else "no"
     return op, proved, op in EXECUTED_OPS, " ".join(names)
 
@@ -55,8 +55,9 @@ def page() -> str:
         ("Tensor", "tensor"),
         ("Scalars", "arith math"),
         ("Linalg", "linalg"),
+        ("Control flow and casts", "scf cf builtin"),
     ):
-        ops = sorted(op for op in SIGNATURES if op.partition(".")[0] in dialects.split())
+        ops = sorted(op for op in OPDEFS if op.partition(".")[0] in dialects.split())
         lines += _table(title, "Attributes", list(map(_row, ops)))
     _, proved, run, _ = _row("linalg.generic")
     named = [

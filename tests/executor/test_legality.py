@@ -7,7 +7,7 @@ from tests.executor.programs import SPEC, Builder, function
 from tosa_verify.errors import InputError
 from tosa_verify.executor import EXECUTED_OPS, infer_shapes
 from tosa_verify.ir import IllegalOp, Spec, UnsupportedOp
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 
 OLD, LEVEL = Spec("0.30"), Spec(level="8K")
 
@@ -45,8 +45,8 @@ def result_shape(builder, spec=SPEC, **options):
     return builder.shapes(spec, **options)[builder.graph().outputs[0]]
 
 
-def test_every_op_with_a_signature_is_executed():
-    assert set(SIGNATURES) == EXECUTED_OPS
+def test_every_executed_op_is_declared():
+    assert set(OPDEFS) >= EXECUTED_OPS
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_every_op_with_a_signature_is_executed():
         (unary("slice", start=(1, 1), size=(1, 3)), SPEC, "on axis 1, but 1 + 3 > 3"),
         (unary("reshape", new_shape=(4, None)), SPEC, "6 elements do not make 4x?"),
         (unary("transpose", perms=(1, 1)), SPEC, "perms = [1, 1]"),
+        (unary("transpose", sizes=(), perms=()), SPEC, "input has rank >= 1"),
         (unary("reverse", axis=2), SPEC, "axis = 2 and rank = 2"),
         (binary("add", (2, 3), (3,)), SPEC, "one rank"),
         (binary("add", (2, 3), (2, 2)), SPEC, "axis 1 are equal or 1"),
@@ -138,7 +139,6 @@ def test_what_is_not_modelled_is_unsupported(builder):
         convolution(types="i16 i16 i32"),
         convolution(types="bf16 bf16 bf16"),
         unary("cast", "f16", result="bf16"),
-        unary("transpose", sizes=(), perms=()),
     ],
 )
 def test_only_strict_types_keep_to_the_specs_tables(builder):

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.mlir.helpers import only_graph, opt, structure
-from tosa_verify.ir import AffineConstant, IllegalOp, TensorType, Value, element_type
+from tosa_verify.ir import AffineConstant, IllegalOp, Spec, TensorType, Value, element_type
 from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
-from tosa_verify.ir.signatures import check_signature
+from tosa_verify.ir.opdefs import check_declaration
 from tosa_verify.mlir import write
 
 
@@ -88,4 +88,4 @@ def test_ill_formed_named_ops_are_illegal():
         (expand_broadcast(a, b, result, [2]), "not distinct axes"),
     ]:
         with pytest.raises(IllegalOp, match=reason):
-            check_signature(op)
+            check_declaration(op, Spec())

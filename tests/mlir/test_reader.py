@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.mlir.helpers import DATA, function, last_op, only_graph, opt, structure
 from tosa_verify.errors import InputError, Location
-from tosa_verify.ir import Opaque, OpaqueType, UnsupportedOp
-from tosa_verify.ir.signatures import MALFORMED, check_signature
+from tosa_verify.ir import IllegalOp, Opaque, OpaqueType, Spec, UnsupportedOp
+from tosa_verify.ir.opdefs import check_declaration
 from tosa_verify.mlir import Module, limits, parse, read, read_text, split_chunks, write
 
 SIMPLE = """\
@@ -31,11 +31,11 @@ def test_every_stored_op_is_in_the_graph_form():
     for path in [*CASES, *DATA.glob("models/*.mlir")]:
         (module,) = read(path)
         for op in (each for graph in module.functions.values() for top in graph.ops for each in top.walk()):
-            if MALFORMED in op.attributes:
+            try:
+                check_declaration(op, Spec())
+            except IllegalOp:
                 ill_formed.append(path.name)
-            else:
-                check_signature(op)
-    assert ill_formed == ["depthwise1x1-i8-pad-type.after.mlir"]
+    assert set(ill_formed) == {"depthwise1x1-i8-pad-type.after.mlir", "matmul-dynamic-result.after.mlir"}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_a_function_of_several_blocks_is_one_opaque_op(tool, form):
     (whole,) = functions["g"].ops
     assert (whole.operands, whole.results) == (functions["g"].inputs, functions["g"].outputs)
     with pytest.raises(UnsupportedOp, match="several blocks"):
-        check_signature(whole)
+        check_declaration(whole, Spec())
     assert functions["f"].ops[0].name == "tosa.abs"
 
 

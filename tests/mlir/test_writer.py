@@ -6,7 +6,7 @@ import pytest
 from tests.mlir.helpers import DATA, VERSIONS, function, only_graph, opt, structure
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, TensorType, UnsupportedOp, Value, element_type
-from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir import parse, pipeline_flags, read, run_opt, write
 
 GRAPHS = parse((Path(__file__).parent / "ops.mlir").read_text(), "ops.mlir").functions

@@ -98,7 +98,7 @@ def test_a_broken_requirement_is_not_worded_as_a_fact():
         return tosa.pad(x, [0, 0]), x
 
     result = prove(short_padding, jobs=1)[0]
-    assert result.verdict == "invalid" and "it is not so that padding has 4 entries" in result.reason
+    assert result.verdict == "invalid" and "padding has 4 entries, but padding = [0, 0]" in result.reason
 
 
 def test_two_inputs_may_not_share_a_name():

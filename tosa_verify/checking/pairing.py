@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from tosa_verify.checking.identity import hides_content, is_pure
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Opaque
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir import Module
 from tosa_verify.results import FINITE_INPUTS, Result
 
@@ -116,7 +116,7 @@ def _callees(source: Graph, functions: Collection[str]) -> set[str] | None:
         name = "".join([*scope[:2], symbol[1:]])
         if op.name == "func.call" and symbol[:1] == "@" and symbol[1:].isidentifier() and name in functions:
             callees.add(name)
-        elif (op.name not in SIGNATURES and not is_pure(op)) or any(
+        elif (op.name not in OPDEFS and not is_pure(op)) or any(
             "@" in text for text in _opaque_texts(op)
         ):
             return None

@@ -22,11 +22,10 @@ from tosa_verify.executor import (
     scaling,
     tensors,
 )
-from tosa_verify.executor.kernel import Context, Kernel, Planner, Site
+from tosa_verify.executor.kernel import Context, Kernel, Planner, Site, element_of
 from tosa_verify.executor.numerics import Numerics, Shape, UndefinedResult
-from tosa_verify.executor.type_table import check_listed_types
-from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, Type, UnsupportedOp, Value
-from tosa_verify.ir.signatures import check_signature
+from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import check_declaration, outside_tables
 
 _FAMILIES = (
     convolution,
@@ -94,7 +93,8 @@ def plan_graph(
         for op in graph.ops:
             try:
                 for nested in op.walk() if op.regions else (op,):
-                    check_signature(nested)
+                    check_declaration(nested, spec)
+                    _check_executed(nested)
                 if skip_unsupported and any(value not in context.shapes for value in op.uses()):
                     continue
                 kernel = _plan_op(context, op)
@@ -107,6 +107,14 @@ def plan_graph(
                     Step(op, kernel, op.operands if kernel.reads is None else kernel.reads, op.results[0])
                 )
     return context, steps
+
+
+def _check_executed(op: Op) -> None:
+    if op.name not in _PLANNERS or len(op.results) != 1 or "overflow" in op.attributes:
+        raise UnsupportedOp(op, "this op is not executed")
+    for element in map(element_of, (*op.operands, *op.results)):
+        if element.is_float and element.bits == 8:
+            raise UnsupportedOp(op, f"the type {element} is not modelled")
 
 
 def _trust_declared_shapes(context: Context, op: Op) -> None:
@@ -138,8 +146,8 @@ def _plan_op(context: Context, op: Op) -> Kernel:
     if not _admits(result.type, kernel.shape):
         computed = TensorType(site.result, kernel.shape)
         site.illegal(f"the result must have the type {computed}", f"it is declared as {result.type}")
-    if context.strict_types:
-        check_listed_types(site)
+    if context.strict_types and (reason := outside_tables(op)):
+        raise IllegalOp(op, reason)
     if (context.spec.level or context.strict_types) and op.name.startswith("tosa."):
         rank = max(map(len, (*site.shapes, kernel.shape)))
         if rank > _MAX_RANK:

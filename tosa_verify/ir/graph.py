@@ -8,7 +8,7 @@ from typing import Any
 
 from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import Location
-from tosa_verify.ir.types import Type
+from tosa_verify.ir.types import TensorType, Type
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Block:
 
 @dataclass(eq=False, slots=True)
 class Op:
-    """One operation. `ir.signatures` lists the operands and attributes of those that have a meaning.
+    """One operation. `ir.opdefs` lists the operands and attributes of those that have a meaning.
 
     `spelling` is the name that the author wrote, where it differs: a named Linalg op, for one.
     """
@@ -76,10 +76,15 @@ class Op:
 
 @dataclass(eq=False, slots=True)
 class Graph(ShownAsHtml):
-    """A function: its ops in order of execution."""
+    """A function: its ops in order of execution.
+
+    `variables` gives the type of each `tosa.variable` that it sees, and its initial value (as `tosa.const`'s
+    `values`) or None.
+    """
 
     name: str
     inputs: tuple[Value, ...]
     ops: tuple[Op, ...]
     outputs: tuple[Value, ...]
     location: Location | None = None
+    variables: Mapping[str, tuple[TensorType, Any]] = field(default_factory=dict)

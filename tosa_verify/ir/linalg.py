@@ -9,7 +9,7 @@ from typing import Any
 from tosa_verify.errors import Location
 from tosa_verify.ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
 from tosa_verify.ir.graph import Block, Op, Value
-from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.ir.types import ElementType, TensorType, element_type
 
 

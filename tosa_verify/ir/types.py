@@ -5,12 +5,24 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
 # Exponent bits and stored fraction bits.
-FLOAT_FORMATS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52)}
+FLOAT_FORMATS = {
+    "f8E4M3FN": (4, 3),
+    "f8E5M2": (5, 2),
+    "f16": (5, 10),
+    "bf16": (8, 7),
+    "f32": (8, 23),
+    "f64": (11, 52),
+}
+# The floats that numpy lacks, by their names in ml_dtypes. Their values are held as float32.
+_ML_DTYPES = {"bf16": "bfloat16", "f8E4M3FN": "float8_e4m3fn", "f8E5M2": "float8_e5m2"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +30,7 @@ class ElementType:
     """The type of a scalar, or of a tensor's elements.
 
     A `!quant.uniform` type is its storage integer, with the type's whole text in `quantization`.
-    Kind `other` (fp8, complex, i128) is read and compared, never computed with.
+    Kind `other` (complex, i128, other floats) is read and compared, never computed with.
     """
 
     name: str
@@ -35,6 +47,15 @@ class ElementType:
         return self.kind in ("int", "uint")
 
     @property
+    def is_signless(self) -> bool:
+        """Whether `arith` takes it as an integer: `i8` and `index`, but not `ui8`, `si8` or a quantised type."""
+        return self.kind == "int" and self.name != f"si{self.bits}" and not self.quantization
+
+    @property
+    def has_infinity(self) -> bool:
+        return self.is_float and self.name != "f8E4M3FN"
+
+    @property
     def storage(self) -> ElementType:
         """This type without its quantisation parameters, which no op's meaning depends on."""
         return replace(self, quantization=None) if self.quantization else self
@@ -45,6 +66,8 @@ class ElementType:
         if self.is_float:
             exponent, fraction = FLOAT_FORMATS[self.name]
             largest = (2 ** (fraction + 1) - 1) << (2 ** (exponent - 1) - 1 - fraction)
+            if not self.has_infinity:  # the top exponent holds numbers too, but for one NaN
+                largest = (2 ** (fraction + 1) - 2) << (2 ** (exponent - 1) - fraction)
             return -largest, largest
         if self.kind == "uint" or self.bits == 1:
             return 0, (1 << self.bits) - 1
@@ -52,16 +75,50 @@ class ElementType:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The numpy type that holds such values: bool for i1, int8 for i4, int64 for i48, float32 for bf16."""
+        """What holds such values: bool for i1, int8 for i4, int64 for i48, float32 for bf16 and fp8."""
         if self.is_float:
-            return np.dtype(np.float32 if self.name == "bf16" else f"float{self.bits}")
+            return np.dtype(np.float32 if self.name in _ML_DTYPES else f"float{self.bits}")
         if self.bits == 1:
             return np.dtype(np.bool_)
         width = next(bits for bits in (8, 16, 32, 64) if bits >= self.bits)
         return np.dtype(f"{'int' if self.kind == 'int' else 'uint'}{width}")
 
+    @property
+    def packed_dtype(self) -> np.dtype[Any]:
+        """`dtype`, but for bf16 and fp8 the type from ml_dtypes that has their bits."""
+        if self.name not in _ML_DTYPES:
+            return self.dtype
+        import ml_dtypes
+
+        packed: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _ML_DTYPES[self.name]))
+        return packed
+
+    def round(self, values: ArrayLike) -> NDArray[Any]:
+        """Integers or floats rounded once to this float type, ties to even, in an array of `dtype`.
+
+        What overflows a type without infinities becomes NaN.
+        """
+        array = np.asarray(values)
+        with np.errstate(all="ignore"):
+            if self.name in _ML_DTYPES:
+                array = _odd_float32(array).astype(self.packed_dtype)
+            return array.astype(self.dtype, copy=False)
+
     def __str__(self) -> str:
         return self.quantization or self.name
+
+
+def _odd_float32(array: NDArray[Any]) -> NDArray[Any]:
+    """Rounded to odd, after which rounding to a narrower type gives what it would have given at once."""
+    if array.dtype == np.float32:
+        return array
+    if array.dtype.kind in "iu" and array.itemsize == 8:
+        sticky = ((array >> 11) | ((array & 0x7FF) != 0)) << 11
+        array = np.where(np.abs(array.astype(np.float64)) < 2.0**53, array, sticky)
+    exact = array.astype(np.float64)
+    nearest = exact.astype(np.float32)
+    towards_zero = nearest.view(np.uint32) - (np.abs(nearest) > np.abs(exact))
+    return np.asarray(towards_zero | (nearest != exact), np.uint32).view(np.float32)
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tosa_verify.ir import AffineMap, ElementType, Op, Opaque, TensorType, Value
-from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import Array, Attribute, Dense, Number, NumberArray, String
 
 T = TypeVar("T")

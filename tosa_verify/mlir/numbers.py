@@ -34,7 +34,7 @@ def scalar(literal: str, element: ElementType) -> int | float:
             raise ValueError(f"{literal} is not a value of {element}")
         return int(literal == "true")
     if element.is_float and "x" not in literal:
-        return round_float(float(literal), element)
+        return round_float(float(literal), element)  # as MLIR does: to a double first
     if "." in literal:
         raise ValueError(f"{literal} is not a value of {element}")
     value = int(literal, 16 if "x" in literal else 10)
@@ -53,7 +53,7 @@ def wrap(value: int, element: ElementType) -> int:
 
 
 def round_float(value: float, element: ElementType) -> float:
-    return value if value == 0 else float(_round(np.array([value]), element)[0])
+    return value if value == 0 else float(element.round(value))
 
 
 def _literal_range(element: ElementType) -> tuple[int, int]:
@@ -65,19 +65,11 @@ def _literal_range(element: ElementType) -> tuple[int, int]:
     return -(1 << (element.bits - 1)), (1 << element.bits) - 1
 
 
-def _round(doubles: NDArray[Any], element: ElementType) -> NDArray[Any]:
-    """MLIR reads a literal as a double, then rounds that once more, ties to even."""
-    with np.errstate(all="ignore"):
-        if element.name == "bf16":
-            last_place = np.maximum(np.frexp(doubles)[1], -125) - 8
-            doubles = np.ldexp(np.rint(np.ldexp(doubles, -last_place)), last_place)
-        return doubles.astype(element.dtype)
-
-
 def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
     """`bits` is unsigned and at least as wide as `element`."""
-    if element.name == "bf16":
-        return (bits.astype(np.uint32) << 16).view(np.float32)
+    if element.is_float:
+        packed = bits.astype(f"u{element.bits // 8}", copy=False).view(element.packed_dtype)
+        return packed.astype(element.dtype, copy=False)
     if element.bits == 1:
         return np.asarray(bits & 1, np.bool_)
     values = bits.astype(f"u{element.dtype.itemsize}", copy=False).view(element.dtype)
@@ -86,9 +78,11 @@ def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
 
 
 def _to_bits(values: NDArray[Any], element: ElementType) -> NDArray[Any]:
-    bits = np.ascontiguousarray(values, element.dtype).reshape(-1).view(f"u{element.dtype.itemsize}")
-    if element.name == "bf16":
-        return np.asarray(bits >> 16, np.uint16)
+    with np.errstate(invalid="ignore"):
+        packed = (
+            np.ascontiguousarray(values, element.dtype).reshape(-1).astype(element.packed_dtype, copy=False)
+        )
+    bits = packed.view(f"u{packed.itemsize}")
     return np.asarray(bits & ((1 << element.bits) - 1))
 
 
@@ -151,7 +145,7 @@ def _batch(text: str, element: ElementType) -> NDArray[Any]:
     if not _NOT_DECIMAL.search(text):
         try:
             if element.is_float:
-                return _round(np.fromiter(map(float, literals), np.float64), element)
+                return element.round(np.fromiter(map(float, literals), np.float64))
             integers = np.fromiter(map(int, literals), np.int64)
             lowest, highest = _literal_range(element)
             if lowest <= int(integers.min()) and int(integers.max()) <= highest:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Graph, Op, Opaque, Value
-from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, joined
 from tosa_verify.mlir.parse_custom import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser

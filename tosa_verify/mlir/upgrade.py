@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_linalg import UPGRADES, drop_empty_flags, has_one_tensor_output
@@ -11,7 +11,7 @@ from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
 from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, NAMED_LINALG, OLD_NAMES, TERMINATORS
 
 _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history}
-_BROADCASTING = {name for name, signature in SIGNATURES.items() if "broadcast_ranks" in signature.optional}
+_BROADCASTING = {name for name, opdef in OPDEFS.items() if "broadcast_ranks" in opdef.attributes}
 
 _OPS_AFTER_16 = {*FIRST_VERSION, *OLD_NAMES, CONST_SHAPE, "tosa.int_div"} - {"tensor.empty"}
 _ATTRIBUTES_AFTER_16 = {"values", "acc_type", "local_bound", "nan_mode", "min_val", "rounding_mode", "perms"}
@@ -76,7 +76,7 @@ class Upgrade:
             if op.regions and op.name in TERMINATORS:
                 _strip_terminator(draft, TERMINATORS[op.name])
             UPGRADES[op.name](draft)
-        elif op.name in SIGNATURES and op.name.startswith("tosa."):
+        elif op.name in OPDEFS and op.name.startswith("tosa.") and not op.regions:
             if self._ranks_broadcast and op.name in _BROADCASTING and ranks_differ(op):
                 draft.attributes["broadcast_ranks"] = True
             self._tosa.upgrade(draft)

@@ -1,4 +1,4 @@
-"""Brings each era's linalg, tensor and arith ops to the form of `ir.signatures`."""
+"""Brings each era's linalg, tensor and arith ops to the form of `ir.opdefs`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tosa_verify.ir import (
     TensorType,
 )
 from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
-from tosa_verify.ir.signatures import MALFORMED
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import DYNAMIC, UNIT, Array, Attribute
 from tosa_verify.mlir.draft import Draft, affine_maps, each, enum, integer, integers, number, shape_of
 from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, PREDICATES, SEGMENTS

@@ -1,4 +1,4 @@
-"""Brings each era's TOSA ops to the form of `ir.signatures`."""
+"""Brings each era's TOSA ops to the form of `ir.opdefs`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir import ElementType, Op, Opaque, TensorType, Value
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir import numbers
 from tosa_verify.mlir.attributes import (
     DYNAMIC,
@@ -63,12 +63,12 @@ class TosaUpgrade:
 
     def upgrade(self, draft: Draft) -> None:
         name = draft.op.name
-        signature = SIGNATURES[name]
+        opdef = OPDEFS[name]
         for key in tuple(draft.written):
-            if key in _CONVERTERS and (key in signature.required or key in signature.optional):
+            if key in _CONVERTERS and key in opdef.attributes:
                 draft.move(key, _CONVERTERS[key])
         attributes = draft.attributes
-        if "nan_mode" in signature.required:
+        if "nan_mode" in opdef.required:
             attributes.setdefault("nan_mode", "PROPAGATE")
         if not attributes.get("local_bound", True):
             del attributes["local_bound"]
@@ -78,7 +78,7 @@ class TosaUpgrade:
                 del attributes["input_unsigned"]
         if not draft.operands and name != "tosa.const":
             return
-        if "acc_type" in signature.required and "acc_type" not in attributes:
+        if "acc_type" in opdef.required and "acc_type" not in attributes:
             attributes["acc_type"] = default_accumulator(name, element_of(draft.op.results[0]))
         if name in SHAPE_OPERANDS:
             self._shape_operands(draft)
@@ -158,7 +158,7 @@ class TosaUpgrade:
     def _zero_points(self, draft: Draft) -> None:
         fields = ZERO_POINTS[draft.op.name].fields
         given = _take_zero_points(draft, [name for name, _ in fields])
-        if len(draft.operands) == len(SIGNATURES[draft.op.name].operands) - len(fields):
+        if len(draft.operands) == len(OPDEFS[draft.op.name].operands) - len(fields):
             for name, position in fields:
                 element = element_of(draft.op.results[0] if position is None else draft.operands[position])
                 draft.operands.append(self.constant(draft, given.get(name) or _zero(element), element))
@@ -227,7 +227,7 @@ class TosaUpgrade:
     def rescale(self, draft: Draft) -> None:
         self.apply_scale(draft)
         attributes, operands = draft.attributes, draft.operands
-        is_old = len(operands) < len(SIGNATURES["tosa.rescale"].operands)
+        is_old = len(operands) < len(OPDEFS["tosa.rescale"].operands)
         if len(operands) == 1:
             for key, element in (("multiplier", I32 if attributes.get("scale32") else I16), ("shift", I8)):
                 values = draft.take(key, integers)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Block, Graph, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.signatures import MALFORMED, SIGNATURES
+from tosa_verify.ir.opdefs import MALFORMED, OPDEFS
 from tosa_verify.mlir.attributes import (
     ELIDED,
     NOT_CONSTANT,
@@ -111,13 +111,13 @@ def _check_writable(spelling: Spelling) -> None:
 def _is_modelled(spelling: Spelling) -> bool:
     """Whether the op has the operands and attributes that the spellers count on."""
     op = spelling.op
-    signature = SIGNATURES.get(op.name)
-    if signature is None or len(op.results) != 1:
+    opdef = OPDEFS.get(op.name)
+    if opdef is None or len(op.results) != 1 or (op.regions and op.name.startswith("tosa.")):
         return False
     if not op.name.startswith("tosa."):
-        return spelling.pending.keys() >= set(signature.required)
+        return spelling.pending.keys() >= set(opdef.required)
     count = len(op.operands) - list(spelling.attributes.values()).count(NOT_CONSTANT)
-    if count != len(signature.operands) and op.name != "tosa.concat":
+    if count != len(opdef.operands) and op.name != "tosa.concat":
         raise UnsupportedOp(op, f"it cannot be written with {len(op.operands)} operands")
     return True
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tosa_verify.ir import Block, ElementType, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.signatures import check_signature
+from tosa_verify.ir.opdefs import check_declaration
 from tosa_verify.ops.context import LEVEL_8K_RANK, SEMANTICS, Context, Index, Requirement, Setting, Tensor
 from tosa_verify.symbolic.elements import Source, read
 from tosa_verify.symbolic.graphs import DYNAMIC
@@ -24,6 +24,15 @@ def unknown_tensor(source: Source, shape: Sequence[Expr]) -> Tensor:
 
 def scalar(element: ElementType, value: Expr, depth: int = 0) -> Tensor:
     return Tensor((), element, lambda _: value, depth)
+
+
+def _check_known_form(op: Op) -> None:
+    if len(op.results) != 1 or "overflow" in op.attributes:
+        raise UnsupportedOp(op, "this form of the op has no symbolic meaning")
+    for declared in (*(value.type for value in (*op.operands, *op.results)), op.attributes.get("acc_type")):
+        element = declared.element if isinstance(declared, TensorType) else declared
+        if isinstance(element, ElementType) and element.is_float and element.bits == 8:
+            raise UnsupportedOp(op, f"the type {element} is not modelled")
 
 
 def _check_kinds(op: Op) -> None:
@@ -65,7 +74,8 @@ def elaborate(
 ) -> tuple[Tensor, list[Requirement]]:
     """The result of `op` and the conditions under which it is legal. Each may rely on earlier ones."""
     for inner in op.walk():
-        check_signature(inner)
+        check_declaration(inner, setting.spec)
+        _check_known_form(inner)
         if inner.name not in SEMANTICS:
             raise UnsupportedOp(inner, "this op has no symbolic meaning")
         _check_kinds(inner)

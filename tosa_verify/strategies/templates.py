@@ -11,7 +11,7 @@ from typing import Any
 
 from tosa_verify.ir import TensorType, Value, element_type
 from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast
-from tosa_verify.ir.signatures import SIGNATURES
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.ops import SEMANTICS
 from tosa_verify.ops.elaborate import SCALAR_DIALECTS
 from tosa_verify.rules import arith, linalg, tensor, tosa
@@ -70,7 +70,7 @@ def candidate_types(name: str) -> list[Types]:
     if name in ("linalg.index", "tensor.dim", "tosa.apply_scale"):
         return [Types("i32", "i32" if dialect == "tosa" else "index")]
     retypes = short in _CASTS or (dialect == "tosa" and short in _RETYPING)
-    accumulates = name in SIGNATURES and "acc_type" in SIGNATURES[name].required
+    accumulates = name in OPDEFS and "acc_type" in OPDEFS[name].required
     return [
         Types(operand, result, accumulator)
         for operand in known
@@ -124,11 +124,11 @@ class Template:
         if self.short == "const":
             shape = self._sizes("shape", self.pick((1, 2, 3)))
             return tosa.const(self._value("splat", self.types.result), shape, self.types.result)
-        signature, rank = SIGNATURES[self.name], _RANKS.get(self.short) or self.pick((2, 1, 3))
+        signature, rank = OPDEFS[self.name], _RANKS.get(self.short) or self.pick((2, 1, 3))
         names = (
             ["input1", "input2", "input3"][: self.pick((2, 3))]
             if self.short == "concat"
-            else signature.operands
+            else [port.name for port in signature.operands]
         )
         operands = [self._operand(name, rank) for name in names]
         attributes = {name: self._attribute(name, rank) for name in signature.required}
@@ -181,12 +181,12 @@ class Template:
         """The op in the body of an elementwise `linalg.generic`."""
         shape, result = self._sizes("size", 2), self.types.result
         dtypes = {"condition": "i1", **({"shift": "i8"} if self.short == "apply_scale" else {})}
-        signature = SIGNATURES[self.name]
+        signature = OPDEFS[self.name]
         if self.name == "tensor.dim":
             operands = [self._input("source", 3), arith.constant(self.pick(range(3)), "index")]
             size = self.r._op(self.name, operands, element_type(result))
             return linalg.named("fill", [size], tensor.empty(shape, result))
-        names = signature.operands[: 1 if self.short in _DIVISIONS else None]
+        names = [port.name for port in signature.operands[: 1 if self.short in _DIVISIONS else None]]
         inputs = [self.r.tensor(name, shape, dtypes.get(name, self.types.operand)) for name in names]
 
         def body(*arguments: Tensor) -> Tensor:

@@ -1,0 +1,211 @@
+"""What the declaration of an op consists of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from tosa_verify.ir.graph import Op, Value
+from tosa_verify.ir.types import ElementType
+
+
+class Form(Enum):
+    TENSOR = "a tensor"
+    SCALAR = "a scalar"
+    MAPPED = "a scalar, or a tensor of the shape that the op's other values have"
+    EITHER = "a scalar or a tensor"
+
+
+class Elements(Enum):
+    """The element types that a type variable may stand for."""
+
+    ANY = "any type"
+    FLOAT = "a float"
+    INTEGER = "an integer"
+    SIGNLESS = "a signless integer or an index"
+    FIXED_WIDTH = "a signless integer"
+    BITS = "a float or a signless integer"
+    BOOL = "i1"
+    I8 = "i8"
+    INDEX = "an index"
+
+    def admits(self, element: ElementType) -> bool:
+        return _ADMITS[self](element)
+
+
+_ADMITS: dict[Elements, Callable[[ElementType], bool]] = {
+    Elements.ANY: lambda element: True,
+    Elements.FLOAT: lambda element: element.is_float,
+    Elements.INTEGER: lambda element: element.is_integer,
+    Elements.SIGNLESS: lambda element: element.is_signless,
+    Elements.FIXED_WIDTH: lambda element: element.is_signless and element.name != "index",
+    Elements.BITS: lambda element: element.is_float or (element.is_signless and element.name != "index"),
+    Elements.BOOL: lambda element: element.name == "i1",
+    Elements.I8: lambda element: element.name == "i8",
+    Elements.INDEX: lambda element: element.name == "index",
+}
+
+
+class Port(NamedTuple):
+    """An operand or a result. Ports with one `variable` have one element type; None ties it to no other.
+
+    `ranks` are the lowest and the highest, None for no limit. A `single` tensor has one element. A `variadic`
+    port is the last, and stands for any number of values.
+    """
+
+    name: str
+    form: Form
+    variable: str | None
+    elements: Elements
+    ranks: tuple[int, int | None] = (0, None)
+    single: bool = False
+    variadic: bool = False
+
+
+class AttributeKind(Enum):
+    """In a rule, a formula may stand for any number."""
+
+    BOOL = "a boolean"
+    INTEGER = "an integer"
+    NUMBER = "a number"
+    INTEGERS = "a list of integers"
+    SIZES = "a list of integers, some left open"  # by None
+    GROUPS = "a list of lists of axes"
+    ELEMENTS = "a number or an array"
+    TYPE = "an element type"
+    STRING = "a string"
+    ENUM = "one of its cases"
+    ENUMS = "a list of its cases"
+    MAPS = "a list of affine maps"
+
+
+class Attribute(NamedTuple):
+    """A list has `length` entries, or `per_axis` for each axis of the first operand, where either is given.
+
+    A TYPE is the `variable` of the op's table.
+    """
+
+    kind: AttributeKind
+    required: bool = True
+    cases: tuple[str, ...] = ()
+    length: int | None = None
+    per_axis: int | None = None
+    variable: str | None = None
+
+    @property
+    def optional(self) -> Attribute:
+        return self._replace(required=False)
+
+
+class Table(NamedTuple):
+    """The element types that the specification lists: each row names a type for each of `variables`.
+
+    `tolerated` rows are those of earlier editions. A table that is not `binding` is no limit at all.
+    """
+
+    variables: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    tolerated: tuple[tuple[str, ...], ...]
+    binding: bool
+
+
+class Traits(NamedTuple):
+    """See OpDef. None has a default, since each wrong one allows a wrong proof."""
+
+    pure: bool
+    shaped_by_type: bool
+    makes_infinities: bool
+    tells_zeros_apart: bool
+    reduces: bool
+    inexact: bool
+
+
+class OpDef(NamedTuple):
+    """All that is known of an op but its meaning. Traits are of the op itself, not of the ops in its regions."""
+
+    name: str
+    operands: tuple[Port, ...]
+    results: tuple[Port, ...]
+    attributes: Mapping[str, Attribute]
+    regions: tuple[str, ...]
+    table: Table | None
+    type_rule: Callable[[Op], None] | None  # raises for what the ports cannot say
+    pure: bool  # it ends, and has no effect but its results
+    shaped_by_type: bool  # its declared shape does not follow from its operands and attributes
+    makes_infinities: bool  # or NaN, although no operand holds one and nothing overflows
+    tells_zeros_apart: bool  # the sign of an operand's zero may change more than the sign of a result's zero
+    reduces: bool  # an element may combine a number of elements that depends on sizes
+    inexact: bool  # it may be further from the true value than one rounding
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The names of the attributes that it always has."""
+        return tuple(name for name, attribute in self.attributes.items() if attribute.required)
+
+    def ports(self, op: Op) -> Iterator[tuple[Port, Value]]:
+        """Each operand and then each result of an op that has the right number of them, with its port."""
+        for ports, values in ((self.operands, op.operands), (self.results, op.results)):
+            for position, value in enumerate(values):
+                yield ports[min(position, len(ports) - 1)], value
+
+
+PLAIN = Traits(
+    pure=True,
+    shaped_by_type=False,
+    makes_infinities=False,
+    tells_zeros_apart=False,
+    reduces=False,
+    inexact=False,
+)
+SHAPED_BY_TYPE = PLAIN._replace(shaped_by_type=True)
+REDUCES = PLAIN._replace(reduces=True)
+EFFECT = PLAIN._replace(pure=False)
+INEXACT = PLAIN._replace(inexact=True)
+INEXACT_PARTIAL = INEXACT._replace(makes_infinities=True)
+INEXACT_WITH_POLE = INEXACT_PARTIAL._replace(tells_zeros_apart=True)
+
+BOOL = Attribute(AttributeKind.BOOL)
+INTEGER = Attribute(AttributeKind.INTEGER)
+NUMBER = Attribute(AttributeKind.NUMBER)
+STRING = Attribute(AttributeKind.STRING)
+ELEMENTS = Attribute(AttributeKind.ELEMENTS)
+SIZES = Attribute(AttributeKind.SIZES)
+
+
+def enum(cases: str) -> Attribute:
+    return Attribute(AttributeKind.ENUM, cases=tuple(cases.split()))
+
+
+def tensor(
+    name: str, variable: str | None, elements: Elements = Elements.ANY, *, rank: int | None = None
+) -> Port:
+    return Port(name, Form.TENSOR, variable, elements, (rank or 0, rank))
+
+
+def scalar(name: str, variable: str | None, elements: Elements = Elements.ANY) -> Port:
+    return Port(name, Form.SCALAR, variable, elements)
+
+
+def variadic(port: Port) -> Port:
+    return port._replace(variadic=True)
+
+
+def declare(
+    dialect: str,
+    names: str,
+    operands: Sequence[Port],
+    results: Sequence[Port],
+    traits: Traits,
+    table: Table | None = None,
+    /,
+    *,
+    regions: tuple[str, ...] = (),
+    rule: Callable[[Op], None] | None = None,
+    **attributes: Attribute,
+) -> list[OpDef]:
+    ports = tuple(operands), tuple(results)
+    return [
+        OpDef(f"{dialect}.{name}", *ports, attributes, regions, table, rule, *traits)
+        for name in names.split()
+    ]
