@@ -116,9 +116,7 @@ def _callees(source: Graph, functions: Collection[str]) -> set[str] | None:
         name = "".join([*scope[:2], symbol[1:]])
         if op.name == "func.call" and symbol[:1] == "@" and symbol[1:].isidentifier() and name in functions:
             callees.add(name)
-        elif (op.name not in OPDEFS and not is_pure(op)) or any(
-            "@" in text for text in _opaque_texts(op)
-        ):
+        elif (op.name not in OPDEFS and not is_pure(op)) or any("@" in text for text in _opaque_texts(op)):
             return None
     return callees
 
