@@ -4,6 +4,9 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+# The saved cases there are samples of faults, not tests.
+collect_ignore = ["data"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.cli.samples import HEADER, reversal
+from tosa_verify import prove, save_counterexample
 
 
 @pytest.fixture
@@ -45,6 +46,17 @@ def test_other_folders_are_named_in_the_configuration(project):
     project.runpytest_subprocess("--co", "-o", "tosa_verify_folders=rules").stdout.fnmatch_lines(
         ["*3 tests*"]
     )
+
+
+def test_a_saved_case_is_an_item_that_passes_once_its_rule_is_mended(project):
+    (result,) = (each for each in prove(project.path / "proofs/mine.py") if each.name == "a/wrong")
+    save_counterexample(result.counterexample, project.path / "faults/wrong")
+    project.makefile(".json", **{"faults/other/case": "{}"})
+    done = project.runpytest_subprocess("faults")
+    done.assert_outcomes(failed=1)
+    done.stdout.fnmatch_lines(["*saved case wrong*", "*but should be*"])
+    project.makepyfile(**{"proofs/mine": HEADER + reversal("a/wrong", 2)})
+    project.runpytest_subprocess().assert_outcomes(passed=2)
 
 
 def test_an_unrelated_project_is_left_alone(pytester):

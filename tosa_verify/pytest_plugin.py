@@ -1,4 +1,4 @@
-"""Makes each rule in a proofs folder a pytest item.
+"""Makes a pytest item of each rule in a proofs folder, and of each saved counterexample.
 
 pytest loads this file in every project, so the prover is imported only once a rule file is found.
 """
@@ -44,7 +44,16 @@ def _is_rule_file(path: Path, config: pytest.Config) -> bool:
     return _holds_rules(folders[-1], config)
 
 
+def _is_saved_case(path: Path) -> bool:
+    """By its neighbour, so that a damaged manifest fails and another project's file is left alone."""
+    if path.name != "case.json" or not path.with_name("before.mlir").exists():
+        return False
+    return not (path.parent.name == "segment" and (path.parent.parent / path.name).exists())
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if _is_saved_case(file_path):
+        return _CaseFile.from_parent(parent, path=file_path)
     # For a file that is named on the command line, pytest calls the hook below.
     return None if parent.session.isinitpath(file_path) else _collector(file_path, parent)
 
@@ -57,6 +66,40 @@ def _collector(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     return _RuleFile.from_parent(parent, path=path) if _is_rule_file(path, parent.config) else None
 
 
+def _timeout(config: pytest.Config) -> float:
+    text = config.getini("tosa_verify_timeout")
+    try:
+        return float(text)
+    except ValueError:
+        from tosa_verify.errors import InputError
+
+        raise InputError(f"tosa_verify_timeout must be a number of seconds, not {text!r}") from None
+
+
+class _CaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield _CaseItem.from_parent(self, name="replay")
+
+
+class _CaseItem(pytest.Item):
+    def runtest(self) -> None:
+        from tosa_verify.errors import InputError
+        from tosa_verify.regression.replaying import replay
+        from tosa_verify.report.text import counterexample_lines
+        from tosa_verify.report.wording import printable_lines
+
+        try:
+            found = replay(self.path.parent)
+            failure = counterexample_lines(found) if found else []
+        except InputError as error:
+            failure = printable_lines(str(error))
+        if failure:
+            pytest.fail("\n".join(failure), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"saved case {self.path.parent.name}"
+
+
 class _RuleFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from tosa_verify.errors import InputError
@@ -64,7 +107,7 @@ class _RuleFile(pytest.File):
         from tosa_verify.rules.loading import rules_in_file
 
         try:
-            rules = rules_in_file(self.path)
+            rules = rules_in_file(self.path, _timeout(self.config))
         except InputError as error:
             raise self.CollectError("\n".join(printable_lines(str(error)))) from None
         for rule in rules:
@@ -86,16 +129,10 @@ class _RuleItem(pytest.Item):
         from tosa_verify.report.wording import printable_lines
         from tosa_verify.rules.proving import prove
 
-        spec, solver, timeout = (
-            self.config.getini(f"tosa_verify_{key}") for key in ("spec", "solver", "timeout")
-        )
-        try:
-            seconds = float(timeout)
-        except ValueError:
-            return f"tosa_verify_timeout must be a number of seconds, not {timeout!r}"
+        spec, solver = (self.config.getini(f"tosa_verify_{key}") for key in ("spec", "solver"))
         jobs = 1 if hasattr(self.config, "workerinput") else None  # xdist fills the cores by itself
         try:
-            report = prove(self._rule, spec=spec, solver=solver, timeout=seconds, jobs=jobs)
+            report = prove(self._rule, spec=spec, solver=solver, timeout=_timeout(self.config), jobs=jobs)
         except InputError as error:
             return "\n".join(printable_lines(str(error)))
         if report.interrupted:

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import math
 import shutil
@@ -155,6 +156,12 @@ def test_a_released_case_still_replays():
         ("case.json", b'"format_version": 1', b'"format_version": 2', "upgrade"),
         ("case.json", b"input_0", b"../input_0", "outside its folder"),
         ("case.json", b'"1.0"', b'"9"', "unknown spec version"),
+        ("case.json", b'"seed": 9', b'"seed": ' + b"9" * 400, r"inputs\[0\].seed is a number of more than"),
+        ("case.json", b'"-inf"\n', b"9" * 400, r"palette\[0\] is a number of more than"),
+        ("case.json", b'"f32"', b'"f33"', "unknown element type 'f33'"),
+        ("case.json", b'"f32"', b'"f16"', "not those of before.mlir"),
+        ("case.json", b" 2,\n        1,", b" -2, 1,", "a shape that no tensor can have"),
+        ("case.json", b" 2,\n        1,", b" 3, 1,", "input_0.npy does not have the shape"),
         ("input_0.npy", b"NUMPY", b"NIMPY", "input_0.npy"),
         ("before.mlir", b"stride = array<i64: ", b"stride = array<i64: -", "source is invalid"),
         ("after.mlir", b"func.func", b"func.func (", "after.mlir:2"),
@@ -165,3 +172,17 @@ def test_a_damaged_case_is_an_error_and_no_pass(case, file, old, new, words):
     (case / file).write_bytes((case / file).read_bytes().replace(old, new))
     with pytest.raises(InputError, match=words):
         replay(case)
+
+
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), InputError("cannot be written")])
+def test_a_failed_save_leaves_no_folder(checked, tmp_path, monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    result = checked(reversing(0), reversing(1))
+    monkeypatch.setattr(np, "save", fail)
+    with pytest.raises(InputError):
+        save_counterexample(result.counterexample, tmp_path / "new/case")
+    with contextlib.suppress(InputError):
+        list(save_report(Report([result]), tmp_path / "new/faults"))
+    assert not (tmp_path / "new").exists()

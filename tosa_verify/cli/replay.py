@@ -20,10 +20,15 @@ from tosa_verify.report.wording import counted, printable
 @click.command(short_help="Run saved counterexamples again, without a solver.")
 @click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
 @click.option("--after", metavar="FILE.mlir", help="Try this program in place of the saved after.mlir.")
+@click.option("--rule", metavar="FILE.py", help="Where a case's rule is, if it has moved.")
 @options.output_format
 @options.junit
-def replay(folders: tuple[Path, ...], after: str | None, format: str, junit: Path | None) -> int:
+def replay(
+    folders: tuple[Path, ...], after: str | None, rule: str | None, format: str, junit: Path | None
+) -> int:
     """Runs the counterexamples that --save wrote. Exits with 1 if a fault still shows, and with 0 if none does.
+
+    The counterexample of a rule is put to the rule as it is now, which runs the rule's file.
 
     \b
       tosa-verify replay faults
@@ -42,7 +47,7 @@ def replay(folders: tuple[Path, ...], after: str | None, format: str, junit: Pat
     for case in cases:
         start, found, reason = time.perf_counter(), None, None
         try:
-            found = tosa_verify.replay(case, after)
+            found = tosa_verify.replay(case, after, rule=rule)
             status, outcome = (1, "fails") if found else (0, "passes")
         except InputError as error:
             complain(error)

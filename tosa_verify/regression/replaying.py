@@ -3,28 +3,52 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, infer_shapes
-from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
+from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
 from tosa_verify.prover.differences import DENSE_LIMIT, Runner, sample_points
-from tosa_verify.prover.replay import producer, signature_mismatch
+from tosa_verify.prover.replay import element_of, producer, signature_mismatch
+from tosa_verify.prover.replay import replay as search
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.running import UnsupportedProgram, _load
+from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
+from tosa_verify.symbolic.graphs import instantiate
+
+if TYPE_CHECKING:
+    from tosa_verify.rules.loading import Selector
 
 
-def replay(folder: str | Path, after: str | Path | None = None) -> Counterexample | None:
+def replay(
+    folder: str | Path, after: str | Path | None = None, *, rule: Selector | None = None
+) -> Counterexample | None:
     """The fault that a saved counterexample's inputs show now, or None. That is a test, not a proof.
 
-    `after` is an MLIR file to try in place of the saved one, such as the output of a mended compiler.
+    A rule's counterexample is put to the rule as it is now; `rule` is that rule or its file, where the case
+    cannot find it. `after` is an MLIR file to try in place of the saved one, such as a mended compiler's output.
     """
+    if after is not None and rule is not None:
+        raise InputError("replay a case against a program or against a rule, not both")
     folder = Path(folder)
-    return replay_manifest(load_manifest(folder), folder, after)
+    manifest = load_manifest(folder)
+    finds_rule = manifest.rule is not None and (manifest.rule.catalogue or manifest.rule.file)
+    if rule is None and (after is not None or not finds_rule):
+        return replay_manifest(manifest, folder, after)
+    from tosa_verify.regression.against_rule import problems_now
+
+    inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
+    faults = (_rule_fault(manifest, problem, inputs) for problem in problems_now(manifest, folder, rule))
+    return next(filter(None, faults), None)
 
 
 def replay_manifest(
@@ -32,13 +56,49 @@ def replay_manifest(
 ) -> Counterexample | None:
     source = _function(folder / BEFORE, manifest.function)
     target = _function(folder / AFTER if after is None else after, manifest.function)
+    if not _has_saved_types(source, manifest):
+        raise InputError(f"{folder / MANIFEST} is damaged: its inputs are not those of {BEFORE}")
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
-    try:
+    with _explaining("the saved source"):
         return _fault(manifest, Reproducer(source, target, inputs, manifest.spec))
+
+
+@contextmanager
+def _explaining(source: str) -> Iterator[None]:
+    try:
+        yield
     except UnsupportedOp as fault:
         raise UnsupportedProgram(f"cannot replay {fault}", fault.op.location) from None
     except OpFault as fault:
-        raise InputError(f"the saved source is invalid: {fault}", fault.op.location) from None
+        raise InputError(f"{source} is invalid: {fault}", fault.op.location) from None
+
+
+def _has_saved_types(source: Graph, manifest: Manifest) -> bool:
+    return [element_of(value.type).name for value in source.inputs] == [i.element for i in manifest.inputs]
+
+
+def _rule_fault(manifest: Manifest, problem: Problem, inputs: tuple[Any, ...]) -> Counterexample | None:
+    saved = manifest.counterexample
+    at = Evaluator(saved.parameters)
+    try:
+        shapes = [tuple(map(at, shape)) for shape in problem.shapes]
+        source, target = (instantiate(graph, saved.parameters) for graph in (problem.source, problem.target))
+    except Unevaluable:
+        return search(problem, saved.parameters)  # which tells the source's fault from the replacement's
+    fits = shapes == [tensor.shape for tensor in inputs] and _has_saved_types(source, manifest)
+    with _explaining("at the saved parameters and inputs, the rule's source"):
+        if fits and (not problem.assume_finite or all(map(_is_finite, inputs))):
+            return _fault(manifest, Reproducer(source, target, inputs, problem.spec), problem)
+        infer_shapes(source, shapes, problem.spec, skip_unsupported=True)
+    found = search(problem, saved.parameters)  # the rule has other inputs now, so these are made up
+    return found and replace(found, case=saved.case)
+
+
+def _is_finite(tensor: Any) -> bool:
+    values = (
+        tensor.values if isinstance(tensor, Dense) else [*(tensor.palette or ()), *tensor.planted.values()]
+    )
+    return bool(np.isfinite(np.asarray(values, float)).all())
 
 
 def _function(file: str | Path, name: str) -> Graph:
@@ -59,10 +119,13 @@ def _tensor(folder: Path, saved: Input) -> Any:
         return saved.pattern()
     if Path(saved.file).name != saved.file:
         raise InputError(f"{folder / MANIFEST} names a file outside its folder: {saved.file}")
-    return Dense(_load(folder / saved.file))
+    values = _load(folder / saved.file)
+    if (values.shape, values.dtype) != (saved.shape, element_type(saved.element).dtype):
+        raise InputError(f"{folder / saved.file} does not have the shape and type that {MANIFEST} gives it")
+    return Dense(values)
 
 
-def _fault(manifest: Manifest, case: Reproducer) -> Counterexample | None:
+def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None) -> Counterexample | None:
     saved, source, target = manifest.counterexample, case.source, case.target
 
     def found(kind: Any, message: str, op: Op | None = None, **element: Any) -> Counterexample:

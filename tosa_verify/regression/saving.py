@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,23 @@ from tosa_verify.errors import InputError
 from tosa_verify.executor import execute, infer_shapes
 from tosa_verify.ir import Graph, OpFault
 from tosa_verify.prover.differences import DENSE_LIMIT
-from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, SEGMENT, Input, Manifest
+from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, SEGMENT, Input, Manifest, SavedRule
 from tosa_verify.regression.programs import as_mlir
 from tosa_verify.regression.replaying import replay_manifest
 from tosa_verify.report import records
 from tosa_verify.report.files import writing
-from tosa_verify.results import Counterexample, Report, Reproducer
+from tosa_verify.results import Counterexample, Report, Reproducer, Result
+from tosa_verify.rules.origin import Home, RuleReproducer
+
+
+def _saved_rule(case: Reproducer, folder: Path) -> SavedRule | None:
+    if not isinstance(case, RuleReproducer):
+        return None
+    file = case.home and case.home.file
+    paths = [os.path.relpath(file, start.resolve()) if file else None for start in (folder, Path.cwd())]
+    return SavedRule(
+        case.rule, case.arguments, case.home == Home(), paths[0], paths[1], case.assume_finite, case.floats
+    )
 
 
 class _Writer:
@@ -68,7 +80,7 @@ class _Writer:
         manifest = Manifest(case.source.name, case.spec, found, inputs, expected, actual, llvm)
         if isinstance(after, str):
             manifest = self.confirmed(manifest)
-        manifest = replace(manifest, notes=tuple(self.notes))
+        manifest = replace(manifest, notes=tuple(self.notes), rule=_saved_rule(case, self.folder))
         self.file(MANIFEST, records.dumps(**records.plain(manifest)) + "\n")
         return manifest
 
@@ -82,10 +94,22 @@ class _Writer:
         return manifest
 
 
+@contextmanager
+def _kept_only_if_used(folder: Path) -> Iterator[None]:
+    """Afterwards removes `folder` and those above it, where they are new and empty."""
+    new = [place for place in (folder, *folder.parents) if not os.path.lexists(place)]
+    try:
+        yield
+    finally:
+        for place in new:
+            with suppress(OSError):
+                place.rmdir()
+
+
 def _save(found: Counterexample, folder: Path) -> Manifest:
     if found.reproducer is None:
         raise InputError("this counterexample comes without its programs, so there is nothing to save")
-    with writing(folder):
+    with writing(folder), _kept_only_if_used(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty, and nothing is overwritten")
@@ -115,23 +139,25 @@ def _new_folder(parent: Path, name: str) -> Path:
     return folder
 
 
+def _save_result(result: Result, folder: Path) -> Iterator[str]:
+    for found, place in ((result.counterexample, folder), (result.local_counterexample, folder / SEGMENT)):
+        if found is not None:
+            try:
+                yield "; ".join([f"saved {place}", *_save(found, place).notes])
+            except InputError as error:
+                if isinstance(error.__context__, OSError):
+                    raise
+                yield f"did not save {place}: {error}"
+
+
 def save_report(report: Report, parent: Path) -> Iterator[str]:
     """Saves each result's counterexamples in a new folder of `parent`, and says what became of them."""
-    for result in report:
-        if not (result.counterexample or result.local_counterexample):
-            continue
-        folder = _new_folder(parent, result.name)
-        for found, place in (
-            (result.counterexample, folder),
-            (result.local_counterexample, folder / SEGMENT),
-        ):
-            if found is not None:
+    with _kept_only_if_used(parent):
+        for result in report:
+            if result.counterexample or result.local_counterexample:
+                folder = _new_folder(parent, result.name)
                 try:
-                    yield "; ".join([f"saved {place}", *_save(found, place).notes])
-                except InputError as error:
-                    if isinstance(error.__context__, OSError):
-                        raise
-                    yield f"did not save {place}: {error}"
-        for place in (folder / SEGMENT, folder):
-            with suppress(OSError):
-                place.rmdir()  # only if it is empty
+                    yield from _save_result(result, folder)
+                finally:
+                    with suppress(OSError):
+                        folder.rmdir()  # only if it is empty

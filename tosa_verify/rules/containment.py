@@ -12,6 +12,7 @@ from typing import NoReturn
 
 # Imports take time too, so a short limit meant for the solver must not stop a sound file.
 _LEAST_SECONDS = 5.0
+_MOST_SECONDS = 1e6
 _REPEAT_SECONDS = 0.1
 
 
@@ -50,7 +51,7 @@ def contained(timeout: float) -> Iterator[None]:
 
     os._exit = exit_by_exception
     try:
-        with _time_limit(max(timeout, _LEAST_SECONDS)):
+        with _time_limit(min(max(_LEAST_SECONDS, timeout), _MOST_SECONDS)):
             yield
     finally:
         os._exit = real_exit

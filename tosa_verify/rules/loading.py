@@ -18,7 +18,7 @@ from tosa_verify.rules.branching import watching
 from tosa_verify.rules.containment import Overdue, contained
 from tosa_verify.rules.origin import CATALOGUE
 from tosa_verify.rules.rule import Rule, blame, recording
-from tosa_verify.smt.options import DEFAULT_TIMEOUT
+from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 
 Selector = str | Path | Rule
 
@@ -138,6 +138,7 @@ def load_rules(*selectors: Selector, timeout: float = DEFAULT_TIMEOUT) -> list[R
 
     Without any, the whole catalogue. `timeout` is in seconds, for running each file.
     """
+    Options.checked(timeout, "z3", None)
     loaded: dict[Path, list[Rule]] = {}
     chosen = [rule for selector in selectors for rule in _select(selector, loaded, timeout)]
     return _distinct(chosen) if selectors else list(_catalogue())

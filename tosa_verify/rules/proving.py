@@ -138,7 +138,6 @@ def prove(
     """
     Spec(spec)
     settings = spec, assume_finite, checked_floats(floats)
-    Options.checked(timeout, solver, None)
     chosen, built, results = load_rules(*rules, timeout=timeout), {}, {}
     for rule in chosen:
         try:
