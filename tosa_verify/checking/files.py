@@ -177,20 +177,22 @@ def check(
     workers = Workers(jobs, timeout, progress)
     try:
         files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
-    except KeyboardInterrupt:
-        return Report([Result(str(before), "unknown", reason="interrupted", spec=spec)], spec, True)
+        if opt is not None and after is None:
+            from tosa_verify.checking.compiling import Compiler
+
+            compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
+            items = compiler.pairs(*files[0], spec)
+            workers.interrupted = compiler.interrupted
+        elif opt is not None and [name for name, _ in files] == [shown_name(before), shown_name(after or "")]:
+            raise InputError(
+                f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
+            )
+        else:
+            items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
+    except KeyboardInterrupt:  # before any function had a name
+        return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)
     # Lines are quoted from what the compiler wrote, and from any text that is in no file.
     listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}
-    if opt is not None and after is None:
-        from tosa_verify.checking.compiling import Compiler
-
-        compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
-        items = compiler.pairs(*files[0], spec)
-        workers.interrupted = compiler.interrupted
-    elif opt is not None and [name for name, _ in files] == [shown_name(before), shown_name(after or "")]:
-        raise InputError(f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text")
-    else:
-        items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
     judge = partial(check_function, spec=edition, options=options, assume_finite=assume_finite, floats=floats)
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
     pairs = [item for item in items if isinstance(item, Pair)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
 
@@ -42,5 +43,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if stopped_by:
         print("tosa-verify: interrupted", file=sys.stderr)
+        status = 128 + stopped_by
+    if sys.argv[1:2] == ["check"]:
+        # Taking the interpreter apart is a tenth of a small check, and no user's code can need it here.
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
     gc.freeze()  # spares the collections at exit
-    sys.exit(128 + stopped_by if stopped_by else status)
+    sys.exit(status)

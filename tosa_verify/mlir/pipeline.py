@@ -14,13 +14,12 @@ _WITH_VALUE = (
     "|mlir-print-elementsattrs-with-hex-if-larger|mlir-pass-pipeline-crash-reproducer"
     "|mlir-print-ir-after|mlir-print-ir-before|mlir-print-ir-tree-dir|mlir-diagnostic-verbosity-level"
 )
-_TAKES_VALUE = re.compile(_WITH_VALUE)
-_OPTION = re.compile(
+_OPTION = (
     rf"{_WITH_VALUE}|mlir-.*|allow-unregistered-dialect|verify-(?:each|diagnostics|roundtrip)"
     r"|split-input-file|no-implicit-module|dump-pass-pipeline|emit-bytecode.*|color|debug|stats"
     r"|disable-(?:auto-upgrade-debug-info|i2p-p2i-opt|symbolication)|remarks?-.*"
 )
-_PIPELINE_TOKEN = re.compile(r"""\s*+("[^"]*+"|'[^']*+'|[^\s(){},"']++|\S)""")
+_PIPELINE_TOKEN = r"""\s*+("[^"]*+"|'[^']*+'|[^\s(){},"']++|\S)"""
 
 
 def pipeline_flags(pass_name: str, llvm: int) -> list[str]:
@@ -35,7 +34,7 @@ def dialect_flags(flags: Sequence[str]) -> list[str]:
     for flag, following in zip(flags, [*flags[1:], ""], strict=False):
         name, equals, _ = flag.lstrip("-").partition("=")
         if name in ("allow-unregistered-dialect", "load-dialect-plugin", "irdl-file"):
-            needed += [flag] if equals or not _TAKES_VALUE.fullmatch(name) else [flag, following]
+            needed += [flag] if equals or not re.fullmatch(_WITH_VALUE, name) else [flag, following]
     return needed
 
 
@@ -47,14 +46,14 @@ def split_pipeline(flags: Sequence[str]) -> list[list[str]]:
     for flag in remaining:
         name, equals, value = flag.lstrip("-").partition("=")
         words = [flag]
-        if not equals and _TAKES_VALUE.fullmatch(name):
+        if not equals and re.fullmatch(_WITH_VALUE, name):
             value = next(remaining, "")
             words.append(value)
         if not flag.startswith("-"):  # the value of an option that is not listed above
             options.append(flag)
         elif name in ("pass-pipeline", "p"):
             passes += [f"--pass-pipeline={single}" for single in _single_passes(value)]
-        elif not name or _OPTION.fullmatch(name):
+        elif not name or re.fullmatch(_OPTION, name):
             options += words
         else:
             passes.append(flag)
@@ -65,7 +64,7 @@ def _single_passes(pipeline: str) -> Iterator[str]:
     """`a(b, c(d))` gives `a(b)` and `a(c(d))`."""
     anchors: list[str] = []
     start = braces = 0
-    for found in _PIPELINE_TOKEN.finditer(pipeline + ","):
+    for found in re.finditer(_PIPELINE_TOKEN, pipeline + ","):
         mark = found[1]
         braces += (mark == "{") - (mark == "}")
         if braces or mark not in ("(", ")", ","):
