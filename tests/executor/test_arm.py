@@ -19,6 +19,7 @@ from tosa_verify.running import run
 
 # Spec 1.0 has no fully_connected, and apply_scale is only a step in LLVM's lowering.
 OPS = {name[5:] for name in EXECUTED_OPS if name.startswith("tosa.")} - {"fully_connected", "apply_scale"}
+OPS -= {"cond_if", "while_loop", "variable_read", "variable_write", "fft2d", "rfft2d"}
 
 
 @pytest.fixture(scope="module")

@@ -45,8 +45,8 @@ def result_shape(builder, spec=SPEC, **options):
     return builder.shapes(spec, **options)[builder.graph().outputs[0]]
 
 
-def test_every_executed_op_is_declared():
-    assert set(OPDEFS) >= EXECUTED_OPS
+def test_every_declared_op_is_executed():
+    assert set(OPDEFS) == EXECUTED_OPS
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,7 @@ def test_every_executed_op_is_declared():
         (transposed(out_shape=(None, 11, 10, 4)), SPEC, "the computed shape [1, 10, 10, 4]"),
         (transposed(stride=(8193, 1)), LEVEL, "stride_y <= 8192"),
         (unary("identity", sizes=(1,) * 7), LEVEL, "rank <= 6"),
+        (unary("identity", sizes=(2**29,)), LEVEL, "size in bytes <= 2147483647 at level 8K"),
         (unary("identity", sizes=(0, 2)), SPEC, "every size >= 1"),
         (unary("identity", result="i16"), SPEC, "one element type"),
         (
@@ -103,7 +104,8 @@ def test_a_broken_condition_is_named_with_its_numbers(builder, spec, reason):
     ("builder", "spec", "shape"),
     [
         (convolution(size=2**40, pad=(8193, 0, 0, 0)), SPEC, (1, 2**40 + 8191, 2**40 - 2, 4)),
-        (convolution(size=2**40, pad=(8192, 0, 0, 0)), LEVEL, (1, 2**40 + 8190, 2**40 - 2, 4)),
+        (convolution(size=2**11, pad=(8192, 0, 0, 0)), LEVEL, (1, 2**11 + 8190, 2**11 - 2, 4)),
+        (unary("identity", "i8", (2**31 - 1,)), LEVEL, (2**31 - 1,)),
         (convolution(stride=(2, 1)), Spec(extensions=("inexact-division",)), (1, 3, 6, 4)),
         (transposed(stride=(2, 2), out_pad=(1, 2, 0, 0)), SPEC, (1, 20, 17, 4)),
         (transposed(stride=(2, 2), out_pad=(1, 2, 0, 0)), OLD, (1, 14, 17, 4)),
@@ -123,7 +125,7 @@ def test_shapes(builder, spec, shape):
         unary("identity", fused="relu"),
         unary("custom"),
         unary("abs", "ui8"),
-        unary("identity", "f8E5M2"),
+        unary("identity", "f4E2M1FN"),
         unary("reduce_max", axis=0, nan_mode="SOMETIMES"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 
 from tests.executor.programs import SPEC, Builder, function, patterns
 from tosa_verify.errors import InputError
-from tosa_verify.executor import Dense, TooLarge, UndefinedResult, execute, probe, probing, trace
+from tosa_verify.executor import Dense, Pattern, TooLarge, UndefinedResult, execute, probe, probing, trace
 from tosa_verify.ir import Spec, element_type
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -210,3 +210,40 @@ def test_a_tensor_beyond_the_limit_is_refused():
 def test_an_input_must_fit_its_type():
     with pytest.raises(InputError, match="holds i4, but its values span 1 to 8"):
         apply("identity", "i4", [1, 8])
+
+
+def test_arith_orders_the_zeros():
+    pairs = [0.0, -0.0, -0.0, 0.0], [-0.0, 0.0, -0.0, 0.0]
+    assert np.signbit(apply("arith.maximumf", "f32", *pairs)).tolist() == [False, False, True, False]
+    assert np.signbit(apply("arith.minimumf", "f32", *pairs)).tolist() == [True, True, True, False]
+
+
+def test_the_count_of_an_average_is_not_rounded():
+    b = Builder()
+    operands = b.input("f16", 1, 256, 256, 1), b.const("f16", 0), b.const("f16", 0)
+    b.op(
+        "avg_pool2d", *operands, kernel=(256, 256), stride=(1, 1), pad=(0,) * 4, acc_type=element_type("f32")
+    )
+    assert b.run(np.ones(2**16)).item() == 1
+
+
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_unsigned_types_keep_their_order(bits):
+    top = 2**bits - 1
+    bounds = {"min_val": 2, "max_val": top - 1, "nan_mode": "PROPAGATE"}
+    assert apply("clamp", f"ui{bits}", [0, 5, top], **bounds) == [2, 5, top - 1]
+    assert apply("builtin.unrealized_conversion_cast", f"ui{bits}", [top], result=f"i{bits}") == [-1]
+    assert Pattern(element_type(f"ui{bits}"), (1,), 0, (-1,)).array().item() == top
+
+
+def test_fp8_rounds_and_overflows_without_saturating():
+    np.testing.assert_array_equal(
+        apply("cast", "f32", [17, 19, 464, 465], result="f8E4M3FN"), [16, 20, 448, NAN]
+    )
+    assert apply("cast", "f32", [9, 11, 61439, 61440], result="f8E5M2") == [8, 12, 57344, INF]
+
+
+def test_fma_rounds_once():
+    # In float64 the sum would round to a tie of f32, and from there down to even.
+    assert apply("math.fma", "f32", [1 + 2**-12], [1 + 2**-12], [2**-80]) == [1 + 2**-11 + 2**-23]
+    assert apply("math.fma", "f64", [1 + 2**-30], [1 - 2**-30], [-1]) == [-(2**-60)]

@@ -106,7 +106,7 @@ def test_the_spec_survives_the_trip(case, name, spec):
     assert replay(case).message == found.message
 
 
-def test_a_reordered_float_sum_is_no_fault(checked, case, tmp_path):
+def test_commuted_adds_are_no_fault_but_reassociated_ones_are(checked, case, tmp_path):
     def adding(op, *order):
         kind = "tensor<64xf32>"
         types = f": ({kind}, {kind}) -> {kind}"
@@ -118,7 +118,9 @@ def test_a_reordered_float_sum_is_no_fault(checked, case, tmp_path):
     save_counterexample(checked(adding("add", *"abc"), adding("sub", *"abc")).counterexample, case)
     for n, values in enumerate(np.random.default_rng(0).normal(size=(3, 64))):
         np.save(case / f"input_{n}.npy", values.astype(np.float32))
-    (tmp_path / "mended.mlir").write_text(adding("add", *"cba"))
+    (tmp_path / "mended.mlir").write_text(adding("add", *"bac"))
+    (tmp_path / "rounded.mlir").write_text(adding("add", *"cba"))
+    assert "rounding alone" in replay(case, tmp_path / "rounded.mlir").message
     assert replay(case) is not None and replay(case, tmp_path / "mended.mlir") is None
 
 

@@ -15,7 +15,6 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.differences import DENSE_LIMIT, Runner, beyond_noise, sample_points
 from tosa_verify.prover.engine import conds_of, source_conditions
 from tosa_verify.prover.replay import Hints, element_of, replay
-from tosa_verify.prover.sums import NARROW_ACCUMULATOR
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.models import generic
 from tosa_verify.smt.options import Options
@@ -93,9 +92,9 @@ def _first_to_differ(whole: Problem, found: Counterexample, suspects: Sequence[S
         ]
         comparable = all(shapes[0][old] == shapes[1][new] for old, new, *_ in ordered)
         if comparable and max(map(math.prod, shapes[0].values())) <= DENSE_LIMIT:
-            runner = Runner(source, target, whole.spec, None, False)
+            runner = Runner(source, target, whole.spec, floats=whole.floats)
             seen = runner.difference(inputs, runner.expected(inputs))
-            return suspects[0] if seen is None else ordered[seen.output]
+            return suspects[0] if seen is None or seen.output is None else ordered[seen.output]
     except (OpFault, InputError):
         pass
     return suspects[0]
@@ -110,7 +109,6 @@ def confirm(
         given = zip(suspects[0][3], local.reproducer.inputs, strict=True)
         hints = Hints(
             indices=dict.fromkeys(range(len(whole.source.outputs)), local.index or ()),
-            narrowed=local.obligation == NARROW_ACCUMULATOR,
             inputs={argument: pattern for argument, pattern in given if argument is not None},
         )
     names = [parameter.atoms[0].data for parameter in whole.parameters]

@@ -1,68 +1,62 @@
-"""The scalar body of a region, evaluated on arrays."""
+"""The scalar body of a Linalg op or a pad, evaluated on arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
-
-from tosa_verify.executor import scalars
-from tosa_verify.executor.kernel import Kernel, Site, element_of
+from tosa_verify.executor.kernel import Site, Step
 from tosa_verify.executor.numerics import Array
-from tosa_verify.ir import ElementType, IllegalOp, Op, UnsupportedOp, Value
+from tosa_verify.executor.regions import Region
+from tosa_verify.ir import ElementType, IllegalOp, UnsupportedOp, Value
 
 
 class Body:
-    """The one region of an op. `loops` is how many loops `linalg.index` may ask about."""
+    """The one region of an op. `loops` is how many loops `linalg.index` may ask about.
 
-    def __init__(self, site: Site, argument_types: Sequence[ElementType], loops: int = 0) -> None:
+    `checks` are the results of the ops that may make the run undefined, whether or not they are used.
+    """
+
+    def __init__(self, site: Site, loops: int = 0) -> None:
         context, block = site.context, site.op.regions[0]
-        given = [argument.type for argument in (*block.arguments, *block.results)]
-        found = [each.storage if isinstance(each, ElementType) else each for each in given]
-        if len(block.results) != 1 or found != [*argument_types, site.result]:
-            takes, yields = (
-                ", ".join(map(str, part)) for part in (argument_types, found[len(block.arguments) :])
-            )
-            site.illegal(
-                f"the body takes ({takes}) and yields {site.result}",
-                f"it takes ({', '.join(map(str, found[: len(block.arguments)]))}) and yields ({yields})",
-            )
-        self.arguments, self.result = block.arguments, block.results[0]
+        self.arguments, self.results, self._known = block.arguments, block.results, context.known
         self.indices: dict[Value, int] = {}
-        self.definitions: dict[Value, tuple[Op, Kernel]] = {}
-        context.shapes.update(dict.fromkeys(block.arguments, ()))
-        for op in block.ops:
+        for op in (inner for outer in block.ops for inner in outer.walk()):
             if op.name == "linalg.index":
-                if not 0 <= op.attributes["dim"] < loops or element_of(op.results[0]).name != "index":
-                    raise IllegalOp(
-                        op, f"it gives the index of one of {loops} loops, but dim = {op.attributes['dim']}"
-                    )
-                self.indices[op.results[0]] = op.attributes["dim"]
-                context.shapes[op.results[0]] = ()
-            elif op.name == "tensor.dim" or (
-                op.name in scalars.PLANNERS and isinstance(op.results[0].type, ElementType)
-            ):
-                self.definitions[op.results[0]] = op, context.plan(context, op)
-            else:
-                raise UnsupportedOp(op, "only scalar ops are modelled inside a region")
-        self.constants = {value: context.known[value] for value in self.definitions if value in context.known}
-        local = {*self.arguments, *self.indices, *self.definitions}
-        self.needed = self.cone([self.result])
-        outer = self.needed - local
-        self.captured = tuple(value for value in dict.fromkeys(site.op.uses()) if value in outer)
+                if not 0 <= (loop := op.attributes["dim"]) < loops:
+                    raise IllegalOp(op, f"it gives the index of one of {loops} loops, but dim = {loop}")
+                self.indices[op.results[0]] = loop
+            elif not all(isinstance(result.type, ElementType) for result in op.results):
+                raise UnsupportedOp(op, "only scalar ops are modelled inside this region")
+        context.shapes.update(dict.fromkeys((*block.arguments, *self.indices), ()))
+        self.steps: dict[Value, Step] = {
+            step.result: step for op in block.ops for step in context.plan(context, op)
+        }
+        self.checks = [
+            value
+            for value, step in self.steps.items()
+            if (step.kernel.may_fail or step.kernel.has_effect) and value not in self._known
+        ]
+        self._regions: dict[tuple[Value, ...], Region] = {}
 
     def cone(self, roots: Iterable[Value]) -> set[Value]:
         """`roots` and every value that they are computed from."""
         reached = set(roots)
-        for value, (op, _) in reversed(self.definitions.items()):
-            if value in reached and value not in self.constants:
-                reached.update(op.operands)
+        for value, step in reversed(self.steps.items()):
+            if value in reached and value not in self._known:
+                reached.update(step.reads)
         return reached
 
-    def evaluate(self, given: dict[Value, Array], roots: Sequence[Value]) -> list[Array]:
+    def _region(self, roots: Sequence[Value]) -> Region:
+        if (key := tuple(roots)) not in self._regions:
+            cone = self.cone(roots)
+            self._regions[key] = Region([s for v, s in self.steps.items() if v in cone], roots, self._known)
+        return self._regions[key]
+
+    def captured(self, roots: Sequence[Value]) -> tuple[Value, ...]:
+        """The outer values that `roots` are computed from."""
+        reads = self._region(roots).reads
+        return tuple(value for value in reads if value not in self.arguments and value not in self.indices)
+
+    def evaluate(self, given: Mapping[Value, Array], roots: Sequence[Value]) -> list[Array]:
         """`given` holds the arguments, loop indices and captured values that `roots` need."""
-        values, cone = {**self.constants, **given}, self.cone(roots)
-        for value, (op, kernel) in self.definitions.items():
-            if value in cone and value not in values:
-                values[value] = np.asarray(kernel.dense(*(values[operand] for operand in op.operands)))
-        return [values[root] for root in roots]
+        return self._region(roots).run(given)

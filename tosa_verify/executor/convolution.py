@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
 from tosa_verify.executor.numerics import Array, Index, peak
+from tosa_verify.executor.poison import is_marked, mark, split, worst
 from tosa_verify.executor.windows import Window, sliding_window, transposed_window
 from tosa_verify.ir import ElementType
 
@@ -48,6 +51,8 @@ class _Products:
 
     def factors(self, operands: tuple[Array, ...], terms: int) -> tuple[Array, Array] | None:
         """Both factors, in a type in which `terms` products may be summed in any order, if there is one."""
+        if any(map(is_marked, operands)):
+            return None
         left, right = operands[:2]
         zeros = self.read_left_zero(operands[-2]), self.read_right_zero(operands[-1])
         bound = 0
@@ -56,16 +61,40 @@ class _Products:
         dtype = self.site.numerics.unordered_dtype(self.accumulator, bound)
         return None if dtype is None else (_centred(left, zeros[0], dtype), _centred(right, zeros[1], dtype))
 
-    def ordered(self, operands: tuple[Array, ...], real: Array | bool = True) -> Array:
-        """The sum over all axes but the first of gathered factors. Only `real` terms count."""
-        numerics = self.site.numerics
+    def ordered(self, operands: Sequence[Array], real: Array | bool = True) -> Array:
+        """The sum over all axes but the first of gathered factors, and the bias if there is one.
+
+        Only `real` terms count.
+        """
+        site, numerics = self.site, self.site.numerics
+        (left, left_causes), (right, right_causes), *biases = map(split, operands[:-2])
+        zeros, causes = site.whole(operands[-2:])
         dtype = np.float64 if self.accumulator.is_float else np.int64
-        left = _centred(operands[0], self.read_left_zero(operands[-2]), dtype)
-        terms = left * _centred(operands[1], self.read_right_zero(operands[-1]), dtype)
-        if not self.accumulator.is_float:
-            terms = numerics.store(terms, self.accumulator)
-        terms = np.where(real, terms, 0)
-        return numerics.ordered_sum(self.site.op, terms.reshape(len(terms), -1), self.accumulator)
+        left = _centred(left, self.read_left_zero(zeros[0]), dtype)
+        right = _centred(right, self.read_right_zero(zeros[1]), dtype)
+        extent = np.broadcast_shapes(left.shape, right.shape)
+
+        def rows(terms: Array) -> Array:
+            return np.broadcast_to(np.where(real, terms, 0), extent).reshape(extent[0], -1)
+
+        terms = left * right if self.accumulator.is_float else numerics.store(left * right, self.accumulator)
+        if left_causes.any() or right_causes.any():
+            causes = worst(causes, rows(worst(left_causes, right_causes)).max(axis=-1))
+        total = numerics.ordered_sum(site.op, rows(terms), self.accumulator)
+        for bias, bias_causes in biases:
+            total, causes = _add_bias(site, total, bias), worst(causes, bias_causes)
+
+        def magnitude(left: Array, right: Array, bias: Any = 0) -> Array:
+            return np.asarray(rows(left * right).sum(axis=-1) + bias)
+
+        summed = [left, right, *(bias for bias, _ in biases)]
+        return mark(site.loose_sum(total, summed, magnitude, prod(extent[1:]), self.accumulator), causes)
+
+
+def _add_bias(site: Site, total: Array, bias: Array) -> Array:
+    if site.slack is not None and site.result.is_float:  # it may also be added before the sum is rounded
+        return site.store(total.astype(np.float64) + bias)
+    return site.numerics.add(site.op, site.store(total), bias, site.result)
 
 
 def _magnitude(values: Array) -> int:
@@ -102,14 +131,7 @@ def _convolution(site: Site) -> Kernel:
             site.illegal(f"out_shape is the computed shape {list(shape)}", f"out_shape = {list(declared)}")
     terms = window.reach * (1 if depthwise else channels)
 
-    def add_bias(total: Array, bias: Array) -> Array:
-        return site.numerics.add(site.op, site.store(total), bias, site.result)
-
-    def dense(*operands: Array) -> Array:
-        factors = products.factors(operands, terms) if window.has_few_taps else None
-        if factors is None:
-            return dense_by_pulling(kernel, operands)
-        image, weight = factors
+    def convolve(image: Array, weight: Array) -> Array:
         if multiplier > 1:
             image = image.repeat(multiplier, axis=-1)
         total, matrices = np.zeros(shape, image.dtype), weight.transpose(*range(1, rank), 0)
@@ -121,7 +143,20 @@ def _convolution(site: Site) -> Kernel:
                 total[outputs] += (part.reshape(-1, channels) @ matrices[tap]).reshape(
                     *part.shape[:-1], filters
                 )
-        return add_bias(site.numerics.store_sum(total, products.accumulator), operands[2])
+        return total
+
+    def dense(*operands: Array) -> Array:
+        factors = products.factors(operands, terms) if window.has_few_taps else None
+        if factors is None:
+            return dense_by_pulling(kernel, operands)
+        total = site.numerics.store_sum(convolve(*factors), products.accumulator)
+        return site.loose_sum(
+            _add_bias(site, total, operands[2]),
+            operands[:3],
+            lambda image, weight, bias: convolve(image, weight) + bias,
+            terms,
+            products.accumulator,
+        )
 
     def pull(index: Index) -> Pull:
         taps, inputs, real = window.taps(index[1:-1])
@@ -134,7 +169,7 @@ def _convolution(site: Site) -> Kernel:
             weight_index = (filter_index, *taps, channel)
         image_index = (window.per_point(index[0]), *inputs, channel)
         operands = yield [image_index, weight_index, (index[-1] % biases,), ..., ...]
-        return add_bias(products.ordered(tuple(operands), real), operands[2])
+        return products.ordered(operands, real)
 
     kernel = Kernel(shape, dense, pull, terms)
     return kernel
@@ -157,12 +192,13 @@ def _matmul(site: Site) -> Kernel:
         factors = products.factors(operands, depth)
         if factors is None:
             return dense_by_pulling(kernel, operands)
-        return site.numerics.store_sum(factors[0] @ factors[1], site.result)
+        total = site.numerics.store_sum(factors[0] @ factors[1], site.result)
+        return site.loose_sum(total, factors, np.matmul, depth, site.result)
 
     def pull(index: Index) -> Pull:
         matrix, row, column = (axis[:, None] for axis in index)
         inner = np.arange(depth)
-        return products.ordered(tuple((yield [(matrix, row, inner), (matrix, inner, column), ..., ...])))
+        return products.ordered((yield [(matrix, row, inner), (matrix, inner, column), ..., ...]))
 
     kernel = Kernel((batch, rows, columns), dense, pull, depth)
     return kernel

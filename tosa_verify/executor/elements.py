@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from tosa_verify.executor.limits import check_size
-from tosa_verify.executor.numerics import Array, Index, Shape, round_float, wrap
+from tosa_verify.executor.numerics import Array, Index, Shape, wrap
 from tosa_verify.ir import ElementType
 
 
@@ -84,13 +84,14 @@ class Pattern:
             choices = ((hashes >> np.uint64(32)) * np.uint64(len(self.palette))) >> np.uint64(32)
             return np.asarray(self._typed(self.palette)[choices.astype(np.intp)])
         if self.element.is_float:
-            return round_float((hashes >> np.uint64(11)) * 2.0**-51 - 2.0, self.element)
+            return self.element.round((hashes >> np.uint64(11)) * 2.0**-51 - 2.0)
         return wrap(hashes, self.element)
 
     def _typed(self, numbers: object) -> Array:
         if self.element.is_float:
-            return round_float(np.array(numbers, np.float64), self.element)
-        return np.array(numbers, self.element.dtype)
+            return self.element.round(np.array(numbers, np.float64))
+        # The low bits count, so that -1 may stand for the highest unsigned value.
+        return wrap(np.asarray(np.array(numbers, object) % 2**64).astype(np.uint64), self.element)
 
 
 def _hash(seed: int, index: Index) -> Array:

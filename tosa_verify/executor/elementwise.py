@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from tosa_verify.executor.floats import REAL_FUNCTIONS
+from tosa_verify.executor.integers import check_division, shifted
 from tosa_verify.executor.kernel import Kernel, Planner, Site, pointwise
-from tosa_verify.executor.numerics import Array, leading_zeros, wide, zero_extend
-from tosa_verify.ir import ElementType, element_type
+from tosa_verify.executor.numerics import Array, Shape, leading_zeros, saturate, truncating_divide, wide
+from tosa_verify.executor.poison import choose, mark, split
+from tosa_verify.ir import element_type
 
-_REAL_FUNCTIONS: dict[str, Callable[[Array], Any]] = {
-    "ceil": np.ceil,
-    "cos": np.cos,
-    "erf": np.vectorize(math.erf, otypes=[np.float64]),
-    "exp": np.exp,
-    "floor": np.floor,
-    "log": np.log,
-    "reciprocal": np.reciprocal,
-    "rsqrt": lambda values: 1 / np.sqrt(values),
-    "sigmoid": lambda values: 1 / (1 + np.exp(-values)),
-    "sin": np.sin,
-    "tanh": np.tanh,
-}
 _BIT_FUNCTIONS: dict[str, np.ufunc] = {
     "and": np.bitwise_and,
     "or": np.bitwise_or,
@@ -38,9 +26,7 @@ _COMPARISONS: dict[str, np.ufunc] = {
 }
 
 
-def _broadcast(site: Site, function: Callable[..., Array], count: int | None = None) -> Kernel:
-    """The first `count` operands broadcast against each other; the others are single elements."""
-    shapes = site.shapes[:count]
+def _common_shape(site: Site, shapes: list[Shape]) -> Shape:
     rank = max(map(len, shapes))
     if not site.attributes.get("broadcast_ranks") and any(len(shape) != rank for shape in shapes):
         site.illegal("the operands have one rank", f"their shapes are {[list(shape) for shape in shapes]}")
@@ -49,55 +35,46 @@ def _broadcast(site: Site, function: Callable[..., Array], count: int | None = N
         if len({*sizes, 1}) > 2:
             site.illegal(f"the sizes on axis {axis} are equal or 1", f"they are {list(sizes)}")
         result.append(max(sizes))
-    return pointwise(tuple(result), function, [*shapes, *[None] * (len(site.shapes) - len(shapes))])
+    return tuple(result)
 
 
-def _uniform(site: Site, kind: str | None = None) -> None:
-    """All types are the same signed one, of this kind."""
-    site.no_unsigned()
-    site.same_types(*range(len(site.elements)))
-    if kind is not None:
-        site.types_hold(
-            site.result.kind == kind, "the type is " + ("a float" if kind == "float" else "an integer")
-        )
+def _broadcast(site: Site, function: Callable[..., Array], count: int | None = None) -> Kernel:
+    """The first `count` operands broadcast against each other; the others are single elements."""
+    shapes = site.shapes[:count]
+    singles = [None] * (len(site.shapes) - len(shapes))
+    return site.elementwise(_common_shape(site, shapes), function, [*shapes, *singles])
 
 
 def _real_function(site: Site) -> Kernel:
-    _uniform(site, "float")
-    function = _REAL_FUNCTIONS[site.mnemonic]
+    function = REAL_FUNCTIONS[site.mnemonic]
     return _broadcast(site, lambda values: site.store(function(values.astype(np.float64))))
 
 
 def _bit_function(site: Site) -> Kernel:
-    _uniform(site, "int")
-    family, _, name = site.mnemonic.partition("_")
-    site.types_hold(family == "bitwise" or site.result.bits == 1, "the type is i1")
-    return _broadcast(site, _BIT_FUNCTIONS[name])
+    site.no_unsigned()
+    return _broadcast(site, _BIT_FUNCTIONS[site.mnemonic.partition("_")[2]])
 
 
 def _comparison(site: Site) -> Kernel:
     site.no_unsigned()
-    site.types_hold(site.elements[0] == site.elements[1], "the operands have one element type")
-    site.types_hold(site.result.bits == 1, "the result is i1")
     return _broadcast(site, _COMPARISONS[site.mnemonic])
 
 
 def _add(site: Site) -> Kernel:
-    _uniform(site)
+    site.no_unsigned()
     subtract = site.mnemonic == "sub"
     return _broadcast(site, lambda a, b: site.numerics.add(site.op, a, b, site.result, subtract=subtract))
 
 
 def _multiply(site: Site) -> Kernel:
     site.no_unsigned()
-    source, other, shift_type = site.elements
+    source = site.elements[0]
     if source.is_float:
-        site.same_types(0, 1)
+        site.types_hold(source == site.result, "operands and result have one element type")
     else:
-        widens = source == other and site.result.is_integer and site.result.bits >= source.bits
-        site.types_hold(widens, "the operands have one type and the result is an integer at least as wide")
+        widens = site.result.is_integer and site.result.bits >= source.bits
+        site.types_hold(widens, "the result is an integer at least as wide as the operands")
     site.single(2, "shift")
-    site.types_hold(shift_type.is_integer, "shift is an integer")
 
     def multiply(left: Array, right: Array, shifts: Array) -> Array:
         shift = int(shifts.item())
@@ -113,22 +90,18 @@ def _multiply(site: Site) -> Kernel:
     return _broadcast(site, multiply, 2)
 
 
-def truncating_divide(site: Site, left: Array, right: Array) -> Array:
-    """The quotient of int64 arrays, towards zero."""
-    site.require(right != 0, "a divisor is not 0", right)
-    lowest = -(1 << (site.result.bits - 1))
-    site.require((left != lowest) | (right != -1), f"a dividend over -1 is not {lowest}", left)
-    return np.asarray((left - np.fmod(left, right)) // right)
-
-
 def _divide(site: Site) -> Kernel:
-    _uniform(site, "int")
-    return _broadcast(site, lambda a, b: site.store(truncating_divide(site, wide(a), wide(b))))
+    site.no_unsigned()
+
+    def divide(dividend: Array, divisor: Array) -> Array:
+        (left, causes), right = split(dividend), wide(site.sound(divisor, "a divisor"))
+        check_division(site, wide(left), right)
+        return mark(site.store(truncating_divide(wide(left), right)), causes)
+
+    return pointwise(_common_shape(site, site.shapes), divide, site.shapes)
 
 
 def _power(site: Site) -> Kernel:
-    _uniform(site, "float")
-
     def power(base: Array, exponent: Array) -> Array:
         site.require(np.isfinite(base) & (base >= 0), "a base is finite and >= 0", base)
         site.require(np.isfinite(exponent), "an exponent is finite", exponent)
@@ -138,44 +111,33 @@ def _power(site: Site) -> Kernel:
     return _broadcast(site, power)
 
 
-def shift_function(site: Site, kind: str) -> Callable[[Array, Array], Array]:
-    """`kind` is left, logical (right), arithmetic (right) or rounding (arithmetic, to nearest)."""
+def _shift(site: Site) -> Kernel:
+    site.no_unsigned()
     bits = site.result.bits
+    kind = {"logical_left_shift": "shli", "logical_right_shift": "shrui"}.get(site.mnemonic, "shrsi")
 
     def shift(values: Array, amounts: Array) -> Array:
         amounts = wide(amounts)
         site.require((amounts >= 0) & (amounts < bits), f"0 <= shift <= {bits - 1}", amounts)
-        if kind == "logical":
-            return site.store(zero_extend(values, bits) >> amounts.astype(np.uint64))
-        values = wide(values)
-        if kind == "left":
-            return site.store(values << amounts)
-        last_out = (values >> np.maximum(amounts - 1, 0)) & (amounts > 0) if kind == "rounding" else 0
-        return site.store((values >> amounts) + last_out)
+        result = shifted(kind, values, amounts, bits)
+        if site.attributes.get("round"):
+            result = result + ((wide(values) >> np.maximum(amounts - 1, 0)) & (amounts > 0))
+        return site.store(result)
 
-    return shift
-
-
-def _shift(site: Site) -> Kernel:
-    _uniform(site, "int")
-    arithmetic = "rounding" if site.attributes.get("round") else "arithmetic"
-    kind = {"logical_left_shift": "left", "logical_right_shift": "logical"}.get(site.mnemonic, arithmetic)
-    return _broadcast(site, shift_function(site, kind))
+    return _broadcast(site, shift)
 
 
 def _extremum(site: Site) -> Kernel:
-    _uniform(site)
+    site.no_unsigned()
     return _broadcast(site, site.extremum(largest=site.mnemonic == "maximum"))
 
 
 def _select(site: Site) -> Kernel:
-    site.same_types(1, 2)
-    site.types_hold(site.elements[0].bits == 1, "the condition is i1")
-    return _broadcast(site, np.where)
+    return pointwise(_common_shape(site, site.shapes), choose, site.shapes)
 
 
 def _absolute(site: Site) -> Kernel:
-    _uniform(site)
+    site.no_unsigned()
     if site.result.is_float:
         return _broadcast(site, np.abs)
     return _broadcast(
@@ -187,13 +149,12 @@ def _absolute(site: Site) -> Kernel:
 
 
 def _count_leading_zeros(site: Site) -> Kernel:
-    _uniform(site, "int")
+    site.no_unsigned()
     return _broadcast(site, lambda values: site.store(leading_zeros(values, site.result.bits)))
 
 
 def _negate(site: Site) -> Kernel:
     site.no_unsigned()
-    site.same_types(0)
     element = site.result
     read_input_zero = site.zero_point(1, "input_zp", element)
     read_output_zero = site.zero_point(2, "output_zp", element)
@@ -210,7 +171,6 @@ def _negate(site: Site) -> Kernel:
 
 
 def _clamp(site: Site) -> Kernel:
-    site.same_types(0)
     bounds = site.attributes["min_val"], site.attributes["max_val"]
     if not bounds[0] <= bounds[1]:
         site.illegal("min_val <= max_val", f"min_val = {bounds[0]} and max_val = {bounds[1]}")
@@ -222,14 +182,6 @@ def _clamp(site: Site) -> Kernel:
         low, high = (np.array(min(max(bound, lowest), highest), site.result.dtype) for bound in bounds)
     larger, smaller = site.extremum(largest=True), site.extremum(largest=False)
     return _broadcast(site, lambda values: smaller(larger(values, low), high))
-
-
-def saturate(whole: Array, element: ElementType) -> Array:
-    """Whole float64 numbers as integers. The highest of 64 bits is no float, so clipping would not do."""
-    low, high = element.limits
-    above = whole >= float(high + 1)
-    fitting = np.where(above, 0, np.maximum(whole, low)).astype(element.dtype)
-    return np.where(above, np.array(high, element.dtype), fitting)
 
 
 def _cast(site: Site) -> Kernel:
@@ -247,7 +199,7 @@ def _cast(site: Site) -> Kernel:
 PLANNERS: dict[str, Planner] = {
     f"tosa.{name}": planner
     for names, planner in (
-        (" ".join(_REAL_FUNCTIONS), _real_function),
+        ("ceil cos erf exp floor log reciprocal rsqrt sigmoid sin tanh", _real_function),
         (" ".join(f"bitwise_{name} logical_{name}" for name in _BIT_FUNCTIONS), _bit_function),
         (" ".join(_COMPARISONS), _comparison),
         ("add sub", _add),

@@ -1,4 +1,4 @@
-"""Runs a graph on whole tensors."""
+"""Runs a graph, on whole tensors or at chosen elements."""
 
 from __future__ import annotations
 
@@ -7,11 +7,88 @@ from collections.abc import Sequence
 import numpy as np
 
 from tosa_verify.errors import InputError
-from tosa_verify.executor.kernel import element_of
+from tosa_verify.executor.elements import Elements
+from tosa_verify.executor.kernel import Mode, element_of
 from tosa_verify.executor.limits import check_size
-from tosa_verify.executor.numerics import Array, Numerics, within
+from tosa_verify.executor.numerics import Array, Index, Numerics, UndefinedResult, wide, within
 from tosa_verify.executor.planning import plan_graph
+from tosa_verify.executor.poison import split
+from tosa_verify.executor.probing import Prober
+from tosa_verify.executor.regions import Region
 from tosa_verify.ir import Graph, Spec, Value
+
+
+class Program:
+    """A graph that is planned once for these shapes, and may run many times. Its results may hold poison.
+
+    Planning raises what `infer_shapes` raises. A run raises UndefinedResult, TooLarge, and IllegalOp for a
+    condition on an operand's values.
+    """
+
+    def __init__(self, graph: Graph, shapes: Sequence[Sequence[int]], spec: Spec, mode: Mode) -> None:
+        self.graph = graph
+        self._context, steps = plan_graph(graph, shapes, spec, mode)
+        self._region = Region(steps, graph.outputs, self._context.known)
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        values = self.values(inputs, keep_all=False)
+        return [values[output] for output in self.graph.outputs]
+
+    def values(self, inputs: Sequence[Array], *, keep_all: bool) -> dict[Value, Array]:
+        graph = self.graph
+        for position, value in enumerate(graph.inputs):
+            check_size(self._context.shapes[value], f"input {position} of @{graph.name}", graph.location)
+        self._context.state.clear()
+        with np.errstate(all="ignore"):
+            given = {value: self._admit(at, inputs[at]) for at, value in enumerate(graph.inputs)}
+            return self._region.values(given, keep_all=keep_all)
+
+    def probe(self, inputs: Sequence[Elements], output: int, index: Index, *, sparing: bool = False) -> Array:
+        value = self.graph.outputs[output]
+        shape, index = self._context.shapes[value], tuple(map(wide, index))
+        if len(index) != len(shape) or any(
+            axis.size and not 0 <= int(axis.min()) <= int(axis.max()) < size
+            for axis, size in zip(index, shape, strict=True)
+        ):
+            raise InputError(f"the index lies outside output {output}, whose shape is {list(shape)}")
+        self._context.state.clear()
+        prober = Prober(
+            self.graph.inputs,
+            lambda n, at: self._admit(n, inputs[n].at(at)),
+            self._context,
+            self._region.steps,
+            sparing,
+        )
+        with np.errstate(all="ignore"):
+            return prober.answer(value, index)
+
+    def poisoned(self, cause: int) -> UndefinedResult:
+        """The fault of a result that holds poison of this cause."""
+        op, condition = self._context.causes[cause - 1]
+        return UndefinedResult(op, f"{condition}, but it does not hold, and the poison reaches a result")
+
+    def sound(self, result: Array) -> Array:
+        values, causes = split(result)
+        if causes.any():
+            raise self.poisoned(int(causes.max()))
+        return np.require(values, requirements=("C", "W"))
+
+    def _admit(self, position: int, given: Array) -> Array:
+        """Elements of an input as the executor stores them, read-only."""
+        graph = self.graph
+        element, array = element_of(graph.inputs[position]), np.asarray(given)
+        name = f"input {position} of @{graph.name}"
+        if element.kind == "other":  # no op accepts it, so it can only be returned
+            return array
+        if array.dtype.kind not in ("biuf" if element.is_float else "biu"):
+            raise InputError(f"{name} holds {element.name}, not {array.dtype}", graph.location)
+        may_overflow = array.dtype != element.dtype or element.bits != 8 * array.itemsize
+        if element.is_integer and may_overflow and array.size and not within(array, element):
+            span = f"{array.min()} to {array.max()}"
+            raise InputError(f"{name} holds {element.name}, but its values span {span}", graph.location)
+        stored = Numerics(self._context.mode.exact).store(array, element).view()
+        stored.flags.writeable = False
+        return stored
 
 
 def execute(
@@ -23,13 +100,9 @@ def execute(
     wrapping: bool = False,
     strict_types: bool = False,
 ) -> list[Array]:
-    """The outputs of `graph`. Raises what `infer_shapes` raises, UndefinedResult and TooLarge.
-
-    With `exact`, floats are float64 and are never rounded to their type. With `wrapping`, an integer sum
-    that overflows wraps.
-    """
-    values = _evaluate(graph, inputs, spec, Numerics(exact, wrapping), strict_types, keep_all=False)
-    return [np.require(values[output], requirements=("C", "W")) for output in graph.outputs]
+    """The outputs of `graph`. Poison in one is an UndefinedResult. `Mode` explains the options."""
+    program = Program(graph, list(map(np.shape, inputs)), spec, Mode(exact, wrapping, strict_types))
+    return [program.sound(result) for result in program.run(inputs)]
 
 
 def trace(
@@ -41,51 +114,26 @@ def trace(
     wrapping: bool = False,
     strict_types: bool = False,
 ) -> dict[Value, Array]:
-    """As `execute`, but every top-level value. The arrays may share memory and be read-only."""
-    return _evaluate(graph, inputs, spec, Numerics(exact, wrapping), strict_types, keep_all=True)
+    """As `execute`, but every top-level value, with 0 for poison. The arrays may be shared and read-only."""
+    program = Program(graph, list(map(np.shape, inputs)), spec, Mode(exact, wrapping, strict_types))
+    values = program.values(inputs, keep_all=True)
+    names = (*graph.inputs, *(result for op in graph.ops for result in op.results))
+    return {name: split(values[name])[0] for name in names}
 
 
-def admit_input(graph: Graph, position: int, given: Array, numerics: Numerics) -> Array:
-    """Elements of an input as the executor stores them, read-only."""
-    element, array = element_of(graph.inputs[position]), np.asarray(given)
-    name = f"input {position} of @{graph.name}"
-    if element.kind == "other":  # no op accepts it, so it can only be returned
-        return array
-    if array.dtype.kind not in ("biuf" if element.is_float else "biu"):
-        raise InputError(f"{name} holds {element.name}, not {array.dtype}", graph.location)
-    may_overflow = array.dtype != element.dtype or element.bits != 8 * array.itemsize
-    if element.is_integer and may_overflow and array.size and not within(array, element):
-        span = f"{array.min()} to {array.max()}"
-        raise InputError(f"{name} holds {element.name}, but its values span {span}", graph.location)
-    stored = numerics.store(array, element).view()
-    stored.flags.writeable = False
-    return stored
+def probe(
+    graph: Graph,
+    inputs: Sequence[Elements],
+    output: int,
+    index: Index,
+    spec: Spec,
+    *,
+    exact: bool = False,
+    wrapping: bool = False,
+) -> Array:
+    """`execute(...)[output][index]`, at a cost that does not depend on the size of the tensors.
 
-
-def _evaluate(
-    graph: Graph, inputs: Sequence[Array], spec: Spec, numerics: Numerics, strict_types: bool, keep_all: bool
-) -> dict[Value, Array]:
-    context, steps = plan_graph(graph, [np.shape(array) for array in inputs], spec, numerics, strict_types)
-    for position, value in enumerate(graph.inputs):
-        check_size(context.shapes[value], f"input {position} of @{graph.name}", graph.location)
-    for step in steps:
-        check_size(step.kernel.shape, f"the result of {step.op.label}", step.op.location)
-    last_reader = {value: step for step in steps for value in step.reads}
-    outputs = set(graph.outputs)
-    with np.errstate(all="ignore"):
-        values = {
-            value: admit_input(graph, at, inputs[at], numerics) for at, value in enumerate(graph.inputs)
-        }
-        for step in steps:
-            wanted = keep_all or step.result in last_reader or step.result in outputs
-            if not wanted and not step.reads:
-                continue  # an op that reads something may break a REQUIRE even if nobody reads it
-            result = context.known.get(step.result)
-            if result is None:
-                result = np.asarray(step.kernel.dense(*[values[value] for value in step.reads]))
-            if wanted:
-                values[step.result] = result
-            for value in step.reads:
-                if last_reader[value] is step and not keep_all and value not in outputs:
-                    values.pop(value, None)
-    return values
+    A broken REQUIRE is only noticed in the elements that are computed.
+    """
+    program = Program(graph, [each.shape for each in inputs], spec, Mode(exact, wrapping))
+    return np.array(program.sound(program.probe(inputs, output, index)))

@@ -9,79 +9,98 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.executor import floats, integers
 from tosa_verify.executor.body import Body
 from tosa_verify.executor.elements import index_shape
 from tosa_verify.executor.indexing import box_positions, loop_extents, loops_in, operand_index, select
-from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, element_of
 from tosa_verify.executor.limits import CHUNK
 from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, peak
-from tosa_verify.executor.scalars import UFUNCS
-from tosa_verify.ir import AffineDim, AffineMap, TensorType, Value
+from tosa_verify.executor.poison import as_marked, is_marked, mark, split, worst
+from tosa_verify.ir import AffineDim, AffineMap, ElementType, Value
 
 _SUMS = {"addi": "muli", "addf": "mulf"}
-_ORDER_FREE = ("maxsi", "minsi", "andi", "ori", "xori", "maximumf", "minimumf", "maxnumf", "minnumf")
+_FLOAT_EXTREMA = ("maximumf", "minimumf", "maxnumf", "minnumf")
+_ORDER_FREE = {
+    **{name: integers.UFUNCS[name] for name in ("maxsi", "minsi", "andi", "ori", "xori")},
+    **{name: floats.UFUNCS[name] for name in _FLOAT_EXTREMA},
+}
 
 
-class _Generic:
-    def __init__(self, site: Site) -> None:
-        self.site = site
+class _Result:
+    """One result of the op. It `carries` its own accumulator, and each other one that it depends on."""
+
+    def __init__(self, site: Site, body: Body, extents: Shape, number: int) -> None:
+        self.site, self.body, self.extents = site, body, extents
         self.numerics = Numerics(site.numerics.exact, wrapping=True)
         self.maps: Sequence[AffineMap] = site.attributes["indexing_maps"]
-        iterators = site.attributes["iterator_types"]
-        site.at_least("the number of operands", len(site.shapes), 1)
-        site.same_types(-1)
-        site.types_hold(isinstance(site.op.operands[-1].type, TensorType), "the init is a tensor")
-        self.extents = loop_extents(site, self.maps, len(iterators))
-        self.result_axes = self._result_axes(iterators)
+        first = len(site.shapes) - len(body.results)
+        self.shape, self.element = site.shapes[first + number], element_of(site.op.results[number])
+        self.result_axes = self._result_axes(first + number)
         self.parallel = list(self.result_axes)
-        self.reductions = [loop for loop in range(len(iterators)) if loop not in self.result_axes]
-        self.body = body = Body(site, site.elements, len(iterators))
-        self.accumulator = body.arguments[-1]
-        self.used = [position for position, value in enumerate(body.arguments) if value in body.needed]
+        self.reductions = [loop for loop in range(len(extents)) if loop not in self.result_axes]
+        self.accumulator, self.result = body.arguments[first + number], body.results[number]
+        self.checks = [] if number else body.checks
+        self.carries = {self.accumulator: self.result}
+        for _ in body.results:
+            needed = body.cone([*self.carries.values(), *self.checks])
+            for position, result in enumerate(body.results, first):
+                if body.arguments[position] in needed:
+                    self.carries[body.arguments[position]] = result
+                    if any(extents[loop] > 1 for loop in self._result_axes(position).keys() ^ self.parallel):
+                        site.unsupported(
+                            "results that depend on each other over other loops are not modelled"
+                        )
+        self.roots = [*self.carries.values(), *self.checks]
+        needed = body.cone(self.roots)
+        self.used = [position for position, value in enumerate(body.arguments) if value in needed]
+        self.captured = body.captured(self.roots)
         self.combiner, self.factors = self._match_reduction()
 
-    def _result_axes(self, iterators: Sequence[str]) -> dict[int, int]:
+    def _result_axes(self, position: int) -> dict[int, int]:
         """The axis of the result for each loop that has one."""
         site, axes = self.site, {}
-        for axis, (expression, size) in enumerate(zip(self.maps[-1].results, site.shapes[-1], strict=True)):
+        for axis, (expression, size) in enumerate(
+            zip(self.maps[position].results, site.shapes[position], strict=True)
+        ):
             if isinstance(expression, AffineDim) and expression.position not in axes:
                 axes[expression.position] = axis
             elif size > 1:
-                site.unsupported(f"a result that is written at {self.maps[-1]} is not modelled")
-        for loop, iterator in enumerate(iterators):
-            if iterator not in ("parallel", "reduction"):
-                site.unsupported(f"the iterator type {iterator} is not modelled")
+                site.unsupported(f"a result that is written at {self.maps[position]} is not modelled")
+        for loop, iterator in enumerate(site.attributes["iterator_types"]):
             if iterator == "parallel" and loop not in axes and self.extents[loop] > 1:
                 site.unsupported(f"the parallel loop d{loop} writes one element many times")
         return axes
 
     def _match_reduction(self) -> tuple[str | None, tuple[Value, ...]]:
         """For a body that yields `combiner(accumulator, term)`, the combiner and the term or its factors."""
-        body = self.body
-        if self.reductions and body.result in body.definitions and self.site.result.bits > 1:
-            op = body.definitions[body.result][0]
-            combiner = op.name.removeprefix("arith.")
-            terms = tuple(value for value in op.operands if value is not self.accumulator)
-            if (
-                combiner in (*_SUMS, *_ORDER_FREE)
-                and len(terms) == 1
-                and self.accumulator not in body.cone(terms)
-            ):
-                if combiner in _SUMS and terms[0] in body.definitions:
-                    product = body.definitions[terms[0]][0]
-                    unordered = not self.numerics.rounds_each_step(self.site.result)
-                    if product.name == f"arith.{_SUMS[combiner]}" and unordered:
-                        return combiner, product.operands
-                return combiner, terms
-        return None, ()
+        if not self.reductions or len(self.carries) > 1 or self.element.bits == 1:
+            return None, ()
+        combiner, operands = self._definition(self.result)
+        terms = tuple(value for value in operands if value is not self.accumulator)
+        if self.accumulator in self.body.cone([*terms, *self.checks]) or len(terms) != len(operands) - 1:
+            return None, ()
+        if combiner not in (*_SUMS, *_ORDER_FREE, "mulf"):
+            return None, ()
+        if combiner in _SUMS and not self.numerics.rounds_each_step(self.element):
+            name, factors = self._definition(terms[0])
+            if name == _SUMS[combiner]:
+                return combiner, factors
+        return combiner, terms
+
+    def _definition(self, value: Value) -> tuple[str | None, tuple[Value, ...]]:
+        step = self.body.steps.get(value)
+        if step is None or step.op.attributes:  # such as overflow flags, which hold for each step
+            return None, ()
+        return step.op.name.removeprefix("arith."), step.op.operands
 
     def kernel(self) -> Kernel:
-        reads = (*(self.site.op.operands[position] for position in self.used), *self.body.captured)
+        reads = (*(self.site.op.operands[position] for position in self.used), *self.captured)
         terms = prod(self.extents[loop] for loop in self.reductions) if self.reductions else None
-        return Kernel(self.site.shapes[-1], self.dense, self.pull, terms, reads)
+        return Kernel(self.shape, self.dense, self.pull, terms, reads)
 
     def _given(self, arrays: Sequence[Array], positions: Callable[[], Sequence[Array]]) -> dict[Value, Array]:
-        names = (*(self.body.arguments[position] for position in self.used), *self.body.captured)
+        names = (*(self.body.arguments[position] for position in self.used), *self.captured)
         given = dict(zip(names, arrays, strict=True))
         if self.body.indices:
             loops = positions()
@@ -90,20 +109,20 @@ class _Generic:
 
     def dense(self, *arrays: Array) -> Array:
         order = self.parallel + self.reductions
-        result = np.empty(
-            [self.extents[loop] for loop in self.parallel], self.numerics.dtype(self.site.result)
-        )
+        result = np.empty([self.extents[loop] for loop in self.parallel], self.numerics.dtype(self.element))
         for box in self._boxes([range(extent) for extent in self.extents], self._footprints()):
             operands = zip(arrays, self.used, strict=False)
             views = [select(array, self.maps[position], box, order) for array, position in operands]
             given = self._given([*views, *arrays[len(views) :]], partial(box_positions, box, order))
             window: list[Any] = [slice(box[loop].start, box[loop].stop) for loop in self.parallel]
-            part = result[(*window, ...)]
-            spread = part.reshape(part.shape + (1,) * len(self.reductions))
+            points = (*window, ..., *[None] * len(self.reductions))
             if any(box[loop].start for loop in self.reductions):
-                given[self.accumulator] = spread
-            spread[...] = self._reduce(given, part.ndim, tuple(len(box[loop]) for loop in self.reductions))
-        return result.reshape(self.site.shapes[-1])
+                given[self.accumulator] = result[points]
+            values = self._reduce(given, len(window), tuple(len(box[loop]) for loop in self.reductions))
+            if is_marked(values) != is_marked(result):
+                values, result = as_marked(values), as_marked(result)
+            result[points] = values
+        return result.reshape(self.shape)
 
     def pull(self, index: Index) -> Pull:
         lengths = tuple(self.extents[loop] for loop in self.reductions)
@@ -112,21 +131,30 @@ class _Generic:
         by_loop.update(zip(self.reductions, np.indices(lengths, sparse=True), strict=True))
         loops = [by_loop[loop] for loop in range(len(self.extents))]
         requests = [operand_index(self.maps[position], loops) for position in self.used]
-        arrays = yield [*requests, *[...] * len(self.body.captured)]
+        arrays = yield [*requests, *[...] * len(self.captured)]
         values = self._reduce(self._given(arrays, lambda: loops), len(index_shape(index)), lengths)
         return values.reshape(values.shape[: values.ndim - len(lengths)])
+
+    @property
+    def _goes_in_order(self) -> bool:
+        return self.combiner == "mulf" or (
+            self.combiner == "addf" and self.numerics.rounds_each_step(self.element)
+        )
 
     def _footprints(self) -> list[set[int]]:
         """The loops over which each array extends that the body's evaluation holds."""
         if self.combiner is None:
             return [set(self.parallel)]
-        if self.numerics.rounds_each_step(self.site.result):
+        if self._goes_in_order:
             return [{*self.parallel, *self.reductions}]
         body = self.body
         sources = {value: {loop} for value, loop in body.indices.items()}
         for argument, indexing in zip(body.arguments, self.maps, strict=True):
             sources[argument] = {loop for expression in indexing.results for loop in loops_in(expression)}
-        spans = ([sources.get(value, ()) for value in body.cone([factor])] for factor in self.factors)
+        spans = (
+            [sources.get(value, ()) for value in body.cone([factor])]
+            for factor in (*self.factors, *self.checks)
+        )
         return [set(self.parallel), *(set(self.reductions).union(*span) for span in spans)]
 
     def _boxes(self, box: list[range], footprints: list[set[int]]) -> Iterator[list[range]]:
@@ -144,43 +172,76 @@ class _Generic:
     def _reduce(self, given: dict[Value, Array], kept: int, lengths: Shape) -> Array:
         """Run the reduction loops, which have these lengths and follow `kept` axes. Each leaves size 1."""
         if not lengths:
-            return self.body.evaluate(given, [self.body.result])[0]
+            return self.body.evaluate(given, self.roots)[0]
         rank = kept + len(lengths)
-        given = {value: _with_rank(array, rank) for value, array in given.items()}
+        given = {
+            value: _with_rank(array, rank) if _is_scalar(value) else array for value, array in given.items()
+        }
         if self.combiner is None:
             return _with_rank(self._step_by_step(given, lengths), rank)
-        start, element = given[self.accumulator], self.site.result
-        factors = [_with_rank(factor, rank) for factor in self.body.evaluate(given, self.factors)]
-        factors = [np.broadcast_to(factor, factor.shape[:kept] + lengths) for factor in factors]
-        axes = tuple(range(kept, rank))
-        if self.combiner in _ORDER_FREE:
-            combine = UFUNCS[self.combiner]
-            return np.asarray(combine(start, combine.reduce(factors[0], axis=axes, keepdims=True)))
-        if self.numerics.rounds_each_step(element):
+        start, causes = split(given[self.accumulator])
+        factors = []
+        for factor in self.body.evaluate(given, [*self.factors, *self.checks])[: len(self.factors)]:
+            values, own = split(_with_rank(factor, rank))
+            factors.append(np.broadcast_to(values, values.shape[:kept] + lengths))
+            causes = worst(causes, own.max(axis=tuple(range(kept, rank)), keepdims=True) if own.ndim else own)
+        return mark(self._combine(start, factors, kept), causes)
+
+    def _combine(self, start: Array, factors: list[Array], kept: int) -> Array:
+        element, slack, name = self.element, self.site.slack, str(self.combiner)
+        axes, terms = tuple(range(kept, start.ndim)), prod(factors[0].shape[kept:])
+
+        def add(start: Array, *factors: Array) -> Array:
+            if len(factors) == 1:
+                return np.asarray(start + factors[0].sum(axis=axes, keepdims=True))
+            return np.asarray(start + np.expand_dims(_contract(factors[0], factors[1], kept), axes))
+
+        if name in _ORDER_FREE:
+            combine = _ORDER_FREE[name]
+            result = np.asarray(combine(start, combine.reduce(factors[0], axis=axes, keepdims=True)))
+            if name in _FLOAT_EXTREMA and not result.all():
+                winners = floats.winning_zeros(name, factors[0]).any(axis=axes, keepdims=True)
+                result = floats.with_ordered_zeros(name, result, winners | floats.winning_zeros(name, start))
+            return self.site.either_zero(result) if name in ("maxnumf", "minnumf") else result
+        if self._goes_in_order:
             points = np.broadcast_shapes(start.shape[:kept], factors[0].shape[:kept])
-            rows = [
+            parts = [
                 np.broadcast_to(x, points + x.shape[kept:]).reshape(*points, -1) for x in (start, *factors)
             ]
-            return np.expand_dims(self.numerics.fold(np.add, np.concatenate(rows, axis=-1), element), axes)
-        bound = 0 if element.is_float else prod(lengths) * prod(max(1, peak(factor)) for factor in factors)
-        dtype = self.numerics.unordered_dtype(element, bound)
-        if len(factors) == 1:
-            total = factors[0].sum(axis=axes, dtype=dtype, keepdims=True)
+            rows = np.concatenate(parts, axis=-1)
+            result = np.expand_dims(self.numerics.fold(floats.UFUNCS[name], rows, element), axes)
+            if name == "mulf":
+                return result if slack is None else slack.product(result, rows, element)
+        elif element.is_float:
+            result = self.numerics.store(
+                add(start, *(factor.astype(np.float64) for factor in factors)), element
+            )
         else:
-            total = np.expand_dims(_contract(factors[0].astype(dtype), factors[1].astype(dtype), kept), axes)
-        return self.numerics.store(start + (total if element.is_float else total.astype(np.int64)), element)
+            dtype = self.numerics.unordered_dtype(
+                element, terms * prod(max(1, peak(each)) for each in factors)
+            )
+            total = add(np.zeros((), dtype), *(factor.astype(dtype) for factor in factors))
+            return self.numerics.store(start + total.astype(np.int64), element)
+        if slack is None:
+            return result
+        return slack.sum(result, [start, *factors], add, terms, element, [element, *self.site.elements])
 
     def _step_by_step(self, given: dict[Value, Array], lengths: Shape) -> Array:
         carried: dict[Value, Array] = {}
         for step in np.ndindex(lengths):
-            current = {}
-            for value, array in given.items():
-                sizes = zip(step, array.shape[-len(step) :], strict=True)
-                current[value] = array[
+            current = dict(given)
+            for value in filter(_is_scalar, given):
+                sizes = zip(step, given[value].shape[-len(step) :], strict=True)
+                current[value] = given[value][
                     (..., *(slice(at, at + 1) if size > 1 else slice(1) for at, size in sizes))
                 ]
-            (carried[self.accumulator],) = self.body.evaluate(current | carried, [self.body.result])
+            carried = dict(zip(self.carries, self.body.evaluate(current | carried, self.roots), strict=False))
         return carried[self.accumulator]
+
+
+def _is_scalar(value: Value) -> bool:
+    """Any other value is a tensor that the body reads from, and has no axes for the loops."""
+    return isinstance(value.type, ElementType)
 
 
 def _with_rank(values: Array, rank: int) -> Array:
@@ -202,11 +263,19 @@ def _contract(left: Array, right: Array, kept: int) -> Array:
     return np.asarray(product.reshape(sizes).transpose([order.index(axis) for axis in range(kept)]))
 
 
-def _index_outside_loops(site: Site) -> Kernel:
-    site.illegal("it is inside a Linalg op", "it is not")
+def _generic(site: Site) -> Sequence[Kernel]:
+    loops = len(site.attributes["iterator_types"])
+    extents, body = (
+        loop_extents(site, site.attributes["indexing_maps"], loops),
+        Body(site, loops),
+    )
+    return [_Result(site, body, extents, number).kernel() for number in range(len(site.op.results))]
 
 
-PLANNERS: dict[str, Planner] = {
-    "linalg.generic": lambda site: _Generic(site).kernel(),
-    "linalg.index": _index_outside_loops,
-}
+def _index(site: Site) -> Sequence[Kernel]:
+    if site.op.results[0] not in site.context.shapes:
+        site.illegal("it is inside a Linalg op", "it is not")
+    return ()  # the body is given its value
+
+
+PLANNERS: dict[str, Planner] = {"linalg.generic": _generic, "linalg.index": _index}

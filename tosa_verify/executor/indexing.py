@@ -96,11 +96,9 @@ def _check_in_bounds(site: Site, expression: AffineExpr, extents: Shape, size: i
 
 def loop_extents(site: Site, maps: Sequence[AffineMap], count: int) -> Shape:
     """A loop runs over each axis that it alone indexes. Every access is checked against these bounds."""
-    site.equal("the number of indexing maps", len(maps), "the number of operands", len(site.shapes))
     extents: dict[int, int] = {}
     compound = []
     for position, (indexing, shape) in enumerate(zip(maps, site.shapes, strict=True)):
-        site.equal(f"the loops of map {position}", indexing.dimensions, "the number of iterators", count)
         site.equal(f"the results of map {position}", len(indexing.results), "its operand's rank", len(shape))
         for axis, (expression, size) in enumerate(zip(indexing.results, shape, strict=True)):
             where = f"axis {axis} of operand {position}"
@@ -113,9 +111,6 @@ def loop_extents(site: Site, maps: Sequence[AffineMap], count: int) -> Shape:
                 site.illegal(
                     f"{where} must have the size of the loop {expression}", f"they are {size} and {extent}"
                 )
-    for loop in range(count):
-        if loop not in extents:
-            site.illegal("each loop alone indexes some axis", f"d{loop} does not")
     bounds = tuple(extents[loop] for loop in range(count))
     for expression, size, where in compound:
         _check_in_bounds(site, expression, bounds, size, where)

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Generator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from types import EllipsisType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from tosa_verify.executor.limits import CHUNK
+from tosa_verify.executor.limits import CHUNK, TRIP_LIMIT
 from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, UndefinedResult
-from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.executor.poison import OPEN, alike, compress, is_marked, mark, split, spread, worst
+from tosa_verify.executor.slack import Slack, Unsettled
+from tosa_verify.ir import (
+    ElementType,
+    IllegalOp,
+    Op,
+    Spec,
+    TensorType,
+    Type,
+    UnsupportedOp,
+    Value,
+    element_type,
+)
 
 LEVEL_8K_LIMIT = 8192
 
@@ -27,26 +40,84 @@ class Kernel:
 
     `dense` maps whole operands to the whole result. `pull` computes the elements at an index: it yields a
     request for each operand and is sent the answers. An op that combines `terms` operand elements into each
-    of its own is pulled with flat, distinct points. `reads` replaces the operands where the op reads others.
+    of its own is pulled with flat, distinct points; one without `pull` is computed whole. `reads` replaces the
+    operands where the op reads others. A scalar op that `may_fail` runs even if its result is not used.
     """
 
     shape: Shape
     dense: Callable[..., Array]
-    pull: Callable[[Index], Pull]
+    pull: Callable[[Index], Pull] | None
     terms: int | None = None
     reads: tuple[Value, ...] | None = None
+    may_fail: bool = False
+    has_effect: bool = False
+
+
+@dataclass(slots=True)
+class Step:
+    """How one result of an op is computed. An op without results has one that nothing reads."""
+
+    op: Op
+    kernel: Kernel
+    reads: tuple[Value, ...]
+    result: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    """How a graph runs.
+
+    With `exact`, floats are float64 and are never rounded to their type. `wrapping` says in which ops, or
+    whether in all, an integer sum that overflows wraps. With `strict_types`, element types must be among those
+    that the spec lists. `trips` limits the loops whose length depends on the inputs' values.
+    """
+
+    exact: bool = False
+    wrapping: bool | Container[Op] = False
+    strict_types: bool = False
+    slack: Slack | None = None
+    trips: int = TRIP_LIMIT
+
+
+@dataclass(slots=True)
+class State:
+    """What changes during one run."""
+
+    variables: dict[str, Array] = field(default_factory=dict)
+    trips: int = 0
+    unforeseen_trips: int = 0
+
+    def clear(self) -> None:
+        self.variables, self.trips, self.unforeseen_trips = {}, 0, 0
 
 
 @dataclass(slots=True)
 class Context:
-    """What is known of a graph before it runs. `known` holds the single elements that need no input."""
+    """What is known of a graph before it runs. `known` holds the single elements that need no input.
+
+    `causes` has each op and condition that may make poison. In a `conditional` region an op may never run.
+    """
 
     spec: Spec
-    numerics: Numerics
-    strict_types: bool
-    plan: Callable[[Context, Op], Kernel]
+    mode: Mode
+    variables: Mapping[str, tuple[TensorType, Any]]
+    plan: Callable[[Context, Op], list[Step]]
     shapes: dict[Value, Shape] = field(default_factory=dict)
     known: dict[Value, Array] = field(default_factory=dict)
+    causes: list[tuple[Op, str]] = field(default_factory=list)
+    state: State = field(default_factory=State)
+    conditional: bool = False
+    depth: int = 0
+
+
+def admits(declared: Type, shape: Shape) -> bool:
+    if not isinstance(declared, TensorType):
+        return not shape
+    if declared.shape is None or declared.shape == shape:
+        return True
+    return len(declared.shape) == len(shape) and all(
+        size in (None, actual) for size, actual in zip(declared.shape, shape, strict=True)
+    )
 
 
 def element_of(value: Value) -> ElementType:
@@ -57,16 +128,19 @@ def element_of(value: Value) -> ElementType:
 class Site:
     """One op with its operands' shapes and types, and the checks that many ops share."""
 
-    __slots__ = ("attributes", "context", "elements", "numerics", "op", "result", "shapes")
+    __slots__ = ("attributes", "context", "elements", "numerics", "op", "result", "shapes", "slack")
 
     def __init__(self, context: Context, op: Op) -> None:
         self.context = context
-        self.numerics = context.numerics
+        wrapping, self.slack = context.mode.wrapping, context.mode.slack
+        self.numerics = Numerics(
+            context.mode.exact, wrapping if isinstance(wrapping, bool) else op in wrapping
+        )
         self.op = op
         self.attributes = op.attributes
         self.shapes = [context.shapes[operand] for operand in op.operands]
         self.elements = [element_of(operand) for operand in op.operands]
-        self.result = element_of(op.results[0])
+        self.result = element_of(op.results[0]) if op.results else element_type("i1")
 
     @property
     def mnemonic(self) -> str:
@@ -86,6 +160,90 @@ class Site:
         if not np.asarray(holds).all():
             failed, shown = np.broadcast_arrays(np.logical_not(holds), values)
             raise UndefinedResult(self.op, f"{condition}, but one is {shown[failed][0]}")
+
+    def poison(self, condition: str) -> Callable[[Array, Any], Array]:
+        """A function that makes values poison where `condition` does not hold."""
+        self.context.causes.append((self.op, condition))
+        cause = np.uint32(len(self.context.causes))
+        return lambda values, holds: (
+            values if np.all(holds) else mark(values, np.where(holds, np.uint32(0), cause))
+        )
+
+    def sound(self, operand: Array, what: str) -> Array:
+        """An operand in which poison makes the whole run undefined."""
+        values, causes = split(operand)
+        if cause := causes.max():
+            if cause == OPEN:
+                raise Unsettled
+            origin, condition = self.context.causes[cause - 1]
+            found = f"one is poison from {origin.label}, which needs that {condition}"
+            raise UndefinedResult(self.op, f"{what} is not poison, but {found}")
+        return values
+
+    def whole(self, operands: Sequence[Array]) -> tuple[list[Array], Array]:
+        """The values of operands on which every element of the result depends, and the cause of their poison."""
+        parts = [split(operand) for operand in operands]
+        if any(causes.any() and not causes.all() for _, causes in parts):
+            self.unsupported("poison in a part of this op's table is not modelled")
+        return [values for values, _ in parts], worst(*(causes.max() for _, causes in parts))
+
+    def loose_sum(
+        self,
+        result: Array,
+        operands: Sequence[Array],
+        combine: Callable[..., Any],
+        terms: int,
+        accumulator: ElementType,
+    ) -> Array:
+        """A float sum as another order might give it, if this run has slack. See `Slack.sum`."""
+        if self.slack is None or not self.result.is_float:
+            return result
+        return self.slack.sum(result, operands, combine, terms, accumulator, (self.result, *self.elements))
+
+    def either_zero(self, result: Array) -> Array:
+        return result if self.slack is None else self.slack.either_zero(result)
+
+    def elementwise(
+        self,
+        shape: Shape,
+        function: Callable[..., Array],
+        shapes: Sequence[Shape | None],
+        result: ElementType | None = None,
+    ) -> Kernel:
+        """As `pointwise`, for an op whose result is poison wherever an operand is. `function` sees none."""
+        element, slack = result or self.result, self.slack
+        may_require = self.op.name.startswith("tosa.") and element.is_integer and element.bits > 1
+
+        def apply(*operands: Array) -> Array:
+            values = np.asarray(function(*operands))
+            if slack is None or not element.is_float:
+                return values
+            broadcasting = [x for x, each in zip(operands, shapes, strict=True) if each is not None]
+            return slack.elementwise(self.op, values, broadcasting, element)
+
+        def around_poison(*operands: Array) -> Array:
+            if not any(map(is_marked, operands)):
+                return apply(*operands)
+            pairs = [(split(x), each is not None) for x, each in zip(operands, shapes, strict=True)]
+            _, everywhere = self.whole([x for x, each in zip(operands, shapes, strict=True) if each is None])
+            causes = worst(everywhere, *(causes for (_, causes), broadcasts in pairs if broadcasts))
+            if may_require and slack and slack.of_source and causes.max() == OPEN:
+                raise Unsettled  # the open value may be one that breaks a REQUIRE
+            extent = np.broadcast_shapes(*(values.shape for (values, _), broadcasts in pairs if broadcasts))
+            lanes = np.broadcast_to(causes == 0, extent)
+            if not lanes.any():
+                return mark(np.zeros(extent, self.numerics.dtype(element)), causes)
+            sound = (compress(lanes, values) if broadcasts else values for (values, _), broadcasts in pairs)
+            return mark(spread(lanes, apply(*sound)), causes)
+
+        return pointwise(shape, around_poison, shapes)
+
+    def declares(self, value: Value, shape: Shape) -> None:
+        if not admits(value.type, shape):
+            what, computed = "the result" if value in self.op.results else "an argument", element_of(value)
+            self.illegal(
+                f"{what} must have the type {TensorType(computed, shape)}", f"it is declared as {value.type}"
+            )
 
     def at_least(self, name: str, value: int, lowest: int) -> None:
         if value < lowest:
@@ -117,15 +275,9 @@ class Site:
             self.illegal("0 <= axis < rank", f"axis = {axis} and rank = {rank}")
         return int(axis)
 
-    def choice(self, name: str, *known: str) -> str:
-        value = self.attributes[name]
-        if value not in known:
-            self.unsupported(f"{name} = {value} is not modelled")
-        return str(value)
-
     def extremum(self, *, largest: bool) -> np.ufunc:
         """The maximum or minimum that `nan_mode` asks for."""
-        if self.choice("nan_mode", "PROPAGATE", "IGNORE") == "IGNORE":
+        if self.attributes["nan_mode"] == "IGNORE":
             return np.fmax if largest else np.fmin
         return np.maximum if largest else np.minimum
 
@@ -134,31 +286,20 @@ class Site:
             operands = ", ".join(element.name for element in self.elements)
             self.illegal(condition, f"the types are ({operands}) -> {self.result.name}")
 
-    def same_types(self, *positions: int) -> None:
-        same = all(self.elements[position] == self.result for position in positions)
-        self.types_hold(same, "operands and result have one element type")
-
     def no_unsigned(self) -> None:
         for element in (*self.elements, self.result):
             if element.kind == "uint":
                 self.unsupported(f"arithmetic on the unsigned type {element.name} is not modelled")
 
-    def single(self, position: int, name: str, element: ElementType | None = None) -> None:
+    def single(self, position: int, name: str) -> None:
         if prod(self.shapes[position]) != 1:
             self.illegal(f"{name} has one element", f"its shape is {list(self.shapes[position])}")
-        if self.context.strict_types and name != "pad_const":  # that one had rank 0 before spec 1.0
-            self.ranked(position, name, 1)
-        if element is not None and self.elements[position] != element:
-            self.illegal(f"{name} has type {element.name}", f"its type is {self.elements[position].name}")
 
     def known(self, position: int) -> Array | None:
         return self.context.known.get(self.op.operands[position])
 
     def known_integer(self, position: int) -> int:
         """An operand on which a shape depends."""
-        self.types_hold(
-            self.elements[position].name == "index" and not self.shapes[position], "a size is an index"
-        )
         value = self.known(position)
         if value is None:
             self.unsupported("a size that does not follow from the inputs' shapes is not modelled")
@@ -166,11 +307,11 @@ class Site:
 
     def zero_point(self, position: int, name: str, element: ElementType) -> Callable[[Array], int]:
         """Check a zero point as far as it is known. The result checks and reads it when the op runs."""
-        self.single(position, name, element)
+        self.single(position, name)
 
         def read(operand: Array) -> int:
             value = operand.item()
-            if value != 0 and element.bits != 8:
+            if value != 0 and (element.bits != 8 or element.is_float):
                 self.illegal(f"{name} == 0 unless the type is i8", f"{name} = {value} for {element.name}")
             return int(value)
 
@@ -179,16 +320,18 @@ class Site:
         return read
 
 
-Planner = Callable[[Site], Kernel]
+# A kernel for each result. Steps before them are those of ops that take this one's place.
+Planner = Callable[[Site], Kernel | Sequence[Kernel | Step]]
 
 
 def dense_by_pulling(kernel: Kernel, operands: Sequence[Array]) -> Array:
     """The whole result of an op that has no faster way, a bounded number of points at a time."""
     size, step = prod(kernel.shape), max(1, CHUNK // (kernel.terms or 1))
     pieces = []
+    assert kernel.pull is not None
     for start in range(0, size, step):
         offsets = np.arange(start, min(start + step, size))
-        pull = kernel.pull(np.unravel_index(offsets, kernel.shape))
+        pull = kernel.pull(np.unravel_index(offsets, kernel.shape) if kernel.shape else ())
         requests = next(pull)
         try:
             while True:
@@ -196,7 +339,7 @@ def dense_by_pulling(kernel: Kernel, operands: Sequence[Array]) -> Array:
                 requests = pull.send([operand if at is None else operand[at] for operand, at in pairs])
         except StopIteration as finished:
             pieces.append(finished.value)
-    return np.concatenate(pieces).reshape(kernel.shape)
+    return np.concatenate(alike(*pieces), axis=None).reshape(kernel.shape)
 
 
 def moved(shape: Shape, dense: Callable[[Array], Array], source: Callable[[Index], Index]) -> Kernel:
@@ -206,6 +349,34 @@ def moved(shape: Shape, dense: Callable[[Array], Array], source: Callable[[Index
         return (yield [source(index)])[0]
 
     return Kernel(shape, dense, pull)
+
+
+def unchanged(shape: Shape, value: Value) -> Kernel:
+    """The kernel of a result that is `value`."""
+    return replace(moved(shape, lambda values: values, lambda index: index), reads=(value,))
+
+
+def together(
+    shapes: Sequence[Shape], run: Callable[..., Sequence[Array]], reads: tuple[Value, ...], has_effect: bool
+) -> list[Kernel]:
+    """The kernels of results that `run` computes at once. It runs once for all that get the same operands."""
+    waiting: dict[int, Array] = {}
+    given: list[Array] = []
+
+    def result(position: int, *operands: Array) -> Array:
+        same = has_effect or all(a is b for a, b in zip(given, operands, strict=False))
+        if position == 0 or position not in waiting or not same:
+            waiting.update(enumerate(run(*operands) or [np.ones((), np.bool_)]))
+            given[:] = operands
+        values = waiting.pop(position)
+        if not waiting:
+            given.clear()
+        return values
+
+    return [
+        Kernel(shape, partial(result, position), None, None, reads, may_fail=True, has_effect=has_effect)
+        for position, shape in enumerate(shapes or [()])
+    ]
 
 
 def generated(shape: Shape, dense: Callable[[], Array], at: Callable[[Index], Array]) -> Kernel:

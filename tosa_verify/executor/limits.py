@@ -9,6 +9,7 @@ from tosa_verify.errors import InputError, Location
 ELEMENT_LIMIT = 2**27  # elements of one whole tensor
 GATHER_LIMIT = 2**23  # elements that `probe` pulls from one tensor
 CHUNK = 2**20  # elements of a temporary array, where an op is computed piece by piece
+TRIP_LIMIT = 2**16  # trips of all the loops of one run
 
 
 class TooLarge(InputError):

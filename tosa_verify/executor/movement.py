@@ -1,4 +1,4 @@
-"""TOSA's constants, and its ops that move elements without computing."""
+"""Constants, and the ops that move elements without computing."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Request, Site, generated, moved
-from tosa_verify.executor.numerics import Array, Index, Shape, round_float, wide, within
+from tosa_verify.executor.numerics import Array, Index, Shape, wide, within
+from tosa_verify.executor.poison import alike, choose
 from tosa_verify.ir import TensorType
 
 
@@ -44,13 +45,12 @@ def _splat(site: Site, number: int | float) -> Array:
             return np.array(int(number), element.dtype)
     elif isinstance(number, float) and not isfinite(number):
         return site.store(number)
-    elif abs(number) <= sys.float_info.max and np.isfinite(round_float(float(number), element)):
+    elif abs(number) <= sys.float_info.max and np.isfinite(element.round(float(number))):
         return site.store(float(number))
     site.illegal(f"the value fits {element.name}", f"it is {number}")
 
 
 def identity(site: Site) -> Kernel:
-    site.same_types(0)
     return moved(site.shapes[0], lambda values: values, lambda index: index)
 
 
@@ -62,6 +62,7 @@ def padded_shape(site: Site, lows: Shape, highs: Shape) -> Shape:
 
 
 def embed(values: Array, lows: Shape, shape: Shape, background: Array) -> Array:
+    values, background = alike(values, background)
     padded = np.full(shape, background, values.dtype)
     padded[tuple(slice(low, low + size) for low, size in zip(lows, values.shape, strict=True))] = values
     return padded
@@ -73,13 +74,12 @@ def locate(index: Index, lows: Shape, inner: Shape) -> tuple[Index | None, Array
     for axis, low, size in zip(index, lows, inner, strict=True):
         nearest.append(np.minimum(np.maximum(axis - low, 0), size - 1))
         if not (hits := nearest[-1] == axis - low).all():
-            inside = inside & hits
+            inside = np.asarray(inside & hits)
     return tuple(nearest) if inside.any() else None, inside
 
 
 def _pad(site: Site) -> Kernel:
-    site.same_types(0)
-    site.single(1, "pad_const", site.result)
+    site.single(1, "pad_const")
     padding = site.integers("padding", 2 * len(site.shapes[0]))
     lows = padding[0::2]
     shape = padded_shape(site, lows, padding[1::2])
@@ -87,13 +87,12 @@ def _pad(site: Site) -> Kernel:
     def pull(index: Index) -> Pull:
         source, inside = locate(index, lows, site.shapes[0])
         values, background = yield [source, ...]
-        return np.where(inside, values, background.reshape(()))
+        return choose(inside, values, background.reshape(()))
 
     return Kernel(shape, lambda values, background: embed(values, lows, shape, background.reshape(())), pull)
 
 
 def _slice(site: Site) -> Kernel:
-    site.same_types(0)
     extents = site.shapes[0]
     starts, sizes = site.integers("start", len(extents)), list(site.integers("size", len(extents)))
     for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
@@ -151,13 +150,11 @@ def reshaped(source: Shape, shape: Shape) -> Kernel:
 
 
 def _reshape(site: Site) -> Kernel:
-    site.same_types(0)
     source = site.shapes[0]
     return reshaped(source, complete_sizes(site, tuple(site.attributes["new_shape"]), prod(source)))
 
 
 def _transpose(site: Site) -> Kernel:
-    site.same_types(0)
     source = site.shapes[0]
     perms = site.integers("perms", len(source))
     if sorted(perms) != list(range(len(source))):
@@ -170,7 +167,6 @@ def _transpose(site: Site) -> Kernel:
 
 
 def _reverse(site: Site) -> Kernel:
-    site.same_types(0)
     shape, axis = site.shapes[0], site.axis()
     return moved(
         shape,
@@ -181,7 +177,6 @@ def _reverse(site: Site) -> Kernel:
 
 def _concat(site: Site) -> Kernel:
     site.at_least("the number of inputs", len(site.shapes), 1)
-    site.same_types(*range(len(site.shapes)))
     first, axis = site.shapes[0], site.axis()
     for other in site.shapes:
         if len(other) != len(first) or other[:axis] + other[axis + 1 :] != first[:axis] + first[axis + 1 :]:
@@ -197,16 +192,15 @@ def _concat(site: Site) -> Kernel:
             masks.append(inside)
         result, *parts = yield requests
         for inside, part in zip(masks[1:], parts, strict=True):
-            result = np.where(inside, part, result)
+            result = choose(inside, part, result)
         return result
 
     return Kernel(
-        (*first[:axis], extent, *first[axis + 1 :]), lambda *parts: np.concatenate(parts, axis), pull
+        (*first[:axis], extent, *first[axis + 1 :]), lambda *parts: np.concatenate(alike(*parts), axis), pull
     )
 
 
 def _tile(site: Site) -> Kernel:
-    site.same_types(0)
     source = site.shapes[0]
     multiples = site.integers("multiples", len(source))
     for axis, multiple in enumerate(multiples):
@@ -218,31 +212,9 @@ def _tile(site: Site) -> Kernel:
     )
 
 
-def _gather(site: Site) -> Kernel:
-    site.same_types(0)
-    site.types_hold(site.elements[1].kind == "int", "the indices are signed integers")
-    batch, rows, channels = site.ranked(0, "values", 3)
-    index_batch, width = site.ranked(1, "indices", 2)
-    site.equal("the values' N", batch, "the indices' N", index_batch)
-
-    def checked(indices: Array) -> Array:
-        indices = wide(indices)
-        site.require((indices >= 0) & (indices < rows), f"0 <= index < {rows}", indices)
-        return indices
-
-    def pull(index: Index) -> Pull:
-        _, indices = yield [None, index[:2]]
-        return (yield [(index[0], checked(indices), index[2]), None])[0]
-
-    return Kernel(
-        (batch, width, channels),
-        lambda values, indices: values[np.arange(batch)[:, None], checked(indices)],
-        pull,
-    )
-
-
 PLANNERS: dict[str, Planner] = {
     "tosa.const": lambda site: constant(site, site.attributes["values"]),
+    "arith.constant": lambda site: constant(site, site.attributes["value"]),
     "tosa.identity": identity,
     "tosa.pad": _pad,
     "tosa.slice": _slice,
@@ -251,5 +223,5 @@ PLANNERS: dict[str, Planner] = {
     "tosa.reverse": _reverse,
     "tosa.concat": _concat,
     "tosa.tile": _tile,
-    "tosa.gather": _gather,
+    "tensor.concat": _concat,
 }

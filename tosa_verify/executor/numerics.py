@@ -53,13 +53,22 @@ def leading_zeros(values: Array, bits: int) -> Array:
     return bits - wide(np.bitwise_count(smeared))
 
 
-def round_float(values: Any, element: ElementType) -> Array:
-    """To the nearest value of `element`, ties to even."""
-    if element.name != "bf16":
-        return np.asarray(values).astype(element.dtype, copy=False)
-    reals = np.asarray(values).astype(np.float64, copy=False)
-    last_place = np.maximum(np.frexp(reals)[1], -125) - 8
-    return np.asarray(np.ldexp(np.rint(np.ldexp(reals, -last_place)), last_place)).astype(np.float32)
+def signed(values: Array) -> Array:
+    """A set i1 is -1 to a signed op."""
+    return -values.astype(np.int8) if values.dtype == np.bool_ else values
+
+
+def truncating_divide(left: Array, right: Array) -> Array:
+    """The quotient of int64 arrays, towards zero."""
+    return np.asarray((left - np.fmod(left, right)) // right)
+
+
+def saturate(whole: Array, element: ElementType) -> Array:
+    """Whole float64 numbers as integers. The highest of 64 bits is no float, so clipping would not do."""
+    low, high = element.limits
+    above = whole >= float(high + 1)
+    fitting = np.where(above, 0, np.maximum(whole, low)).astype(element.dtype)
+    return np.where(above, np.array(high, element.dtype), fitting)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +87,7 @@ class Numerics:
             return wrap(values, element)
         if self.exact:
             return np.asarray(values).astype(np.float64, copy=False)
-        return round_float(values, element)
+        return element.round(values)
 
     def add(self, op: Op, left: Any, right: Any, element: ElementType, *, subtract: bool = False) -> Array:
         combine = np.subtract if subtract else np.add
@@ -93,7 +102,7 @@ class Numerics:
         return wrap(total, element)
 
     def rounds_each_step(self, accumulator: ElementType) -> bool:
-        return accumulator.is_float and accumulator.bits == 16 and not self.exact
+        return accumulator.is_float and accumulator.bits <= 16 and not self.exact
 
     def unordered_dtype(self, accumulator: ElementType, bound: int) -> type[np.number[Any]] | None:
         """The fastest type in which a sum may be taken in any order, or None if it must go step by step.
@@ -126,12 +135,12 @@ class Numerics:
     def fold(self, combine: np.ufunc, terms: Array, accumulator: ElementType) -> Array:
         """Combine along the last axis, from the left, and round after every step."""
         terms = self.store(terms, accumulator)
-        if accumulator.name != "bf16" or self.exact:
+        if accumulator.packed_dtype == accumulator.dtype or self.exact:
             # `reduce` would keep more precision between steps than `accumulate`, which stores each one.
             return self.store(combine.accumulate(terms, axis=-1, dtype=terms.dtype)[..., -1], accumulator)
         total = terms[..., 0]
         for step in range(1, terms.shape[-1]):
-            total = round_float(combine(total, terms[..., step]), accumulator)
+            total = accumulator.round(combine(total, terms[..., step]))
         return total
 
 

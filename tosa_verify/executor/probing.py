@@ -6,49 +6,19 @@ its op sees them, so an op runs once however many paths lead to it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
-from tosa_verify.errors import InputError
-from tosa_verify.executor.elements import Elements, grid, index_shape
-from tosa_verify.executor.evaluation import admit_input
-from tosa_verify.executor.kernel import Context, Pull, Request, element_of
+from tosa_verify.executor.elements import grid, index_shape
+from tosa_verify.executor.kernel import Context, Pull, Request, Step, element_of
 from tosa_verify.executor.limits import GATHER_LIMIT, TooLarge
-from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, wide
-from tosa_verify.executor.planning import Step, plan_graph
-from tosa_verify.ir import Graph, Spec, Value
+from tosa_verify.executor.numerics import Array, Index, Numerics, Shape
+from tosa_verify.ir import Value
 
 _SMALL = 2048  # a value that comes only from tensors up to this size is cheaper to compute whole
-
-
-def probe(
-    graph: Graph,
-    inputs: Sequence[Elements],
-    output: int,
-    index: Index,
-    spec: Spec,
-    *,
-    exact: bool = False,
-    wrapping: bool = False,
-) -> Array:
-    """`execute(...)[output][index]`, at a cost that does not depend on the size of the tensors.
-
-    A broken REQUIRE is only noticed in the elements that are computed.
-    """
-    context, steps = plan_graph(graph, [each.shape for each in inputs], spec, Numerics(exact, wrapping))
-    value = graph.outputs[output]
-    shape, index = context.shapes[value], tuple(map(wide, index))
-    if len(index) != len(shape) or any(
-        axis.size and not 0 <= int(axis.min()) <= int(axis.max()) < size
-        for axis, size in zip(index, shape, strict=True)
-    ):
-        raise InputError(f"the index lies outside output {output}, whose shape is {list(shape)}")
-    with np.errstate(all="ignore"):
-        (answer,) = _Prober(graph, inputs, context, steps).resolve([value], [index])
-    return np.array(answer)
 
 
 @dataclass(slots=True)
@@ -74,16 +44,37 @@ class _Job:
     places: list[Array] | None = None
 
 
-class _Prober:
-    def __init__(self, graph: Graph, inputs: Sequence[Elements], context: Context, steps: list[Step]) -> None:
-        self.graph, self.inputs, self.context, self.steps = graph, inputs, context, steps
+class Prober:
+    """Serves one run. `read` gives the elements of the input at a position.
+
+    A `sparing` one reads no element that the answer does not depend on, even where that would be faster.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Value],
+        read: Callable[[int, Index], Array],
+        context: Context,
+        steps: Sequence[Step],
+        sparing: bool,
+    ) -> None:
+        self.inputs, self.read, self.context, self.steps = inputs, read, context, steps
+        self.numerics, self.known = Numerics(context.mode.exact), dict(context.known)
         self.sizes = {value: prod(shape) for value, shape in context.shapes.items()}
-        self.small = {value for value in graph.inputs if self.sizes[value] <= _SMALL}
+        self.sparing, small = sparing, 0 if sparing else _SMALL
+        self.small = {value for value in inputs if self.sizes[value] <= small}
         for step in steps:
             if max(step.kernel.shape, default=0) >= 2**62:
                 raise TooLarge(f"{step.op.label} has a size that does not fit an index", step.op.location)
-            if self.sizes[step.result] <= _SMALL and self.small.issuperset(step.reads):
+            if self.sizes[step.result] <= small and self.small.issuperset(step.reads):
                 self.small.add(step.result)
+
+    def answer(self, value: Value, index: Index) -> Array:
+        """Ops with an effect run first, in order and once each."""
+        for step in self.steps:
+            if step.kernel.has_effect:
+                (self.known[step.result],) = self.resolve([step.result], [...])
+        return self.resolve([value], [index])[0]
 
     def resolve(self, values: Sequence[Value], requests: Sequence[Request]) -> list[Array]:
         pending: dict[Value, list[_Demand]] = {}
@@ -93,11 +84,10 @@ class _Prober:
             for step in reversed(self.steps)
             if step.result in pending
         ]
-        for position, value in enumerate(self.graph.inputs):
+        for position, value in enumerate(self.inputs):
             for demand in pending.get(value, ()):
                 index = tuple(np.broadcast_arrays(*self._index(value, demand)))
-                elements = self.inputs[position].at(index)
-                demand.answer = admit_input(self.graph, position, elements, self.context.numerics)
+                demand.answer = self.read(position, index)
         while jobs:
             self._finish(jobs.pop())
         return [root.answer for root in roots]
@@ -107,12 +97,12 @@ class _Prober:
     ) -> list[_Demand]:
         demands = []
         for value, request in zip(values, requests, strict=True):
-            known = self.context.known.get(value)
+            known = self.known.get(value)
             if known is not None and request is not None:
                 demands.append(_Demand(request, np.asarray(known[request])))
                 continue
             points = index_shape(request) if isinstance(request, tuple) else ()
-            dtype = self.context.numerics.dtype(element_of(value))
+            dtype = self.numerics.dtype(element_of(value))
             demands.append(_Demand(request, np.zeros(() if all(points) else points, dtype)))
             if request is not None and all(points):
                 pending.setdefault(value, []).append(demands[-1])
@@ -123,11 +113,15 @@ class _Prober:
 
     def _start(self, step: Step, demands: list[_Demand], pending: dict[Value, list[_Demand]]) -> _Job:
         kernel = step.kernel
-        if step.result not in self.small:
+        if kernel.pull is None:
+            _check_gather(step, max(self.sizes[value] for value in (step.result, *step.reads)))
+        elif step.result not in self.small:
             indices = [self._index(step.result, demand) for demand in demands]
             index, places = indices[0], None
             count = sum(prod(index_shape(each)) for each in indices)
-            footprint = max(self.sizes[value] for value in (step.result, *step.reads))
+            footprint = (
+                inf if self.sparing else max(self.sizes[value] for value in (step.result, *step.reads))
+            )
             if (len(indices) > 1 or kernel.terms) and count < footprint:
                 _check_gather(step, count)
                 index, places = _merge(indices, kernel.shape)
@@ -164,7 +158,7 @@ class _Prober:
             )
 
 
-def _check_gather(step: Step, count: int) -> None:
+def _check_gather(step: Step, count: float) -> None:
     if count > GATHER_LIMIT:
         raise TooLarge(
             f"the chosen elements need {count:,} elements at {step.op.label}; the limit is {GATHER_LIMIT:,}",

@@ -8,6 +8,7 @@ import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
 from tosa_verify.executor.numerics import Array, Index, wide
+from tosa_verify.executor.poison import mark, split
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,17 +58,21 @@ def _axis(site: Site, position: int) -> _Axis:
     return _Axis(inputs, outputs, numerator, denominator, offset)
 
 
+def _corner_sum(corners: Array, weight: Array) -> Array:
+    return np.asarray(2 * weight * corners.sum(axis=(0, 1)))
+
+
 def _resize(site: Site) -> Kernel:
     site.no_unsigned()
     batch, _, _, channels = site.ranked(0, "input", 4)
     rows, columns = _axis(site, 0), _axis(site, 1)
-    bilinear = site.choice("mode", "NEAREST_NEIGHBOR", "BILINEAR") == "BILINEAR"
+    bilinear = site.attributes["mode"] == "BILINEAR"
     source = site.elements[0]
     if bilinear and source.is_integer:
         holds = site.result.is_integer and site.result.bits >= source.bits + 24
         site.types_hold(holds, "a bilinear integer result has 24 bits more than the input")
     else:
-        site.same_types(0)
+        site.types_hold(source == site.result, "operands and result have one element type")
 
     def pull_nearest(index: Index) -> Pull:
         return (yield [(index[0], rows.nearest(index[1]), columns.nearest(index[2]), index[3])])[0]
@@ -76,12 +81,16 @@ def _resize(site: Site) -> Kernel:
         top, bottom, down = rows.neighbours(index[1])
         left, right, across = columns.neighbours(index[2])
         at = (index[0], np.stack([top, bottom])[:, None], np.stack([left, right]), index[3])
-        (corners,) = yield [at]
+        corners, causes = split((yield [at])[0])
         vertical = np.stack([rows.numerator - down, down])[:, None]
         weights = vertical * np.stack([columns.numerator - across, across])
         if source.is_integer:
-            return site.store((wide(corners) * weights).sum(axis=(0, 1)))
-        return site.store((corners * (weights / (rows.numerator * columns.numerator))).sum(axis=(0, 1)))
+            total = site.store((wide(corners) * weights).sum(axis=(0, 1)))
+        else:
+            total = site.store((corners * (weights / (rows.numerator * columns.numerator))).sum(axis=(0, 1)))
+            # A weight is rounded too, so even a corner of little weight brings its whole error.
+            total = site.loose_sum(total, [corners, np.array(0.5)], _corner_sum, 4, source)
+        return mark(total, causes.max(axis=(0, 1)) if causes.ndim else causes)
 
     kernel: Kernel = Kernel(
         (batch, rows.outputs, columns.outputs, channels),

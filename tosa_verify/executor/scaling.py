@@ -6,16 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tosa_verify.executor.kernel import Kernel, Planner, Site, pointwise
+from tosa_verify.executor.kernel import Kernel, Planner, Site
 from tosa_verify.executor.numerics import Array, peak, wide, zero_extend
 from tosa_verify.ir import ElementType, element_type
 
 _I32 = element_type("i32")
-
-
-def doubles_rounding(site: Site) -> bool:
-    """INEXACT_ROUND allows the result of SINGLE_ROUND, so it gets that one."""
-    return site.choice("rounding_mode", "SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND") == "DOUBLE_ROUND"
 
 
 def _require_scale(site: Site, multiplier: Array, shift: Array, bits: int) -> None:
@@ -50,8 +45,6 @@ def _rescale_zero_point(
     site: Site, position: int, name: str, element: ElementType, unsigned: bool
 ) -> Callable[[Array], int]:
     site.single(position, name)
-    given = site.elements[position]
-    site.types_hold(given.is_integer and given.bits == element.bits, f"{name} has its tensor's width")
 
     def read(operand: Array) -> int:
         value = int(operand.item()) % (1 << element.bits) if unsigned else int(operand.item())
@@ -69,8 +62,10 @@ def _rescale_zero_point(
 
 def _rescale(site: Site) -> Kernel:
     shape, source, target = site.shapes[0], site.elements[0], site.result
-    site.types_hold(all(each.is_integer for each in (*site.elements, target)), "every type is an integer")
-    scale32, double = site.attributes["scale32"], doubles_rounding(site)
+    scale32, rounding = site.attributes["scale32"], site.attributes["rounding_mode"]
+    double = (
+        rounding == "DOUBLE_ROUND"
+    )  # INEXACT_ROUND allows the result of SINGLE_ROUND, so it gets that one
     from_unsigned = site.attributes["input_unsigned"] or source.kind == "uint"
     to_unsigned = site.attributes["output_unsigned"] or target.kind == "uint"
     if scale32 and source.bits > 32:
@@ -102,20 +97,22 @@ def _rescale(site: Site) -> Kernel:
             scaled = apply_scale_32(site, value, wide(multiplier), wide(shift), double)
         else:
             scaled = apply_scale_16(site, value, wide(multiplier), wide(shift))
-        if zero := read_output_zero(output_zero):
+        zero = read_output_zero(output_zero)
+        if site.slack is not None and rounding == "INEXACT_ROUND":
+            scaled = site.slack.inexact_round(np.ldexp(value * wide(multiplier), -wide(shift)), zero)
+        if zero:
             scaled = site.numerics.add(site.op, scaled, zero, _I32)
         return site.store(np.minimum(np.maximum(scaled, low), high))
 
     per_scale = None if scales == (1,) else scales
-    return pointwise(shape, rescale, [shape, per_scale, per_scale, None, None])
+    return site.elementwise(shape, rescale, [shape, per_scale, per_scale, None, None])
 
 
 def _table(site: Site) -> Kernel:
     site.no_unsigned()
     source, entry = site.elements
     widths = (source.bits, entry.bits, site.result.bits)
-    integers = source.is_integer and entry.is_integer and site.result.is_integer
-    site.types_hold(integers and widths in ((8, 8, 8), (16, 16, 32)), "a table maps i8 to i8 or i16 to i32")
+    site.types_hold(widths in ((8, 8, 8), (16, 16, 32)), "a table maps i8 to i8 or i16 to i32")
     (length,) = site.ranked(1, "table", 1)
     site.equal("the table's length", length, "TABLE_SIZE", 256 if source.bits == 8 else 513)
 
@@ -128,7 +125,7 @@ def _table(site: Site) -> Kernel:
         site.require((slope >= -32768) & (slope <= 32767), "a step of the table fits i16", slope)
         return site.store((base << 7) + slope * fraction)
 
-    return pointwise(site.shapes[0], look_up, [site.shapes[0], None])
+    return site.elementwise(site.shapes[0], look_up, [site.shapes[0], None])
 
 
 PLANNERS: dict[str, Planner] = {"tosa.rescale": _rescale, "tosa.table": _table}

@@ -11,11 +11,12 @@ from zlib import crc32
 import numpy as np
 
 from tosa_verify.executor.body import Body
-from tosa_verify.executor.elements import Pattern, grid
-from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, generated
+from tosa_verify.executor.elements import Pattern, grid, index_shape
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, generated, moved
 from tosa_verify.executor.movement import complete_sizes, embed, identity, locate, padded_shape, reshaped
 from tosa_verify.executor.numerics import Array, Index, Shape
-from tosa_verify.ir import TensorType, element_type
+from tosa_verify.executor.poison import OPEN, alike, choose, compress, mark, spread
+from tosa_verify.ir import TensorType
 
 _JUNK = (1, 2, 3, 5, 7, -1, -2, -3, -5, -7)
 
@@ -39,7 +40,6 @@ def _with_dynamic_sizes(site: Site, sizes: Sequence[int | None], first_operand: 
 
 def _dim(site: Site) -> Kernel:
     shape, axis = site.shapes[0], site.known_integer(1)
-    site.types_hold(site.result.name == "index", "the result is an index")
     if not 0 <= axis < len(shape):
         site.illegal("0 <= index < rank", f"index = {axis} and rank = {len(shape)}")
     if shape[axis] >= 2**63:
@@ -54,7 +54,22 @@ def _empty(site: Site) -> Kernel:
     palette = tuple(number for number in _JUNK if low <= number <= high)
     # Seeded by name, so that two such tensors differ and each is the same in any part of its graph.
     junk = Pattern(site.result, shape, crc32(site.op.results[0].name.encode()), palette)
+    if site.slack is not None and site.slack.of_source:
+        # Anything may replace the source's contents, but the target must do with whatever it finds.
+        anything = mark(np.zeros((), site.numerics.dtype(site.result)), OPEN)
+        return generated(shape, lambda: np.broadcast_to(anything, shape), lambda _: anything)
     return generated(shape, lambda: site.store(junk.array()), lambda index: site.store(junk.at(index)))
+
+
+def _splat(site: Site) -> Kernel:
+    shape = _with_dynamic_sizes(site, _declared_sizes(site), 1)
+    kernel = moved(shape, lambda scalar: np.broadcast_to(scalar, shape), lambda _: ())
+    return replace(kernel, reads=site.op.operands[:1])
+
+
+def _from_elements(site: Site) -> Kernel:
+    shape = _with_dynamic_sizes(site, _declared_sizes(site), len(site.shapes))
+    return Kernel(shape, lambda *scalars: np.stack(alike(*scalars)).reshape(shape), None)
 
 
 def _groups(site: Site, expanded: Sequence[int | None]) -> list[tuple[int, ...]]:
@@ -70,13 +85,11 @@ def _groups(site: Site, expanded: Sequence[int | None]) -> list[tuple[int, ...]]
 
 
 def _collapse_shape(site: Site) -> Kernel:
-    site.same_types(0)
     source = site.shapes[0]
     return reshaped(source, tuple(prod(source[axis] for axis in group) for group in _groups(site, source)))
 
 
 def _expand_shape(site: Site) -> Kernel:
-    site.same_types(0)
     source = site.shapes[0]
     sizes: tuple[int | None, ...]
     if "output_shape" in site.attributes:
@@ -93,26 +106,38 @@ def _expand_shape(site: Site) -> Kernel:
 
 
 def _pad(site: Site) -> Kernel:
-    site.same_types(0)
     rank = len(site.shapes[0])
     amounts = _with_dynamic_sizes(site, site.integers("low", rank) + site.integers("high", rank), 1)
     lows = amounts[:rank]
     shape = padded_shape(site, lows, amounts[rank:])
-    body = Body(site, [element_type("index")] * rank)
+    body = Body(site)
+    roots = [*body.results, *body.checks]
+    outer = body.captured(roots)
 
-    def background(index: Index, captured: Sequence[Array]) -> Array:
-        given = dict(zip((*body.arguments, *body.captured), (*index, *captured), strict=True))
-        return body.evaluate(given, [body.result])[0]
+    def padded(values: Array, inside: Array, index: Index, captured: Sequence[Array]) -> Array:
+        """The body runs only where there is padding, since it might fail elsewhere."""
+        lanes = np.broadcast_to(~inside, index_shape(index))
+        if not lanes.any():
+            return values
+        points = (compress(lanes, axis) for axis in index)
+        given = dict(zip((*body.arguments, *outer), (*points, *captured), strict=True))
+        return choose(inside, values, spread(lanes, body.evaluate(given, roots)[0]))
 
     def dense(values: Array, *captured: Array) -> Array:
-        return embed(values, lows, shape, background(grid(shape), captured))
+        if not body.checks and body.cone(roots).isdisjoint(body.arguments):
+            return embed(
+                values, lows, shape, body.evaluate(dict(zip(outer, captured, strict=True)), roots)[0]
+            )
+        index = grid(shape)
+        source, inside = locate(index, lows, values.shape)
+        return padded(np.asarray(values[source]), inside, index, captured)
 
     def pull(index: Index) -> Pull:
         source, inside = locate(index, lows, site.shapes[0])
-        values, *captured = yield [source, *[...] * len(body.captured)]
-        return np.where(inside, values, background(index, captured))
+        values, *captured = yield [source, *[...] * len(outer)]
+        return padded(values, inside, index, captured)
 
-    return Kernel(shape, dense, pull, reads=(site.op.operands[0], *body.captured))
+    return Kernel(shape, dense, pull, reads=(site.op.operands[0], *outer))
 
 
 PLANNERS: dict[str, Planner] = {
@@ -121,5 +146,7 @@ PLANNERS: dict[str, Planner] = {
     "tensor.empty": _empty,
     "tensor.collapse_shape": _collapse_shape,
     "tensor.expand_shape": _expand_shape,
+    "tensor.from_elements": _from_elements,
     "tensor.pad": _pad,
+    "tensor.splat": _splat,
 }

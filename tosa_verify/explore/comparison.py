@@ -13,7 +13,7 @@ from tosa_verify.executor import Dense, Pattern
 from tosa_verify.explore.drawing import BAD, OPEN, Cell
 from tosa_verify.explore.grids import Shape, number_text
 from tosa_verify.ir import Graph, Spec
-from tosa_verify.prover.differences import Runner, _cancellation, unequal
+from tosa_verify.prover.differences import Runner, unequal
 
 _WRONG = Cell(fill=BAD, outline="solid")
 _ALLOWED = Cell(fill=OPEN, outline="dashed")
@@ -77,12 +77,8 @@ def compare(
     points: Sequence[Any] | None = None,
 ) -> list[Comparison]:
     """One for each result. With `points`, an index for each, only those elements are computed."""
-    runner = Runner(source, target, spec, points, False)
-    given: Any = inputs
-    runs = [runner._run(side, given, exact) for exact in (False, True) for side in (0, 1)]
     comparisons = []
-    for expected, actual, *ideal in (map(np.asarray, results) for results in zip(*runs, strict=True)):
+    for expected, actual, wrong in Runner(source, target, spec, points).compare(inputs):
         differ = unequal(expected, actual)
-        wrong = differ & runner._counts(_cancellation(inputs), expected, actual, *ideal)
         comparisons.append(Comparison(expected, actual, np.asarray(wrong), np.asarray(differ & ~wrong)))
     return comparisons

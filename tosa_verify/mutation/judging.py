@@ -14,9 +14,9 @@ from tosa_verify.executor import TooLarge, UndefinedResult, trace
 from tosa_verify.ir import Graph, OpFault
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
-from tosa_verify.prover.differences import trials
 from tosa_verify.prover.engine import conds_of, source_conditions
-from tosa_verify.prover.replay import element_of, replay
+from tosa_verify.prover.replay import replay
+from tosa_verify.prover.trials import Trials
 from tosa_verify.results import Counterexample, Result
 from tosa_verify.smt.facts import defined, narrow
 from tosa_verify.smt.models import name_of, preferring, smallest_value
@@ -110,8 +110,8 @@ def _traces(problem: Problem, target: Graph, choice: Parameters) -> Iterator[lis
     at = Evaluator(choice)
     graphs = [instantiate(graph, choice) for graph in (problem.target, target)]
     shapes = [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
-    elements = [element_of(value.type) for value in target.inputs]
-    for patterns in itertools.islice(trials(elements, shapes, {}, [True] * len(shapes)), 1, 3):
+    trials = Trials(graphs[0], graphs[1], dict(zip(graphs[0].inputs, shapes, strict=True)))
+    for patterns in itertools.islice(trials, 1, 3):
         inputs = [pattern.array() for pattern in patterns]
         old, new = (trace(graph, inputs, problem.spec, exact=True, wrapping=True) for graph in graphs)
         yield [(old[a.results[0]], new[b.results[0]]) for a, b in zip(*(g.ops for g in graphs), strict=True)]

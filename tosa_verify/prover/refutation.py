@@ -8,7 +8,6 @@ from dataclasses import replace
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.goals import Goal
 from tosa_verify.prover.replay import Hints, replay
-from tosa_verify.prover.sums import NARROW_ACCUMULATOR
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.facts import Facts
 from tosa_verify.smt.models import name_of, smallest, smallest_value
@@ -39,7 +38,7 @@ class Refuter:
         at = Evaluator(model.variables)
         return {original.data: int(at(formula)) for original, formula in self._narrowed.items()}
 
-    def _hints(self, model: Model, ranks: Sequence[int], narrowed: bool) -> Hints:
+    def _hints(self, model: Model, ranks: Sequence[int]) -> Hints:
         by_name = {source.name: elements for source, elements in model.elements.items()}
         planted = {
             n: by_name[input_name(n)] for n in range(len(self._problem.shapes)) if input_name(n) in by_name
@@ -48,23 +47,22 @@ class Refuter:
             output: tuple(model.variables.get(index_name(output, axis), 0) for axis in range(rank))
             for output, rank in enumerate(ranks)
         }
-        return Hints(planted, indices, narrowed)
+        return Hints(planted, indices)
 
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:
         """Try where each goal fails, then at parameters without coincidences. `ranks` are the outputs'."""
         facts = self._facts
-        narrowed = any(goal.name == NARROW_ACCUMULATOR for goal in goals)
         for goal in goals:
             model = smallest(facts.solver, [*facts.conds, goal.guard, negate(goal.claim)], facts.parameters)
             if isinstance(model, Model):
-                found = replay(self._problem, self.parameters(model), self._hints(model, ranks, narrowed))
+                found = replay(self._problem, self.parameters(model), self._hints(model, ranks))
                 if found is not None:
                     return replace(found, obligation=goal.name)
         for number in range(_GENERIC_SAMPLES if facts.parameters else not goals):
             facts.solver.check_time()
             model = facts.sample(number)
             if isinstance(model, Model):
-                hints = self._hints(model, ranks, narrowed)
+                hints = self._hints(model, ranks)
                 found = replay(self._problem, self.parameters(model), hints)
                 if found is not None:
                     return replace(

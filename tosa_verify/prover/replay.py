@@ -3,35 +3,58 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
+from tosa_verify.executor.planning import byte_size
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.differences import (
-    DENSE_LIMIT,
-    Planted,
-    Runner,
-    Shape,
-    sample_points,
-    swamping,
-    trials,
-)
+from tosa_verify.prover.culprits import inputs_that_matter
+from tosa_verify.prover.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
+from tosa_verify.prover.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 
+# The work that one replay may do, and what an op counts for. The unit is one element of one tensor.
+_WORK = 10_000_000
+_WORK_OF_AN_OP = 2_000
+_MOST_TRIALS = 400
+_HINTED_TRIALS = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    """Where a difference is suspected: at which elements, on which inputs, and whether from a narrow accumulator."""
+    """Where a difference is suspected. The keys are positions of inputs, or in `indices` of results.
 
-    planted: Planted = field(default_factory=dict)
+    An input is taken whole from `inputs`, or is filled with its value in `fills`; `planted` elements go on top.
+    """
+
+    planted: Mapping[int, Mapping[Shape, int | float]] = field(default_factory=dict)
     indices: Mapping[int, Shape] = field(default_factory=dict)
-    narrowed: bool = False
     inputs: Mapping[int, Pattern] = field(default_factory=dict)
+    fills: Mapping[int, int | float] = field(default_factory=dict)
+
+    def applied(self, trial: Sequence[Pattern], *, filled: bool) -> tuple[Pattern, ...]:
+        patterns = []
+        for position, pattern in enumerate(trial):
+            if filled and position in self.fills:
+                pattern = replace(pattern, palette=(self.fills[position],), planted={})
+            if filled and position in self.inputs and self.inputs[position].shape == pattern.shape:
+                pattern = self.inputs[position]
+            inside = {
+                at: value
+                for at, value in self.planted.get(position, {}).items()
+                if len(at) == len(pattern.shape)
+                and all(0 <= i < n for i, n in zip(at, pattern.shape, strict=True))
+            }
+            patterns.append(replace(pattern, planted={**pattern.planted, **inside}))
+        return tuple(patterns)
 
 
 def element_of(kind: Type) -> Any:
@@ -72,10 +95,23 @@ def _is_admitted(problem: Problem, at: Evaluator) -> bool:
     return ranges and all(at(cond) for cond in problem.assumptions if not cond.reads)
 
 
+def _can_exist(shapes: Mapping[Value, Shape]) -> bool:
+    return all(byte_size(value, shape) < 2**63 for value, shape in shapes.items())
+
+
 def replay(
-    problem: Problem, parameters: Mapping[str, int], hints: Hints | None = None
+    problem: Problem,
+    parameters: Mapping[str, int],
+    hints: Hints | None = None,
+    *,
+    deadline: float | None = None,
+    effort: float = 1.0,
 ) -> Counterexample | None:
-    """The fault that the executor sees at these parameters, if the source is legal there and there is one."""
+    """The fault that the executor sees at these parameters, if the source is legal there and there is one.
+
+    No trial starts after `deadline`, a value of `time.monotonic()`. `effort` scales the number of trials that
+    follow the hinted ones; at 0 there are none.
+    """
     try:
         at = Evaluator(parameters)
         shapes = [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
@@ -85,12 +121,15 @@ def replay(
         source_shapes = infer_shapes(source, shapes, problem.spec, skip_unsupported=True)
     except (Unevaluable, OpFault, TooLarge):
         return None
+    if not _can_exist(source_shapes):
+        return None
     try:
         target = instantiate(problem.target, parameters)
     except Unevaluable as error:
         return Counterexample(parameters, "illegal", str(error))
     try:
-        return _Replay(problem, parameters, source, target, shapes).run(source_shapes, hints or Hints())
+        attempt = _Replay(problem, parameters, source, target, shapes)
+        return attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort)
     except (OpFault, TooLarge):
         return None
 
@@ -129,7 +168,9 @@ class _Replay:
             reproducer=Reproducer(self.source, self.target, inputs, self.problem.spec),
         )
 
-    def run(self, source_shapes: Mapping[Value, Shape], hints: Hints) -> Counterexample | None:
+    def run(
+        self, source_shapes: Mapping[Value, Shape], hints: Hints, deadline: float, effort: float
+    ) -> Counterexample | None:
         source, target = self.source, self.target
         if len(source.inputs) == len(target.inputs):
             for position, (shape, old, new) in enumerate(
@@ -144,6 +185,8 @@ class _Replay:
                 target_shapes = infer_shapes(target, self.shapes, self.problem.spec, skip_unsupported=True)
             except (IllegalOp, UndefinedResult) as fault:
                 return self.found("illegal", fault.reason, fault.op)
+            if not _can_exist(target_shapes):
+                return None
         if mismatch := signature_mismatch(source, target):
             return self.found("shape", mismatch, None)
         for output, (old, new) in enumerate(zip(source.outputs, target.outputs, strict=True)):
@@ -153,42 +196,81 @@ class _Replay:
                 sizes = f"{_shape_text(target_shapes[new])}, but should be {_shape_text(source_shapes[old])}"
                 message = f"the shape of result {output} is {sizes}"
                 return replace(self.found("shape", message, producer(target, new)), output=output)
-        largest = max(map(math.prod, (*source_shapes.values(), *target_shapes.values())), default=0)
-        points = [sample_points(source_shapes[v], hints.indices.get(n)) for n, v in enumerate(source.outputs)]
-        return self.values(
-            Runner(
-                source, target, self.problem.spec, points if largest > DENSE_LIMIT else None, hints.narrowed
-            ),
-            hints,
-        )
-
-    def values(self, runner: Runner, hints: Hints) -> Counterexample | None:
+        counts = [math.prod(shape) for shape in (*source_shapes.values(), *target_shapes.values())]
+        points = None
+        if max(counts, default=0) > DENSE_LIMIT:
+            points = [
+                sample_points(source_shapes[v], hints.indices.get(n)) for n, v in enumerate(source.outputs)
+            ]
         problem = self.problem
-        finite = [problem.assume_finite and n not in problem.unbounded for n in range(len(self.shapes))]
-        candidates = list(trials(self.elements, self.shapes, hints.planted, finite))
-        if hints.narrowed:
-            candidates[:0] = swamping(self.elements, self.shapes)
-        if hints.inputs:
-            candidates.insert(
-                0, tuple(hints.inputs.get(n, pattern) for n, pattern in enumerate(candidates[0]))
+        runner = Runner(
+            source, target, problem.spec, points, floats=problem.floats, assume_finite=problem.assume_finite
+        )
+        ops = sum(1 for graph in (source, target) for op in graph.ops for _ in op.walk())
+        work = (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(counts)
+        count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // work)))
+        return self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
+
+    def trials(
+        self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int
+    ) -> Iterator[tuple[Pattern, ...]]:
+        problem, positions = self.problem, frozenset(range(len(self.shapes)))
+        finite = positions - problem.unbounded if problem.assume_finite else frozenset()
+        trials = Trials(self.source, self.target, shapes, finite)
+        hinted: list[tuple[Pattern, ...]] = []
+        if hints.fills or hints.inputs:
+            varied = (
+                1 if positions <= {*hints.fills, *hints.inputs} else min(_HINTED_TRIALS, max(2, count // 4))
             )
-        for inputs in candidates:
+            hinted += (hints.applied(trial, filled=True) for trial in islice(trials, varied))
+        if hints.planted:
+            hinted += (hints.applied(trial, filled=False) for trial in islice(trials, 2))
+        for trial in hinted:
+            given = (x for n in finite for x in (*(trial[n].palette or ()), *trial[n].planted.values()))
+            if all(map(math.isfinite, given)):
+                yield trial
+        swamping = trials.swamping() if runner.regrouping.due is not None else ()
+        yield from islice(chain(swamping, trials), count if positions else 1)
+
+    def values(
+        self, runner: Runner, trials: Iterator[tuple[Pattern, ...]], deadline: float
+    ) -> Counterexample | None:
+        too_large = 0
+        for inputs in trials:
+            if time.monotonic() > deadline or too_large > 2:
+                break
             try:
-                expected = runner.expected(inputs)
-            except (IllegalOp, UndefinedResult):
-                continue
-            try:
-                seen = runner.difference(inputs, expected)
-            except (IllegalOp, UndefinedResult) as fault:
-                if any(fault.op in op.walk() for op in self.target.ops):
-                    return self.found("illegal", fault.reason, fault.op, inputs)
-                continue
-            if seen is not None:
-                message = f"result {seen.output} at {list(seen.index)} is {seen.actual}, but should be {seen.expected}"
-                found = self.found(
-                    "value", message, producer(self.source, self.source.outputs[seen.output]), inputs
-                )
-                return replace(
-                    found, output=seen.output, index=seen.index, expected=seen.expected, actual=seen.actual
-                )
+                with suppress(IllegalOp, UndefinedResult):  # the source's, which rule these inputs out
+                    if found := self.judged(runner, inputs, runner.expected(inputs)):
+                        return found
+            except TooLarge:  # a loop may end sooner on other inputs
+                too_large += 1
         return None
+
+    def judged(
+        self, runner: Runner, inputs: tuple[Pattern, ...], expected: list[Any]
+    ) -> Counterexample | None:
+        try:
+            seen = runner.difference(inputs, expected)
+        except (IllegalOp, UndefinedResult) as fault:
+            found = self.found("illegal", fault.reason, fault.op, inputs)
+            return replace(
+                found, inputs=inputs_that_matter(self.source, self.target, inputs, self.problem.spec, None)
+            )
+        return None if seen is None else self.wrong_value(seen, inputs)
+
+    def wrong_value(self, seen: Difference, inputs: tuple[Pattern, ...]) -> Counterexample:
+        old, new = (
+            None if seen.output is None else producer(graph, graph.outputs[seen.output])
+            for graph in (self.source, self.target)
+        )
+        return replace(
+            self.found("value", seen.message, old, inputs),
+            output=seen.output,
+            index=seen.index,
+            expected=seen.expected,
+            actual=seen.actual,
+            replacement_op=new.label if new else None,
+            replacement_location=new.location if new else None,
+            inputs=inputs_that_matter(self.source, self.target, inputs, self.problem.spec, seen),
+        )

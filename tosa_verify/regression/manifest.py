@@ -82,7 +82,7 @@ class SavedRule:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`narrowed` says that the fault is a loss of float precision. `notes` says what is missing, and why."""
+    """`notes` says what is missing, and why. `narrowed` is part of the format, but a replay no longer needs it."""
 
     function: str
     spec: Spec

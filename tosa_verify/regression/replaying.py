@@ -154,7 +154,7 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
             sample_points(before.get(value, ()), saved.index if output == saved.output else None)
             for output, value in enumerate(source.outputs)
         ]
-    runner = Runner(source, target, case.spec, points, manifest.narrowed)
+    runner = Runner(source, target, case.spec, points)
     try:
         expected = runner.expected(case.inputs)
     except (IllegalOp, UndefinedResult):
@@ -170,7 +170,7 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
         return None
     return found(
         "value",
-        f"result {seen.output} at {list(seen.index)} is {seen.actual}, but should be {seen.expected}",
+        seen.message,
         output=seen.output,
         index=seen.index,
         expected=seen.expected,

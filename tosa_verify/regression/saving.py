@@ -86,10 +86,9 @@ class _Writer:
 
     def confirmed(self, manifest: Manifest) -> Manifest:
         """A case that does not fail from its own files would guard nothing."""
-        for candidate in (manifest, replace(manifest, narrowed=True)):
-            with suppress(InputError):
-                if replay_manifest(candidate, self.folder):
-                    return candidate
+        with suppress(InputError):
+            if replay_manifest(manifest, self.folder):
+                return manifest
         self.notes.append("these files do not replay the fault")
         return manifest
 

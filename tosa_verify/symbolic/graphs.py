@@ -63,9 +63,8 @@ def map_graph(graph: Graph, change: Callable[[Expr], Any]) -> Graph:
             results=define(op.results),
         )
 
-    return Graph(
-        graph.name, define(graph.inputs), tuple(map(copy, graph.ops)), use(graph.outputs), graph.location
-    )
+    inputs = define(graph.inputs)
+    return replace(graph, inputs=inputs, ops=tuple(map(copy, graph.ops)), outputs=use(graph.outputs))
 
 
 def instantiate(graph: Graph, parameters: Mapping[str, int]) -> Graph:

@@ -1,4 +1,4 @@
-// unknown: f16 loses the smaller operand
+// refuted: f16 loses the smaller operand
 func.func @main(%x: tensor<4xf16>, %y: tensor<4xf16>) -> (tensor<4xf32>, tensor<4xf16>) {
 %a = tosa.add %x, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
 %b = tosa.sub %a, %y : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>

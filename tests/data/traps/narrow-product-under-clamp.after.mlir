@@ -1,4 +1,4 @@
-// unknown: 300 * 300 overflows in f16
+// refuted: 300 * 300 overflows in f16
 func.func @main(%a: tensor<1xf16>, %b: tensor<1xf16>, %c: tensor<1xf16>) -> (tensor<1xf16>) {
   %z = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
   %p = tosa.mul %a, %b, %z : (tensor<1xf16>, tensor<1xf16>, tensor<1xi8>) -> tensor<1xf16>

@@ -1,4 +1,4 @@
-// unknown: twice an infinity is no NaN
+// refuted: twice an infinity is no NaN
 func.func @main(%x: f32) -> (f32) {
 %i = arith.constant 0x7F800000 : f32
 %two = arith.constant 2.0 : f32

@@ -1,4 +1,4 @@
-// unknown: the product is NaN
+// refuted: the product is NaN
 func.func @main(%x: tensor<4xf32>) -> (tensor<4xf32>) {
 %sh = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
 %z = "tosa.const"() <{values = dense<0.0> : tensor<4xf32>}> : () -> tensor<4xf32>

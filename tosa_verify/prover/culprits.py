@@ -1,0 +1,76 @@
+"""Words the input values on which a fault depends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tosa_verify.executor import Mode, Pattern, Program, TooLarge
+from tosa_verify.executor.numerics import Array, Index
+from tosa_verify.ir import Graph, OpFault, Spec
+from tosa_verify.prover.differences import Difference, Shape
+
+_MOST_LISTED = 8
+_MOST_LINES = 12
+
+
+@dataclass(slots=True)
+class _Recorded:
+    """A pattern that notes which of its elements are read, until they are too many to list."""
+
+    pattern: Pattern
+    places: set[Shape] = field(default_factory=set)
+    too_many: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        return self.pattern.shape
+
+    def at(self, index: Index) -> Array:
+        if index and index[0].size > 64 * _MOST_LISTED:
+            self.too_many = True
+        else:
+            self.places.update(
+                zip(*(axis.ravel().tolist() for axis in index), strict=True) if index else [()]
+            )
+        return self.pattern.at(index)
+
+
+def inputs_that_matter(
+    source: Graph, target: Graph, inputs: Sequence[Pattern], spec: Spec, seen: Difference | None
+) -> tuple[str, ...]:
+    """A line for each input element that either program reads for `seen`, or for each input if they are many."""
+    records = [_Recorded(pattern) for pattern in inputs]
+    traced = False
+    if seen is not None and seen.output is not None:
+        try:
+            for graph in (source, target):
+                program = Program(graph, [pattern.shape for pattern in inputs], spec, Mode(wrapping=True))
+                program.probe(records, seen.output, tuple(np.array([i]) for i in seen.index), sparing=True)
+            traced = True
+        except (OpFault, TooLarge):
+            pass
+    lines = []
+    for position, record in enumerate(records):
+        if not traced or record.too_many or len(record.places) > _MOST_LISTED:
+            lines.append(_summary(position, record.pattern))
+            continue
+        for place in sorted(record.places):
+            value = record.pattern.at(tuple(map(np.array, place))).item()
+            lines.append(f"input {position}{f' at {list(place)}' if place else ''} is {value}")
+    return tuple(lines[:_MOST_LINES])
+
+
+def _summary(position: int, pattern: Pattern) -> str:
+    if math.prod(pattern.shape) <= _MOST_LISTED:
+        return f"input {position} is {pattern.array().tolist()}"
+    if pattern.palette is None:
+        return f"input {position} holds random values" + " from -2 to 2" * pattern.element.is_float
+    values = list(dict.fromkeys(map(str, (*pattern.palette, *pattern.planted.values()))))
+    if len(values) == 1:
+        return f"each element of input {position} is {values[0]}"
+    more = ", ..." * (len(values) > _MOST_LISTED)
+    return f"input {position} holds values among {', '.join(values[:_MOST_LISTED])}{more}"

@@ -1,0 +1,248 @@
+"""Inputs on which a faulty rewrite is likely to show, and on which the source is likely to be defined."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from random import Random
+
+import numpy as np
+
+from tosa_verify.executor import Pattern
+from tosa_verify.executor.kernel import element_of
+from tosa_verify.executor.regrouping import MOVING
+from tosa_verify.executor.slack import least_normal, precision
+from tosa_verify.ir import ElementType, Graph, Op, Value
+from tosa_verify.ir.opdefs import OPDEFS
+
+Shape = tuple[int, ...]
+Number = int | float
+Palette = tuple[Number, ...]
+# Turns an input into one that an op accepts as its operand.
+Need = Callable[[Pattern, Random], Pattern]
+
+# The kinds of the first trials, each the same for all inputs: the easiest to read first, and as many as even a
+# whole network gets.
+FIRST_KINDS = (
+    "small",
+    "signed",
+    "any",
+    "halves",
+    "negative",
+    "uneven",
+    "any",
+    "extreme",
+    "lowest",
+    "special",
+)
+_LATER_KINDS = ("ones", "zeros", "highest", "cancelling", "special", "tiny", "edges", "edges")
+_MOST_PLANTED = 1024
+_ZERO_POINTS = ("input_zp", "output_zp", "weight_zp", "a_zp", "b_zp")
+
+
+def _fitting(numbers: Sequence[Number], element: ElementType) -> Palette:
+    low, high = element.limits
+    if element.is_float:
+        clipped = [float(min(high, max(low, x))) if math.isfinite(x) else x for x in numbers]
+        return tuple(element.round(clipped).tolist())
+    return tuple(int(min(high, max(low, x))) for x in numbers if math.isfinite(x)) or (0,)
+
+
+@cache
+def _palettes(element: ElementType) -> dict[str, Palette | None]:
+    """None stands for all of an integer type, or for the floats from -2 to 2."""
+    low, high = element.limits
+    named: dict[str, Sequence[Number]] = {
+        "small": (1, 2, 3, 4, 5),
+        "signed": (-7, -5, -3, -2, -1, 1, 2, 3, 5, 7),
+        "ones": (1,),
+        "extreme": (low, -1, 1, high),
+    }
+    if element.is_float:
+        low_f, high_f, least, whole = (
+            float(low),
+            float(high),
+            least_normal(element),
+            2.0 ** precision(element),
+        )
+        named |= {
+            "extreme": (low_f, -1, 1, high_f),
+            "halves": (-2.5, -1.5, -0.5, -0.25, 0.25, 0.5, 0.75, 1.5, 2.5, 3.5),
+            "negative": (-1, -2, -300),
+            "uneven": (1, 1, 1, 1, 32, 64),
+            "lowest": (-math.inf,),
+            "special": (-math.inf, math.inf, math.nan, -1, 1),
+            "zeros": (-0.0, 0.0, -0.0, 1),
+            "highest": (300, 1000, high_f * 0.75),
+            "cancelling": (2 * whole, -2 * whole, 1, 1, 0.5),
+            "tiny": (least / whole, -3 * least / whole, least, -least / 2, 1),
+        }
+        powers = [2.0**bits + step for bits in (7, 8, 15, 16, 31, 32, 63) for step in (-1, -0.5, 0, 0.5)]
+        near = (0.1, 1 + 1 / whole, 0.5 - 0.25 / whole, whole + 1, whole / 2 + 0.5, math.sqrt(high_f), 12, 90)
+        magnitudes = [*powers, *near, 2.0**31 - 128]
+    else:
+        magnitudes = [2**bits + step for bits in range(1, element.bits) for step in (-1, 0, 1)]
+        named |= {
+            "halves": (-100, -33, -16, -8, -1, 0, 4, 8, 17, 32, 64, 100),
+            "negative": (-1, -2, -100),
+            "uneven": (0, 0, 0, 1),
+            "lowest": (low,),
+            "special": (low, -1, 0, 1, high),
+            "zeros": (0,),
+            "highest": (high,),
+            "cancelling": (high - 1, low + 2, high // 2 + 1, 1, -1),
+            "tiny": (0, 1),
+        }
+    named["edges"] = [*itertools.chain(*named.values()), *magnitudes, *(-x for x in magnitudes)]
+    palettes: dict[str, Palette | None] = {name: _fitting(each, element) for name, each in named.items()}
+    wide = element.is_integer and element.bits > 16  # all of such a type would overflow the first add
+    palettes["any"] = _fitting((*range(-4000, 4000, 37), -30011, 70001), element) if wide else None
+    return palettes
+
+
+def constants_in(graphs: Sequence[Graph]) -> list[Number]:
+    """The numbers that the programs mention. A fault often shows just beside one."""
+    found: dict[Number, None] = {}
+    for op in (inner for graph in graphs for outer in graph.ops for inner in outer.walk()):
+        for name in ("value", "values", "min_val", "max_val"):
+            given = op.attributes.get(name)
+            numbers = given.flat[:4].tolist() if isinstance(given, np.ndarray) else [given]
+            found.update((x, None) for x in numbers if isinstance(x, int | float) and abs(x) < 2**1000)
+    return list(found)
+
+
+def _drawn(element: ElementType, constants: Sequence[Number], chance: Random) -> Palette | None:
+    """Few distinct values make it likelier that no element breaks a REQUIRE."""
+    palettes, style, count = _palettes(element), chance.randrange(7), chance.choice((1, 1, 2, 3, 8))
+    if style < 2:
+        return chance.choice(list(palettes.values()))
+    if style < 4:
+        pool = palettes[chance.choice(("edges", "edges", "special", "cancelling", "extreme"))] or ()
+        return tuple(chance.choices(pool, k=count))
+    if style == 4 and constants:
+        steps = (-1, -0.5, 0, 0, 0.5, 1) if element.is_float else (-1, 0, 1)
+        near = [
+            chance.choice((1, 1, -1)) * x + chance.choice(steps) for x in chance.choices(constants, k=count)
+        ]
+        return _fitting(near, element)
+    if element.is_float:
+        scale = 2.0 ** chance.choice((0, 0, 3, 7, -8, chance.uniform(-1, 1) * math.log2(element.limits[1])))
+        return _fitting([chance.uniform(-1, 1) * scale for _ in range(4 * count)], element)
+    reach = 1 << chance.choice((element.bits - 1, chance.randrange(element.bits)))
+    return _fitting(
+        [chance.randint(-reach, reach + reach * (element.kind == "uint")) for _ in range(4 * count)], element
+    )
+
+
+def _among(choices: Sequence[Number]) -> Need:
+    def need(pattern: Pattern, chance: Random) -> Pattern:
+        chosen = choices if chance.random() < 0.5 else chance.choices(choices, k=chance.choice((1, 2)))
+        return replace(pattern, palette=_fitting(chosen, pattern.element))
+
+    return need
+
+
+def _only(accepts: Callable[[Number], bool]) -> Need:
+    def need(pattern: Pattern, _: Random) -> Pattern:
+        palette = pattern.palette or _fitting((*range(-120, 120, 7), 0.3, 0.8, 1.7), pattern.element)
+        return replace(pattern, palette=tuple(filter(accepts, palette)) or (1,))
+
+    return need
+
+
+def _distinct(count: int) -> Need:
+    def need(pattern: Pattern, chance: Random) -> Pattern:
+        size = math.prod(pattern.shape)
+        if size > _MOST_PLANTED or not pattern.shape or pattern.shape[-1] > count:
+            return replace(pattern, palette=(0,))
+        rows = (chance.sample(range(count), pattern.shape[-1]) for _ in range(size // pattern.shape[-1]))
+        places = itertools.product(*map(range, pattern.shape))
+        return replace(pattern, palette=(0,), planted=dict(zip(places, itertools.chain(*rows), strict=True)))
+
+    return need
+
+
+def _operand_needs(op: Op, shapes: Mapping[Value, Shape]) -> Iterator[tuple[Value, Need]]:
+    """What the specification requires of single operands."""
+    operands = op.operands
+    bits = element_of(operands[0]).bits if operands else 0
+    for port, value in OPDEFS[op.name].ports(op) if op.name in OPDEFS else ():
+        element = element_of(value)
+        if port.name in _ZERO_POINTS and (element.is_float or element.bits != 8):
+            yield value, _among((0,))
+    match op.name:
+        case "tosa.logical_left_shift" | "tosa.logical_right_shift" | "tosa.arithmetic_right_shift":
+            yield operands[1], _among((0, 1, *range(bits), bits - 1))
+        case "tosa.intdiv":
+            yield operands[1], _only(lambda divisor: divisor != 0)
+        case "tosa.mul":
+            shifts = (0, 0, 1, 2, 7, 31, 32, 63) if element_of(operands[0]).name == "i32" else (0,)
+            yield operands[2], _among(shifts)
+        case "tosa.gather" | "tosa.scatter" if operands[0] in shapes:
+            rows = shapes[operands[0]][1]
+            places = (*range(min(rows, 64)), rows - 1)
+            yield operands[1], _among(places) if op.name == "tosa.gather" else _distinct(rows)
+        case "tosa.rescale":
+            one = 1 << (30 if op.attributes["scale32"] else 14)
+            yield operands[1], _among((one, one + 1, one * 3 // 2, one * 141 // 100, 2 * one - 1, 3, 0))
+            yield operands[2], _among([one.bit_length() + n for n in (-5, -1, 0, 0, 1, 1, 2, 5, 9, 17, 31)])
+        case "tosa.table" if bits == 16:
+            yield operands[1], _among(range(-16384, 16384, 331))
+        case "tosa.pow":
+            yield operands[0], _only(lambda base: 0 < base < math.inf)
+            yield operands[1], _only(math.isfinite)
+
+
+def _needs(source: Graph, shapes: Mapping[Value, Shape]) -> dict[Value, Need]:
+    needs: dict[Value, Need] = {}
+    for op in reversed([inner for outer in source.ops for inner in outer.walk()]):
+        if (op.name in MOVING or op.name == "tosa.cast") and op.results[0] in needs:
+            for operand in op.operands if op.name == "tosa.concat" else op.operands[:1]:
+                needs.setdefault(operand, needs[op.results[0]])
+        if op.results and all(value in shapes for value in op.results):  # so it has passed its declaration
+            needs.update(_operand_needs(op, shapes))
+    return needs
+
+
+@dataclass(frozen=True, slots=True)
+class Trials:
+    """An endless, repeatable series of inputs for `source`. Those at the positions in `finite` stay finite."""
+
+    source: Graph
+    target: Graph
+    shapes: Mapping[Value, Shape]
+    finite: frozenset[int] = frozenset()
+
+    def __iter__(self) -> Iterator[tuple[Pattern, ...]]:
+        inputs, chance = self.source.inputs, Random(0)
+        needs, constants = _needs(self.source, self.shapes), constants_in((self.source, self.target))
+        kinds = (*FIRST_KINDS, *_LATER_KINDS)
+        for number in itertools.count():
+            patterns: list[Pattern] = []
+            for position, value in enumerate(inputs):
+                element = element_of(value)
+                palette: Palette | None = (0,)
+                if element.kind != "other" and number < len(kinds):
+                    palette = _palettes(element)[kinds[number]]
+                elif element.kind != "other":
+                    palette = _drawn(element, constants, chance)
+                    if patterns and patterns[-1].element == element and chance.random() < 0.2:
+                        palette = patterns[-1].palette  # for ties
+                if palette is not None and position in self.finite:
+                    lowest = _fitting((float(element.limits[0]),), element)
+                    palette = tuple(filter(math.isfinite, palette)) or lowest
+                pattern = Pattern(element, self.shapes[value], number * len(inputs) + position, palette)
+                patterns.append(needs[value](pattern, chance) if value in needs else pattern)
+            yield tuple(patterns)
+
+    def swamping(self) -> Iterator[tuple[Pattern, ...]]:
+        """All ones, but for a first element so large that a narrow accumulator loses the ones added to it."""
+        ones = next(itertools.islice(self, len(FIRST_KINDS), None))
+        for large, position in itertools.product((2048, 256, 1 << 24), range(min(len(ones), 2))):
+            pattern = ones[position]
+            if pattern.element.is_float and large <= pattern.element.limits[1]:
+                swamped = replace(pattern, planted={(0,) * len(pattern.shape): large})
+                yield (*ones[:position], swamped, *ones[position + 1 :])
