@@ -35,7 +35,7 @@ TWINS = {
     ],
     "lowering": [
         ("linalg/conv2d", "[0, *{pad[0::2], 0], [0, *pad[1::2]}, 0]", "pad[1::2], 0], [0, *pad[0::2]"),
-        ("linalg/conv2d", "size < 2**{63}", "65"),
+        ("linalg/conv2d", "[0, *pad[{1}::2], 0], value", "0"),
         ("linalg/fully_connected", "bias.shape[0] == 1, 0, {1})", "0"),
         ("linalg/matmul-plain-i8", "zero_point {==} 0", ">="),
         ("linalg/convolution-plain-i8", "zero_point {==} 0", ">="),
@@ -43,7 +43,7 @@ TWINS = {
     "linalg_convolution": [
         ("linalg/conv2d dtype=i8", "source.pad, {op.input_zp})", "0"),
         ("linalg/conv2d-hwcf", "dilations=source.{dilation}", "stride"),
-        ("linalg/conv3d", "(source.kernel[axis] - 1) + {1}", "0"),
+        ("linalg/conv3d", "(source.kernel[axis] - 1) + {1}", "2"),
         ("linalg/depthwise_conv2d", "filled({0}, ", "1"),
         ("linalg/depthwise_conv2d dtype=i8", "{op.input_zp, op.weight_zp})", "op.weight_zp, op.input_zp"),
     ],
