@@ -196,7 +196,7 @@ def test_calls():
         assert (op.name, op.attributes) == ("func.call", {"callee": Opaque("@g")})
 
 
-LOOP = """%r:2 = scf.for %i = %a to %b step %b
+LOOP = """%r:2 = loops.for %i = %a to %b step %b
     iter_args(%x = %a, %y = %b) -> (index, index) {
   %s = arith.addi %x, %i : index // sum
   scf.yield %s, %y : index, index

@@ -11,7 +11,12 @@ from tosa_verify.mlir import parse, pipeline_flags, read, run_opt, write
 
 GRAPHS = parse((Path(__file__).parent / "ops.mlir").read_text(), "ops.mlir").functions
 FIRST_VERSION = {
-    "resize": 16,
+    "resize_by_three": 16,
+    "two_results": 16,
+    "fourier": 17,
+    "fp8": 16,
+    "overflow_flags": 18,
+    "tensor_concat": 18,
     "erf": 17,
     "conv2d_local": 18,
     "sin": 19,
@@ -53,6 +58,8 @@ def test_an_older_version_cannot_say_it(name, first):
 @pytest.mark.parametrize("llvm", VERSIONS)
 def test_the_real_tool_prints_the_same_graph(tool, llvm, form):
     graphs = expressible(llvm)
+    if 18 <= llvm <= 20 and "--mlir-print-op-generic" not in form:  # it prints no inputs of a cond_if
+        graphs.remove(GRAPHS["tosa_control"])
     assert_reads_as(opt(tool(f"mlir-opt-{llvm}"), written(graphs, llvm), *form), graphs)
 
 

@@ -107,7 +107,7 @@ def expand_named(
         iterators = tuple("parallel" if x in named.operands[-1] else "reduction" for x in named.loops)
         indices = [tuple(map(index, letters)) for letters in named.operands]
     body = body or _scalar_body(named, operands, location)
-    return _generic(name, operands, result, indices, iterators, body, location)
+    return _generic(name, operands, [result], indices, iterators, body, location)
 
 
 def expand_transpose(
@@ -135,19 +135,60 @@ def expand_broadcast(
     return _move("linalg.broadcast", source, init, result, kept, location)
 
 
+def expand_dot(operands: Sequence[Value], result: Value, location: Location | None = None) -> Op:
+    """`linalg.dot`: two vectors, and an init of rank 0."""
+    if len(operands) != 3:
+        return _malformed("linalg.dot", operands, result, f"takes 3 operands, not {len(operands)}", location)
+    body = _scalar_body(NamedOp("k", ("k", "k", ""), "dot"), operands, location)
+    return _generic(
+        "linalg.dot", operands, [result], [_dims([0]), _dims([0]), ()], ("reduction",), body, location
+    )
+
+
+def expand_map(
+    operands: Sequence[Value], results: Sequence[Value], body: Block, location: Location | None = None
+) -> Op:
+    """`linalg.map`. Before LLVM 22, its body has no argument for the init."""
+    rank = _rank(operands[-1])
+    if len(body.arguments) == len(operands) - 1:
+        body = Block((*body.arguments, Value(_element(operands[-1]))), body.ops, body.results)
+    indices = [_dims(range(rank))] * len(operands)
+    return _generic("linalg.map", operands, results, indices, ("parallel",) * rank, body, location)
+
+
+def expand_reduce(
+    operands: Sequence[Value],
+    results: Sequence[Value],
+    dimensions: Sequence[int],
+    body: Block,
+    location: Location | None = None,
+) -> Op:
+    """`linalg.reduce`: `operands` are the inputs and then an init for each, which lacks `dimensions`."""
+    axes = range(_rank(operands[0]))
+    kept = [axis for axis in axes if axis not in dimensions]
+    if len(operands) != 2 * len(results):
+        return _malformed("linalg.reduce", operands, results[0], "takes an init for each input", location)
+    if list(dimensions) != [axis for axis in axes if axis in dimensions]:
+        reason = f"{list(dimensions)} are not ascending axes of an input of rank {len(axes)}"
+        return _malformed("linalg.reduce", operands, results[0], reason, location)
+    indices = [_dims(axes)] * len(results) + [_dims(kept)] * len(results)
+    iterators = tuple("parallel" if axis in kept else "reduction" for axis in axes)
+    return _generic("linalg.reduce", operands, results, indices, iterators, body, location)
+
+
 def _move(
     name: str, source: Value, init: Value, result: Value, axes: Iterable[int], location: Location | None
 ) -> Op:
     arguments = (Value(_element(source)), Value(_element(init)))
     indices = [_dims(axes), _dims(range(_rank(init)))]
     body = Block(arguments, (), arguments[:1])
-    return _generic(name, (source, init), result, indices, ("parallel",) * _rank(init), body, location)
+    return _generic(name, (source, init), [result], indices, ("parallel",) * _rank(init), body, location)
 
 
 def _generic(
     name: str,
     operands: Sequence[Value],
-    result: Value,
+    results: Sequence[Value],
     indices: Sequence[tuple[AffineExpr, ...]],
     iterators: tuple[str, ...],
     body: Block,
@@ -155,7 +196,7 @@ def _generic(
 ) -> Op:
     maps = tuple(AffineMap(len(iterators), index) for index in indices)
     attributes = {"indexing_maps": maps, "iterator_types": iterators}
-    return Op("linalg.generic", tuple(operands), (result,), attributes, (body,), location, name)
+    return Op("linalg.generic", tuple(operands), tuple(results), attributes, (body,), location, name)
 
 
 def _malformed(

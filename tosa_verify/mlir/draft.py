@@ -78,6 +78,10 @@ def number(attribute: Attribute) -> Number | None:
     return attribute if isinstance(attribute, Number) else None
 
 
+def string(attribute: Attribute) -> str | None:
+    return attribute.value if isinstance(attribute, String) else None
+
+
 def scalar_type(attribute: Attribute) -> ElementType | None:
     return attribute if isinstance(attribute, ElementType) else None
 

@@ -26,6 +26,7 @@ _DEFINITION = token(f"({VALUE_NAME})")
 _LABEL = token(r"\^[\w$.-]++")
 _SHORT_NAMES = {
     "module": MODULE,
+    "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
     **{name: f"func.{name}" for name in ("return", "call", "call_indirect", "constant")},
 }
 
@@ -198,12 +199,15 @@ class OpParser(AttributeParser):
             elif value.type is not used and value.type != used:
                 raise self.error(f"{value.name} is used as {used}, but is defined as {value.type}", position)
 
+    def new_name(self) -> str:
+        return self.require(_DEFINITION, "an argument such as %arg0")[1]
+
     def argument(self) -> Value:
         """`%name: type`, which it defines."""
-        name = self.require(_DEFINITION, "an argument such as %arg0")
+        start, name = self.position, self.new_name()
         self.expect(":")
-        value = Value(self.type(), name[1])
-        self.define(value, name.start())
+        value = Value(self.type(), name)
+        self.define(value, start)
         self.optional_dictionary()
         self.skip_location()
         return value
@@ -219,8 +223,11 @@ class OpParser(AttributeParser):
         self.values, self._in_module = outer
 
     def region(self, arguments: Sequence[Value] = ()) -> Block:
-        """The first block. Any others are skipped, and noted in `branching`."""
-        opening, visible = self.position, len(self.values)
+        """The first block. Any others are skipped, and noted in `branching`.
+
+        `arguments` are the values defined last, and go out of scope with the block's own.
+        """
+        opening, visible = self.position, len(self.values) - len(arguments)
         self.enter("{")
         if self.match(_LABEL):
             if self.at("(") and not arguments:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tosa_verify.errors import InputError, Location
-from tosa_verify.ir import Graph, Op, Opaque, Value
+from tosa_verify.ir import Graph, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import MALFORMED
-from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, joined
-from tosa_verify.mlir.parse_custom import custom_form
+from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, dictionary_text, joined
+from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
 from tosa_verify.mlir.source import read_text, split_chunks
 from tosa_verify.mlir.upgrade import Upgrade, shows_llvm_after_16
+from tosa_verify.mlir.variables import Variables, declaration, declaration_attributes
+from tosa_verify.mlir.versions import VARIABLE
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +76,18 @@ class _Collector:
 
     def collect(self, ops: Sequence[Op], prefix: str) -> None:
         unnamed_modules = 0
+        declared = {op: found for op in ops if op.name == VARIABLE and (found := declaration(op))}
+        variables: dict[str, tuple[TensorType, Any]] = {}
+        for op, (name, kind, initial) in declared.items():
+            if name in variables:
+                raise self._error(op, f"the name {name!r} is defined twice")
+            variables[name] = kind, initial
         for op in ops:
             if op.name == FUNCTION:
-                self._function(op, prefix)
+                self._function(op, prefix, variables)
+            elif op in declared:
+                text = dictionary_text(declaration_attributes(*declared[op], llvm=20))
+                self.surroundings.append(f"{prefix}{VARIABLE} {text}")
             elif op.name != MODULE:
                 self.surroundings.append(prefix + self._parser.text_of(op))
             elif "sym_name" in op.attributes:
@@ -97,7 +109,7 @@ class _Collector:
         self._symbols.add(name)
         return name
 
-    def _function(self, op: Op, prefix: str) -> None:
+    def _function(self, op: Op, prefix: str, variables: Variables) -> None:
         name = self._declare(op, prefix)
         signature = op.attributes.get("function_type")
         if not isinstance(signature, FunctionType) or len(op.regions) != 1:
@@ -117,7 +129,7 @@ class _Collector:
         returns = [nested for nested in body.ops if nested.name == RETURN]
         if not returns or returns[0] is not body.ops[-1] or returns[0].results:
             raise self._error(op, "this function does not end in its one return")
-        *ops, terminator = Upgrade(self._ranks_broadcast).block(body).ops
+        *ops, terminator = Upgrade(self._ranks_broadcast, variables).block(body).ops
         outputs = terminator.operands
         returned = tuple(value.type for value in outputs)
         if returned != signature.results:
@@ -125,4 +137,4 @@ class _Collector:
             outputs = tuple(map(Value, signature.results))
             reason = f"returns ({joined(returned)}), but the function declares ({joined(signature.results)})"
             ops.append(Op(RETURN, terminator.operands, outputs, {MALFORMED: reason}, (), terminator.location))
-        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location)
+        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location, variables)

@@ -17,7 +17,7 @@ from tosa_verify.mlir import limits
 _BYTECODE_MAGIC = b"ML\xefR"
 _FLATBUFFER_IDENTIFIER = b"TOSA"  # after the offset of the root table
 _GZIP_MAGIC = b"\x1f\x8b"
-_SEPARATOR = re.compile(r"// -----[ \t\r]*+(?:\n|\Z)")
+_SEPARATOR = re.compile(r"// -----(?:[ \t]++//[^\n]*+|[ \t\r]*+)(?:\n|\Z)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +85,7 @@ def _check_size(size: int, name: str) -> None:
 
 
 def split_chunks(text: str) -> list[Chunk]:
-    """Split at lines that hold only `// -----`. Empty chunks are kept, as `mlir-opt` keeps them."""
+    """Split at lines of `// -----` and at most a comment. Empty chunks are kept, as `mlir-opt` keeps them."""
     chunks = []
     start, line = 0, 1
     for separator in _SEPARATOR.finditer(text):

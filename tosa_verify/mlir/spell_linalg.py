@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir import AffineBinary, AffineConstant, AffineExpr, Opaque, TensorType
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import (
     DYNAMIC,
     I32,
@@ -21,7 +22,7 @@ from tosa_verify.mlir.attributes import (
 )
 from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.spelling import Spelling
-from tosa_verify.mlir.versions import OLD_SEGMENTS, PREDICATES, SEGMENTS
+from tosa_verify.mlir.versions import OLD_SEGMENTS, OVERFLOW_SINCE, PREDICATES, SEGMENTS
 
 
 def _segments(spelling: Spelling, *sizes: int) -> None:
@@ -31,16 +32,31 @@ def _segments(spelling: Spelling, *sizes: int) -> None:
         spelling.attributes[OLD_SEGMENTS if spelling.llvm < 17 else SEGMENTS] = NumberArray(sizes, I32)
 
 
-def _sizes(spelling: Spelling, sizes: Iterable[Any]) -> Attribute:
-    dynamic = -1 if spelling.llvm < 16 else DYNAMIC
+def _sizes(spelling: Spelling, sizes: Iterable[Any], *, may_be_negative: bool = False) -> Attribute:
+    dynamic = -1 if spelling.llvm < 16 and not may_be_negative else DYNAMIC
     if dynamic in (sizes := tuple(sizes)):
         raise spelling.cannot(f"a size of {dynamic}")
     return spelling.array(dynamic if size is None else size for size in sizes)
 
 
 def _constant(spelling: Spelling) -> None:
-    value = spelling.pending.pop("value")
-    spelling.attributes["value"] = spelling.number(value, element_of(spelling.op.results[0]))
+    value, result = spelling.pending.pop("value"), spelling.op.results[0]
+    if isinstance(result.type, TensorType):
+        spelling.attributes["value"] = spelling.dense(value, result)
+    else:
+        spelling.attributes["value"] = spelling.number(value, element_of(result))
+
+
+def _overflow(spelling: Spelling) -> None:
+    if flags := spelling.pending.pop("overflow", ()):
+        if spelling.llvm < OVERFLOW_SINCE[spelling.name]:
+            raise spelling.cannot("overflow flags here")
+        spelling.attributes["overflowFlags"] = Opaque(f"#arith.overflow<{', '.join(flags)}>")
+
+
+def _strings(spelling: Spelling) -> None:
+    for key in OPDEFS[spelling.name].required:
+        spelling.attributes[key] = String(spelling.pending.pop(key))
 
 
 def _compare(spelling: Spelling) -> None:
@@ -83,6 +99,23 @@ def _pad(spelling: Spelling) -> None:
     _segments(spelling, 1, low.count(None), high.count(None))
 
 
+def _slice(spelling: Spelling) -> None:
+    lists = {key: tuple(spelling.pending.pop(key)) for key in ("offsets", "sizes", "strides")}
+    for key, entries in lists.items():
+        spelling.attributes[f"static_{key}"] = _sizes(spelling, entries, may_be_negative=key != "sizes")
+    tensors = (1,) if spelling.name == "tensor.extract_slice" else (1, 1)
+    _segments(spelling, *tensors, *(entries.count(None) for entries in lists.values()))
+
+
+def _concat(spelling: Spelling) -> None:
+    spelling.attributes["dim"] = spelling.number(spelling.pending.pop("axis"), I64)
+
+
+def _splat(spelling: Spelling) -> None:
+    if spelling.llvm < 18 and len(spelling.operands) > 1:
+        raise spelling.cannot("a splat of dynamic size")
+
+
 def _generic(spelling: Spelling) -> None:
     def check_concrete(expression: AffineExpr) -> None:
         if isinstance(expression, AffineConstant):
@@ -100,7 +133,8 @@ def _generic(spelling: Spelling) -> None:
         for case in spelling.pending.pop("iterator_types")
     ]
     spelling.attributes.update(indexing_maps=Array(maps), iterator_types=Array(tuple(iterators)))
-    _segments(spelling, len(spelling.operands) - 1, 1)
+    outs = len(spelling.op.results)
+    _segments(spelling, len(spelling.operands) - outs, outs)
 
 
 SPELLERS: dict[str, Callable[[Spelling], None]] = {
@@ -113,4 +147,10 @@ SPELLERS: dict[str, Callable[[Spelling], None]] = {
     "tensor.collapse_shape": _collapse,
     "tensor.expand_shape": _expand,
     "tensor.pad": _pad,
+    "tensor.extract_slice": _slice,
+    "tensor.insert_slice": _slice,
+    "tensor.concat": _concat,
+    "tensor.splat": _splat,
+    **dict.fromkeys(OVERFLOW_SINCE, _overflow),
+    **dict.fromkeys(("cf.assert", "tosa.variable_read", "tosa.variable_write"), _strings),
 }

@@ -101,7 +101,9 @@ def _rounding_mode(spelling: Spelling) -> None:
 
 _SPELLERS: dict[str, Callable[[Spelling, str, Any], Attribute | None]] = {
     **dict.fromkeys(("pad", "stride", "dilation", "kernel", "out_pad"), _array),
-    **dict.fromkeys(("round", "scale32", "per_channel", "input_unsigned", "output_unsigned"), _flag),
+    **dict.fromkeys(
+        ("inverse", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"), _flag
+    ),
     "axis": _axis,
     "mode": _enum,
     "rounding_mode": _enum,
@@ -234,8 +236,18 @@ def _rescale(spelling: Spelling) -> None:
 
 
 def _resize(spelling: Spelling) -> None:
-    if spelling.llvm < 16 and "scale" in spelling.pending:
-        raise spelling.cannot("a resize by a ratio")
+    """LLVM 15 steps by a stride: with a shift for integers, and as a float for floats."""
+    if spelling.llvm >= 16 or "scale" not in spelling.pending:
+        return
+    scale, offsets, _ = (spelling.pending.pop(key) for key in ("scale", "offset", "border"))
+    unit, is_float = spelling.number(scale[0], I32).value, element_of(spelling.operands[0]).is_float
+    shift, sizes = int(unit).bit_length() - 1, (shape_of(spelling.op.results[0]) or (None,) * 4)[1:3]
+    if unit < (1 if is_float else 2) or unit != 1 << shift or scale[2] != unit or None in sizes:
+        raise spelling.cannot("a resize by this ratio")
+    spelling.attributes.update(output_size=spelling.array(sizes), shift=Number(0 if is_float else shift, I32))
+    for key, values in (("stride", scale[1::2]), ("offset", offsets)):
+        spelling.attributes[key] = spelling.array((0, 0) if is_float else values)
+        spelling.attributes[f"{key}_fp"] = spelling.array((v / unit if is_float else 0 for v in values), F32)
 
 
 _SPECIAL: dict[str, Callable[[Spelling], None]] = {

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Value
-from tosa_verify.mlir.parse_custom import custom_form
+from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, RETURN, OpParser
 
 KEEPER_FLAG = "--allow-unregistered-dialect"

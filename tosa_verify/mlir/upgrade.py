@@ -6,14 +6,22 @@ from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
-from tosa_verify.mlir.upgrade_linalg import UPGRADES, drop_empty_flags, has_one_tensor_output
+from tosa_verify.mlir.upgrade_linalg import UPGRADES, read_flags
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
-from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, NAMED_LINALG, OLD_NAMES, TERMINATORS
+from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
+from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, OLD_NAMES, SYNONYMS, TERMINATORS
 
-_CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history}
+_CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history} | SYNONYMS
+_TOSA = {name for name in OPDEFS if name.startswith("tosa.")}
+_FLAGGED = {name for name in OPDEFS if name.startswith(("arith.", "math."))}
 _BROADCASTING = {name for name, opdef in OPDEFS.items() if "broadcast_ranks" in opdef.attributes}
 
-_OPS_AFTER_16 = {*FIRST_VERSION, *OLD_NAMES, CONST_SHAPE, "tosa.int_div"} - {"tensor.empty"}
+_OPS_AFTER_16 = {
+    *(name for name, first in FIRST_VERSION.items() if first > 16),
+    *(name for name, history in OLD_NAMES.items() if history[-1][1] >= 16),
+    CONST_SHAPE,
+    "tosa.int_div",
+}
 _ATTRIBUTES_AFTER_16 = {"values", "acc_type", "local_bound", "nan_mode", "min_val", "rounding_mode", "perms"}
 _TYPES_AFTER_16 = {"axis": I32, "shift": I8}
 
@@ -35,7 +43,8 @@ def shows_llvm_after_16(op: Op) -> bool:
 class Upgrade:
     """Changes the parser's ops in place, before anyone else has seen them."""
 
-    def __init__(self, ranks_broadcast: bool) -> None:
+    def __init__(self, ranks_broadcast: bool, variables: Variables) -> None:
+        self._variables = variables
         self._ranks_broadcast = ranks_broadcast
         self._tosa = TosaUpgrade()
         self._used: set[Value] = set()
@@ -54,34 +63,42 @@ class Upgrade:
 
     def _op(self, op: Op) -> None:
         draft = Draft(op)
+        if op.name in _CURRENT_NAMES:
+            op.name, op.spelling = _CURRENT_NAMES[op.name], op.name
+        elif op.name == "arith.constant" and op.results and isinstance(op.results[0].type, TensorType):
+            op.name, op.spelling = "tosa.const", op.name
         if op.regions:
             op.regions = tuple(map(self.block, op.regions))
-        if draft.written and op.name.startswith(("arith.", "math.")):
-            drop_empty_flags(draft)
-        if len(op.results) == 1:
+            if len(op.regions) == len(TERMINATORS.get(op.name, ())):
+                _strip_terminators(draft)
+        if draft.written and op.name in _FLAGGED:
+            read_flags(draft)
+        if _has_its_results(op):
             self._upgrade(draft)
         draft.finish()
 
     def _upgrade(self, draft: Draft) -> None:
         op = draft.op
-        if op.name in _CURRENT_NAMES:
-            op.name, op.spelling = _CURRENT_NAMES[op.name], op.name
-        elif op.name == "arith.constant" and isinstance(op.results[0].type, TensorType):
-            op.name, op.spelling = "tosa.const", op.name
-        if op.name == CONST_SHAPE:
-            self._tosa.const_shape(draft)
-        elif op.name in UPGRADES:
-            if (op.name in NAMED_LINALG or op.name == "linalg.generic") and not has_one_tensor_output(op):
-                return
-            if op.regions and op.name in TERMINATORS:
-                _strip_terminator(draft, TERMINATORS[op.name])
+        if op.name in UPGRADES:
             UPGRADES[op.name](draft)
-        elif op.name in OPDEFS and op.name.startswith("tosa.") and not op.regions:
+        elif op.name == CONST_SHAPE:
+            self._tosa.const_shape(draft)
+        elif op.name in VARIABLE_USES:
+            upgrade_use(draft, self._variables)
+        elif op.name in _TOSA:
             if self._ranks_broadcast and op.name in _BROADCASTING and ranks_differ(op):
                 draft.attributes["broadcast_ranks"] = True
             self._tosa.upgrade(draft)
         if draft.written and op.name == "tosa.const":
             self._tosa.constants.pop(op.results[0], None)  # absorbing it would lose those attributes
+
+
+def _has_its_results(op: Op) -> bool:
+    """The upgrades count on this."""
+    if op.name not in OPDEFS:
+        return len(op.results) == 1 or op.name != CONST_SHAPE
+    ports = OPDEFS[op.name].results
+    return len(op.results) == len(ports) or any(port.variadic for port in ports)
 
 
 def without_absorbed(ops: list[Op], absorbed: set[Value], used: set[Value]) -> list[Op]:
@@ -95,11 +112,14 @@ def ranks_differ(op: Op) -> bool:
     return len({len(shape) for shape in shapes if shape is not None}) > 1
 
 
-def _strip_terminator(draft: Draft, name: str) -> None:
-    body, *others = draft.op.regions
-    if not body.ops or body.ops[-1].name != name or body.ops[-1].results:
-        draft.malformed(f"its body does not end in {name}")
-        return
-    if body.ops[-1].attributes:
-        draft.attributes[name] = Opaque(dictionary_text(body.ops[-1].attributes))
-    draft.op.regions = (Block(body.arguments, body.ops[:-1], body.results), *others)
+def _strip_terminators(draft: Draft) -> None:
+    blocks: list[Block] = []
+    for block, name in zip(draft.op.regions, TERMINATORS[draft.op.name], strict=True):
+        *ops, last = block.ops or (Op(name, (), ()),)  # an else region may be empty
+        if last.name != name or last.results:
+            draft.malformed(f"its body does not end in {name}")
+            return
+        if last.attributes:
+            draft.attributes[f"{name} {len(blocks)}"] = Opaque(dictionary_text(last.attributes))
+        blocks.append(Block(block.arguments, tuple(ops), last.operands))
+    draft.op.regions = tuple(blocks)

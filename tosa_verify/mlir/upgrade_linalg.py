@@ -12,40 +12,71 @@ from tosa_verify.ir import (
     AffineMap,
     Op,
     Opaque,
-    TensorType,
 )
-from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
+from tosa_verify.ir.linalg import (
+    NAMED_OPS,
+    expand_broadcast,
+    expand_dot,
+    expand_map,
+    expand_named,
+    expand_reduce,
+    expand_transpose,
+)
 from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import DYNAMIC, UNIT, Array, Attribute
-from tosa_verify.mlir.draft import Draft, affine_maps, each, enum, integer, integers, number, shape_of
+from tosa_verify.mlir.draft import (
+    Draft,
+    affine_maps,
+    each,
+    element_of,
+    enum,
+    integer,
+    integers,
+    number,
+    shape_of,
+    string,
+)
 from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, PREDICATES, SEGMENTS
 
 _ITERATOR = enum("linalg.iterator_type", "parallel reduction")
 _SIGNED_CAST = enum("linalg.type_fn", "cast_signed")
-_NO_FLAGS = {"fastmath": Opaque("#arith.fastmath<none>"), "overflowFlags": Opaque("#arith.overflow<none>")}
+_NO_FASTMATH = Opaque("#arith.fastmath<none>")
+_OVERFLOWS: dict[Attribute, tuple[str, ...]] = {
+    Opaque(f"#arith.overflow<{text}>"): tuple(flag for flag in ("nsw", "nuw") if flag in text)
+    for text in ("none", "nsw", "nuw", "nsw, nuw", "nuw, nsw")
+}
 
 
-def drop_empty_flags(draft: Draft) -> None:
-    for key, nothing in _NO_FLAGS.items():
-        if draft.written.get(key) == nothing:
-            del draft.written[key]
+def read_flags(draft: Draft) -> None:
+    if draft.written.get("fastmath") == _NO_FASTMATH:
+        del draft.written["fastmath"]
+    if flags := draft.take("overflowFlags", _OVERFLOWS.get):
+        draft.attributes["overflow"] = flags
 
 
-def has_one_tensor_output(op: Op) -> bool:
-    segments = op.attributes.get(SEGMENTS) or op.attributes.get(OLD_SEGMENTS)
-    if segments and integers(segments) != (len(op.operands) - 1, 1):
+def _has_tensor_outs(draft: Draft) -> bool:
+    """Whether it is a linalg op on tensors, whose last operands are the initial values of its results."""
+    op, outs = draft.op, len(draft.op.results)
+    if any(element_of(value).kind == "other" for value in op.operands):  # a memref, say
         return False
-    return len(op.results) == 1 and isinstance(op.results[0].type, TensorType)
+    segments = _segments(draft)
+    if not outs or outs > len(op.operands) or segments not in (None, (len(op.operands) - outs, outs)):
+        draft.malformed(f"it has {outs} results, but not as many outs")
+        return False
+    return True
 
 
 def _segments(draft: Draft) -> tuple[int, ...] | None:
     return draft.take(SEGMENTS, integers) or draft.take(OLD_SEGMENTS, integers)
 
 
+def _offsets(attribute: Attribute, dynamic: int = DYNAMIC) -> tuple[int | None, ...] | None:
+    entries = integers(attribute)
+    return None if entries is None else tuple(None if entry == dynamic else entry for entry in entries)
+
+
 def _sizes(attribute: Attribute) -> tuple[int | None, ...] | None:
-    sizes = integers(attribute)
-    dynamic = -1 if isinstance(attribute, Array) else DYNAMIC  # only LLVM 15 has lists
-    return None if sizes is None else tuple(None if size == dynamic else size for size in sizes)
+    return _offsets(attribute, -1 if isinstance(attribute, Array) else DYNAMIC)  # only LLVM 15 has lists
 
 
 def _constant(draft: Draft) -> None:
@@ -81,8 +112,17 @@ def _pad(draft: Draft) -> None:
     draft.move("static_high", _sizes, "high")
     low, high = (draft.attributes.get(side, ()).count(None) for side in ("low", "high"))
     if _segments(draft) not in (None, (1, low, high)):
-        draft.malformed("its operand segments contradict its open sizes")
+        draft.malformed("its operands contradict its open sizes")
     _check_open_sizes(draft, low + high)
+
+
+def _slice(draft: Draft) -> None:
+    tensors = (1,) if draft.op.name == "tensor.extract_slice" else (1, 1)
+    for key, convert in (("offsets", _offsets), ("sizes", _sizes), ("strides", _offsets)):
+        draft.move(f"static_{key}", convert, key)
+    counts = (draft.attributes.get(key, ()).count(None) for key in ("offsets", "sizes", "strides"))
+    if _segments(draft) not in (None, (*tensors, *counts)):
+        draft.malformed("its operands contradict its open offsets, sizes and strides")
 
 
 def _check_open_sizes(draft: Draft, count: int) -> None:
@@ -91,20 +131,40 @@ def _check_open_sizes(draft: Draft, count: int) -> None:
 
 
 def _generic(draft: Draft) -> None:
-    _segments(draft)
+    if not _has_tensor_outs(draft):
+        return
     draft.move("indexing_maps", affine_maps)
     draft.move("iterator_types", lambda iterators: each(iterators, _ITERATOR))
 
 
+def _become(draft: Draft, generic: Op) -> None:
+    op = draft.op
+    draft.attributes.update(generic.attributes)
+    op.name, op.spelling, op.regions = generic.name, op.name, generic.regions
+
+
+def _with_body(draft: Draft) -> None:
+    op = draft.op
+    if len(op.regions) != 1 or not _has_tensor_outs(draft):
+        return
+    if op.name == "linalg.map":
+        _become(draft, expand_map(op.operands, op.results, op.regions[0], op.location))
+    elif (axes := draft.take("dimensions", integers)) is not None:
+        _become(draft, expand_reduce(op.operands, op.results, axes, op.regions[0], op.location))
+
+
 def _named(draft: Draft) -> None:
     op = draft.op
-    _segments(draft)
+    if not _has_tensor_outs(draft) or len(op.results) != 1:
+        return
     draft.take("cast", _SIGNED_CAST)
     if op.name in NAMED_OPS:
         window: dict[str, Any] = {}
         if NAMED_OPS[op.name].windows:
             window = {key: draft.take(key, integers) for key in ("strides", "dilations")}
         generic = expand_named(op.name, op.operands, op.results[0], location=op.location, **window)
+    elif op.name == "linalg.dot":
+        generic = expand_dot(op.operands, op.results[0], op.location)
     else:
         axes = draft.take(NAMED_LINALG[op.name], integers)
         if axes is None or len(op.operands) != 2:
@@ -150,6 +210,12 @@ UPGRADES: dict[str, Callable[[Draft], None]] = {
     "tensor.collapse_shape": _reassociate,
     "tensor.expand_shape": _reassociate,
     "tensor.pad": _pad,
+    "tensor.extract_slice": _slice,
+    "tensor.insert_slice": _slice,
+    "tensor.concat": lambda draft: draft.move("dim", integer, "axis"),
+    "cf.assert": lambda draft: draft.move("msg", string),
+    "linalg.map": _with_body,
+    "linalg.reduce": _with_body,
     "linalg.index": lambda draft: draft.move("dim", integer),
     "linalg.generic": _generic,
     **dict.fromkeys(NAMED_LINALG, _named),

@@ -33,13 +33,15 @@ from tosa_verify.mlir.draft import (
     scalar_type,
     shape_of,
 )
+from tosa_verify.mlir.upgrade_resize import upgrade_strided_resize
 from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS, default_accumulator
 
 _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     **dict.fromkeys(["pad", "stride", "dilation", "kernel", "out_pad", "out_shape"], integers),
     **dict.fromkeys((key for keys in SHAPE_OPERANDS.values() for key in keys), integers),
     **dict.fromkeys(
-        ["local_bound", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"], boolean
+        ["local_bound", "inverse", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"],
+        boolean,
     ),
     "axis": integer,
     "acc_type": scalar_type,
@@ -218,6 +220,10 @@ class TosaUpgrade:
             elif element.is_integer and for_integers is not None:
                 draft.attributes[f"{side}_val"] = tighter(for_integers, limit)
 
+    def resize(self, draft: Draft) -> None:
+        if "output_size" in draft.written:
+            upgrade_strided_resize(draft)
+
     def apply_scale(self, draft: Draft) -> None:
         if "rounding_mode" not in draft.attributes:
             double = draft.take("double_round", boolean)
@@ -251,6 +257,7 @@ _SPECIAL: dict[str, Callable[[TosaUpgrade, Draft], None]] = {
     "tosa.mul": TosaUpgrade.mul,
     "tosa.transpose_conv2d": TosaUpgrade.transpose_conv2d,
     "tosa.clamp": TosaUpgrade.clamp,
+    "tosa.resize": TosaUpgrade.resize,
     "tosa.apply_scale": TosaUpgrade.apply_scale,
     "tosa.rescale": TosaUpgrade.rescale,
 }

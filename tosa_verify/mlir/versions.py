@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from tosa_verify.ir import ElementType, element_type
 from tosa_verify.ir.linalg import NAMED_OPS
+from tosa_verify.ir.opdefs import OPDEFS
 
 OLDEST = 15
-CONST_SHAPE = "tosa.const_shape"
+CONST_SHAPE, VARIABLE = "tosa.const_shape", "tosa.variable"
 
 # An op's earlier names, each with the last version that has it.
 OLD_NAMES = {
@@ -17,26 +18,41 @@ OLD_NAMES = {
     "tensor.empty": (("linalg.init_tensor", 15),),
     "arith.maximumf": (("arith.maxf", 17),),
     "arith.minimumf": (("arith.minf", 17),),
+    "math.absf": (("math.abs", 15),),
+    "tosa.variable_read": (("tosa.variable.read", 20),),
+    "tosa.variable_write": (("tosa.variable.write", 20),),
 }
-FIRST_VERSION = {"tosa.erf": 17, "tosa.sin": 19, "tosa.cos": 19, "arith.maxnumf": 18, "arith.minnumf": 18}
+# Ops that mean the same as one of the graph form.
+SYNONYMS = {"index.mul": "arith.muli", "index.remu": "arith.remui"}
+FIRST_VERSION = {
+    name: version
+    for version, names in (
+        (16, "arith.mulsi_extended arith.mului_extended arith.addui_extended arith.index_castui"),
+        (16, "math.absi math.roundeven math.trunc"),
+        (17, "tosa.erf tosa.fft2d tosa.rfft2d"),
+        (18, "arith.maxnumf arith.minnumf tensor.concat tosa.variable_read tosa.variable_write"),
+        (19, "tosa.sin tosa.cos"),
+    )
+    for name in names.split()
+}
+OVERFLOW_SINCE = {"arith.addi": 18, "arith.subi": 18, "arith.muli": 18, "arith.shli": 19, "arith.trunci": 21}
 LAST_VERSION = {"tosa.fully_connected": 20}
 
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
-# In the order of their numbers in the generic form.
-PREDICATES = {
-    "arith.cmpi": ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"),
-    "arith.cmpf": (
-        *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
-        *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
-    ),
-}
+PREDICATES = {name: OPDEFS[name].attributes["predicate"].cases for name in ("arith.cmpi", "arith.cmpf")}
 # Each named op, with the attribute that lists its axes if it has one.
-NAMED_LINALG = dict.fromkeys(NAMED_OPS, "") | {
+NAMED_LINALG = dict.fromkeys([*NAMED_OPS, "linalg.dot"], "") | {
     "linalg.transpose": "permutation",
     "linalg.broadcast": "dimensions",
 }
-TERMINATORS = dict.fromkeys(["linalg.generic", *NAMED_LINALG], "linalg.yield") | {
-    "tensor.pad": "tensor.yield"
+# The last op of each region.
+TERMINATORS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["linalg.generic", "linalg.map", "linalg.reduce", *NAMED_LINALG], ("linalg.yield",)),
+    **dict.fromkeys(["tosa.cond_if", "tosa.while_loop"], ("tosa.yield", "tosa.yield")),
+    "tensor.pad": ("tensor.yield",),
+    "scf.if": ("scf.yield", "scf.yield"),
+    "scf.for": ("scf.yield",),
+    "scf.while": ("scf.condition", "scf.yield"),
 }
 
 # The attributes of the graph form that some versions give as constant operands, after the first operand.

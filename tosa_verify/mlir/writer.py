@@ -18,11 +18,21 @@ from tosa_verify.mlir.attributes import (
     name_text,
     quote,
 )
+from tosa_verify.mlir.draft import element_of
 from tosa_verify.mlir.spell_linalg import SPELLERS
 from tosa_verify.mlir.spell_tosa import rename_values, spell_tosa
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.upgrade import without_absorbed
-from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, LAST_VERSION, OLD_NAMES, OLDEST, TERMINATORS
+from tosa_verify.mlir.variables import declaration_attributes
+from tosa_verify.mlir.versions import (
+    CONST_SHAPE,
+    FIRST_VERSION,
+    LAST_VERSION,
+    OLD_NAMES,
+    OLDEST,
+    TERMINATORS,
+    VARIABLE,
+)
 
 
 def write(graph: Graph, llvm: int = 22) -> str:
@@ -40,7 +50,13 @@ def write(graph: Graph, llvm: int = 22) -> str:
     arguments = printer.arguments(graph.inputs)
     results = f" -> ({joined(value.type for value in graph.outputs)})" if graph.outputs else ""
     header = f"  func.func @{name_text(graph.name)}({arguments}){results} {{"
-    return "\n".join(["module {", header, *printer.lines(ops, "    "), "  }", "}", ""])
+    variables = [
+        Op(VARIABLE, (), (), declaration_attributes(name, declared, initial, llvm))
+        for name, (declared, initial) in graph.variables.items()
+    ]
+    return "\n".join(
+        ["module {", *printer.lines(variables, "  "), header, *printer.lines(ops, "    "), "  }", "}", ""]
+    )
 
 
 def _is_concrete(value: Value) -> bool:
@@ -79,14 +95,15 @@ class _Speller:
         name = next((old for old, last in OLD_NAMES.get(op.name, ()) if self._llvm <= last), op.name)
         if op.spelling == "arith.constant" and isinstance(op.results[0].type, TensorType):
             name = _as_arith_constant(spelling)
-        regions = tuple(self._block(op, block) for block in op.regions)
+        regions = tuple(self._block(op, position) for position in range(len(op.regions)))
         self._absorbed.update(spelling.absorbed)
         self._used.update(spelling.operands)
         before = [each for constant in spelling.before for each in self._op(constant)]
         return [*before, Op(name, tuple(spelling.operands), op.results, spelling.attributes, regions)]
 
-    def _block(self, op: Op, block: Block) -> Block:
-        terminator = TERMINATORS.get(op.name)
+    def _block(self, op: Op, position: int) -> Block:
+        block, terminators = op.regions[position], TERMINATORS.get(op.name, ())
+        terminator = terminators[position] if position < len(terminators) else None
         ops = block.ops
         if terminator and not (ops and ops[-1].name == terminator):
             ops = (*ops, Op(terminator, block.results, ()))
@@ -104,20 +121,21 @@ def _check_writable(spelling: Spelling) -> None:
     if not FIRST_VERSION.get(op.name, OLDEST) <= spelling.llvm <= LAST_VERSION.get(op.name, spelling.llvm):
         raise UnsupportedOp(op, f"LLVM {spelling.llvm} does not have {op.name}")
     for value in op.results:
-        if not _is_concrete(value):
+        element = element_of(value)
+        if not _is_concrete(value) or (element.is_float and element.bits == 8 and spelling.llvm < 16):
             raise spelling.cannot(f"the type {value.type}")
 
 
 def _is_modelled(spelling: Spelling) -> bool:
-    """Whether the op has the operands and attributes that the spellers count on."""
+    """Whether the op has the operands, results and attributes that the spellers count on."""
     op = spelling.op
     opdef = OPDEFS.get(op.name)
-    if opdef is None or len(op.results) != 1 or (op.regions and op.name.startswith("tosa.")):
+    if opdef is None or (opdef.results and not op.results):
         return False
-    if not op.name.startswith("tosa."):
+    if op.name in SPELLERS or not op.name.startswith("tosa."):
         return spelling.pending.keys() >= set(opdef.required)
     count = len(op.operands) - list(spelling.attributes.values()).count(NOT_CONSTANT)
-    if count != len(opdef.operands) and op.name != "tosa.concat":
+    if count != len(opdef.operands) and not any(port.variadic for port in opdef.operands):
         raise UnsupportedOp(op, f"it cannot be written with {len(op.operands)} operands")
     return True
 

@@ -50,15 +50,15 @@ def check_declaration(op: Op, spec: Spec) -> None:
 
 
 def _check_modelled(op: Op, opdef: OpDef) -> None:
+    for value in (*op.operands, *op.results):
+        if (element := element_of(value.type)).kind == "other":
+            raise UnsupportedOp(op, f"the type {element} is not modelled")
     for name, value in op.attributes.items():
         attribute = opdef.attributes.get(name)
         if attribute is None:
             raise UnsupportedOp(op, f"the attribute '{name}' is not modelled")
         if isinstance(value, Opaque) or not _is_of_kind(value, attribute):
             raise UnsupportedOp(op, f"the value of '{name}' is not modelled: {str(value)[:60]}")
-    for value in (*op.operands, *op.results):
-        if (element := element_of(value.type)).kind == "other":
-            raise UnsupportedOp(op, f"the type {element} is not modelled")
     if len(op.regions) != len(opdef.regions):
         raise UnsupportedOp(op, f"it is not modelled with {len(op.regions)} regions")
 

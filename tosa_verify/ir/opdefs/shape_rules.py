@@ -91,9 +91,7 @@ def collapse(op: Op) -> None:
 def expand(op: Op) -> None:
     result, given = op.results[0], op.attributes.get("output_shape")
     _takes_sizes(op, 1, given or ())
-    if given is not None and not shapes_may_agree(
-        result.type, TensorType(element_of(result.type), tuple(given))
-    ):
+    if given is not None and rank_of(result) not in (None, len(given)):
         _mistyped(op, "result", result, given)
     _reassociated(op, result, op.operands[0], "source")
 

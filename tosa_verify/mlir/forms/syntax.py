@@ -1,0 +1,66 @@
+"""The table of custom forms, and the pieces of syntax that several dialects share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tosa_verify.ir import Type, Value
+from tosa_verify.mlir.attributes import (
+    DYNAMIC,
+    I64,
+    INDEX,
+    NumberArray,
+)
+from tosa_verify.mlir.parse_ops import OpParser, Parts
+from tosa_verify.mlir.scanner import token
+
+Form = Callable[[OpParser, str], Parts]
+
+FORMS: dict[str, Form] = {}
+_INTEGER = token(r"(-?[0-9]{1,19}+)")
+
+
+def form(dialect: str, names: str) -> Callable[[Form], Form]:
+    def register(form: Form) -> Form:
+        FORMS.update((f"{dialect}.{name}", form) for name in names.split())
+        return form
+
+    return register
+
+
+def type_of(parser: OpParser, operands: Sequence[Value]) -> Type:
+    """`: type`, which all these operands have."""
+    parser.expect(":")
+    start = parser.position
+    shared = parser.type()
+    parser.check_types(operands, [shared] * len(operands), start)
+    return shared
+
+
+def integer(parser: OpParser) -> int:
+    return int(parser.require(_INTEGER, "an integer")[1])
+
+
+def index_operand(parser: OpParser) -> Value:
+    start = parser.position
+    value = parser.operand()
+    parser.check_types([value], [INDEX], start)
+    return value
+
+
+def sizes(parser: OpParser, operands: list[Value]) -> NumberArray:
+    """`[1, %n]`. The values among them are added to `operands`."""
+
+    def size() -> int:
+        if not parser.at("%"):
+            return integer(parser)
+        operands.append(index_operand(parser))
+        return DYNAMIC
+
+    return NumberArray(tuple(parser.bracketed("[", size)), I64)
+
+
+def arrow_types(parser: OpParser) -> Sequence[Type]:
+    if not parser.accept("->"):
+        return ()
+    return parser.result_types() if parser.at("(") else parser.separated(parser.type)
