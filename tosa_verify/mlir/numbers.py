@@ -102,12 +102,22 @@ def hex_bytes(digits: str) -> bytes:
         raise ValueError("this string is not an even number of hexadecimal digits") from None
 
 
+def is_read_two_ways(data: bytes, shape: tuple[int, ...], element: ElementType) -> bool:
+    """One byte is up to eight values of `i1` to LLVM 22, but to LLVM 24 a splat."""
+    if element.bits != 1 or len(data) != 1 or not 0 < (count := math.prod(shape)) <= 8:
+        return False
+    every = (1 << count) - 1
+    return data[0] != 0 and data[0] & every != every
+
+
 def from_bytes(data: bytes | memoryview, shape: tuple[int, ...], element: ElementType) -> Elements:
     """Little-endian elements of a whole number of bytes each; `i1` may also be packed eight to a byte."""
     count, width = math.prod(shape), (element.bits + 7) // 8
     raw = np.frombuffer(data, np.uint8)
     if element.bits == 1 and raw.size == (count + 7) // 8:
         raw = np.unpackbits(raw, count=count, bitorder="little")
+    elif element.bits == 1:
+        raw = (raw != 0).view(np.uint8)
     if raw.size not in (width, count * width):
         raise ValueError(f"this constant has {raw.size} bytes, but its type needs {count * width}")
     if width & (width - 1):

@@ -212,6 +212,8 @@ class AttributeParser(TypeParser):
             if digits:
                 self._check_count(tensor, digits[1] - digits[0] > 16, start)
                 data = numbers.hex_bytes(self.text[digits[0] : digits[1]])
+                if numbers.is_read_two_ways(data, tensor.shape, tensor.element):
+                    return Opaque(f'dense<"0x{data.hex().upper()}"> : {written}')
                 return Dense(numbers.from_bytes(data, tensor.shape, tensor.element), tensor, container)
             if literal.startswith("[") or (not literal and 0 in tensor.shape):
                 self._check_count(tensor, True, start)

@@ -130,6 +130,8 @@ def _check_ports(op: Op, opdef: OpDef, spec: Spec) -> None:
             if is_tensor or not mapped:
                 mapped.append(declared)
         if not port.elements.admits(element):
+            if not port.verified:
+                raise UnsupportedOp(op, f"it has no meaning on {element}")
             illegal(op, f"the type is {port.elements.value} for {port.name}", _types(op))
         if port.variable is not None:
             first, earlier = bound.setdefault(port.variable, (port, element))

@@ -51,7 +51,8 @@ class Port(NamedTuple):
     """An operand or a result. Ports with one `variable` have one element type; None ties it to no other.
 
     `ranks` are the lowest and the highest, None for no limit. A `single` tensor has one element. A `variadic`
-    port is the last, and stands for any number of values.
+    port is the last, and stands for any number of values. Unless `elements` are `verified` by MLIR, other
+    types are not illegal, but have no meaning.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Port(NamedTuple):
     ranks: tuple[int, int | None] = (0, None)
     single: bool = False
     variadic: bool = False
+    verified: bool = True
 
 
 class AttributeKind(Enum):

@@ -73,8 +73,7 @@ def _reassociated(op: Op, expanded: Value, collapsed: Value, what: str) -> None:
     axes, shape = [axis for group in groups for axis in group], sizes_of(expanded.type)
     if rank is None:
         return
-    to_scalar = not groups and all(size == 1 for size in shape or ())
-    if not to_scalar and (axes != list(range(rank)) or not all(groups)):
+    if groups and (axes != list(range(rank)) or not all(groups)):
         illegal(
             op, f"reassociation splits {rank} axes into runs", f"it is {[list(group) for group in groups]}"
         )

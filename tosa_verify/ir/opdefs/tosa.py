@@ -213,15 +213,19 @@ def _movement() -> list[OpDef]:
     ]
 
 
+def _uniform(name: str, elements: Elements) -> Port:
+    return tensor(name, "in_out_t", elements)._replace(verified=elements is Elements.BOOL)
+
+
 def _unary(names: str, elements: Elements, types: str, traits: Traits) -> list[OpDef]:
-    source, result = (tensor(name, "in_out_t", elements) for name in ("input", "output"))
+    source, result = (_uniform(name, elements) for name in ("input", "output"))
     return _op(names, [source], [result], traits, _table("in_out_t", types))
 
 
 def _binary(
     names: str, elements: Elements, types: str, traits: Traits, **attributes: Attribute
 ) -> list[OpDef]:
-    *operands, result = (tensor(name, "in_out_t", elements) for name in ("input1", "input2", "output"))
+    *operands, result = (_uniform(name, elements) for name in ("input1", "input2", "output"))
     attributes["broadcast_ranks"] = _BROADCAST_RANKS
     return _op(
         names, operands, [result], traits, _table("in_out_t", types), regions=(), rule=None, **attributes
@@ -336,7 +340,7 @@ def _conversions() -> list[OpDef]:
 
 
 def _reduction(names: str, elements: Elements, types: str, **attributes: Attribute) -> list[OpDef]:
-    source, result = (_with_axis(name, "in_out_t", elements) for name in ("input", "output"))
+    source, result = (_with_axis(name, "in_out_t", elements)._replace(verified=False) for name in ("input", "output"))
     table = _table("in_out_t", types)
     return _op(names, [source], [result], REDUCES, table, regions=(), rule=None, axis=INTEGER, **attributes)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tosa_verify.ir.affine import AffineDim
 from tosa_verify.ir.faults import UnsupportedOp
 from tosa_verify.ir.graph import Op
@@ -11,6 +13,7 @@ from tosa_verify.ir.opdefs.declared import (
     illegal,
     listed,
     rank_of,
+    same,
     shapes_may_agree,
     sizes_of,
     types_of,
@@ -69,7 +72,8 @@ def constant(op: Op) -> None:
 
 def select(op: Op) -> None:
     condition, result = op.operands[0].type, op.results[0].type
-    if isinstance(condition, TensorType) and not shapes_may_agree(condition, result):
+    expect_types(op, "the choices are", op.operands[1:], [result, result])
+    if isinstance(condition, TensorType) and not same(replace(condition, element=element_of(result)), result):
         illegal(op, f"the condition is a scalar or has the shape of {result}", f"it is a {condition}")
 
 
