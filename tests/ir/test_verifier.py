@@ -50,10 +50,12 @@ def changed_type(declared, choose):
 def changed_list(entries, choose):
     entries, position = list(entries), choose(range(len(entries)))
     entry = entries[position]
-    if isinstance(entry, tuple) and entry:
+    if isinstance(entry, tuple) and len(entry) > 1:  # an empty group crashes the verifiers
         entries[position] = changed_list(entry, choose)
     else:
-        entries[position : position + 1] = choose([[], [entry, entry], [entry + 1] if type(entry) is int else []])
+        entries[position : position + 1] = choose(
+            [[], [entry, entry], [entry + 1] if type(entry) is int else []]
+        )
     return tuple(entries)
 
 
@@ -78,22 +80,32 @@ def mutant(op, generator):
 def scalar_ops():
     """Each op of arith and math on types that its declaration admits."""
     for name, opdef in OPDEFS.items():
-        if not opdef.operands or opdef.results[0:1] and opdef.results[0].form is not Form.MAPPED or "tosa" in name:
+        if (
+            not opdef.operands
+            or (opdef.results[0:1]
+            and opdef.results[0].form is not Form.MAPPED)
+            or "tosa" in name
+        ):
             continue
         for wide in (False, True):
+
             def typed(port, wide=wide):
                 admitted = [each for each in TYPES[1:] + TYPES[:1] if port.elements.admits(each)]
                 return Value(admitted[-2 if wide != (port.variable == "out_t") and len(admitted) > 1 else 0])
 
             if opdef.results and all(port.elements is not Elements.INDEX for port in opdef.operands):
                 attributes = {key: opdef.attributes[key].cases[1] for key in opdef.required}
-                yield Op(name, tuple(map(typed, opdef.operands)), tuple(map(typed, opdef.results)), attributes)
+                yield Op(
+                    name, tuple(map(typed, opdef.operands)), tuple(map(typed, opdef.results)), attributes
+                )
 
 
 def accepted(program, texts):
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
     command = [program, "--split-input-file", "--mlir-disable-threading"]
-    done = subprocess.run(command, input="// -----\n".join(texts), capture_output=True, text=True, timeout=120, env=environment)
+    done = subprocess.run(
+        command, input="// -----\n".join(texts), capture_output=True, text=True, timeout=120, env=environment
+    )
     if done.returncode < 0 and len(texts) > 1:  # some ill-typed ops crash a verifier
         step = -(-len(texts) // 4)
         return set().union(*(accepted(program, texts[n : n + step]) for n in range(0, len(texts), step)))

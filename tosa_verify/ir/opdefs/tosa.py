@@ -340,7 +340,9 @@ def _conversions() -> list[OpDef]:
 
 
 def _reduction(names: str, elements: Elements, types: str, **attributes: Attribute) -> list[OpDef]:
-    source, result = (_with_axis(name, "in_out_t", elements)._replace(verified=False) for name in ("input", "output"))
+    source, result = (
+        _with_axis(name, "in_out_t", elements)._replace(verified=False) for name in ("input", "output")
+    )
     table = _table("in_out_t", types)
     return _op(names, [source], [result], REDUCES, table, regions=(), rule=None, axis=INTEGER, **attributes)
 
