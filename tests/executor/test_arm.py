@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from tosa_verify.running import run
 
 # Spec 1.0 has no fully_connected, and apply_scale is only a step in LLVM's lowering.
 OPS = {name[5:] for name in EXECUTED_OPS if name.startswith("tosa.")} - {"fully_connected", "apply_scale"}
-OPS -= {"cond_if", "while_loop", "variable_read", "variable_write", "fft2d", "rfft2d"}
+OPS -= {"variable_read", "variable_write"}  # the generator has no tests of these
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +45,15 @@ def suite(arm, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-def load(path):
+def inputs_of(test):
+    (module,) = read(test / "test.mlir")
+    assert not isinstance(module, InputError), module
+    return module.functions["main"].inputs
+
+
+def load(path, element):
     array = np.load(path)
-    is_bf16 = array.dtype.kind == "V"
-    return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32) if is_bf16 else array
+    return array if element.packed_dtype == element.dtype else array.view(element.packed_dtype).astype(element.dtype)
 
 
 # One test, so that parallel workers do not each generate a suite.
@@ -56,8 +62,8 @@ def test_results_conform_and_error_if_tests_are_rejected(arm, suite):
     valid = {test: about for test, about in tests.items() if not about["expected_failure"]}
     assert {about["test_details"]["operator"].lower() for about in valid.values()} == OPS
     for test, about in valid.items():
-        (actual,) = run(test / "test.mlir", [load(test / name) for name in about["ifm_file"]])
-        np.save(test / "actual.npy", actual)
+        pairs = zip(about["ifm_file"], inputs_of(test), strict=True)
+        np.savez(test / "actual.npz", *run(test / "test.mlir", [load(test / f, x.type.element) for f, x in pairs]))
     spoiled = [spoil_a_copy(valid, kind) for kind in "if"]
     verdicts = json.loads(arm("judge", folder).splitlines()[-1])
     assert len(verdicts) == len(valid) + len(spoiled) >= 1000
@@ -65,10 +71,13 @@ def test_results_conform_and_error_if_tests_are_rejected(arm, suite):
 
     invalid = tests.keys() - valid.keys()
     written = sorted(test for test in invalid if (test / "test.mlir").exists())
-    unwritten = {tests[test]["test_details"]["ERRORIF"] for test in invalid.difference(written)}
+    # Of an op with regions that it rejects, the translator shows too little to write it again.
+    details = [tests[test]["test_details"] for test in invalid.difference(written)]
+    unwritten = {each["ERRORIF"] for each in details if each["operator"].lower() not in ("cond_if", "while_loop")}
     assert unwritten <= {"WrongInputList", "WrongOutputList"}  # these name tensors that do not exist
     assert len(written) >= 150
     assert [test.name for test in written if "is invalid under spec 1.0" not in complaint(test)] == []
+    print(Counter(about["test_details"]["operator"].lower() for about in valid.values()))
     print(
         f"{len(valid)} results conform; {len(written)} of {len(invalid)} ERROR_IF tests are MLIR, all rejected"
     )
@@ -77,19 +86,17 @@ def test_results_conform_and_error_if_tests_are_rejected(arm, suite):
 def spoil_a_copy(tests, kind):
     """A convolution's result with one wrong element, to show that the judge can say no."""
     for test in tests:
-        actual = np.load(test / "actual.npy")
+        actual = np.load(test / "actual.npz")["arr_0"]
         if test.name.startswith("conv2d") and test.name.endswith("_s1") and actual.dtype.kind == kind:
             copy = shutil.copytree(test, test.with_name(f"spoiled_{kind}"))
             actual.flat[0] = 0 if actual.flat[0] else 1
-            np.save(copy / "actual.npy", actual)
+            np.savez(copy / "actual.npz", actual)
             return copy.name
     raise AssertionError("the generator made no convolution")
 
 
 def complaint(test):
-    (module,) = read(test / "test.mlir")
-    assert not isinstance(module, InputError), module
-    inputs = [np.zeros(x.type.shape, x.type.element.dtype) for x in module.functions["main"].inputs]
+    inputs = [np.zeros(x.type.shape, x.type.element.dtype) for x in inputs_of(test)]
     try:
         run(test / "test.mlir", inputs)
     except InputError as error:

@@ -6,6 +6,7 @@ from hypothesis import Phase, given, settings
 
 from benchmarks.executor import compile_and_run
 from tests.executor.programs import SPEC, function, optimised, patterns, programs
+from tests.executor.test_control import PROGRAMS, X
 from tosa_verify.executor import execute, probe, probing
 from tosa_verify.mlir import write
 
@@ -78,7 +79,7 @@ def test_integer_ops_on_edge_values(opt, bits):
         (f"{prelude}%r = arith.{name} %a, {'%c' if prelude else '%b'} : {t}", t)
         for prelude, names in (
             ("", "addi subi muli maxsi minsi maxui minui andi ori xori"),
-            (divisor, "divsi divui remsi remui floordivsi ceildivsi"),
+            (divisor, "divsi divui remsi remui floordivsi ceildivsi ceildivui"),
             (shift, "shli shrsi shrui"),
         )
         for name in names.split()
@@ -87,7 +88,15 @@ def test_integer_ops_on_edge_values(opt, bits):
     bodies += [(f"%r = arith.cmpi {predicate}, %a, %b : {t}", "i1") for predicate in predicates]
     bodies += [(f"%r = arith.{name} %a : {t} to f32", "f32") for name in ("sitofp", "uitofp")]
     bodies += [
-        (f"%r = math.ctlz %a : {t}", t),
+        *((f"%r = math.{name} %a : {t}", t) for name in ("absi", "ctlz", "cttz", "ctpop")),
+        *(
+            (f"{results} = arith.{name} %a, %b : {t}", t)
+            for name in ("mulsi_extended", "mului_extended")
+            for results in ("%r, %high", "%low, %r")
+        ),
+        (f"%r, %carry = arith.addui_extended %a, %b : {t}, i1", t),
+        (f"%sum, %r = arith.addui_extended %a, %b : {t}, i1", "i1"),
+        (f"%c = arith.index_castui %a : {t} to index\n%r = arith.index_castui %c : index to i64", "i64"),
         (f"%c = arith.cmpi slt, %a, %b : {t}\n%r = arith.extsi %c : i1 to {t}", t),
         (f"%c = arith.cmpi ult, %a, %b : {t}\n%r = arith.select %c, %a, %b : {t}", t),
         (f"%c = arith.trunci %a : {t} to i4\n%r = arith.extsi %c : i4 to i16", "i16"),
@@ -98,8 +107,11 @@ def test_integer_ops_on_edge_values(opt, bits):
     assert_equals_runner(generic_form(opt, table_of(bodies, t, len(values))), [values])
 
 
+MATH = "absf ceil floor round roundeven trunc sqrt rsqrt exp log tanh sin cos erf"
+
+
 def test_float_ops_on_edge_values(opt):
-    names = ["addf", "subf", "mulf", "divf", "maximumf", "minimumf", "maxnumf", "minnumf"]
+    names = ["addf", "subf", "mulf", "divf", "remf", "maximumf", "minimumf", "maxnumf", "minnumf"]
     relations = [order + name for order in "ou" for name in ("eq", "ne", "lt", "le", "gt", "ge")]
     bodies = [(f"%r = arith.{name} %a, %b : f32", "f32") for name in names]
     bodies += [
@@ -108,6 +120,17 @@ def test_float_ops_on_edge_values(opt):
     ]
     bodies += [
         ("%r = arith.negf %a : f32", "f32"),
+        *((f"%r = math.{name} %a : f32", "f32") for name in MATH.split()),
+        ("%r = math.powf %a, %b : f32", "f32"),
+        ("%r = math.copysign %a, %b : f32", "f32"),
+        ("%r = math.fma %a, %b, %a : f32", "f32"),
+        ("%r = arith.bitcast %a : f32 to i32", "i32"),
+        ("%c = arith.bitcast %a : f32 to i32\n%r = arith.bitcast %c : i32 to f32", "f32"),
+        (
+            """%high = arith.constant 250.5 : f32\n%c = math.absf %a : f32
+            %d = arith.minnumf %c, %high : f32\n%r = arith.fptoui %d : f32 to i8""",
+            "i8",
+        ),
         ("%c = arith.truncf %a : f32 to f16\n%r = arith.extf %c : f16 to f32", "f32"),
         (
             """%low = arith.constant -99.0 : f32\n%high = arith.constant 99.0 : f32
@@ -118,6 +141,23 @@ def test_float_ops_on_edge_values(opt):
     ]
     values = np.array([-np.inf, -3e38, -2.5, -0.7, 0, 1, 2049, 70000, 3e38, np.inf, np.nan], np.float32)
     assert_equals_runner(generic_form(opt, table_of(bodies, "f32", len(values))), [values])
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_control_flow_and_slices(opt, name):
+    assert_equals_runner(generic_form(opt, PROGRAMS[name][0]), [X])
+
+
+@pytest.mark.parametrize("mode", ["SINGLE_ROUND", "DOUBLE_ROUND"])
+def test_apply_scale_means_what_tosa_to_arith_makes_of_it(opt, mode):
+    scale = f"%r = tosa.apply_scale %a, %b, %s {{rounding_mode = {mode}}} : (i32, i32, i8) -> i32"
+    bodies = [(f"%s = arith.constant {shift} : i8\n{scale}", "i32") for shift in (0, 1, 7, 31, 32, 47, 63)]
+    values = np.array([-(2**31), -(2**30) - 1, -3, -1, 0, 1, 2, 12345, 2**30, 2**31 - 1], np.int32)
+    text = table_of(bodies, "i32", len(values))
+    _, lowered = assert_equals_runner(
+        optimised(opt, text, "tosa-to-arith{include-apply-rescale=true}"), [values]
+    )
+    np.testing.assert_array_equal(execute(function(text), [values], SPEC), lowered)
 
 
 UNUSUAL_GENERIC = """module { func.func @main(%x: tensor<6x7xi32>, %y: tensor<4x5xi32>, %init: tensor<5x3xi32>)
