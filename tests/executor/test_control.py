@@ -57,11 +57,12 @@ PROGRAMS = {
         [[1, 10, -15, 6, 30, 6]],
     ),
     "a branch that guards a read": (
-        mapping("""%ok = arith.cmpi sge, %a, %zero : i32
+        mapping("""%here = linalg.index 0 : index
+        %ok = arith.cmpi sge, %a, %zero : i32
         %r = scf.if %ok -> i32 { %i = arith.index_cast %a : i32 to index
           %v = tensor.extract %x[%i] : tensor<6xi32>
-          scf.yield %v : i32 } else { %i = linalg.index 0 : index
-          %v = arith.index_cast %i : index to i32
+          scf.yield %v : i32 } else {
+          %v = arith.index_cast %here : index to i32
           scf.yield %v : i32 }"""),
         [[0, 5, 2, 5, 3, 5]],
     ),
@@ -107,6 +108,22 @@ PROGRAMS = {
             return %both, %into : tensor<8xi32>, tensor<6xi32>""",
         ),
         [[5, 5, 0, 3, -2, 3, 1, 5], [5, 3, 5, 5, 1, 5]],
+    ),
+    "a result that is written in one column": (
+        module(
+            "%x: tensor<6xi32>",
+            "tensor<2x3xi32>",
+            """%rows = tensor.expand_shape %x [[0, 1]] output_shape [2, 3] : tensor<6xi32> into tensor<2x3xi32>
+            %init = arith.constant dense<9> : tensor<2x3xi32>
+            %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, 1)>],
+                iterator_types = ["parallel", "parallel"]}
+                ins(%rows : tensor<2x3xi32>) outs(%init : tensor<2x3xi32>) {
+            ^bb0(%a: i32, %o: i32):
+              linalg.yield %a : i32
+            } -> tensor<2x3xi32>
+            return %r : tensor<2x3xi32>""",
+        ),
+        [[[9, -2, 9], [9, 5, 9]]],
     ),
     "two results that depend on each other": (
         module(

@@ -107,7 +107,7 @@ def test_integer_ops_on_edge_values(opt, bits):
     assert_equals_runner(generic_form(opt, table_of(bodies, t, len(values))), [values])
 
 
-MATH = "absf ceil floor round roundeven trunc sqrt rsqrt exp log tanh sin cos erf"
+MATH = "absf ceil floor round roundeven trunc sqrt rsqrt exp log tanh sin cos"  # LLVM has no erf
 
 
 def test_float_ops_on_edge_values(opt):

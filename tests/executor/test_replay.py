@@ -48,6 +48,12 @@ class Sketch(Builder):
             )
         )
 
+    def column(self, value):
+        return self.op("slice", value, start=(0,) * 4, size=(1, 1, None, 1))
+
+    def padded(self, value):
+        return self.op("pad", value, self.const(self.element, 0), padding=(0, 0, 0, 0, 1, 0, 0, 0))
+
     def backwards(self):
         return self.conv(*(self.op("reverse", each, axis=3) for each in (self.x, self.w)))
 
@@ -77,7 +83,11 @@ REGROUPINGS = {
     ),
     "padding that is multiplied": (
         lambda s: s.conv(pad=(0, 0, 1, 0)),
-        lambda s: s.conv(x=s.op("pad", s.x, s.const(s.element, 0), padding=(0, 0, 0, 0, 1, 0, 0, 0))),
+        lambda s: s.conv(x=s.padded(s.x)),
+    ),
+    "a padded kernel of one term as a product": (
+        lambda s: s.conv(s.column(s.x), s.column(s.w), pad=(0, 0, 1, 0)),
+        lambda s: s.mul(s.padded(s.column(s.x)), s.column(s.w)),
     ),
     "a comparison of a sum": (
         lambda s: s.op("greater", s.conv(), s.a, result="i1"),

@@ -85,7 +85,9 @@ class _Products:
             total, causes = _add_bias(site, total, bias), worst(causes, bias_causes)
 
         def magnitude(left: Array, right: Array, bias: Any = 0) -> Array:
-            return np.asarray(rows(left * right).sum(axis=-1) + bias)
+            # NaN if a weight is not finite, even one that meets only padding.
+            spoiled = np.broadcast_to(0 * right, extent).reshape(extent[0], -1)
+            return np.asarray((rows(left * right) + spoiled).sum(axis=-1) + bias)
 
         summed = [left, right, *(bias for bias, _ in biases)]
         return mark(site.loose_sum(total, summed, magnitude, prod(extent[1:]), self.accumulator), causes)
@@ -146,6 +148,9 @@ def _convolution(site: Site) -> Kernel:
         return total
 
     def dense(*operands: Array) -> Array:
+        if site.slack is not None and not np.isfinite(split(operands[1])[0]).all():
+            # An implementation may multiply the padding by such a weight, or leave it out.
+            return site.slack.opened(np.zeros(shape, site.numerics.dtype(site.result)), True)
         factors = products.factors(operands, terms) if window.has_few_taps else None
         if factors is None:
             return dense_by_pulling(kernel, operands)

@@ -12,11 +12,12 @@ import numpy as np
 from tosa_verify.executor import floats, integers
 from tosa_verify.executor.body import Body
 from tosa_verify.executor.elements import index_shape
-from tosa_verify.executor.indexing import box_positions, loop_extents, loops_in, operand_index, select
+from tosa_verify.executor.indexing import box_positions, loop_extents, loops_in, operand_index, select, value_at
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, element_of
 from tosa_verify.executor.limits import CHUNK
+from tosa_verify.executor.movement import embed, locate
 from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, peak
-from tosa_verify.executor.poison import as_marked, is_marked, mark, split, worst
+from tosa_verify.executor.poison import as_marked, choose, is_marked, mark, split, worst
 from tosa_verify.ir import AffineDim, AffineMap, ElementType, Value
 
 _SUMS = {"addi": "muli", "addf": "mulf"}
@@ -35,8 +36,10 @@ class _Result:
         self.numerics = Numerics(site.numerics.exact, wrapping=True)
         self.maps: Sequence[AffineMap] = site.attributes["indexing_maps"]
         first = len(site.shapes) - len(body.results)
-        self.shape, self.element = site.shapes[first + number], element_of(site.op.results[number])
+        self.position, self.element = first + number, element_of(site.op.results[number])
         self.result_axes = self._result_axes(first + number)
+        written = set(self.result_axes.values())
+        self.shape = tuple(n if axis in written else 1 for axis, n in enumerate(site.shapes[self.position]))
         self.parallel = list(self.result_axes)
         self.reductions = [loop for loop in range(len(extents)) if loop not in self.result_axes]
         self.accumulator, self.result = body.arguments[first + number], body.results[number]
@@ -53,6 +56,10 @@ class _Result:
                         )
         self.roots = [*self.carries.values(), *self.checks]
         needed = body.cone(self.roots)
+        iterators = site.attributes["iterator_types"]
+        self.races = [loop for loop in self.reductions if iterators[loop] == "parallel" and extents[loop] > 1]
+        if self.races and self.accumulator in needed:
+            site.unsupported(f"the parallel loop d{self.races[0]} writes one element many times")
         self.used = [position for position, value in enumerate(body.arguments) if value in needed]
         self.captured = body.captured(self.roots)
         self.combiner, self.factors = self._match_reduction()
@@ -65,11 +72,8 @@ class _Result:
         ):
             if isinstance(expression, AffineDim) and expression.position not in axes:
                 axes[expression.position] = axis
-            elif size > 1:
+            elif size > 1 and loops_in(expression):
                 site.unsupported(f"a result that is written at {self.maps[position]} is not modelled")
-        for loop, iterator in enumerate(site.attributes["iterator_types"]):
-            if iterator == "parallel" and loop not in axes and self.extents[loop] > 1:
-                site.unsupported(f"the parallel loop d{loop} writes one element many times")
         return axes
 
     def _match_reduction(self) -> tuple[str | None, tuple[Value, ...]]:
@@ -97,7 +101,27 @@ class _Result:
     def kernel(self) -> Kernel:
         reads = (*(self.site.op.operands[position] for position in self.used), *self.captured)
         terms = prod(self.extents[loop] for loop in self.reductions) if self.reductions else None
-        return Kernel(self.shape, self.dense, self.pull, terms, reads)
+        kernel = Kernel(self.shape, self.dense, self.pull, terms, reads)
+        return kernel if self.shape == self.site.shapes[self.position] else self._over_init(kernel, reads)
+
+    def _over_init(self, part: Kernel, reads: tuple[Value, ...]) -> Kernel:
+        """Where the result's map has a constant index, the other positions of that axis keep the init."""
+        shape = self.site.shapes[self.position]
+        lows = tuple(value_at(each, [0] * len(self.extents)) for each in self.maps[self.position].results)
+
+        def pull(index: Index) -> Pull:
+            inner = self.pull(index)
+            *answers, init = yield [*next(inner), index]
+            try:
+                inner.send(answers)
+            except StopIteration as finished:
+                return choose(locate(index, lows, self.shape)[1], finished.value, init)
+            raise AssertionError("a generic asks once")
+
+        def dense(*arrays: Array) -> Array:
+            return embed(self.dense(*arrays[:-1]), lows, shape, arrays[-1])
+
+        return Kernel(shape, dense, pull, part.terms, (*reads, self.site.op.operands[self.position]))
 
     def _given(self, arrays: Sequence[Array], positions: Callable[[], Sequence[Array]]) -> dict[Value, Array]:
         names = (*(self.body.arguments[position] for position in self.used), *self.captured)
@@ -178,7 +202,9 @@ class _Result:
             value: _with_rank(array, rank) if _is_scalar(value) else array for value, array in given.items()
         }
         if self.combiner is None:
-            return _with_rank(self._step_by_step(given, lengths), rank)
+            last, slack = _with_rank(self._step_by_step(given, lengths), rank), self.site.slack
+            # Any write of a parallel loop may be the last.
+            return slack.opened(last, True) if self.races and slack and slack.of_source else last
         start, causes = split(given[self.accumulator])
         factors = []
         for factor in self.body.evaluate(given, [*self.factors, *self.checks])[: len(self.factors)]:
