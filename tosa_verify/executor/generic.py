@@ -105,9 +105,15 @@ class _Result:
         return kernel if self.shape == self.site.shapes[self.position] else self._over_init(kernel, reads)
 
     def _over_init(self, part: Kernel, reads: tuple[Value, ...]) -> Kernel:
-        """Where the result's map has a constant index, the other positions of that axis keep the init."""
-        shape = self.site.shapes[self.position]
+        """Where the result's map has a constant index, the other positions of that axis keep the init.
+
+        LLVM's bufferization does not always copy it, so in a source they may be anything.
+        """
+        shape, slack = self.site.shapes[self.position], self.site.slack
         lows = tuple(value_at(each, [0] * len(self.extents)) for each in self.maps[self.position].results)
+
+        def rest(init: Array) -> Array:
+            return slack.opened(init, True) if slack and slack.of_source else init
 
         def pull(index: Index) -> Pull:
             inner = self.pull(index)
@@ -115,11 +121,11 @@ class _Result:
             try:
                 inner.send(answers)
             except StopIteration as finished:
-                return choose(locate(index, lows, self.shape)[1], finished.value, init)
+                return choose(locate(index, lows, self.shape)[1], finished.value, rest(init))
             raise AssertionError("a generic asks once")
 
         def dense(*arrays: Array) -> Array:
-            return embed(self.dense(*arrays[:-1]), lows, shape, arrays[-1])
+            return embed(self.dense(*arrays[:-1]), lows, shape, rest(arrays[-1]))
 
         return Kernel(shape, dense, pull, part.terms, (*reads, self.site.op.operands[self.position]))
 

@@ -38,7 +38,7 @@ FIRST_KINDS = (
     "lowest",
     "special",
 )
-_LATER_KINDS = ("ones", "zeros", "highest", "cancelling", "special", "tiny", "edges", "edges")
+_LATER_KINDS = ("ones", "zeros", "highest", "cancelling", "bottom", "top", "tiny", "edges")
 _MOST_PLANTED = 1024
 _ZERO_POINTS = ("input_zp", "output_zp", "weight_zp", "a_zp", "b_zp")
 
@@ -74,6 +74,8 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "negative": (-1, -2, -300),
             "uneven": (1, 1, 1, 1, 32, 64),
             "lowest": (-math.inf,),
+            "bottom": (-math.inf, low_f, math.nan),
+            "top": (math.inf, high_f, math.nan),
             "special": (-math.inf, math.inf, math.nan, -1, 1),
             "zeros": (-0.0, 0.0, -0.0, 1),
             "highest": (300, 1000, high_f * 0.75),
@@ -90,6 +92,8 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "negative": (-1, -2, -100),
             "uneven": (0, 0, 0, 1),
             "lowest": (low,),
+            "bottom": (low, low + 1),
+            "top": (high - 1, high),
             "special": (low, -1, 0, 1, high),
             "zeros": (0,),
             "highest": (high,),
@@ -120,7 +124,7 @@ def _drawn(element: ElementType, constants: Sequence[Number], chance: Random) ->
     if style < 2:
         return chance.choice(list(palettes.values()))
     if style < 4:
-        pool = palettes[chance.choice(("edges", "edges", "special", "cancelling", "extreme"))] or ()
+        pool = palettes[chance.choice(("edges", "edges", "special", "cancelling", "extreme", "bottom"))] or ()
         return tuple(chance.choices(pool, k=count))
     if style == 4 and constants:
         steps = (-1, -0.5, 0, 0, 0.5, 1) if element.is_float else (-1, 0, 1)
