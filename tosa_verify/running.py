@@ -44,7 +44,7 @@ def run(
         raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
     arrays = [_input_array(graph, position, given) for position, given in enumerate(inputs)]
     try:
-        return execute(graph, arrays, edition, strict_types=not any_types)
+        return execute(graph, arrays, edition, strict_types=not any_types, whole_powers=any_types)
     except UnsupportedOp as fault:
         raise UnsupportedProgram(
             f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location

@@ -19,7 +19,9 @@ from tosa_tools.generator.tosa_verif_build_tests import main as build_tests
 
 PACKAGE = Path(next(iter(tosa_tools.__path__)))
 LIBRARIES = PACKAGE / "tosa_reference_model"
-EXTENSIONS = [f"tosa-ext-{name}" for name in "bf16 controlflow doubleround fft fp8e4m3 fp8e5m2 int16 int4".split()]
+EXTENSIONS = [
+    f"tosa-ext-{name}" for name in ["bf16", "controlflow", "doubleround", "fft", "fp8e4m3", "fp8e5m2", "int16", "int4"]
+]
 PACKED = {"BF16": ml_dtypes.bfloat16, "FP8E4M3": ml_dtypes.float8_e4m3fn, "FP8E5M2": ml_dtypes.float8_e5m2}
 # The generator makes a floating-point dot-product test only if it has 1,000 outputs.
 DOT_PRODUCT_SHAPES = {
@@ -48,7 +50,17 @@ def generate(folder, seed, per_group, *ops):
     build(ops)
     build(ops, "--test-type", "negative", "--target-dtype", "int8", "int32", "fp32", "bool")
     for op in sorted(DOT_PRODUCT_SHAPES.keys() & ops):
-        floats = ["--target-dtype", "fp16", "bf16", "fp32", "fp8e4m3", "fp8e5m2", "--maximum-tests", "1", "--no-special-tests"]
+        floats = [
+            "--target-dtype",
+            "fp16",
+            "bf16",
+            "fp32",
+            "fp8e4m3",
+            "fp8e5m2",
+            "--maximum-tests",
+            "1",
+            "--no-special-tests",
+        ]
         build([op], "--target-shape", DOT_PRODUCT_SHAPES[op], *floats)
     for description in Path(folder).glob("*/*/desc.json"):
         _translate(description.parent, json.loads(description.read_text()))
@@ -103,7 +115,10 @@ def judge(folder):
 
 def _conforms(test, verifier):
     """Integers must equal the reference model's. Arm's verifier holds floats to the spec's tolerance."""
-    description, actuals = json.loads((test / "desc.json").read_text()), [*np.load(test / "actual.npz").values()]
+    description, actuals = (
+        json.loads((test / "desc.json").read_text()),
+        [*np.load(test / "actual.npz").values()],
+    )
     command = [PACKAGE / "bin/tosa_reference_model", f"--test_desc={test / 'desc.json'}"]
     is_float = actuals[0].dtype.kind == "f"
     subprocess.run([*command, f"--precise_mode={int(is_float)}"], capture_output=True, check=True)
@@ -119,9 +134,14 @@ def _conforms(test, verifier):
                 return False
             actual = rounded.view(f"V{rounded.itemsize}")
         bounds = test / f"bounds_{file}"
-        return verifier.verify_data(name, compliance, actual, expected, np.load(bounds) if bounds.exists() else None)
+        return verifier.verify_data(
+            name, compliance, actual, expected, np.load(bounds) if bounds.exists() else None
+        )
 
-    return all(conforms(*each) for each in zip(description["ofm_name"], description["ofm_file"], actuals, strict=True))
+    return all(
+        conforms(*each)
+        for each in zip(description["ofm_name"], description["ofm_file"], actuals, strict=True)
+    )
 
 
 if __name__ == "__main__":

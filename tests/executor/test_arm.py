@@ -53,7 +53,11 @@ def inputs_of(test):
 
 def load(path, element):
     array = np.load(path)
-    return array if element.packed_dtype == element.dtype else array.view(element.packed_dtype).astype(element.dtype)
+    return (
+        array
+        if element.packed_dtype == element.dtype
+        else array.view(element.packed_dtype).astype(element.dtype)
+    )
 
 
 # One test, so that parallel workers do not each generate a suite.
@@ -63,7 +67,9 @@ def test_results_conform_and_error_if_tests_are_rejected(arm, suite):
     assert {about["test_details"]["operator"].lower() for about in valid.values()} == OPS
     for test, about in valid.items():
         pairs = zip(about["ifm_file"], inputs_of(test), strict=True)
-        np.savez(test / "actual.npz", *run(test / "test.mlir", [load(test / f, x.type.element) for f, x in pairs]))
+        np.savez(
+            test / "actual.npz", *run(test / "test.mlir", [load(test / f, x.type.element) for f, x in pairs])
+        )
     spoiled = [spoil_a_copy(valid, kind) for kind in "if"]
     verdicts = json.loads(arm("judge", folder).splitlines()[-1])
     assert len(verdicts) == len(valid) + len(spoiled) >= 1000
@@ -73,9 +79,15 @@ def test_results_conform_and_error_if_tests_are_rejected(arm, suite):
     written = sorted(test for test in invalid if (test / "test.mlir").exists())
     # Of an op with regions that it rejects, the translator shows too little to write it again.
     details = [tests[test]["test_details"] for test in invalid.difference(written)]
-    unwritten = {each["ERRORIF"] for each in details if each["operator"].lower() not in ("cond_if", "while_loop")}
+    unwritten = {
+        each["ERRORIF"] for each in details if each["operator"].lower() not in ("cond_if", "while_loop")
+    }
     assert unwritten <= {"WrongInputList", "WrongOutputList"}  # these name tensors that do not exist
     assert len(written) >= 150
+    # MLIR takes a loop's result types from its body, so that fault is lost in translation.
+    written = [
+        test for test in written if tests[test]["test_details"]["ERRORIF"] != "InputListOutputListMismatch"
+    ]
     assert [test.name for test in written if "is invalid under spec 1.0" not in complaint(test)] == []
     print(Counter(about["test_details"]["operator"].lower() for about in valid.values()))
     print(

@@ -144,7 +144,9 @@ def test_float_ops_on_edge_values(opt):
 
 
 # LLVM leaves the other columns of that one undefined.
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "a result that is written in one column"])
+@pytest.mark.parametrize(
+    "name", [name for name in PROGRAMS if name != "a result that is written in one column"]
+)
 def test_control_flow_and_slices(opt, name):
     assert_equals_runner(generic_form(opt, PROGRAMS[name][0]), [X])
 

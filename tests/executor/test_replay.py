@@ -61,14 +61,21 @@ class Sketch(Builder):
         return self.op("cast", self.op("cast", value, result=element), result=self.element)
 
 
-def judge(element, before, after, hints=None, accumulator=None, effort=1, deadline=None, **options):
+def judge(
+    element, before, after, hints=None, accumulator=None, effort=1, deadline=None, powers=False, **options
+):
     graphs = []
     for build in (before, after):
         sketch = Sketch(element, accumulator)
         graphs.append(sketch.typed(build(sketch)))
     shapes = tuple(tuple(map(lift, value.type.shape)) for value in graphs[0].inputs)
     return replay(
-        Problem("pair", *graphs, shapes, SPEC, **options), {}, hints, effort=effort, deadline=deadline
+        Problem("pair", *graphs, shapes, SPEC, **options),
+        {},
+        hints,
+        effort=effort,
+        deadline=deadline,
+        whole_powers=powers,
     )
 
 
@@ -222,6 +229,18 @@ def test_hints_are_tried_first_and_a_deadline_stops_the_trials():
     assert judge("i32", *pair, effort=0) is None
     assert judge("i32", *pair, filled, effort=0) and judge("i32", *pair, planted, effort=0)
     assert judge("i32", *pair, filled, deadline=time.monotonic() - 1) is None
+
+
+def test_a_source_that_squares_negative_numbers_is_judged_only_on_request():
+    def square(s):
+        return s.op("pow", s.op("clamp", s.a, min_val=-9.0, max_val=-1.0, **KEEP), s.number(2))
+
+    def doubled(s):
+        return s.mul(square(s), s.number(2))
+
+    assert judge("f32", square, doubled, effort=0.1) is None
+    assert "as LLVM lowers it" in judge("f32", square, doubled, effort=0.1, powers=True).message
+    assert judge("f32", square, lambda s: s.number(0), effort=0.1, powers=True) is None
 
 
 def test_trials_keep_the_source_defined():

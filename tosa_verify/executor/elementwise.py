@@ -103,9 +103,10 @@ def _divide(site: Site) -> Kernel:
 
 def _power(site: Site) -> Kernel:
     def power(base: Array, exponent: Array) -> Array:
-        site.require(np.isfinite(base) & (base >= 0), "a base is finite and >= 0", base)
+        excused = site.context.mode.whole_powers & (np.rint(exponent) == exponent)
+        site.require(np.isfinite(base) & ((base >= 0) | excused), "a base is finite and >= 0", base)
         site.require(np.isfinite(exponent), "an exponent is finite", exponent)
-        site.require((base > 0) | (exponent > 0), "an exponent of 0 is > 0", exponent)
+        site.require((base != 0) | (exponent > 0), "an exponent of 0 is > 0", exponent)
         return site.store(np.power(base, exponent, dtype=np.float64))
 
     return _broadcast(site, power)

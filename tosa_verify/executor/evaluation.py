@@ -99,9 +99,11 @@ def execute(
     exact: bool = False,
     wrapping: bool = False,
     strict_types: bool = False,
+    whole_powers: bool = False,
 ) -> list[Array]:
     """The outputs of `graph`. Poison in one is an UndefinedResult. `Mode` explains the options."""
-    program = Program(graph, list(map(np.shape, inputs)), spec, Mode(exact, wrapping, strict_types))
+    mode = Mode(exact, wrapping, strict_types, whole_powers=whole_powers)
+    program = Program(graph, list(map(np.shape, inputs)), spec, mode)
     return [program.sound(result) for result in program.run(inputs)]
 
 

@@ -12,7 +12,14 @@ import numpy as np
 from tosa_verify.executor import floats, integers
 from tosa_verify.executor.body import Body
 from tosa_verify.executor.elements import index_shape
-from tosa_verify.executor.indexing import box_positions, loop_extents, loops_in, operand_index, select, value_at
+from tosa_verify.executor.indexing import (
+    box_positions,
+    loop_extents,
+    loops_in,
+    operand_index,
+    select,
+    value_at,
+)
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, element_of
 from tosa_verify.executor.limits import CHUNK
 from tosa_verify.executor.movement import embed, locate

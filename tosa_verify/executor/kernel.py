@@ -69,7 +69,8 @@ class Mode:
 
     With `exact`, floats are float64 and are never rounded to their type. `wrapping` says in which ops, or
     whether in all, an integer sum that overflows wraps. With `strict_types`, element types must be among those
-    that the spec lists. `trips` limits the loops whose length depends on the inputs' values.
+    that the spec lists. `trips` limits the loops whose length depends on the inputs' values. With
+    `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does.
     """
 
     exact: bool = False
@@ -77,6 +78,7 @@ class Mode:
     strict_types: bool = False
     slack: Slack | None = None
     trips: int = TRIP_LIMIT
+    whole_powers: bool = False
 
 
 @dataclass(slots=True)

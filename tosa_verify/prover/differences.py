@@ -174,6 +174,7 @@ class Runner:
         *,
         floats: Floats = "ieee",
         assume_finite: bool = False,
+        whole_powers: bool = False,
     ) -> None:
         """With `points`, one index for each output, only those elements are evaluated."""
         self._spec, self._points, self._real, self._finite = spec, points, floats == "real", assume_finite
@@ -185,6 +186,7 @@ class Runner:
             if source.variables[name][0] == target.variables[name][0]
         ]
         self._graphs = _returning(source, self._variables), _returning(target, self._variables)
+        self._whole_powers = whole_powers
         self._programs: dict[tuple[int, _Manner], Program] = {}
         self._arrays: tuple[Inputs | None, list[Array]] = None, []
 
@@ -202,7 +204,11 @@ class Runner:
         if (side, manner) not in self._programs:
             slack = self._slacks[side] if manner == "slack" else None
             mode = Mode(
-                manner == "exact", self.regrouping.target if side else False, slack=slack, trips=_TRIPS
+                manner == "exact",
+                self.regrouping.target if side else False,
+                slack=slack,
+                trips=_TRIPS,
+                whole_powers=self._whole_powers,
             )
             shapes = [tensor.shape for tensor in inputs]
             self._programs[side, manner] = Program(self._graphs[side], shapes, self._spec, mode)

@@ -26,6 +26,9 @@ _WORK = 10_000_000
 _WORK_OF_AN_OP = 2_000
 _MOST_TRIALS = 400
 _HINTED_TRIALS = 6
+_WHOLE_POWERS = (
+    "with tosa.pow of a negative base, which the specification leaves undefined, as LLVM lowers it"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +98,10 @@ def _is_admitted(problem: Problem, at: Evaluator) -> bool:
     return ranges and all(at(cond) for cond in problem.assumptions if not cond.reads)
 
 
+def _powers(graph: Graph) -> int:
+    return sum(inner.name in ("tosa.pow", "math.powf") for op in graph.ops for inner in op.walk())
+
+
 def _can_exist(shapes: Mapping[Value, Shape]) -> bool:
     return all(byte_size(value, shape) < 2**63 for value, shape in shapes.items())
 
@@ -106,11 +113,15 @@ def replay(
     *,
     deadline: float | None = None,
     effort: float = 1.0,
+    whole_powers: bool = False,
 ) -> Counterexample | None:
     """The fault that the executor sees at these parameters, if the source is legal there and there is one.
 
     No trial starts after `deadline`, a value of `time.monotonic()`. `effort` scales the number of trials that
     follow the hinted ones; at 0 there are none.
+
+    Some real models square negative numbers with tosa.pow, and so are undefined on all inputs. With
+    `whole_powers`, if the target keeps each power, such a source is judged as LLVM runs it.
     """
     try:
         at = Evaluator(parameters)
@@ -129,7 +140,7 @@ def replay(
         return Counterexample(parameters, "illegal", str(error))
     try:
         attempt = _Replay(problem, parameters, source, target, shapes)
-        return attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort)
+        return attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort, whole_powers)
     except (OpFault, TooLarge):
         return None
 
@@ -150,6 +161,7 @@ class _Replay:
             target,
             shapes,
         )
+        self.defined = False  # whether the source has been so on some trial
         self.elements: list[ElementType] = [element_of(value.type) for value in source.inputs]
 
     def found(
@@ -169,7 +181,12 @@ class _Replay:
         )
 
     def run(
-        self, source_shapes: Mapping[Value, Shape], hints: Hints, deadline: float, effort: float
+        self,
+        source_shapes: Mapping[Value, Shape],
+        hints: Hints,
+        deadline: float,
+        effort: float,
+        whole_powers: bool,
     ) -> Counterexample | None:
         source, target = self.source, self.target
         if len(source.inputs) == len(target.inputs):
@@ -202,14 +219,21 @@ class _Replay:
             points = [
                 sample_points(source_shapes[v], hints.indices.get(n)) for n, v in enumerate(source.outputs)
             ]
-        problem = self.problem
-        runner = Runner(
-            source, target, problem.spec, points, floats=problem.floats, assume_finite=problem.assume_finite
-        )
         ops = sum(1 for graph in (source, target) for op in graph.ops for _ in op.walk())
         work = (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(counts)
         count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // work)))
-        return self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
+
+        def search(*, lenient: bool) -> Counterexample | None:
+            problem = self.problem
+            options: Any = {"floats": problem.floats, "assume_finite": problem.assume_finite}
+            runner = Runner(source, target, problem.spec, points, whole_powers=lenient, **options)
+            return self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
+
+        found = search(lenient=False)
+        if found or not whole_powers or self.defined or not 0 < _powers(source) == _powers(target):
+            return found
+        found = search(lenient=True)
+        return found and replace(found, message=f"{found.message} ({_WHOLE_POWERS})")
 
     def trials(
         self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int
@@ -250,6 +274,7 @@ class _Replay:
     def judged(
         self, runner: Runner, inputs: tuple[Pattern, ...], expected: list[Any]
     ) -> Counterexample | None:
+        self.defined = True
         try:
             seen = runner.difference(inputs, expected)
         except (IllegalOp, UndefinedResult) as fault:
