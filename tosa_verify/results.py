@@ -42,6 +42,7 @@ class Reproducer:
     target: Graph
     inputs: tuple[Pattern, ...]
     spec: Spec
+    over_reals: bool = field(default=False, kw_only=True)  # how the two were compared
 
 
 @dataclass(frozen=True, slots=True)

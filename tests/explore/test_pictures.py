@@ -8,11 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tosa_verify as tv
-from tosa_verify import explore, tosa
+from tosa_verify import explore, mlir, tosa
 from tosa_verify.explore.drawing import BAD, OPEN, hue
 from tosa_verify.explore.grids import Window
 from tosa_verify.explore.instances import Instances
 from tosa_verify.explore.sliders import frame
+from tosa_verify.ir import Spec
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.prover.replay import replay
+from tosa_verify.symbolic.terms import lift
 
 STRIDED = "transpose_conv2d/strided"
 EXAMPLE = {"IH": 2, "IW": 2, "KH": 3, "KW": 3, "stride_y": 2, "stride_x": 2, "out_pad_top": -1}
@@ -166,8 +170,70 @@ def test_a_sum_in_another_order_differs_but_is_no_fault():
 
     shown = texts(explored(reordered))
     assert after(shown, "add", 3) != after(shown, "expected", 3)
-    assert "allowed" in shown and "differs, but the specification allows it" in shown
+    assert "allowed" in shown and "differs, but only in a way that is allowed" in shown
     assert OPEN in fills(explored(reordered)) and BAD not in fills(explored(reordered))
+
+
+@pytest.mark.parametrize(("floats", "word"), [("ieee", "wrong"), ("real", "allowed")])
+def test_an_added_rounding_is_judged_as_the_rule_asks(floats, word):
+    @tv.rule("rounded", floats=floats)
+    def rounded(r):
+        x, large = r.tensor("x", [3], "f16"), tosa.const(2048, [1], "f16")
+        return x, tosa.sub(tosa.add(x, large), large)
+
+    assert word in texts(explored(rounded))
+
+
+def test_a_counterexample_over_the_reals_does_not_blame_rounding():
+    @tv.rule("rounded", floats="real")
+    def rounded(r):
+        x, large = r.tensor("x", [6], "f16"), tosa.const(32768, [1], "f16")
+        return x, tosa.pad(tosa.slice(tosa.sub(tosa.add(x, large), large), [0], [5]), [0, 1])
+
+    found = tv.prove(rounded)[0].counterexample
+    assert found.index == (5,) and {BAD, OPEN} <= fills(found)
+
+
+def test_a_convolution_that_rounds_midway_is_wrong():
+    @tv.rule("split")
+    def split(r):
+        x, w = r.tensor("x", [1, 1, 1, 64], "f16"), r.tensor("w", [1, 1, 1, 64], "f16")
+
+        def part(start, size):
+            sliced = (tosa.slice(each, [0, 0, 0, start], [1, 1, 1, size]) for each in (x, w))
+            return tosa.conv2d(*sliced, tosa.const(0, [1], "f16"), acc_type="f32")
+
+        return part(0, 64), tosa.add(part(0, 32), part(32, 32))
+
+    assert "wrong" in texts(explored(split))
+
+
+def checked(folder, before, after):
+    for name, body in (("before", before), ("after", after)):
+        (folder / name).write_text(
+            f"func.func @f(%x: tensor<2xi8>) -> tensor<2xi8> {{\n{body}\nreturn %y : tensor<2xi8>\n}}"
+        )
+    source, target = (mlir.read(folder / name)[0].functions["f"] for name in ("before", "after"))
+    return replay(Problem("f", source, target, ((lift(2),),), Spec()), {})
+
+
+def test_poison_is_drawn_as_poison(tmp_path):
+    shift = "%n = arith.constant dense<[1, 9]> : tensor<2xi8>\n%y = arith.shli %x, %n : tensor<2xi8>"
+    shown = texts(checked(tmp_path, "%y = arith.addi %x, %x : tensor<2xi8>", shift))
+    assert after(shown, "arith.shli", 2)[1] == "poison" and "differs from the source" in shown
+    shown = texts(checked(tmp_path, shift, "%y = arith.subi %x, %x : tensor<2xi8>"))
+    assert (
+        after(shown, "expected", 2)[1] == "poison" and "differs, but only in a way that is allowed" in shown
+    )
+
+
+def test_a_source_that_counting_would_overflow_is_drawn_on_ones():
+    @tv.rule("large")
+    def large(r):
+        result = tosa.add(r.tensor("x", [3], "i32"), tosa.const(2**31 - 2, [1], "i32"))
+        return result, result
+
+    assert after(texts(explore.stages(large)), "x", 3) == ["1"] * 3
 
 
 def test_a_fault_that_counting_hides_is_drawn_on_another_input():
@@ -215,6 +281,17 @@ def test_stages_mark_wrong_elements_and_stop_at_an_illegal_op():
 def test_stages_refuse_what_cannot_be_drawn(parameters, message):
     with pytest.raises(tv.InputError, match=message):
         explore.stages(STRIDED, parameters)
+
+
+def test_a_rank_is_a_case_to_choose():
+    @tv.rule("any-rank")
+    def any_rank(r):
+        x = r.tensor("x", r.shape("d"), "f32")
+        return x, x
+
+    assert "1x1x1" in texts(explore.stages(any_rank, case={"rank": 3}))
+    with pytest.raises(tv.InputError, match="has no case rank=9; its cases include"):
+        explore.stages(any_rank, case={"rank": 9})
 
 
 def test_a_picture_saves_as_svg(tmp_path):

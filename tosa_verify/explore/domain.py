@@ -28,6 +28,7 @@ from tosa_verify.workers import Lost, Workers
 
 Outcome = TypeVar("Outcome")
 Point = Mapping[str, int]
+_MOST_OFFERED = 8
 
 
 def by_name(given: Any, argument: str, example: str) -> dict[str, Any]:
@@ -47,12 +48,13 @@ def chosen_cases(selector: Selector, spec: str, case: Mapping[str, Any] | None) 
         names = ", ".join(found.name for found in (rule, *others))
         raise InputError(f"{selector} names several rules; choose one of {names}")
     wanted = by_name(case, "case", "{'dtype': 'i8'}")
-    for argument, value in wanted.items():
-        if value not in rule.cases.get(argument, ()):
-            raise InputError(
-                f"{rule.name} has no case {argument}={value!r}; its cases are {dict(rule.cases)}"
-            )
-    return rule, [c for c in rule._build(spec) if all(c.arguments[key] == wanted[key] for key in wanted)]
+    built = rule._build(spec)
+    cases = [c for c in built if all(k in c.arguments and c.arguments[k] == v for k, v in wanted.items())]
+    if not cases:
+        asked = ", ".join(f"{argument}={value!r}" for argument, value in wanted.items())
+        offered = "; ".join(each.label for each in built[:_MOST_OFFERED]) or "none"
+        raise InputError(f"{rule.name} has no case {asked}; its cases include {offered}")
+    return rule, cases
 
 
 def parameters_of(problem: Problem) -> dict[str, Expr]:

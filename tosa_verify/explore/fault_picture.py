@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tosa_verify.executor import execute, infer_shapes, probe
-from tosa_verify.explore.comparison import Comparison, compare, legend_entries
+from tosa_verify.executor import Mode, Program, infer_shapes
+from tosa_verify.explore.comparison import Comparison, compare, legend_entries, runner_of
 from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, label, legend, wrapped
-from tosa_verify.explore.grids import Shape, Window, number_text, plain_drawing, tensor_drawing
+from tosa_verify.explore.grids import Shape, Window, plain_drawing, tensor_drawing
 from tosa_verify.ir import Graph
 from tosa_verify.prover.differences import DENSE_LIMIT
 from tosa_verify.prover.replay import signature_mismatch
@@ -27,37 +27,38 @@ def _shapes(reproducer: Reproducer, graph: Graph) -> tuple[list[Shape], bool]:
 
 
 def _result(title: str, reproducer: Reproducer, graph: Graph, output: int, fill: str = NEUTRAL) -> Drawing:
-    inputs, spec, wrapping = reproducer.inputs, reproducer.spec, graph is reproducer.target
+    inputs, mode = reproducer.inputs, Mode(wrapping=graph is reproducer.target)
+    program = Program(graph, [pattern.shape for pattern in inputs], reproducer.spec, mode)
     shapes, dense = _shapes(reproducer, graph)
     window = Window.onto(shapes[output])
     if dense:
-        whole = execute(graph, [pattern.array() for pattern in inputs], spec, wrapping=wrapping)[output]
-        return plain_drawing(title, window, np.asarray(whole[window.index]), fill)
-    return plain_drawing(
-        title, window, probe(graph, inputs, output, window.index, spec, wrapping=wrapping), fill
-    )
+        values = program.run([pattern.array() for pattern in inputs])[output][window.index]
+    else:
+        values = program.probe(inputs, output, window.index)
+    return plain_drawing(title, window, np.asarray(values), fill)
 
 
 def _comparison(reproducer: Reproducer, output: int, index: Shape) -> tuple[Window, Comparison]:
-    source, target, inputs, spec = reproducer.source, reproducer.target, reproducer.inputs, reproducer.spec
-    shapes, dense = _shapes(reproducer, source)
+    shapes, dense = _shapes(reproducer, reproducer.source)
     windows = [Window.onto(shape, index if n == output else None) for n, shape in enumerate(shapes)]
-    if dense and _shapes(reproducer, target)[1]:
-        return windows[output], compare(source, target, inputs, spec)[output].part(windows[output].index)
-    return windows[output], compare(source, target, inputs, spec, [each.index for each in windows])[output]
+    window, inputs = windows[output], reproducer.inputs
+    if dense and _shapes(reproducer, reproducer.target)[1]:
+        comparison = compare(runner_of(reproducer), inputs)[output].part(window.index)
+    else:
+        comparison = compare(runner_of(reproducer, [each.index for each in windows]), inputs)[output]
+    # The judge samples the open choices, and for a window it samples them anew. Its first word stands.
+    reported = np.zeros(comparison.wrong.shape, np.bool_)
+    reported[window.place(index)] = True
+    return window, replace(
+        comparison, wrong=comparison.wrong | reported, allowed=comparison.allowed & ~reported
+    )
 
 
 def _compared(window: Window, comparison: Comparison, index: Shape) -> list[Drawing]:
-    expected, actual = comparison.expected, comparison.actual
-    exact = np.float64 if expected.dtype.kind == "f" else object
-    with np.errstate(all="ignore"):
-        gap = np.where(
-            comparison.wrong | comparison.allowed, actual.astype(exact) - expected.astype(exact), 0
-        )
     cells: dict[str, Callable[[Shape], Cell]] = {
         "expected": lambda at: comparison.expected_cell(at, NEUTRAL),
         "actual": lambda at: comparison.actual_cell(at, NEUTRAL),
-        "difference": lambda at: comparison.cell(at, number_text(gap[at]), None),
+        "difference": comparison.gap_cell,
     }
 
     def drawing(title: str) -> Drawing:
@@ -78,6 +79,11 @@ def can_run_target(reproducer: Reproducer, counterexample: Counterexample) -> bo
     return signature_mismatch(reproducer.source, reproducer.target) is None
 
 
+def is_in_a_variable(counterexample: Counterexample) -> bool:
+    """Whether the wrong value is left in a variable, so that the results may well agree."""
+    return counterexample.index is not None and counterexample.output is None
+
+
 def fault_drawing(counterexample: Counterexample, reproducer: Reproducer) -> Drawing:
     """Raises what the executor does, for a program that it cannot run."""
     inputs = []
@@ -86,7 +92,9 @@ def fault_drawing(counterexample: Counterexample, reproducer: Reproducer) -> Dra
         inputs.append(plain_drawing(value.name or "input", window, pattern.at(window.index)))
     output, index = counterexample.output or 0, counterexample.index
     keys = []
-    if index is not None:
+    if is_in_a_variable(counterexample):
+        results = []
+    elif index is not None:
         window, comparison = _comparison(reproducer, output, index)
         results, keys = _compared(window, comparison, index), [legend(legend_entries([comparison]))]
     else:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.executor.poison import split
 from tosa_verify.explore.drawing import NEUTRAL, Cell, Drawing, column, label, numbered_grid, wrapped
 
 Shape = tuple[int, ...]
@@ -25,7 +26,10 @@ def shape_text(shape: Sequence[object]) -> str:
 
 
 def number_text(value: Any, digits: int = 5) -> str:
-    number = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    plain, cause = split(np.asarray(value))
+    if cause:
+        return "poison"
+    number = plain.item()
     if isinstance(number, float) and not (number.is_integer() and abs(number) < 1e9):
         return f"{number:.{digits}g}"
     return str(int(number))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tosa_verify.errors import InputError
-from tosa_verify.executor import Dense
+from tosa_verify.executor import Dense, UndefinedResult
 from tosa_verify.explore.domain import (
     Point,
     cases_with,
@@ -29,6 +29,8 @@ from tosa_verify.explore.runs import Run, check_drawable
 from tosa_verify.explore.stage_picture import stage_drawing
 from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
 from tosa_verify.ir import ElementType, OpFault
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.prover.differences import Inputs, Runner
 from tosa_verify.prover.replay import element_of, replay
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
@@ -41,6 +43,15 @@ def _counting(element: ElementType, shape: Shape) -> Dense:
     """1, 2, 3 and so on, so that the eye can follow an element from stage to stage."""
     check_drawable([shape])
     return Dense((np.arange(math.prod(shape)) % min(99, element.limits[1]) + 1).reshape(shape))
+
+
+def _ones(inputs: Sequence[Dense]) -> list[Dense]:
+    return [Dense(np.ones_like(tensor.values)) for tensor in inputs]
+
+
+def _telling_inputs(problem: Problem, point: Point, effort: float) -> Inputs | None:
+    found = replay(problem, point, effort=effort)
+    return found.reproducer.inputs if found and found.reproducer else None
 
 
 class Instances:
@@ -74,18 +85,29 @@ class Instances:
         source = instantiate(self.problem.source, point)
         return first_convolution(source, input_shapes(self.problem, point), self.problem.spec)
 
-    def run(self, point: Point) -> Run:
-        """On inputs that count, unless those hide a fault that the prover's own trial inputs show."""
+    def run(self, point: Point, effort: float = 1.0) -> Run:
+        """On inputs that count, unless those hide a fault that the prover's own trial inputs show.
+
+        `effort` is the share of those to try.
+        """
+        problem = self.problem
         source, target = (instantiate(graph, point) for graph in (self.problem.source, self.problem.target))
         shapes = input_shapes(self.problem, point)
         inputs = [
             _counting(element_of(v.type), shape) for v, shape in zip(source.inputs, shapes, strict=True)
         ]
-        run = Run.of(source, target, inputs, self.problem.spec)
-        found = None if run.outcome()[0] == "wrong" else replay(self.problem, point)
-        if found is None or found.reproducer is None:
-            return run
-        return Run.of(source, target, found.reproducer.inputs, self.problem.spec)
+        spec = problem.spec
+        runner = Runner(source, target, spec, floats=problem.floats, assume_finite=problem.assume_finite)
+        try:
+            run = Run.of(source, target, inputs, spec, runner)
+        except UndefinedResult:  # the source's, so counting will not do
+            run = Run.of(
+                source, target, _telling_inputs(problem, point, effort) or _ones(inputs), spec, runner
+            )
+        else:
+            if run.outcome()[0] != "wrong" and (telling := _telling_inputs(problem, point, effort)):
+                run = Run.of(source, target, telling, spec, runner)
+        return run
 
     def picture(self, drawing: Drawing, what: str) -> Picture:
         text = " ".join(

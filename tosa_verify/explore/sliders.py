@@ -20,6 +20,7 @@ from tosa_verify.symbolic.evaluate import Unevaluable
 from tosa_verify.symbolic.terms import Expr
 
 _REACH = 4
+_EFFORT = 0.1  # a redraw must keep up with a slider
 _TONES = {"agrees": "good", "allowed": "open", "wrong": "bad"}
 
 
@@ -37,7 +38,7 @@ def _frame(instances: Instances, point: Point) -> Content:
     )
     if objection:
         return [_status("excluded", "open", f"The source is legal, but {objection[1]}."), taps]
-    run = instances.run(point)
+    run = instances.run(point, _EFFORT)
     word, message = run.outcome()
     return [
         _status(word, _TONES[word], message),

@@ -12,7 +12,19 @@ import numpy as np
 
 from tosa_verify.executor import execute
 from tosa_verify.explore.comparison import first_of, legend_entries
-from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, hue, label, legend, row, wrapped
+from tosa_verify.explore.drawing import (
+    BAD,
+    NEUTRAL,
+    OPEN,
+    Cell,
+    Drawing,
+    column,
+    hue,
+    label,
+    legend,
+    row,
+    wrapped,
+)
 from tosa_verify.explore.grids import Shape, Window, number_text, tensor_drawing
 from tosa_verify.explore.runs import Run
 from tosa_verify.explore.tap_picture import CONVOLUTIONS
@@ -201,7 +213,9 @@ class _Painter:
         if any((self._hues[stage.value] == _CONSTANT).any() for stage in stages):
             entries.append((Cell("0"), "a constant, such as padding"))
         if self._run.fault:
-            entries.append((Cell("!", BAD), f"the next op is illegal: {self._run.fault}"))
+            allowed = self._run.fault_is_allowed
+            how = "stops, by a choice that is left open" if allowed else "is illegal"
+            entries.append((Cell("!", OPEN if allowed else BAD), f"the next op {how}: {self._run.fault}"))
         if self._run.mismatch:
             entries.append((Cell("!", BAD), f"the replacement does not fit: {self._run.mismatch}"))
         return [*entries, *legend_entries(self._compared)]

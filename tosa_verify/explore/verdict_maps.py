@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -118,5 +117,5 @@ def verdict_map(
         for at in places
     }
     labels = "; ".join(each.label for each in cases)
-    every_case = len(cases) == math.prod(map(len, chosen.cases.values()))
+    every_case = len(cases) == len(chosen._build(spec))
     return VerdictMap(chosen.name if every_case else f"{chosen.name} [{labels}]", values, fixed, cells)

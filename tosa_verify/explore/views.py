@@ -11,8 +11,9 @@ from typing import Any
 from tosa_verify.errors import Location, in_notebook
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
+from tosa_verify.explore.comparison import runner_of
 from tosa_verify.explore.drawing import figure
-from tosa_verify.explore.fault_picture import can_run_target, fault_drawing
+from tosa_verify.explore.fault_picture import can_run_target, fault_drawing, is_in_a_variable
 from tosa_verify.explore.formulas import ShortFormulas
 from tosa_verify.explore.markup import (
     Content,
@@ -95,7 +96,7 @@ def _workings(reproducer: Reproducer) -> list[Content]:
         convolution = first_convolution(source, [pattern.shape for pattern in reproducer.inputs], spec)
         if convolution is not None and convolution.is_drawable:
             parts.append(folded("What feeds each output", figure(tap_drawing(convolution), "kernel taps")))
-        run = Run.of(source, target, reproducer.inputs, spec)
+        run = Run.of(source, target, reproducer.inputs, spec, runner_of(reproducer))
         parts.append(folded("The replacement, stage by stage", figure(stage_drawing(run), "stages")))
     return parts
 
@@ -109,7 +110,7 @@ def _reproduced(found: Counterexample, reproducer: Reproducer, typeset: Typesett
     culprit = _illegal_op(reproducer) if runs else None
     return [
         picture,
-        _workings(reproducer) if runs else None,
+        _workings(reproducer) if runs and not is_in_a_variable(found) else None,
         folded("Source", op_chain(reproducer.source, reproducer.spec, typeset)),
         folded("Replacement", op_chain(reproducer.target, reproducer.spec, typeset, culprit=culprit)),
     ]

@@ -260,14 +260,13 @@ class Runner:
         return seen if place < 0 else replace(seen, output=None, variable=self._variables[place])
 
     def compare(self, inputs: Inputs) -> list[tuple[Array, Array, Array]]:
-        """For each result: the source's values, the target's, and where they really differ. Poison reads as 0."""
+        """For each result: the source's, the target's, and where they really differ. Either may hold poison."""
         expected, actual = self._run(0, inputs), self._run(1, inputs)
         with np.errstate(all="ignore"):
             masks = self._beyond_slack(inputs, expected, actual)
-        results = zip(expected, actual, masks, strict=True)
-        return [(split(a)[0], split(b)[0], mask) for a, b, mask in results][
-            : len(masks) - len(self._variables)
-        ]
+            if self._real:
+                masks = [a & b for a, b in zip(masks, self._without_rounding(inputs, masks), strict=True)]
+        return list(zip(expected, actual, masks, strict=True))[: len(masks) - len(self._variables)]
 
     def _seeds(self) -> Iterator[int]:
         """Restarts both slacks for each run, and ends as soon as a run had no choice to make."""

@@ -177,7 +177,9 @@ class _Replay:
             message,
             op=op.label if op else None,
             location=op.location if op else self.target.location,
-            reproducer=Reproducer(self.source, self.target, inputs, self.problem.spec),
+            reproducer=Reproducer(
+                self.source, self.target, inputs, self.problem.spec, over_reals=self.problem.floats == "real"
+            ),
         )
 
     def run(
