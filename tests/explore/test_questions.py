@@ -166,7 +166,7 @@ def test_an_or_among_clauses_is_in_parentheses():
     def made(r):
         n, m, k = *r.sizes("n m"), r.integer("k")
         x, y = r.tensor("x", [n], "i32"), r.tensor("y", [m], "i32")
-        return x, tosa.slice(tosa.sub(tosa.add(x, y), y), [k], [n])
+        return x, tosa.slice(tosa.select(tosa.greater(x, y), x, x), [k], [n])
 
     found = explore.when_right(made)
     for n, m, k in itertools.product((1, 2, 3), (1, 2, 3), (0, 1)):

@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.cli.samples import DATA
-from tosa_verify import InputError, load_rules, prove, replay, rule, save_counterexample
+from tosa_verify import InputError, load_rules, prove, replay, rule, save_counterexample, tosa
+from tosa_verify.prover.replay import replay as search
 
 WRONG = """\
 from tosa_verify import rule, tosa
@@ -101,3 +103,16 @@ def test_the_stored_sample_finds_its_rule_in_the_catalogue():
     case = DATA / "formats/case-1-rule"
     (finite,) = load_rules("canonicalize/pad-into-max_pool2d-finite-inputs")
     assert replay(case).kind == "value" and replay(case, rule=finite) is None
+
+
+def test_a_fault_of_rounding_is_mended_by_saying_that_the_rule_is_over_the_reals(tmp_path):
+    def regrouped(r):
+        a, b, c = (r.tensor(name, [64], "f32") for name in "abc")
+        return tosa.add(tosa.add(a, b), c), tosa.add(a, tosa.add(b, c))
+
+    found = search(rule("sum")(regrouped)._build()[0].problem, {})
+    save_counterexample(found, tmp_path / "case")
+    for position, values in enumerate(np.random.default_rng(0).normal(size=(3, 64))):
+        np.save(tmp_path / f"case/input_{position}.npy", values.astype(np.float32))
+    assert replay(tmp_path / "case", rule=rule("sum")(regrouped)).kind == "value"
+    assert replay(tmp_path / "case", rule=rule("sum", floats="real")(regrouped)) is None

@@ -6,13 +6,20 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
+
 from tosa_verify.explore.domain import Point
 from tosa_verify.smt.models import name_of
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.integers import floor_mod
 from tosa_verify.symbolic.logic import all_of, conjuncts, eq, ge, le, ne
 from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, lift, polynomial
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, lift, polynomial, total
+
+# An equation is simple if it has this many terms at most, with small weights.
+_MOST_TERMS = 4
+_GREATEST_WEIGHT = 8
+_MOST_SUBSETS = 6000
 
 
 def _about_each(formulas: Sequence[Expr]) -> Iterator[Cond]:
@@ -25,6 +32,33 @@ def _about_pairs(parameters: Sequence[Expr]) -> Iterator[Cond]:
     yield from (le(a, b) for a, b in itertools.permutations(parameters, 2))
     yield from (eq(floor_mod(a, b), 0) for a, b in itertools.permutations(parameters, 2))
     yield from (eq(floor_mod(a, lift(2)), rest) for a in parameters for rest in (0, 1))
+
+
+def _weights(columns: np.ndarray) -> list[int] | None:
+    """Small weights, none of them 0, if there is just one way in which the columns add up to 0."""
+    _, singular, directions = np.linalg.svd(columns)
+    null = directions[-1]
+    if (singular > 1e-6).sum() != len(null) - 1 or abs(null).min() < 1e-6:
+        return None
+    for least in range(1, _GREATEST_WEIGHT + 1):
+        weights = np.rint(null / abs(null).min() * least)
+        if abs(weights).max() <= _GREATEST_WEIGHT and not (columns @ weights).any():
+            return [int(weight) for weight in weights]
+    return None
+
+
+def _equations(terms: Sequence[Expr], points: Sequence[Point]) -> Iterator[Cond]:
+    """The simple linear equations in `terms` that all the points meet, the shortest first."""
+    values = [[int(at(term)) for term in terms] for at in map(Evaluator, points)]
+    values = [row for row in values if max(map(abs, row), default=0) < 1 << 20]  # exact as floats
+    if len(values) < 2:
+        return
+    steps = np.array(values[1:], float) - values[0]
+    varying = [position for position in range(len(terms)) if steps[:, position].any()]
+    subsets = (each for count in range(2, _MOST_TERMS + 1) for each in itertools.combinations(varying, count))
+    for subset in itertools.islice(subsets, _MOST_SUBSETS):
+        if weights := _weights(steps[:, subset]):
+            yield eq(total((terms[n] - values[0][n]) * w for n, w in zip(subset, weights, strict=True)), 0)
 
 
 def _holds(at: Evaluator, cond: Cond) -> bool:
@@ -62,8 +96,11 @@ class Guesser:
         return sum(_holds(Evaluator(point), cond) for point in self.right) - len(chosen)
 
     def guesses(self) -> list[Cond]:
-        """One from clauses about single parameters and one from all clauses, the better first."""
-        lists = self._single, [*self._single, *self._pairs]
+        """One from each of four ever longer lists of clauses, the best first."""
+        products = [a * b for a, b in itertools.combinations(self._parameters, 2)]
+        linear = list(_equations(self._parameters, self.right))
+        quadratic = list(_equations([*self._parameters, *products], self.right))
+        lists = itertools.accumulate([self._single, self._pairs, linear, quadratic])
         return sorted((self._guess(self._clauses(each)) for each in lists), key=self.merit, reverse=True)
 
     def _clauses(self, general: Sequence[Cond]) -> list[Cond]:

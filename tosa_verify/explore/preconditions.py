@@ -46,6 +46,8 @@ from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
 from tosa_verify.workers import Lost
 
 _SAMPLES = 24
+# An equation shows only in several right points, so up to this many times as many samples are drawn.
+_PATIENCE, _ENOUGH_RIGHT = 5, 8
 _MOST_GUESSES = 40
 
 
@@ -186,8 +188,12 @@ class _Search:
         shared = [p for p in problems[0].parameters if all(p in other.parameters for other in problems)]
         guesser = Guesser(shared, list(self._formulas.values()), (c for fits in self._fits for c in fits))
         for problem, fits in zip(problems, self._fits, strict=True):
-            for point in _samples(self._solver, Domain(problem, fits), max(4, _SAMPLES // len(problems))):
-                (guesser.wrong if replay(problem, point) else guesser.right).append(point)
+            count = max(4, _SAMPLES // len(problems))
+            for number, point in enumerate(_samples(self._solver, Domain(problem, fits), _PATIENCE * count)):
+                if number >= count and len(guesser.right) >= _ENOUGH_RIGHT:
+                    break
+                if point not in guesser.right and point not in guesser.wrong:
+                    (guesser.wrong if replay(problem, point) else guesser.right).append(point)
         return guesser
 
     def run(self) -> None:

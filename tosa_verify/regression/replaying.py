@@ -154,7 +154,8 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
             sample_points(before.get(value, ()), saved.index if output == saved.output else None)
             for output, value in enumerate(source.outputs)
         ]
-    runner = Runner(source, target, case.spec, points)
+    floats, finite = (problem.floats, problem.assume_finite) if problem else ("ieee", False)
+    runner = Runner(source, target, case.spec, points, floats=floats, assume_finite=finite)
     try:
         expected = runner.expected(case.inputs)
     except (IllegalOp, UndefinedResult):
