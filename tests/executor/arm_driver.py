@@ -20,7 +20,8 @@ from tosa_tools.generator.tosa_verif_build_tests import main as build_tests
 PACKAGE = Path(next(iter(tosa_tools.__path__)))
 LIBRARIES = PACKAGE / "tosa_reference_model"
 EXTENSIONS = [
-    f"tosa-ext-{name}" for name in ["bf16", "controlflow", "doubleround", "fft", "fp8e4m3", "fp8e5m2", "int16", "int4"]
+    f"tosa-ext-{name}"
+    for name in ["bf16", "controlflow", "doubleround", "fft", "fp8e4m3", "fp8e5m2", "int16", "int4"]
 ]
 PACKED = {"BF16": ml_dtypes.bfloat16, "FP8E4M3": ml_dtypes.float8_e4m3fn, "FP8E5M2": ml_dtypes.float8_e5m2}
 # The generator makes a floating-point dot-product test only if it has 1,000 outputs.

@@ -5,8 +5,9 @@ import time
 import numpy as np
 import pytest
 
-from tests.executor.programs import SPEC, Builder
+from tests.executor.programs import SPEC, Builder, function, optimised
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.mlir import write
 from tosa_verify.prover.replay import Hints, replay
 from tosa_verify.symbolic.terms import lift
 
@@ -241,6 +242,21 @@ def test_a_source_that_squares_negative_numbers_is_judged_only_on_request():
     assert judge("f32", square, doubled, effort=0.1) is None
     assert "as LLVM lowers it" in judge("f32", square, doubled, effort=0.1, powers=True).message
     assert judge("f32", square, lambda s: s.number(0), effort=0.1, powers=True) is None
+
+
+def test_only_what_follows_a_sum_linearly_regroups_with_it(tool):
+    def build(s, rounded):
+        value = s.op("abs", s.conv())
+        return s.typed(s.sub(s.add(value, s.number(12582912.0)), s.number(12582912.0)) if rounded else value)
+
+    source, shapes = (
+        build(Sketch("f32"), False),
+        tuple(tuple(map(lift, x.type.shape)) for x in Sketch("f32").inputs),
+    )
+    for rounded in (False, True):
+        text = write(build(Sketch("f32"), rounded))
+        lowered = function(optimised(tool("mlir-opt-22"), text, "tosa-to-linalg-named,tosa-to-linalg"))
+        assert bool(replay(Problem("pair", source, lowered, shapes, SPEC), {}, effort=0.2)) == rounded
 
 
 def test_trials_keep_the_source_defined():

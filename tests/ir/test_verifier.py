@@ -82,8 +82,7 @@ def scalar_ops():
     for name, opdef in OPDEFS.items():
         if (
             not opdef.operands
-            or (opdef.results[0:1]
-            and opdef.results[0].form is not Form.MAPPED)
+            or (opdef.results[0:1] and opdef.results[0].form is not Form.MAPPED)
             or "tosa" in name
         ):
             continue

@@ -26,7 +26,11 @@ _SUMS = _named("tosa", "conv2d conv3d depthwise_conv2d transpose_conv2d fully_co
 )
 _ADDS = _named("tosa", "add sub")
 _LINEAR = (
-    MOVING | _ADDS | _named("tosa", "cast mul negate") | _named("arith", "addf subf mulf divf extf truncf")
+    MOVING
+    | _ADDS
+    | _named("tosa", "cast mul negate")
+    | _named("arith", "addf subf mulf divf negf extf truncf")
+    | {"math.fma", "tensor.extract"}
 )
 
 
@@ -121,10 +125,20 @@ def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
     """`sums`, the linear ops that follow them, and the integer adds that make their operands."""
     ops, following = list(_all_ops(graph)), set[Value]()
     found: set[Op] = set()
-    for op in ops if sums else ():
-        if op in sums or ((op.name in _LINEAR or op.regions) and not following.isdisjoint(op.uses())):
+
+    def follow(op: Op) -> None:
+        if op.name == "linalg.generic" and op not in sums:
+            (body,) = op.regions
+            following.update(a for a, x in zip(body.arguments, op.operands, strict=False) if x in following)
+            for inner in body.ops:
+                follow(inner)
+            following.update(r for r, x in zip(op.results, body.results, strict=False) if x in following)
+        elif op in sums or ((op.name in _LINEAR or op.regions) and not following.isdisjoint(op.uses())):
             following.update(op.results)
             found.update(op.walk())
+
+    for op in ops if sums else ():
+        follow(op)
     feeding = {value for op in found for value in op.operands}
     for op in reversed(ops):
         if op.name in _LINEAR and not feeding.isdisjoint(op.results) and _is_integer(op):

@@ -25,6 +25,7 @@ from tosa_verify.symbolic.graphs import instantiate
 _WORK = 10_000_000
 _WORK_OF_AN_OP = 2_000
 _MOST_TRIALS = 400
+_MOST_DRAWS = 3  # for each trial that is due
 _HINTED_TRIALS = 6
 _WHOLE_POWERS = (
     "with tosa.pow of a negative base, which the specification leaves undefined, as LLVM lowers it"
@@ -102,6 +103,15 @@ def _powers(graph: Graph) -> int:
     return sum(inner.name in ("tosa.pow", "math.powf") for op in graph.ops for inner in op.walk())
 
 
+def _fails_at_a_power(runner: Runner, trials: Trials) -> bool:
+    """Even on small positive inputs."""
+    try:
+        runner.expected(next(iter(trials)))
+    except (IllegalOp, UndefinedResult) as fault:
+        return fault.op.name == "tosa.pow"
+    return False
+
+
 def _can_exist(shapes: Mapping[Value, Shape]) -> bool:
     return all(byte_size(value, shape) < 2**63 for value, shape in shapes.items())
 
@@ -120,7 +130,7 @@ def replay(
     No trial starts after `deadline`, a value of `time.monotonic()`. `effort` scales the number of trials that
     follow the hinted ones; at 0 there are none.
 
-    Some real models square negative numbers with tosa.pow, and so are undefined on all inputs. With
+    Some real models square negative numbers with tosa.pow, and so are undefined on ordinary inputs. With
     `whole_powers`, if the target keeps each power, such a source is judged as LLVM runs it.
     """
     try:
@@ -161,7 +171,7 @@ class _Replay:
             target,
             shapes,
         )
-        self.defined = False  # whether the source has been so on some trial
+        self.defined = 0  # the trials on which the source has been so
         self.elements: list[ElementType] = [element_of(value.type) for value in source.inputs]
 
     def found(
@@ -225,17 +235,14 @@ class _Replay:
         work = (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(counts)
         count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // work)))
 
-        def search(*, lenient: bool) -> Counterexample | None:
-            problem = self.problem
-            options: Any = {"floats": problem.floats, "assume_finite": problem.assume_finite}
-            runner = Runner(source, target, problem.spec, points, whole_powers=lenient, **options)
-            return self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
-
-        found = search(lenient=False)
-        if found or not whole_powers or self.defined or not 0 < _powers(source) == _powers(target):
-            return found
-        found = search(lenient=True)
-        return found and replace(found, message=f"{found.message} ({_WHOLE_POWERS})")
+        problem = self.problem
+        options: Any = {"floats": problem.floats, "assume_finite": problem.assume_finite}
+        runner = Runner(source, target, problem.spec, points, **options)
+        lenient = whole_powers and 0 < _powers(source) == _powers(target)
+        if lenient := lenient and _fails_at_a_power(runner, Trials(source, target, source_shapes)):
+            runner = Runner(source, target, problem.spec, points, whole_powers=True, **options)
+        found = self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
+        return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
 
     def trials(
         self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int
@@ -256,7 +263,12 @@ class _Replay:
             if all(map(math.isfinite, given)):
                 yield trial
         swamping = trials.swamping() if runner.regrouping.due is not None else ()
-        yield from islice(chain(swamping, trials), count if positions else 1)
+        # A trial on which the source is undefined shows nothing, and seldom runs to its end.
+        enough = self.defined + count
+        for trial in islice(chain(swamping, trials), _MOST_DRAWS * count if positions else 1):
+            yield trial
+            if self.defined >= enough:
+                return
 
     def values(
         self, runner: Runner, trials: Iterator[tuple[Pattern, ...]], deadline: float
@@ -276,7 +288,7 @@ class _Replay:
     def judged(
         self, runner: Runner, inputs: tuple[Pattern, ...], expected: list[Any]
     ) -> Counterexample | None:
-        self.defined = True
+        self.defined += 1
         try:
             seen = runner.difference(inputs, expected)
         except (IllegalOp, UndefinedResult) as fault:
