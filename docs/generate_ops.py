@@ -1,13 +1,11 @@
-"""Writes docs/ops.md from the tables in the code: `python docs/generate_ops.py`."""
+"""Writes docs/ops.md from the ops' declarations: `python docs/generate_ops.py`."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from tosa_verify.executor import EXECUTED_OPS
 from tosa_verify.ir.linalg import NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.ops import SEMANTICS, SHAPE_ONLY
+from tosa_verify.ir.opdefs import OPDEFS, Elements, OpDef, Port
 
 PAGE = Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -15,60 +13,73 @@ _INTRODUCTION = """\
 
 <!-- Written by generate_ops.py. Change that script, not this page. -->
 
-Every op below is **read**: its operands and attributes are understood in each LLVM version's spelling (see
-[mlir.md](mlir.md)). Any other op or attribute is never given a meaning.
+These ops are understood in each LLVM version's [spelling](mlir.md). Any other op or attribute is `unsupported`, unless
+a pass left it alone. [What a proof claims](proofs.md) gives their meaning and the prover's limits.
 
-| Column | Meaning |
+| Notation | Meaning |
 |---|---|
-| Proved: yes | The prover knows when the op is legal, its shape and its elements. |
-| Proved: shape | The prover knows its shape, but not its elements. |
-| Executed | `tosa-verify run` and the replay of a counterexample compute it. |
-| Attributes | Those that are understood, with the optional ones in brackets. |
+| `input`:4, `input`:1+ | The operand has rank 4, or at least 1. |
+| `inputs`... | Any number of operands; for TOSA at level 8K, at most 64. |
+| [`local_bound`] | The attribute is optional. |
+| `i8/i32` | One row of the specification's type table: the types of the values named before the colon. |
 
-`check` needs no meaning for an op that a pass left alone. Limits on the ops that are proved:
-
-- Float functions such as `exp` and `abs`, casts from float to integer, bitwise ops wider than `i1` and rounding
-  shifts are known only to give equal results on equal operands.
-- An integer division by a tensor element that may be zero is `unsupported`.
-- A Linalg reduction must be a sum, a maximum or a minimum.
+An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. As in LLVM,
+a TOSA op may use types outside the specification's tables: `run` refuses those, and `check` names them.
 """
+_SECTIONS = (
+    ("TOSA", "tosa"),
+    ("Tensor", "tensor"),
+    ("Scalars, and each element of tensors", "arith math"),
+    ("Control flow and casts", "scf cf builtin"),
+    ("Linalg", "linalg"),
+)
 
 
-def _table(title: str, last_column: str, rows: list[tuple[str, str, bool, str]]) -> list[str]:
-    header = ["", f"## {title}", "", f"| Op | Proved | Executed | {last_column} |", "|---|---|---|---|"]
-    return header + [
-        f"| `{op}` | {proved} | {'yes' if run else 'no'} | {last} |" for op, proved, run, last in rows
-    ]
+def _port(port: Port) -> str:
+    lowest, highest = port.ranks
+    rank = f":{lowest}" if lowest == highest else f":{lowest}+" if lowest else ""
+    return f"`{port.name}`{rank}{'...' * port.variadic}"
 
 
-def _row(op: str) -> tuple[str, str, bool, str]:
-    signature = OPDEFS[op]
-    names = [f"`{name}`" if each.required else f"[`{name}`]" for name, each in signature.attributes.items()]
-    proved = "shape" if op in SHAPE_ONLY else "yes" if op in SEMANTICS else "no"
-    return op, proved, op in EXECUTED_OPS, " ".join(names)
+def _types(opdef: OpDef) -> str:
+    table = opdef.table
+    if table is None:
+        ends = [ports[0].elements for ports in (opdef.operands, opdef.results) if ports and ports[0].variable]
+        return " to ".join(each.value for each in dict.fromkeys(ends) if each is not Elements.ANY)
+    if not table.binding:
+        return "any"
+    names = {each.variable: name for name, each in opdef.attributes.items()}
+    names |= {port.variable: port.name for port in reversed((*opdef.operands, *opdef.results))}
+    head = "/".join(names[variable] for variable in table.variables) + ": " if table.variables[1:] else ""
+    return head + " ".join(f"`{'/'.join(row)}`" for row in table.rows)
+
+
+def _cells(opdef: OpDef) -> tuple[str, str, str]:
+    attributes = (f"`{name}`" if each.required else f"[`{name}`]" for name, each in opdef.attributes.items())
+    return " ".join(map(_port, opdef.operands)), " ".join(attributes), _types(opdef)
+
+
+def _names(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def page() -> str:
     lines = _INTRODUCTION.splitlines()
-    for title, dialects in (
-        ("TOSA", "tosa"),
-        ("Tensor", "tensor"),
-        ("Scalars", "arith math"),
-        ("Linalg", "linalg"),
-        ("Control flow and casts", "scf cf builtin"),
-    ):
-        ops = sorted(op for op in OPDEFS if op.partition(".")[0] in dialects.split())
-        lines += _table(title, "Attributes", list(map(_row, ops)))
-    _, proved, run, _ = _row("linalg.generic")
-    named = [
-        (op, proved if form.signed else "no", run, "[`strides`] [`dilations`]" if form.windows else "")
-        for op, form in NAMED_OPS.items()
-    ]
-    named += [
-        ("linalg.broadcast", proved, run, "`dimensions`"),
-        ("linalg.transpose", proved, run, "`permutation`"),
-    ]
-    lines += _table("Named Linalg ops, each read as a `linalg.generic`", "Attributes", sorted(named))
+    for title, dialects in _SECTIONS:
+        alike: dict[tuple[str, str, str], list[str]] = {}
+        for name in sorted(OPDEFS):
+            if name.partition(".")[0] in dialects.split():
+                alike.setdefault(_cells(OPDEFS[name]), []).append(name)
+        lines += [
+            "",
+            f"## {title}",
+            "",
+            "| Ops | Operands | Attributes | Element types |",
+            "|---|---|---|---|",
+        ]
+        lines += [f"| {_names(names)} | {' | '.join(cells)} |" for cells, names in alike.items()]
+    others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))
+    lines += ["", f"Each of these is read as a `linalg.generic`: {_names(sorted([*NAMED_OPS, *others]))}."]
     return "\n".join(lines) + "\n"
 
 

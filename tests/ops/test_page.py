@@ -2,8 +2,9 @@ import re
 import runpy
 from pathlib import Path
 
-from tosa_verify.ir.linalg import NAMED_OPS
 from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.mlir.versions import NAMED_LINALG
+from tosa_verify.ops import SEMANTICS
 from tosa_verify.strategies import OPS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -14,7 +15,9 @@ def test_the_page_is_current():
     assert runpy.run_path(str(DOCS / "generate_ops.py"))["page"]() == PAGE, "run python docs/generate_ops.py"
 
 
-def test_the_page_lists_every_op_and_calls_proved_those_that_are_tested_against_the_executor():
-    rows = dict(re.findall(r"^\| `([\w.]+)` \| (\w+) \|", PAGE, re.MULTILINE))
-    assert set(rows) >= {*OPDEFS, *NAMED_OPS}
-    assert {op for op, proved in rows.items() if proved != "no"} == set(OPS)
+def test_the_page_lists_every_op():
+    assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {*OPDEFS, *NAMED_LINALG, "linalg.map", "linalg.reduce"}
+
+
+def test_every_op_with_a_symbolic_meaning_is_tested_against_the_executor():
+    assert set(SEMANTICS) == set(OPS) - set(NAMED_LINALG)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tosa_verify.errors import Location
 from tosa_verify.ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
@@ -13,8 +12,7 @@ from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.ir.types import ElementType, TensorType, element_type
 
 
-@dataclass(frozen=True, slots=True)
-class NamedOp:
+class NamedOp(NamedTuple):
     """Loops are letters, in MLIR's order, and each operand lists the loops that index it, the init last.
 
     A capital slides a window: `H` is `h * stride + y * dilation`. `*` is every loop of an op of any rank.

@@ -1,10 +1,10 @@
 """MLIR text and `mlir-opt`. No other package knows how LLVM's versions differ."""
 
+from tosa_verify.ir import Graph
 from tosa_verify.mlir.opt import OptResult, llvm_version, run_opt
 from tosa_verify.mlir.pipeline import pipeline_flags, split_pipeline
 from tosa_verify.mlir.reader import Module, parse, read
 from tosa_verify.mlir.source import Chunk, read_text, split_chunks
-from tosa_verify.mlir.writer import write
 
 __all__ = [
     "Chunk",
@@ -20,3 +20,13 @@ __all__ = [
     "split_pipeline",
     "write",
 ]
+
+
+def write(graph: Graph, llvm: int = 22) -> str:
+    """A module that holds `graph`, for the `mlir-opt` of that LLVM. Versions after 22 get 22's text.
+
+    Raises UnsupportedOp for an op that the version cannot express, or that still holds a formula.
+    """
+    from tosa_verify.mlir.writer import module_text  # a check writes nothing, and should start quickly
+
+    return module_text(graph, llvm)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from tosa_verify.ir import AffineMap, ElementType, Opaque, TensorType, Type, element_type
 from tosa_verify.mlir.numbers import Elements, elements_text, scalar_text
@@ -22,12 +22,12 @@ UNPARSED = "tosa_verify.text"
 ELIDED = "__elided__"
 
 _IDENTIFIER = re.compile(IDENTIFIER, re.ASCII)
-_NEEDS_ESCAPE = re.compile(rb"[^ !#-\[\]-~]")
+_NEEDS_ESCAPE = rb"[^ !#-\[\]-~]"
 
 
 def quote(text: str) -> str:
     data = text.encode("utf-8", "surrogateescape")
-    return '"' + _NEEDS_ESCAPE.sub(lambda byte: b"\\%02X" % byte[0][0], data).decode() + '"'
+    return '"' + re.sub(_NEEDS_ESCAPE, lambda byte: b"\\%02X" % byte[0][0], data).decode() + '"'
 
 
 def name_text(name: str) -> str:
@@ -42,8 +42,7 @@ def dictionary_text(entries: Mapping[str, object]) -> str:
     return "{" + joined(f"{name_text(key)} = {entries[key]}" for key in sorted(entries)) + "}"
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(NamedTuple):
     value: int | float
     type: ElementType
 
@@ -52,8 +51,7 @@ class Number:
         return text if self.type == I1 else f"{text} : {self.type}"
 
 
-@dataclass(frozen=True, slots=True)
-class String:
+class String(NamedTuple):
     value: str
 
     def __str__(self) -> str:
@@ -74,47 +72,43 @@ class _Large:
         return self._text
 
 
-@dataclass(eq=False)
 class NumberArray(_Large):
     """`array<i64: 1, 2>`"""
 
-    values: tuple[int | float, ...]
-    type: ElementType
+    def __init__(self, values: tuple[int | float, ...], type: ElementType) -> None:
+        self.values, self.type = values, type
 
     def _print(self) -> str:
         values = joined(scalar_text(value, self.type) for value in self.values)
         return f"array<{self.type}: {values}>" if values else f"array<{self.type}>"
 
 
-@dataclass(eq=False)
 class Array(_Large):
-    items: tuple[Attribute, ...]
+    def __init__(self, items: tuple[Attribute, ...]) -> None:
+        self.items = items
 
     def _print(self) -> str:
         return f"[{joined(self.items)}]"
 
 
-@dataclass(eq=False)
 class Dictionary(_Large):
-    entries: dict[str, Attribute]
+    def __init__(self, entries: dict[str, Attribute]) -> None:
+        self.entries = entries
 
     def _print(self) -> str:
         return dictionary_text(self.entries)
 
 
-@dataclass(eq=False)
 class Dense(_Large):
-    values: Elements
-    type: TensorType
-    container: str = "tensor"
+    def __init__(self, values: Elements, type: TensorType, container: str = "tensor") -> None:
+        self.values, self.type, self.container = values, type, container
 
     def _print(self) -> str:
         type_text = self.container + str(self.type).removeprefix("tensor")
         return f"dense<{elements_text(self.values, self.type.element)}> : {type_text}"
 
 
-@dataclass(frozen=True, slots=True)
-class FunctionType:
+class FunctionType(NamedTuple):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
 

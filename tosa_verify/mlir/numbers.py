@@ -6,19 +6,21 @@ import binascii
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tosa_verify.ir import ElementType
 
-Elements = NDArray[Any] | int | float  # one number stands for a splat
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Elements = np.ndarray[Any, Any] | int | float  # one number stands for a splat
 NUMBER = r"-?(?:0x[0-9A-Fa-f]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?)?)"
 
 _NUMBER = re.compile(f"{NUMBER}|true|false")
-_STRAY_BRACKET = re.compile(r"\](?:\s*+[^\s,\]])|[^\s,\[]\s*+\[")
-_NOT_DECIMAL = re.compile(r"[^-+0-9.eE,\s]")
+_STRAY_BRACKET = r"\](?:\s*+[^\s,\]])|[^\s,\[]\s*+\["
+_NOT_DECIMAL = r"[^-+0-9.eE,\s]"
 _KEEP_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
 _DROP_BRACKETS = str.maketrans("[]", "  ")
 _BATCH_CHARACTERS = 1 << 20
@@ -136,7 +138,7 @@ def from_list(literal: str, shape: tuple[int, ...], element: ElementType) -> Ele
     if literal.count(",") + 1 == count:
         for size in reversed(shape):
             structure = f"[{(structure + ',') * (size - 1)}{structure}]"
-    if literal.translate(_KEEP_STRUCTURE) != structure or _STRAY_BRACKET.search(literal):
+    if literal.translate(_KEEP_STRUCTURE) != structure or re.search(_STRAY_BRACKET, literal):
         raise ValueError(f"this constant does not have the shape {list(shape)} of its type")
     batches = [_batch(text, element) for text in _batches(literal.translate(_DROP_BRACKETS))]
     return compact(np.concatenate(batches).reshape(shape))
@@ -152,7 +154,7 @@ def _batches(text: str) -> Iterator[str]:
 
 def _batch(text: str, element: ElementType) -> NDArray[Any]:
     literals = text.split(",")
-    if not _NOT_DECIMAL.search(text):
+    if not re.search(_NOT_DECIMAL, text):
         try:
             if element.is_float:
                 return element.round(np.fromiter(map(float, literals), np.float64))

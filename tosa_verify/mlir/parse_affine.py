@@ -13,24 +13,30 @@ _SUM = token(r"([-+])")
 _PRODUCT = token(r"(\*|(?:floordiv|ceildiv|mod)\b)")
 
 
-def affine_map(scanner: Scanner) -> AffineMap | None:
-    """Parses `<(d0) -> (d0)>`. A map with symbols gives None, and the scanner is then anywhere in it."""
+def affine_map(scanner: Scanner, *, with_symbols: bool = False) -> AffineMap | None:
+    """Parses `<(d0) -> (d0)>`. `with_symbols`, those count as further dimensions.
+
+    Otherwise a map that has any gives None, and the scanner is then anywhere in it.
+    """
     scanner.expect("<")
     start = scanner.position
     names = scanner.bracketed("(", lambda: scanner.require(WORD, "a dimension")[1])
+    symbols = scanner.bracketed("[", lambda: scanner.require(WORD, "a symbol")[1]) if scanner.at("[") else []
+    if symbols and not with_symbols:
+        return None
+    names += symbols
     positions = {name: position for position, name in enumerate(names)}
     if len(positions) != len(names):
         raise scanner.error("two dimensions of this map have the same name", start)
-    if scanner.accept("[") and not scanner.accept("]"):
-        return None
     scanner.expect("->")
-    results = scanner.bracketed("(", lambda: _Expression(scanner, positions).sum())
+    results = scanner.bracketed("(", lambda: _Expression(scanner, positions, bool(symbols)).sum())
     scanner.expect(">")
     return AffineMap(len(names), tuple(results))
 
 
 class _Expression:
-    def __init__(self, scanner: Scanner, positions: dict[str, int]) -> None:
+    def __init__(self, scanner: Scanner, positions: dict[str, int], has_symbols: bool) -> None:
+        self.has_symbols = has_symbols
         self.scanner = scanner
         self.positions = positions
         self.operators = 0
@@ -46,7 +52,7 @@ class _Expression:
         left = self.operand()
         while operator := self.scanner.match(_PRODUCT):
             right = self.operand()
-            if not _is_constant(right) and not (operator[1] == "*" and _is_constant(left)):
+            if not (self.has_symbols or _is_constant(right) or (operator[1] == "*" and _is_constant(left))):
                 raise self.scanner.error("this expression is not affine", operator.start())
             left = self.binary(operator[1], left, right)
         return left

@@ -32,8 +32,8 @@ _SYMBOL = token(r"@([A-Za-z_][\w$.]*+)")
 _PLAIN_DICTIONARY = token(r'(\{[^{}"/]{0,400}+\})')
 _PLAIN_ARRAY = token(r"<i(32|64): (-?[0-9]{1,9}+(?:, -?[0-9]{1,9}+){0,16})>")
 _PLAIN_ELEMENTS = token(r'([^<>"/]*+)>')
-_COMMENT = re.compile(r"//.*")
-_VECTOR = re.compile(r"vector<([0-9]{1,9})x(i[0-9]+)>")
+_COMMENT = r"//.*"
+_VECTOR = r"vector<([0-9]{1,9})x(i[0-9]+)>"
 _KEPT_AS_TEXT = ("affine_set", "sparse", "opaque", "strided", "distinct")
 _ALIGNMENT_BYTES = 4
 
@@ -199,7 +199,7 @@ class AttributeParser(TypeParser):
             literal = plain[1].rstrip()
         else:
             self.position = opening
-            literal = _COMMENT.sub("", self.text[opening + 1 : self.skip_group() - 1]).strip()
+            literal = re.sub(_COMMENT, "", self.text[opening + 1 : self.skip_group() - 1]).strip()
             digits = None
         end = self.position
         self.expect(":")
@@ -255,7 +255,7 @@ class AttributeParser(TypeParser):
     def _constant_type(self, written: Type, position: int) -> tuple[TensorType | None, str]:
         """The shape and elements to decode, if they can be."""
         if isinstance(written, OpaqueType):
-            vector = _VECTOR.fullmatch(written.text)
+            vector = re.fullmatch(_VECTOR, written.text)
             if not vector:
                 return None, ""
             tensor, container = TensorType(element_type(vector[2]), (int(vector[1]),)), "vector"

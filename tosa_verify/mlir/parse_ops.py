@@ -5,9 +5,11 @@ The ops built here are as written: attributes are those of `mlir.attributes`, an
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from tosa_verify.ir import Block, Op, Type, Value
 from tosa_verify.mlir import limits
@@ -21,8 +23,15 @@ _USE = rf"{VALUE_NAME}(?:#[0-9]++)?"
 _ONE_USE = token(f"({_USE})")
 _PLAIN_USES = token(rf"({_USE}(?:, {_USE}){{0,16}})(?!{SPACE},|#)")
 _PLAIN_HEAD = token(rf'({VALUE_NAME}) = (?:({IDENTIFIER})|"({IDENTIFIER})")')
+# One line, with no value after its first operands, that another op plainly follows.
+_PLAIN_LINE = re.compile(
+    rf'({VALUE_NAME}) = ("?[\w.]++(?:"\(| \w++,)?) ?((?:{VALUE_NAME}(?:, {VALUE_NAME})*+)?+)([^%\n]{{0,300}}+)'
+    r"\n *+(?=%|linalg\.yield )",
+    re.ASCII,
+)
 _RESULT = token(rf"({VALUE_NAME})(?:{SPACE}:{SPACE}([0-9]{{1,9}}+))?")
 _DEFINITION = token(f"({VALUE_NAME})")
+_HAS_PLACE = re.compile(r"\bloc\b|elided|\^")  # a location, an elided constant or a successor
 _LABEL = token(r"\^[\w$.-]++")
 _SHORT_NAMES = {
     "module": MODULE,
@@ -31,13 +40,12 @@ _SHORT_NAMES = {
 }
 
 
-@dataclass(slots=True)
-class Parts:
+class Parts(NamedTuple):
     """What the syntax of one op gives."""
 
     operands: Sequence[Value]
     result_types: Sequence[Type]
-    attributes: dict[str, Attribute] = field(default_factory=dict)
+    attributes: dict[str, Attribute]
     regions: tuple[Block, ...] = ()
     types_guessed: bool = False
 
@@ -53,6 +61,7 @@ class OpParser(AttributeParser):
         self._custom_form = custom_form
         self._in_module = True
         self._branches = 0
+        self._lines: dict[tuple[str, str], tuple[Op, list[Type]]] = {}
         self._guessed: set[Value] = set()
         self._debug_locations: list[tuple[Op, tuple[int, int]]] = []
 
@@ -81,6 +90,29 @@ class OpParser(AttributeParser):
         return op
 
     def _op(self) -> Op:
+        """Most lines differ from an earlier one only in their values, and are not parsed again."""
+        start = self.position
+        line = _PLAIN_LINE.match(self.text, start)
+        if not line or self._guessed:
+            return self._new_op()
+        key = line[2], line[4]
+        found = [self.values.get(name) for name in line[3].split(", ")] if line[3] else []
+        operands = tuple(filter(None, found))
+        if len(operands) < len(found):
+            return self._new_op()
+        like, types = self._lines.get(key, (None, None))
+        if like and types == [value.type for value in operands]:
+            result = Value(like.results[0].type, line[1])
+            self.define(result, start)
+            self.position = line.end()
+            return Op(like.name, operands, (result,), like.attributes, (), self.location(start))
+        op = self._new_op()
+        is_whole = self.position == line.end() and op.operands == operands and not op.regions
+        if is_whole and not self._guessed and not _HAS_PLACE.search(line[4]):
+            self._lines[key] = op, [value.type for value in operands]
+        return op
+
+    def _new_op(self) -> Op:
         start = self.position
         location = self.location(start)
         if plain := self.match(_PLAIN_HEAD):

@@ -21,8 +21,8 @@ _PLAIN = r"tensor<[\w?*]++>|!tosa\.shape<[0-9]++>|(?:[if][0-9]++|index)(?![\w$.]
 _PLAIN_TYPE = token(f"({_PLAIN})")
 _PLAIN_FUNCTION_TYPE = token(rf"(\([\w?*<>!., ]*+\) -> (?:{_PLAIN}))")
 _SIZE = token(rf"([0-9]{{1,19}}+|\?){SPACE}x")
-_QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<([su]?i|u)([0-9]+)")
-_SCALE = re.compile(r"([0-9]++\.[0-9]*+(?:[eE][-+]?[0-9]++)?)(?::0(?![0-9]))?|[0-9]++")
+_QUANTIZED = r"!quant\.(?:uniform|any)<([su]?i|u)([0-9]+)"
+_SCALE = r"([0-9]++\.[0-9]*+(?:[eE][-+]?[0-9]++)?)(?::0(?![0-9]))?|[0-9]++"
 
 
 class TypeParser(TextParser):
@@ -118,11 +118,11 @@ class TypeParser(TextParser):
 
 
 def _quantized_or_opaque(text: str) -> Type:
-    quantized = _QUANTIZED.match(text)
+    quantized = re.match(_QUANTIZED, text)
     storage = quantized and element_type(("ui" if quantized[1][0] == "u" else "i") + quantized[2])
     if not storage or not storage.is_integer:
         return OpaqueType(text)
     # Spelt as `mlir-opt` would compare it: scales by value, and no default range or zero point.
     text = text.replace("<{}:{}>".format(*storage.limits), "", 1)
-    text = _SCALE.sub(lambda number: decimal_text(float(number[1])) if number[1] else number[0], text)
+    text = re.sub(_SCALE, lambda number: decimal_text(float(number[1])) if number[1] else number[0], text)
     return replace(storage, quantization=text)

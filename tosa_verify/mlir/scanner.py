@@ -29,7 +29,7 @@ QUOTED = token(f"({STRING})")
 _SPACE = token("")
 _PUNCTUATION = re.compile(rf'{STRING}|//[^\n]*+|->|[][(){{}}<>"]')
 _NEXT = re.compile(r"[%#!@^]?[\w$.]{1,30}|.", re.DOTALL)
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_ESCAPE = rb"\\([0-9A-Fa-f]{2}|.)"
 _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _EXCERPT_REACH = 60
 _UNSEEN = {"\xa0": "a no-break space", "\x1b": "a terminal's colour code", "\ufeff": "a byte order mark"}
@@ -45,8 +45,8 @@ class Scanner:
         self.move_to(1 if text.startswith("\ufeff") else 0)
 
     def move_to(self, position: int) -> None:
-        self.position = position
-        self.match(_SPACE)
+        found = _SPACE.match(self.text, position)
+        self.position = found.end() if found else position
 
     def peek(self) -> str:
         """The next character, or nothing at the end."""
@@ -120,7 +120,7 @@ class Scanner:
         if "\\" not in body:
             return body
         try:
-            data = _ESCAPE.sub(_unescape, body.encode("utf-8", "surrogateescape"))
+            data = re.sub(_ESCAPE, _unescape, body.encode("utf-8", "surrogateescape"))
         except KeyError:
             raise self.error("this string has an unknown escape", start) from None
         return data.decode("utf-8", "surrogateescape")

@@ -6,6 +6,7 @@ from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
+from tosa_verify.mlir.upgrade_affine import expand_apply
 from tosa_verify.mlir.upgrade_linalg import UPGRADES, read_flags
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
 from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
@@ -15,6 +16,9 @@ _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in
 _TOSA = {name for name in OPDEFS if name.startswith("tosa.")}
 _FLAGGED = {name for name in OPDEFS if name.startswith(("arith.", "math."))}
 _BROADCASTING = {name for name, opdef in OPDEFS.items() if "broadcast_ranks" in opdef.attributes}
+_AS_WRITTEN = {*_FLAGGED, "linalg.yield", "tensor.dim", "tensor.extract"} - {
+    "arith.constant"
+}  # if they have no attributes
 
 _OPS_AFTER_16 = {
     *(name for name, first in FIRST_VERSION.items() if first > 16),
@@ -54,7 +58,8 @@ class Upgrade:
         tosa = self._tosa
         outer, tosa.ops = tosa.ops, []
         for op in block.ops:
-            self._op(op)
+            if op.attributes or op.regions or op.name not in _AS_WRITTEN:
+                self._op(op)
             tosa.ops.append(op)
             self._used.update(op.operands)
         ops, tosa.ops = tosa.ops, outer
@@ -83,6 +88,8 @@ class Upgrade:
             UPGRADES[op.name](draft)
         elif op.name == CONST_SHAPE:
             self._tosa.const_shape(draft)
+        elif op.name == "affine.apply":
+            expand_apply(draft, self._tosa.ops)
         elif op.name in VARIABLE_USES:
             upgrade_use(draft, self._variables)
         elif op.name in _TOSA:

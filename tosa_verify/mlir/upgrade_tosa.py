@@ -49,7 +49,7 @@ _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     "rounding_mode": enum("tosa.rounding_mode", "SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND"),
     "mode": enum("tosa.resize_mode", "NEAREST_NEIGHBOR BILINEAR"),
 }
-_QUANTIZATION = re.compile(r"#tosa\.\w+_quant<(\w+=-?[0-9]{1,19}(?:, \w+=-?[0-9]{1,19})?)>")
+_QUANTIZATION = r"#tosa\.\w+_quant<(\w+=-?[0-9]{1,19}(?:, \w+=-?[0-9]{1,19})?)>"
 _BOTH_FORMS = "its zero points are given both as attributes and as operands"
 _OPEN_SIZES = ("new_shape", "size", "out_shape")
 
@@ -268,7 +268,7 @@ def _take_zero_points(draft: Draft, names: list[str]) -> dict[str, int]:
         found: dict[str, int | None] = {}
         if isinstance(attribute, Dictionary):
             found = {name: integer(value) for name, value in attribute.entries.items()}
-        elif isinstance(attribute, Opaque) and (body := _QUANTIZATION.fullmatch(attribute.text)):
+        elif isinstance(attribute, Opaque) and (body := re.fullmatch(_QUANTIZATION, attribute.text)):
             found = {name: int(value) for name, value in (part.split("=") for part in body[1].split(", "))}
         return found if found.keys() == set(names) and None not in found.values() else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tosa_verify.ir import ElementType, element_type
 from tosa_verify.ir.linalg import NAMED_OPS
@@ -66,8 +66,7 @@ SHAPE_OPERANDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ZeroPoints:
+class ZeroPoints(NamedTuple):
     """The last operands of an op, which up to LLVM 20 were fields of `#tosa.<attribute><...>`.
 
     `fields` gives each name with the operand whose element type it has; None stands for the result.

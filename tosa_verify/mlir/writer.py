@@ -35,11 +35,7 @@ from tosa_verify.mlir.versions import (
 )
 
 
-def write(graph: Graph, llvm: int = 22) -> str:
-    """A module that holds `graph`, for the `mlir-opt` of that LLVM. Versions after 22 get 22's text.
-
-    Raises UnsupportedOp for an op that the version cannot express, or that still holds a formula.
-    """
+def module_text(graph: Graph, llvm: int) -> str:
     if llvm < OLDEST:
         raise InputError(f"cannot write MLIR for LLVM {llvm}; the oldest supported is {OLDEST}")
     for value in graph.inputs:

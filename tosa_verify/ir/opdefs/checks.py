@@ -179,14 +179,13 @@ def outside_tables(op: Op) -> str | None:
     for port, value in opdef.ports(op):
         found.setdefault(port.variable, (port.name, element_of(value.type)))
     for name, attribute in opdef.attributes.items():
-        if attribute.variable and isinstance(op.attributes.get(name), ElementType):
+        if attribute.variable:
             found[attribute.variable] = name, op.attributes[name]
-    columns = [column for column, variable in enumerate(table.variables) if variable in found]
-    names, elements = zip(*(found[table.variables[column]] for column in columns), strict=True)
+    names, elements = zip(*(found[variable] for variable in table.variables), strict=True)
     row = tuple(_listed_name(element, op) for element in elements)
-    if any(row == tuple(each[column] for column in columns) for each in (*table.rows, *table.tolerated)):
+    if row in table.rows or row in table.tolerated:
         return None
-    listed = ", ".join(dict.fromkeys("/".join(each[column] for column in columns) for each in table.rows))
+    listed = ", ".join(map("/".join, table.rows))
     return f"the types of {'/'.join(names)} are one of ({listed}), but they are {'/'.join(row)}"
 
 

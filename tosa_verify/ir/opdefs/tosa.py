@@ -81,6 +81,11 @@ _CONVOLUTIONS = _table(
     "f16,f16,f16,f16,f16 f16,f16,f16,f16,f32 bf16,bf16,bf16,bf16,f32 f32,f32,f32,f32,f32",
     "f16,f16,f32,f32,f32 bf16,bf16,f32,f32,f32",
 )
+_FULLY_CONNECTED = _table(
+    "in_t weight_t bias_t out_t",
+    f"i8,i8,i32,i32 i8,i4,i32,i32 i16,i8,i48,i48 {_each(_FLOATS, '*,*,*,*')}",
+    "f16,f16,f32,f32 bf16,bf16,f32,f32",
+)
 
 
 def _convolution(names: str, rank: int, **attributes: Attribute) -> list[OpDef]:
@@ -92,7 +97,8 @@ def _convolution(names: str, rank: int, **attributes: Attribute) -> list[OpDef]:
         _single("weight_zp", "weight_t"),
     )
     results = [tensor("output", "out_t", rank=rank)]
-    return _op(names, operands, results, REDUCES, _CONVOLUTIONS, regions=(), rule=None, **attributes)
+    table = _CONVOLUTIONS if "acc_type" in attributes else _FULLY_CONNECTED
+    return _op(names, operands, results, REDUCES, table, regions=(), rule=None, **attributes)
 
 
 def _windows() -> list[OpDef]:

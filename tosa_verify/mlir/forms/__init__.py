@@ -7,7 +7,6 @@ from tosa_verify.mlir.forms import arith, builtin, control, linalg, tensor  # no
 from tosa_verify.mlir.forms.syntax import FORMS
 from tosa_verify.mlir.parse_attributes import tosa_enum
 from tosa_verify.mlir.parse_ops import OpParser, Parts
-from tosa_verify.mlir.parse_unknown import unknown_op
 from tosa_verify.mlir.scanner import WORD
 
 
@@ -16,7 +15,11 @@ def custom_form(parser: OpParser, name: str, result_count: int) -> Parts:
     parser.after_llvm_16 |= is_tosa
     if name in FORMS:
         return FORMS[name](parser, name)
-    return _tosa(parser) if is_tosa else unknown_op(parser, result_count)
+    if is_tosa:
+        return _tosa(parser)
+    from tosa_verify.mlir.parse_unknown import unknown_op  # rarely needed, and slow to import
+
+    return unknown_op(parser, result_count)
 
 
 def _tosa(parser: OpParser) -> Parts:

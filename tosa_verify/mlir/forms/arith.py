@@ -1,4 +1,4 @@
-"""Custom forms of `arith` and `math`."""
+"""Custom forms of `arith` and `math`, and of ops that are read as theirs."""
 
 from __future__ import annotations
 
@@ -66,6 +66,15 @@ def _same_type(parser: OpParser, name: str) -> Parts:
 @form("index", "mul remu")
 def _on_indices(parser: OpParser, name: str) -> Parts:
     return Parts(parser.separated(lambda: index_operand(parser)), (INDEX,), parser.optional_dictionary())
+
+
+@form("affine", "apply")
+def _apply(parser: OpParser, name: str) -> Parts:
+    applied = {"map": parser.attribute()}
+    operands = parser.bracketed("(", lambda: index_operand(parser))
+    if parser.at("["):
+        operands += parser.bracketed("[", lambda: index_operand(parser))
+    return Parts(operands, (INDEX,), parser.merged(applied, parser.optional_dictionary()))
 
 
 @form("arith", "mulsi_extended mului_extended addui_extended")

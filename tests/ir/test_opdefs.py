@@ -1,0 +1,90 @@
+import re
+
+import pytest
+
+from tests.mlir.helpers import last_op
+from tosa_verify.ir import IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.ir.opdefs import OPDEFS, OpDef, check_declaration, outside_tables
+from tosa_verify.ir.opdefs.model import Traits
+
+
+def tensor(element, *shape):
+    return Value(TensorType(element_type(element), shape))
+
+
+def rescale(multiplier, scale32):
+    operands = tensor("i8", 4), tensor(multiplier, 1), *(tensor("i8", 1) for _ in range(3))
+    flags = dict.fromkeys(["per_channel", "input_unsigned", "output_unsigned"], False)
+    attributes = {"scale32": scale32, "rounding_mode": "SINGLE_ROUND", **flags}
+    return Op("tosa.rescale", operands, (tensor("i8", 4),), attributes)
+
+
+def concat(count):
+    return Op("tosa.concat", (tensor("i8", 1),) * count, (tensor("i8", count),), {"axis": 0})
+
+
+def test_no_part_of_a_declaration_has_a_default():
+    assert not OpDef._field_defaults and not Traits._field_defaults
+    assert OpDef._fields[-len(Traits._fields) :] == Traits._fields
+
+
+@pytest.mark.parametrize(
+    "opdef", [each for each in OPDEFS.values() if each.table], ids=lambda each: each.name
+)
+def test_each_row_of_a_table_suits_the_ports(opdef):
+    ports = (*opdef.operands, *opdef.results)
+    named = {each.variable for each in (*ports, *opdef.attributes.values())} - {None}
+    assert named == set(opdef.table.variables)
+    for row in (*opdef.table.rows, *opdef.table.tolerated):
+        types = dict(zip(opdef.table.variables, map(element_type, row), strict=True))
+        assert all(port.elements.admits(types[port.variable]) for port in ports if port.variable)
+
+
+def test_a_multiplier_has_the_width_that_scale32_says():
+    check_declaration(rescale("i16", False), Spec())
+    check_declaration(rescale("i32", True), Spec())
+    with pytest.raises(IllegalOp, match="multiplier has type i16 with scale32 = false"):
+        check_declaration(rescale("i32", False), Spec())
+
+
+def test_level_8k_limits_a_list():
+    check_declaration(concat(65), Spec())
+    check_declaration(concat(64), Spec(level="8K"))
+    with pytest.raises(IllegalOp, match="at most 64 tensors at level 8K, but inputs has 65"):
+        check_declaration(concat(65), Spec(level="8K"))
+
+
+def test_only_spec_1_wants_an_axis_to_transpose():
+    op = Op("tosa.transpose", (tensor("f32"),), (tensor("f32"),), {"perms": ()})
+    check_declaration(op, Spec("0.30"))
+    with pytest.raises(IllegalOp, match="rank >= 1"):
+        check_declaration(op, Spec())
+
+
+def test_types_outside_the_tables_are_legal_and_named():
+    def add(element):
+        return Op("tosa.add", (tensor(element, 2),) * 2, (tensor(element, 2),))
+
+    check_declaration(add("i8"), Spec())
+    assert outside_tables(add("i8")).endswith("(i32, f16, bf16, f32), but they are i8")
+    assert outside_tables(add("i32")) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "fault", "reason"),
+    [
+        ("tosa.ceil %t : (tensor<2xi32>) -> tensor<2xi32>", UnsupportedOp, "no meaning on i32"),
+        ("tosa.logical_not %t : (tensor<2xi32>) -> tensor<2xi32>", IllegalOp, "the type is i1"),
+        ("arith.addi %u, %u : ui8", IllegalOp, "signless"),
+        ("builtin.unrealized_conversion_cast %u : ui8 to i16", UnsupportedOp, "from (ui8) to (i16)"),
+        ("linalg.fill ins(%u : ui8) outs(%m : memref<2xui8>)", UnsupportedOp, "not modelled"),
+        (
+            "linalg.copy outs(%t, %t : tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>",
+            IllegalOp,
+            "as many outs",
+        ),
+    ],
+)
+def test_only_what_mlir_rejects_is_illegal(body, fault, reason):
+    with pytest.raises(fault, match=re.escape(reason)):
+        check_declaration(last_op(body, "%t: tensor<2xi32>, %u: ui8, %m: memref<2xui8>"), Spec())
