@@ -70,8 +70,9 @@ def test_a_variable_needs_a_declaration_of_its_type(old, new, fault):
 def test_llvm_15_resizes_by_a_stride():
     def attributes(size, stride):
         return last_op(
-            f'%0 = "tosa.resize"(%a) {{output_size = [4, 3], stride = [{stride}, 256], offset = [-64, 0], shift = 8 : i32,'
-            'stride_fp = [0.0 : f32, 0.0 : f32], offset_fp = [0.0 : f32, 0.0 : f32], mode = "BILINEAR"}'
+            f'%0 = "tosa.resize"(%a) {{output_size = [4, 3], stride = [{stride}, 256], offset = [-64, 0],'
+            "shift = 8 : i32, stride_fp = [0.0 : f32, 0.0 : f32], offset_fp = [0.0 : f32, 0.0 : f32],"
+            'mode = "BILINEAR"}'
             f" : (tensor<1x{size}x3x1xi8>) -> tensor<1x4x3x1xi32>",
             f"%a: tensor<1x{size}x3x1xi8>",
         ).attributes

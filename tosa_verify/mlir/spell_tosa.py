@@ -237,9 +237,11 @@ def _rescale(spelling: Spelling) -> None:
 
 def _resize(spelling: Spelling) -> None:
     """LLVM 15 steps by a stride: with a shift for integers, and as a float for floats."""
-    if spelling.llvm >= 16 or "scale" not in spelling.pending:
+    if spelling.llvm >= 16 or not spelling.pending.keys() >= {"scale", "offset", "border"}:
         return
     scale, offsets, _ = (spelling.pending.pop(key) for key in ("scale", "offset", "border"))
+    if len(scale) != 4:
+        raise spelling.cannot(f"a scale of {len(scale)} numbers")
     unit, is_float = spelling.number(scale[0], I32).value, element_of(spelling.operands[0]).is_float
     shift, sizes = int(unit).bit_length() - 1, (shape_of(spelling.op.results[0]) or (None,) * 4)[1:3]
     if unit < (1 if is_float else 2) or unit != 1 << shift or scale[2] != unit or None in sizes:

@@ -1,4 +1,4 @@
-// unsupported: the read now comes before the write
+// refuted: the read now comes before the write
 tosa.variable @g = dense<1.0> : tensor<4xf32>
 func.func @main(%c: tensor<i1>, %x: tensor<4xf32>) -> (tensor<4xf32>) {
 %r = tosa.cond_if %c : tensor<i1> -> tensor<4xf32> {

@@ -317,8 +317,8 @@ def _conversions() -> list[OpDef]:
         ),
         *_op(
             "table",
-            [source, tensor("table", "table_t", integer, rank=1)],
-            [result],
+            [port._replace(verified=False) for port in (source, tensor("table", "table_t", integer, rank=1))],
+            [result._replace(verified=False)],
             PLAIN,
             _table("in_t table_t out_t", "i8,i8,i8 i16,i16,i32"),
         ),
