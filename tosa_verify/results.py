@@ -18,10 +18,12 @@ _EXIT_STATUS = {"proved": 0, "refuted": 1, "invalid": 2, "vacuous": 2, "unknown"
 
 # What a proof may rely on, as `Result.relies_on` words it.
 REAL_ARITHMETIC = "float sums and products are taken over the reals"
-ONE_ZERO = "-0 and +0 count as one value in float comparisons, maxima and minima"
-NO_OVERFLOW = "integer arithmetic wraps, and the source's does not overflow"
+REAL_SUMS = "floats are taken as reals to match a sum with a regrouped or rescaled one"
+ONE_ZERO = "-0 and +0 count as one value where nothing can tell them apart"
+NO_OVERFLOW = "integers wrap to match a sum with a regrouped or rescaled one"
 SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each is below 2**29"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
+FINITE_HINT = "it differs only on infinite or NaN values; --assume-finite leaves those out"
 
 
 @dataclass(frozen=True, slots=True)

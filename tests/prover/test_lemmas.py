@@ -6,12 +6,12 @@ from fractions import Fraction
 
 import pytest
 from hypothesis import given
+from tosa_verify.symbolic.elements import Source, apply, read
 
 from tests.symbolic.trees import VARIABLES, chances, formula, plain, point, points, symbolic
 from tosa_verify.ir import element_type
 from tosa_verify.ops.scaling import bit_length, power_of_two
 from tosa_verify.smt import lemmas
-from tosa_verify.symbolic.elements import Source, apply, read
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.terms import lift, product
 

@@ -10,8 +10,8 @@ from tosa_verify.auditing.programs import Variant
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, Spec, TensorType, Value
+from tosa_verify.kernel.conditions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.engine import conds_of, source_conditions
 from tosa_verify.prover.replay import element_of
 from tosa_verify.rules.builder import RuleBuilder
 from tosa_verify.smt.models import name_of, smallest_value

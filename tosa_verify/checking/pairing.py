@@ -6,10 +6,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tosa_verify.checking.identity import hides_content, is_pure
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Opaque
 from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.kernel.identity import hides_content, is_pure
 from tosa_verify.mlir import Module
 from tosa_verify.results import FINITE_INPUTS, Result
 

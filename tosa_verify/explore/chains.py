@@ -10,9 +10,9 @@ import numpy as np
 from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag, unbroken
 from tosa_verify.explore.typeset import Typesetter
 from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
-from tosa_verify.ops.context import Setting, Tensor
-from tosa_verify.ops.elaborate import elaborate, unknown_tensor
-from tosa_verify.symbolic.elements import Source
+from tosa_verify.ops.context import Setting
+from tosa_verify.ops.elaborate import elaborate
+from tosa_verify.ops.tensors import Tensor, unknown_tensor
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.rewrite import Substitution, rebuild, rebuild_cond
 from tosa_verify.symbolic.terms import Cond, Expr, lift
@@ -62,18 +62,19 @@ def shapes_of(graph: Graph, ops: Sequence[Op], spec: Spec) -> dict[Value, tuple[
     if None not in shapes.values():
         return shapes
     meanings: dict[Value, Tensor] = {
-        value: unknown_tensor(Source(f"input {position}", kind.element.storage), list(map(lift, kind.shape)))
+        value: unknown_tensor(f"input {position}", kind.element, list(map(lift, kind.shape)))
         for position, value in enumerate(graph.inputs)
         if isinstance(kind := value.type, TensorType) and kind.shape is not None and None not in kind.shape
     }
     for op in ops:
         try:
-            meaning, _ = elaborate(op, meanings, Setting(spec))
+            results = elaborate(op, meanings, Setting(spec)).results
         except OpFault:
             continue
-        meanings[op.results[0]] = meaning
-        if shapes[op.results[0]] is None:
-            shapes[op.results[0]] = meaning.shape
+        for value, meaning in zip(op.results, results, strict=True):
+            meanings[value] = meaning
+            if shapes[value] is None:
+                shapes[value] = meaning.shape
     return shapes
 
 

@@ -13,8 +13,8 @@ from tosa_verify.explore.comparison import Comparison, compare, legend_entries, 
 from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, label, legend, wrapped
 from tosa_verify.explore.grids import Shape, Window, plain_drawing, tensor_drawing
 from tosa_verify.ir import Graph
+from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.prover.differences import DENSE_LIMIT
-from tosa_verify.prover.replay import signature_mismatch
 from tosa_verify.results import Counterexample, Reproducer
 
 _MOST_INPUTS = 4

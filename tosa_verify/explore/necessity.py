@@ -8,41 +8,49 @@ monomial is guessed at one choice, written as formulas in the parameters, and th
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tosa_verify.explore.domain import Domain, Point
 from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.kernel.conditions import input_name, input_tensors
+from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.ops.context import Setting, Tensor
-from tosa_verify.prover.engine import input_tensors, requirements_of
-from tosa_verify.prover.guarded import Term, TooManyCases, cases, expand
-from tosa_verify.prover.refutation import index_name, input_name
-from tosa_verify.prover.replay import signature_mismatch
+from tosa_verify.kernel.programs import Naming, Program
+from tosa_verify.kernel.sums import TooManyCases, cases
+from tosa_verify.ops.context import Setting
+from tosa_verify.ops.tensors import Tensor
+from tosa_verify.scalar.ring import Ring, Summand
+from tosa_verify.scalar.simplify import Simplifier
+from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.smt.facts import Facts, defined
 from tosa_verify.smt.models import name_of, smallest
 from tosa_verify.smt.solver import Model, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import formulas_in, map_graph
-from tosa_verify.symbolic.integers import index_variable, unwrap
+from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import all_of, any_of, below, conjuncts, eq, negate
 from tosa_verify.symbolic.rewrite import Substitution, substitute
-from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, atoms_in, lift, split_by
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, lift, split_by
 
 _MOST_WITNESSES = 16
 
 
 def _meanings(
     problem: Problem, domain: Domain, solver: Solver
-) -> tuple[list[Cond], list[tuple[Tensor, Tensor]]]:
+) -> tuple[list[Cond], list[tuple[Tensor, Tensor]], Simplifier]:
     """The replacement's requirements, and each result of both sides."""
     source, target = (map_graph(graph, domain.narrowed) for graph in (problem.source, problem.target))
     inputs = input_tensors(problem, [list(map(domain.narrowed, shape)) for shape in problem.shapes])
     setting = Setting(problem.spec, problem.assume_finite, Facts(solver, domain.conds, domain.free).holds)
-    before, after = (dict(zip(graph.inputs, inputs, strict=True)) for graph in (source, target))
-    list(requirements_of(source.ops, before, setting))
-    required = [requirement.cond for requirement in requirements_of(target.ops, after, setting)]
-    return required, [(before[a], after[b]) for a, b in zip(source.outputs, target.outputs, strict=True)]
+    before, after = (Program(graph, inputs, setting, Naming()) for graph in (source, target))
+    list(before.requirements())
+    required = [requirement.cond for requirement in after.requirements()]
+    for fault in (*before.opaque.values(), *after.opaque.values()):
+        raise fault
+    results = zip(source.outputs, target.outputs, strict=True)
+    return required, [(before.tensors[a], after.tensors[b]) for a, b in results], setting.simplify
 
 
 def fitting(problem: Problem, solver: Solver) -> list[Cond]:
@@ -51,7 +59,7 @@ def fitting(problem: Problem, solver: Solver) -> list[Cond]:
         return [FALSE]
     domain = Domain(problem)
     try:
-        conds, pairs = _meanings(problem, domain, solver)
+        conds, pairs, _ = _meanings(problem, domain, solver)
     except IllegalOp:
         return [FALSE]
     except UnsupportedOp:
@@ -69,7 +77,7 @@ class _Monomial:
 
     box: tuple[Atom, ...]
     guard: Cond
-    reads: tuple[Atom, ...]
+    reads: tuple[Term, ...]
     weight: Expr
 
     @property
@@ -85,38 +93,23 @@ class _Monomial:
         return self.tensors == other.tensors and (ours is None or theirs is None or ours * theirs < 0)
 
 
-def _choices(expr: Expr) -> list[Atom]:
-    return [atom for atom in expr.atoms if atom.kind == "ite" and atom.reads and not atom.args[0].reads]
-
-
-def _is_sum_of_terms(expr: Expr) -> bool:
-    atoms = [atom for atom in atoms_in(expr) if atom.reduces]
-    parts = [expr, *(arg for atom in atoms for arg in atom.args if isinstance(arg, Expr))]
-    return all(a.kind == "sum" or (a.kind == "ite" and not a.args[0].reduces) for a in atoms) and all(
-        sum(atom.reduces for atom in monomial) <= 1 for part in parts for monomial, _ in part.terms
-    )
-
-
-def _monomials(element: Expr, sign: int, inputs: set[str]) -> list[_Monomial] | None:
+def _monomials(element: Term, sign: int, inputs: set[str], names: Iterator[int]) -> list[_Monomial] | None:
     """None unless `element` is a polynomial in elements of the inputs, which are free to take any value."""
-    if not _is_sum_of_terms(element):
-        return None
-    terms, rest = expand(element)
-    terms += [Term((), guard, body) for guard, body in cases(rest, TRUE, _choices)]
-    found = []
-    for term in terms:
-        reads = {atom for atom in term.body.atoms if atom.kind == "read"}
-        extents = [bound.args[0] for bound in term.box]
-        if term.guard.reads or any(v.args for extent in extents for v in extent.variables):
-            return None
-        if any(atom.reads or atom.real for atom in term.body.atoms if atom not in reads):
-            return None
-        for read in reads:
-            if read.data.name not in inputs or read.data.element.bits < 8 or any(i.reads for i in read.args):
+    linear, found = Ring((), names, real=True)(element), []
+    for summand in (*linear.summands, Summand((), TRUE, linear.rest)):
+        for guard, body in cases(summand.body, summand.guard):
+            values = {atom for atom in body.atoms if atom.kind == "value"}
+            if guard.reads or any(v.args for bound in summand.box for v in bound.args[0].variables):
                 return None
-        for factors, weight in split_by(term.body, reads).items():
-            ordered = tuple(sorted(factors, key=lambda read: read.data.name))
-            found.append(_Monomial(term.box, term.guard, ordered, weight * sign))
+            if any(atom.reads or atom.real for atom in body.atoms if atom not in values):
+                return None
+            for read in (atom.args[0] for atom in values):
+                is_free = read.kind is Kind.READ and read.data.name in inputs and read.sort.bits >= 8
+                if not is_free or any(index.reads for index in read.args):
+                    return None
+            for factors, weight in split_by(body, values).items():
+                reads = tuple(sorted((atom.args[0] for atom in factors), key=lambda read: read.data.name))
+                found.append(_Monomial(summand.box, guard, reads, weight * sign))
     return found
 
 
@@ -177,12 +170,12 @@ def _differences(problem: Problem, domain: Domain, solver: Solver) -> Iterator[_
         return
     inputs = {input_name(position) for position in range(len(problem.shapes))}
     try:
-        for output, (old, new) in enumerate(_meanings(problem, domain, solver)[1]):
-            index = [index_variable(index_name(output, axis), size) for axis, size in enumerate(old.shape)]
-            elements = [tensor.at(*index) for tensor in (old, new)]
-            if old.element.is_integer and old.element.bits >= 32:
-                elements = [unwrap(element, old.element.bits) for element in elements]
-            ours, theirs = _monomials(elements[0], 1, inputs), _monomials(elements[1], -1, inputs)
+        (_, pairs, simplify), names = _meanings(problem, domain, solver), itertools.count()
+        for old, new in pairs:
+            index = old.anywhere()
+            ours, theirs = (
+                _monomials(simplify(t.at(*index)), s, inputs, names) for t, s in ((old, 1), (new, -1))
+            )
             if ours is not None and theirs is not None:
                 yield _Difference(tuple(i.atom for i in index if i.atom is not None), [*ours, *theirs])
     except (IllegalOp, UnsupportedOp, TooManyCases):

@@ -12,8 +12,8 @@ from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult, infer
 from tosa_verify.explore.comparison import Comparison, compare
 from tosa_verify.explore.grids import Shape, shape_text
 from tosa_verify.ir import Graph, IllegalOp, Spec, Value
+from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.prover.differences import Inputs, Runner
-from tosa_verify.prover.replay import signature_mismatch
 
 _MOST_ELEMENTS = 100_000
 

@@ -15,8 +15,7 @@ Floats = Literal["ieee", "real"]
 class Problem:
     """May `target` replace `source`, at all `parameters` that make the source legal and meet `assumptions`?
 
-    Inputs pair off by position; `shapes` has the shape of each, with a parameter for each `?`. The inputs at
-    the positions in `unbounded` may be infinite or NaN even under `assume_finite`.
+    Inputs pair off by position; `shapes` has the shape of each, with a parameter for each `?`.
     """
 
     name: str
@@ -27,5 +26,5 @@ class Problem:
     parameters: tuple[Expr, ...] = ()
     assumptions: tuple[Cond, ...] = ()
     assume_finite: bool = False
-    unbounded: frozenset[int] = frozenset()
     floats: Floats = "ieee"
+    is_rule: bool = False  # its report points at no segment

@@ -12,9 +12,9 @@ import numpy as np
 
 from tosa_verify.executor import TooLarge, UndefinedResult, trace
 from tosa_verify.ir import Graph, OpFault
+from tosa_verify.kernel.conditions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
-from tosa_verify.prover.engine import conds_of, source_conditions
 from tosa_verify.prover.replay import replay
 from tosa_verify.prover.trials import Trials
 from tosa_verify.results import Counterexample, Result

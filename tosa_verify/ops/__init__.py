@@ -1,8 +1,26 @@
 """The symbolic meaning of ops: for each its legality, its shape and its elements, one family a file."""
 
-# Importing a family registers its ops.
-from tosa_verify.ops import convolution, elementwise, linalg, movement, pooling, reduction, scalar, tensor  # noqa: F401
-from tosa_verify.ops.context import SEMANTICS
-from tosa_verify.ops.shape_only import SHAPE_ONLY
+from tosa_verify.ir.opdefs import OPDEFS
 
-__all__ = ["SEMANTICS", "SHAPE_ONLY"]
+# Importing a family registers its ops.
+from tosa_verify.ops import (  # noqa: F401
+    control,
+    convolution,
+    elementwise,
+    linalg,
+    lookup,
+    movement,
+    pooling,
+    reduction,
+    resize,
+    scalar,
+    scaling,
+    slices,
+    tensor,
+)
+from tosa_verify.ops.context import SEMANTICS
+
+if _odd := set(OPDEFS) ^ set(SEMANTICS):
+    raise ImportError(f"these ops lack a declaration or a symbolic meaning: {sorted(_odd)}")
+
+__all__ = ["SEMANTICS"]

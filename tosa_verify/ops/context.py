@@ -2,53 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
-from tosa_verify.ops.arithmetic import Arithmetic
-from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import eq, le, ne
-from tosa_verify.symbolic.terms import TRUE, ZERO, Cond, Expr, lift
+from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.ops.tensors import Index, Tensor, Unfolding
+from tosa_verify.scalar import build
+from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
+from tosa_verify.scalar.simplify import Simplifier
+from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, term, test
+from tosa_verify.symbolic.logic import eq, le
+from tosa_verify.symbolic.terms import ONE, POISONS, TRUE, Cond, Expr, lift
 
-Index = tuple[Expr, ...]
 LEVEL_8K_LIMIT = 8192
-LEVEL_8K_RANK = 6
-# Turns the text of a condition into the reason why an op is illegal.
-DENIAL = "it is not so that "
+BOOLEAN = element_type("i1")
 
 
-@dataclass(eq=False, slots=True)
-class Tensor:
-    """A shape and a function from an index to the element there. A scalar is a tensor of rank 0.
+class Requirement(NamedTuple):
+    """A condition on sizes and attributes, without which the op is illegal."""
 
-    The function means something only for indices in bounds. `depth` counts the reductions nested in it.
-    """
-
-    shape: Index
-    element: ElementType
-    function: Callable[[Index], Expr]
-    depth: int = 0
-    _known: dict[Index, Expr] = field(default_factory=dict)
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    def at(self, *index: Expr) -> Expr:
-        index = tuple(ZERO if size.value == 1 else i for i, size in zip(index, self.shape, strict=True))
-        if index not in self._known:
-            self._known[index] = self.function(index)
-        return self._known[index]
-
-    def only(self) -> Expr:
-        """The element of a tensor that has just one."""
-        return self.at(*[ZERO] * self.rank)
-
-
-@dataclass(frozen=True, slots=True)
-class Requirement:
     op: Op
     text: str
     cond: Cond
@@ -58,87 +31,138 @@ class Requirement:
         return f"{self.op.label.removeprefix('tosa.')}: {self.text}"
 
 
+class BrokenCondition(IllegalOp):
+    """An op that no choice of sizes makes legal."""
+
+    def __init__(self, op: Op, condition: str) -> None:
+        super().__init__(op, f"it breaks the condition: {condition}")
+        self.args, self.condition = (op, condition), condition
+
+
+class Meaning(NamedTuple):
+    """`computed` has every tensor that running the op computes. Its own checks have the `order`."""
+
+    results: list[Tensor]
+    requirements: list[Requirement]
+    computed: list[Tensor]
+    order: int
+    reduces: bool
+
+
 def evident(cond: Cond) -> bool:
     return cond is TRUE
 
 
-@dataclass(slots=True)
 class Setting:
-    """What holds for a whole graph. `holds` answers True only for conditions that are proved."""
+    """What holds for whole graphs. `holds` answers True only for conditions that are proved.
 
-    spec: Spec
-    assume_finite: bool = False
-    holds: Callable[[Cond], bool] = evident
-    # Dense constants by content, so that equal ones in two graphs are one unknown.
-    constants: dict[Any, Tensor] = field(default_factory=dict)
-
-
-class Context:
-    """One op while it is being given its meaning."""
+    `counts` are the numbers of elements of the inputs.
+    """
 
     def __init__(
-        self, op: Op, values: Mapping[Value, Tensor], setting: Setting, loop: Index | None = None
+        self,
+        spec: Spec,
+        assume_finite: bool = False,
+        holds: Callable[[Cond], bool] = evident,
+        counts: Sequence[Expr] = (),
     ) -> None:
-        """`loop` is the point of the enclosing `linalg.generic`, for an op in its body."""
-        self.op = op
-        self.values = values
-        self.setting = setting
-        self.spec = setting.spec
-        self.loop = loop
-        self.operands = [values[value] for value in op.operands]
-        self.requirements: list[Requirement] = []
-        self.depth = max((values[value].depth for value in op.uses()), default=0)
-        self.declared = op.results[0].type
-        element = self.declared.element if isinstance(self.declared, TensorType) else self.declared
-        assert isinstance(element, ElementType)
-        self.element = element.storage
+        self.spec, self.holds = spec, holds
+        self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
+        self.unfolding = Unfolding()
+        self.serial = itertools.count(1)
 
-    def arithmetic(self, element: ElementType | None = None) -> Arithmetic:
-        return Arithmetic(element or self.element, self.setting.assume_finite, self.setting.holds)
 
-    def result(self, shape: Sequence[Expr], function: Callable[[Index], Expr]) -> Tensor:
-        return Tensor(tuple(shape), self.element, function, self.depth)
+def element_of(value: Value) -> ElementType:
+    element = value.type.element if isinstance(value.type, TensorType) else value.type
+    assert isinstance(element, ElementType)
+    return element.storage
 
-    def box(self, extents: Sequence[Expr]) -> Index:
-        """Variables to reduce over. Naming them by depth keeps nested reductions from sharing one."""
-        self.depth += 1
-        return tuple(
-            ZERO if self.is_one(extent) else index_variable(f"#k{self.depth}.{axis}", extent)
-            for axis, extent in enumerate(extents)
-        )
 
-    def is_one(self, size: Expr) -> bool:
-        return self.setting.holds(eq(size, 1))
+class Site:
+    """An op, as far as the meaning of one element needs it."""
 
-    def require(self, text: str, cond: Cond) -> None:
-        self.requirements.append(Requirement(self.op, text, cond))
+    def __init__(self, op: Op, order: int) -> None:
+        self.op, self.order, self.attributes = op, order, op.attributes
+        self.element = element_of(op.results[0]) if op.results else BOOLEAN
+        self.sort: Sort = sort_of(self.element)
 
-    def limit(self, name: str, value: Expr) -> None:
-        if self.spec.level:
-            self.require(f"{name} <= {LEVEL_8K_LIMIT} (level {self.spec.level})", le(value, LEVEL_8K_LIMIT))
+    def checked(self, text: str, condition: Term, value: Term, *, overflow: bool = False) -> Term:
+        """`value`, in a run that is undefined if the condition fails or is poison."""
+        return term(Kind.CHECKED, value.sort, (condition, value), Check(self.op, text, self.order, overflow))
 
-    def insist(self, text: str, holds: bool) -> None:
+    def expect(self, text: str, holds: bool) -> None:
         """A condition on ranks or types, without which the op has no meaning at all."""
         if not holds:
-            raise IllegalOp(self.op, DENIAL + text)
+            raise BrokenCondition(self.op, text)
 
     def unsupported(self, reason: str) -> NoReturn:
         raise UnsupportedOp(self.op, reason)
 
+
+def provided(values: Sequence[Term], condition: Term = YES) -> Term:
+    """`condition`, but poison if one of the `values` is."""
+    for value in values:
+        if value.holds & POISONS or value.latest:
+            is_any = build.is_nan(value) if value.sort.is_float else build.equal(value, value)
+            condition = build.select(is_any, condition, condition)
+    return condition
+
+
+class Context(Site):
+    """One op while it is being given its meaning. `loop` is the point of the enclosing Linalg op."""
+
+    def __init__(
+        self, op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
+    ) -> None:
+        super().__init__(op, order)
+        self.values, self.setting, self.spec, self.loop = values, setting, setting.spec, loop
+        self.simplify = setting.simplify
+        self.operands = [values[value] for value in op.operands]
+        self.requirements: list[Requirement] = []
+        self.also_computed: list[Tensor] = []
+        self.reduces = False
+
+    def result(self, shape: Sequence[Expr], function: Callable[[Index], Term], position: int = 0) -> Tensor:
+        return Tensor(shape, element_of(self.op.results[position]), function, self.setting.unfolding)
+
+    def reducing(self, extents: Sequence[Expr]) -> Index:
+        """The extents of the op's reduction."""
+        self.reduces = True
+        return tuple(ONE if self.setting.holds(eq(extent, 1)) else extent for extent in extents)
+
+    def require(self, text: str, cond: Cond) -> None:
+        self.requirements.append(Requirement(self.op, text, cond))
+
+    def check_each(self, text: str, shape: Sequence[Expr], condition: Callable[[Index], Term]) -> None:
+        """A check that belongs to no element of a result."""
+        self.also_computed.append(Tensor(shape, BOOLEAN, lambda at: self.checked(text, condition(at), YES)))
+
+    def demand(self, text: str, cond: Cond) -> None:
+        """A condition that may depend on data."""
+        if cond.reads:
+            self.check_each(text, (), lambda _: test(cond))
+        else:
+            self.require(text, cond)
+
+    def integer(self, operand: Tensor) -> Expr:
+        """A scalar that serves as a size or an index."""
+        value = operand.only()
+        if value.holds & POISONS:
+            self.check_each("an index or a size is not poison", (), lambda _: provided([value]))
+        return self.simplify.integer(value)
+
+    def limit(self, name: str, value: Expr, most: int = LEVEL_8K_LIMIT) -> None:
+        if self.spec.level:
+            self.require(f"{name} <= {most} (level {self.spec.level})", le(value, most))
+
     def ranks(self, **expected: tuple[Tensor, int]) -> None:
         for name, (tensor, rank) in expected.items():
-            self.insist(f"{name} has rank {rank}", tensor.rank == rank)
+            self.expect(f"{name} has rank {rank}", tensor.rank == rank)
 
     def same_element(self, *tensors: Tensor) -> None:
-        self.insist(
+        self.expect(
             "operands and result have one element type", all(t.element == self.element for t in tensors)
         )
-
-    def divisor(self, value: Expr) -> Expr:
-        """Dividing an integer by zero is undefined even if the quotient is never used, which is not modelled."""
-        if value.range[0] <= 0 <= value.range[1] and (value.reads or not self.setting.holds(ne(value, 0))):
-            self.unsupported("a division by a value that may be zero is not modelled")
-        return value
 
     def signed(self, *elements: ElementType) -> None:
         for element in elements:
@@ -147,48 +171,50 @@ class Context:
 
     def open_sizes(self, name: str, length: int | None = None) -> list[Expr | None]:
         """An attribute that lists integers, of which some may be left open."""
-        items = self.op.attributes[name]
-        if not isinstance(items, tuple) or not all(isinstance(item, int | Expr | None) for item in items):
+        items = self.attributes[name]
+        if not all(isinstance(item, int | Expr | None) for item in items):
             self.unsupported(f"the value of '{name}' is not a list of integers")
-        self.insist(f"{name} has {length} entries", length is None or len(items) == length)
+        self.expect(f"{name} has {length} entries", length is None or len(items) == length)
         return [None if item is None else lift(item) for item in items]
 
     def sizes(self, name: str, length: int | None = None) -> list[Expr]:
         items = self.open_sizes(name, length)
-        self.insist(f"{name} leaves no entry open", None not in items)
+        self.expect(f"{name} leaves no entry open", None not in items)
         return [item for item in items if item is not None]
 
-    def choice(self, name: str, *known: Any) -> Any:
-        value = self.op.attributes[name]
-        if not any(type(value) is type(option) and value == option for option in known):
-            self.unsupported(f"{name} = {value} is not modelled")
-        return value
-
     def axis(self, rank: int) -> int:
-        axis = self.op.attributes["axis"]
+        axis: Any = self.attributes["axis"]
         if not isinstance(axis, int):
             self.unsupported("the axis is not a number")
-        self.insist("0 <= axis < rank", 0 <= axis < rank)
+        self.expect("0 <= axis < rank", 0 <= axis < rank)
         return axis
 
-    def single(self, name: str, tensor: Tensor, element: ElementType) -> Expr:
-        """The value of an operand that holds one element, such as a zero point."""
-        self.insist(f"{name} has type {element}", tensor.element == element)
-        self.insist(f"{name} has rank 1", tensor.rank <= 1)
+    def single(self, name: str, tensor: Tensor) -> Tensor:
+        """An operand that holds one element, such as a zero point."""
+        self.expect(f"{name} has rank 1", tensor.rank <= 1)
         for size in tensor.shape:
             self.require(f"{name} has one element", eq(size, 1))
-        return tensor.only()
+        return tensor
 
-    def zero_point(self, name: str, tensor: Tensor, element: ElementType) -> Expr:
-        value = self.arithmetic(element).operand(self.single(name, tensor, element))
-        if element.name == "i8":
-            return value
-        self.require(f"{name} == 0 unless the type is i8", eq(value, 0))
-        return ZERO
+    def require_value(self, text: str, condition: Term) -> None:
+        """A condition on an operand that holds one element."""
+        self.require(text, as_condition(self.simplify(condition)))
+        if condition.holds & POISONS:
+            self.check_each(text, (), lambda _: condition)
+
+    def zero_point(self, name: str, tensor: Tensor, element: ElementType) -> Callable[[], Term]:
+        self.expect(f"{name} has type {element}", tensor.element == element)
+        if self.single(name, tensor).element.name == "i8":
+            return tensor.only
+        self.require_value(f"{name} == 0 unless the type is i8", build.equal(tensor.only(), 0))
+        return lambda: constant(0, tensor.sort)
 
 
-Semantics = Callable[[Context], Tensor]
+Semantics = Callable[[Context], Tensor | list[Tensor]]
+# Takes the site and a term for each operand, and gives a term, or a tuple of one for each result.
+ScalarSemantics = Callable[..., Any]
 SEMANTICS: dict[str, Semantics] = {}
+SCALAR_SEMANTICS: dict[str, ScalarSemantics] = {}
 
 
 def defines(*names: str) -> Callable[[Semantics], Semantics]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tosa_verify.ir import ElementType
 from tosa_verify.ir.spec import DILATION
-from tosa_verify.ops.arithmetic import covers
-from tosa_verify.ops.context import Context, Index, Tensor, defines
+from tosa_verify.ops.context import Context, defines
+from tosa_verify.ops.reduction import checked_sum
+from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.ops.window import AXES, Window, windows
+from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import Term, sort_of, test
 from tosa_verify.symbolic.integers import divide
 from tosa_verify.symbolic.logic import all_of, any_of, below, eq, ge, gt, ite
 from tosa_verify.symbolic.terms import ONE, TRUE, ZERO, Cond, Expr
@@ -21,38 +23,41 @@ class _Contraction:
         self._context = context
         self._operands = left, right = context.operands[:2]
         result = context.element
-        accumulator = context.op.attributes.get("acc_type", result)
-        if not isinstance(accumulator, ElementType) or accumulator.kind == "other":
-            context.unsupported(f"acc_type = {accumulator} is not modelled")
-        if "local_bound" in context.op.attributes:
-            context.choice("local_bound", True, False)  # it tightens the tolerance, not the real-valued sum
+        accumulator = context.attributes.get("acc_type", result)  # local_bound only tightens the tolerance
         types = (left.element, right.element, accumulator, result)
         context.signed(*types)
         if result.is_float:
             agree = all(t.is_float for t in types) and left.element == right.element
-            agree = agree and covers(accumulator, left.element) and result in (left.element, accumulator)
+            agree = (
+                agree
+                and build.covers(sort_of(accumulator), left.sort)
+                and result in (left.element, accumulator)
+            )
         else:
             agree = all(t.is_integer for t in types) and accumulator == result and result.bits >= 32
-        context.insist("input, weight, accumulator and result types fit together", agree)
-        self._arithmetic = context.arithmetic(accumulator)
+        context.expect("input, weight, accumulator and result types fit together", agree)
+        self._accumulator = sort_of(accumulator)
         self._zero_points = [
             context.zero_point(name, zero_point, operand.element)
             for name, zero_point, operand in zip(names, context.operands[-2:], self._operands, strict=True)
         ]
 
-    def sum(self, box: Index, inside: Cond, *indices: Sequence[Expr]) -> Expr:
-        factors = []
-        for operand, index, zero_point in zip(self._operands, indices, self._zero_points, strict=True):
-            value = self._context.arithmetic(operand.element).convert(operand.at(*index), self._arithmetic)
-            factors.append(value - zero_point)
-        return self._arithmetic.sum(box, ite(inside, self._arithmetic.mul(*factors), 0))
+    def sum(self, taps: Index, inside: Cond, left: Index, right: Index, bias: Term | None = None) -> Term:
+        context, wide, factors = self._context, self._accumulator, []
+        for operand, index, zero_point in zip(self._operands, (left, right), self._zero_points, strict=True):
+            factors.append(
+                build.sub(build.convert(operand.at(*index), wide), build.convert(zero_point(), wide))
+            )
+        start = None if bias is None else build.convert(bias, wide)
+        total = build.summation(taps, build.branch(test(inside), build.mul(*factors), 0), start)
+        return build.convert(checked_sum(context, total), context.sort)
 
 
 def _bias(context: Context, channels: Expr) -> Tensor:
     """The bias, as a tensor with one element for each output channel."""
     bias = context.operands[2]
     context.ranks(bias=(bias, 1))
-    context.insist("the bias has the result's element type", bias.element == context.element)
+    context.expect("the bias has the result's element type", bias.element == context.element)
     (size,) = bias.shape
     if context.spec.version == "0.30":
         context.require("bias size == output channels", eq(size, channels))
@@ -78,12 +83,14 @@ def convolution(context: Context) -> Tensor:
     context.require("input channels == weight channels", eq(source.shape[-1], weight.shape[-1]))
     axes = windows(context, source.shape[1:-1], weight.shape[1:-1], pool=False)
     bias = _bias(context, weight.shape[0])
-    box = context.box(weight.shape[1:])
+    extents = context.reducing(weight.shape[1:])
 
-    def element(index: Index) -> Expr:
-        positions, inside = _taps(axes, index[1:-1], box[:-1])
-        products = contraction.sum(box, inside, (index[0], *positions, box[-1]), (index[-1], *box))
-        return context.arithmetic().add(products, bias.at(index[-1]))
+    def element(index: Index) -> Term:
+        taps = box(extents, index)
+        positions, inside = _taps(axes, index[1:-1], taps[:-1])
+        return contraction.sum(
+            taps, inside, (index[0], *positions, taps[-1]), (index[-1], *taps), bias.at(index[-1])
+        )
 
     return context.result((source.shape[0], *(axis.output for axis in axes), weight.shape[0]), element)
 
@@ -97,13 +104,15 @@ def depthwise_conv2d(context: Context) -> Tensor:
     context.require("input channels == weight channels", eq(source.shape[3], channels))
     axes = windows(context, source.shape[1:3], weight.shape[:2], pool=False)
     bias = _bias(context, channels * multiplier)
-    box = context.box(weight.shape[:2])
+    extents = context.reducing(weight.shape[:2])
 
-    def element(index: Index) -> Expr:
+    def element(index: Index) -> Term:
         channel, copy = divide(index[3], multiplier, positive=True)
-        positions, inside = _taps(axes, index[1:3], box)
-        products = contraction.sum(box, inside, (index[0], *positions, channel), (*box, channel, copy))
-        return context.arithmetic().add(products, bias.at(index[3]))
+        taps = box(extents, index)
+        positions, inside = _taps(axes, index[1:3], taps)
+        return contraction.sum(
+            taps, inside, (index[0], *positions, channel), (*taps, channel, copy), bias.at(index[3])
+        )
 
     return context.result((source.shape[0], *(axis.output for axis in axes), channels * multiplier), element)
 
@@ -154,24 +163,22 @@ def transpose_conv2d(context: Context) -> Tensor:
     bias = _bias(context, weight.shape[0])
     # Summing over input positions, or with a unit stride over taps, needs no division by the stride.
     over_taps = [stride is ONE for stride in strides]
-    box = context.box([*(kernels[a] if over_taps[a] else sizes[a] for a in (0, 1)), weight.shape[3]])
+    extents = context.reducing([*(kernels[a] if over_taps[a] else sizes[a] for a in (0, 1)), weight.shape[3]])
 
-    def element(index: Index) -> Expr:
-        positions, taps, inside = [], [], []
+    def element(index: Index) -> Term:
+        along, positions, taps, inside = box(extents, index), [], [], []
         for a in (0, 1):
             offset = index[1 + a] - pads[2 * a]
             if over_taps[a]:
-                position, tap, left_over = offset - box[a] * dilations[a], box[a], ZERO
+                position, tap, left_over = offset - along[a] * dilations[a], along[a], ZERO
             else:
-                position = box[a]
+                position = along[a]
                 tap, left_over = divide(offset - position * strides[a], dilations[a], positive=True)
             positions.append(position)
             taps.append(tap)
             inside += [below(position, sizes[a]), below(tap, kernels[a]), eq(left_over, 0)]
-        products = contraction.sum(
-            box, all_of(inside), (index[0], *positions, box[2]), (index[3], *taps, box[2])
-        )
-        return context.arithmetic().add(products, bias.at(index[3]))
+        left, right = (index[0], *positions, along[2]), (index[3], *taps, along[2])
+        return contraction.sum(along, all_of(inside), left, right, bias.at(index[3]))
 
     return context.result(shape, element)
 
@@ -183,11 +190,11 @@ def fully_connected(context: Context) -> Tensor:
     contraction = _Contraction(context)
     context.require("input channels == weight channels", eq(source.shape[1], weight.shape[1]))
     bias = _bias(context, weight.shape[0])
-    box = context.box(weight.shape[1:])
+    extents = context.reducing(weight.shape[1:])
 
-    def element(index: Index) -> Expr:
-        products = contraction.sum(box, TRUE, (index[0], *box), (index[1], *box))
-        return context.arithmetic().add(products, bias.at(index[1]))
+    def element(index: Index) -> Term:
+        along = box(extents, index)
+        return contraction.sum(along, TRUE, (index[0], *along), (index[1], *along), bias.at(index[1]))
 
     return context.result((source.shape[0], weight.shape[0]), element)
 
@@ -199,8 +206,10 @@ def matmul(context: Context) -> Tensor:
     contraction = _Contraction(context, ("a_zp", "b_zp"))
     context.require("both operands have one batch size", eq(a.shape[0], b.shape[0]))
     context.require("columns of a == rows of b", eq(a.shape[2], b.shape[1]))
-    box = context.box(a.shape[2:])
-    return context.result(
-        (a.shape[0], a.shape[1], b.shape[2]),
-        lambda index: contraction.sum(box, TRUE, (*index[:2], *box), (index[0], *box, index[2])),
-    )
+    extents = context.reducing(a.shape[2:])
+
+    def element(index: Index) -> Term:
+        along = box(extents, index)
+        return contraction.sum(along, TRUE, (*index[:2], *along), (index[0], *along, index[2]))
+
+    return context.result((a.shape[0], a.shape[1], b.shape[2]), element)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, TensorType, UnsupportedOp
-from tosa_verify.ops.context import Context, Index, Tensor, defines
-from tosa_verify.ops.elaborate import run_block, scalar
-from tosa_verify.symbolic.elements import Source, read
+from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap
+from tosa_verify.ops.context import Context, defines
+from tosa_verify.ops.elaborate import is_scalar_op, run_body
+from tosa_verify.ops.movement import is_plain_constant
+from tosa_verify.ops.tensors import Index, Tensor, box, scalar
+from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import INDEX, Term, formula, variable
 from tosa_verify.symbolic.integers import ceil_div, floor_div, floor_mod, index_variable
 from tosa_verify.symbolic.logic import below, eq, ge
-from tosa_verify.symbolic.terms import ZERO, Expr, atoms_in, lift
+from tosa_verify.symbolic.terms import Expr, lift
 
 _DIVISIONS = {"floordiv": floor_div, "ceildiv": ceil_div, "mod": floor_mod}
 
 
 def _affine(context: Context, expr: AffineExpr, loop: Index) -> Expr:
     if isinstance(expr, AffineDim):
-        context.insist("an indexing map names only loops that exist", 0 <= expr.position < len(loop))
+        context.expect("an indexing map names only loops that exist", 0 <= expr.position < len(loop))
         return loop[expr.position]
     if isinstance(expr, AffineConstant):
         return lift(expr.value)
@@ -27,7 +30,7 @@ def _affine(context: Context, expr: AffineExpr, loop: Index) -> Expr:
     return left + right if expr.operator == "+" else left * right
 
 
-def _loop_extents(context: Context, maps: tuple[AffineMap, ...], count: int) -> list[Expr]:
+def _loops(context: Context, maps: tuple[AffineMap, ...], count: int) -> tuple[list[Expr], Index]:
     """Each loop runs over the first operand axis that it indexes alone. Every access must stay in bounds."""
     accesses = [
         (f"operand {position}, axis {axis}", expr, size)
@@ -36,90 +39,71 @@ def _loop_extents(context: Context, maps: tuple[AffineMap, ...], count: int) -> 
     ]
     extents: dict[int, Expr] = {}
     for place, expr, size in accesses:
-        if isinstance(expr, AffineDim):
-            context.require(
-                f"size == loop extent ({place})", eq(size, extents.setdefault(expr.position, size))
-            )
-    context.insist("each loop takes its extent from an operand", sorted(extents) == list(range(count)))
+        if isinstance(expr, AffineDim) and extents.setdefault(expr.position, size) is not size:
+            context.require(f"size == loop extent ({place})", eq(size, extents[expr.position]))
+    context.expect("each loop takes its extent from an operand", sorted(extents) == list(range(count)))
     loop = tuple(index_variable(f"#loop{position}", extents[position]) for position in range(count))
     for place, expr, size in accesses:
         if not isinstance(expr, AffineDim):
             context.require(f"the access is in bounds ({place})", below(_affine(context, expr, loop), size))
-    return [extents[position] for position in range(count)]
-
-
-def _accumulate(context: Context, box: Index, start: Expr, running: Expr, step: Expr) -> Expr:
-    """The outcome of applying `step`, a formula in `running`, at every point of `box`."""
-    arithmetic, combined = context.arithmetic(), step.atom
-
-    def independent(term: Expr) -> bool:
-        return running.atom not in set(atoms_in(term))
-
-    if independent(step - running):
-        return arithmetic.add(start, arithmetic.sum(box, step - running))
-    if combined is not None and combined.kind in ("max", "min", "select") and running in combined.args:
-        (candidate,) = (arg for arg in combined.args if arg is not running)
-        # A wider candidate is compared before it wraps, which is no maximum in this type.
-        if independent(candidate) and arithmetic.settle(candidate) is candidate:
-            return arithmetic.extremum(combined.data or combined.kind, box, candidate, start)
-    context.unsupported("a reduction that is no sum, maximum or minimum is not modelled")
+    return [extents[position] for position in range(count)], loop
 
 
 @defines("linalg.generic")
-def generic(context: Context) -> Tensor:
-    op = context.op
-    maps, iterators = op.attributes["indexing_maps"], op.attributes["iterator_types"]
-    if not isinstance(maps, tuple) or not all(isinstance(indexing, AffineMap) for indexing in maps):
-        context.unsupported("these indexing maps are not modelled")
-    if not isinstance(iterators, tuple) or not set(iterators) <= {"parallel", "reduction"}:
-        context.unsupported("these iterator types are not modelled")
-    if not op.operands or not all(
-        isinstance(value.type, TensorType) for value in (op.operands[-1], *op.results)
-    ):
+def generic(context: Context) -> list[Tensor]:
+    maps, iterators = context.attributes["indexing_maps"], context.attributes["iterator_types"]
+    (block,), count = context.op.regions, len(context.op.results)
+    if not 0 < count <= len(context.operands):
         context.unsupported("only a tensor can be the result")
-    *inputs, init = context.operands
-    context.insist("the result has the element type of the initial value", init.element == context.element)
-    context.insist("there is one indexing map for each operand", len(maps) == len(context.operands))
+    inputs, inits = context.operands[:-count], context.operands[-count:]
+    context.expect("there is one indexing map for each operand", len(maps) == len(context.operands))
     for operand, indexing in zip(context.operands, maps, strict=True):
-        context.insist(
+        context.expect(
             "an indexing map has one dimension for each loop", indexing.dimensions == len(iterators)
         )
-        context.insist("an indexing map has one result for each axis", len(indexing.results) == operand.rank)
-    extents = _loop_extents(context, maps, len(iterators))
-    written = [expr.position for expr in maps[-1].results if isinstance(expr, AffineDim)]
+        context.expect("an indexing map has one result for each axis", len(indexing.results) == operand.rank)
+    extents, any_point = _loops(context, maps, len(iterators))
+    written = [
+        [e.position for e in indexing.results if isinstance(e, AffineDim)] for indexing in maps[-count:]
+    ]
     reduced = [position for position, kind in enumerate(iterators) if kind == "reduction"]
-    if len(written) != init.rank or sorted(written + reduced) != list(range(len(iterators))):
-        context.unsupported("only a result that is indexed by exactly the parallel loops is modelled")
-    box = context.box([extents[position] for position in reduced]) if reduced else ()
-    running = read(Source(f"running {context.depth}", context.element), ())
+    for init, axes in zip(inits, written, strict=True):
+        if len(axes) != init.rank or sorted(axes + reduced) != list(range(len(iterators))):
+            context.unsupported("only a result that is indexed by exactly the parallel loops is modelled")
+    lengths = context.reducing([extents[position] for position in reduced]) if reduced else ()
+    if not all(is_scalar_op(op) or is_plain_constant(op) for op in block.ops):
+        # What is not modelled must show now, even if nothing reads the result.
+        run_body(context, block, [variable(f"any {t.sort}", t.sort) for t in context.operands], any_point)
+    used = {*block.results, *(value for op in block.ops for value in op.uses())}
 
-    def step(index: Index, current: Expr) -> Expr:
-        point = dict(zip([*written, *reduced], [*index, *box], strict=True))
-        loop = tuple(point[position] for position in range(len(iterators)))
+    def result(position: int) -> Tensor:
+        def element(index: Index) -> Term:
+            along = box(lengths, index)
+            point = dict(zip([*written[position], *reduced], [*index, *along], strict=True))
+            loop = tuple(point[n] for n in range(len(iterators)))
+            values = [
+                operand.at(*[_affine(context, e, loop) for e in indexing.results])
+                if argument in used or (reduced and n >= len(inputs))
+                else variable("unused", operand.sort)
+                for n, (operand, indexing, argument) in enumerate(
+                    zip(context.operands, maps, block.arguments, strict=True)
+                )
+            ]
+            if not reduced:
+                return run_body(context, block, values, loop)[position]
+            states = build.states([init.sort for init in inits], context.order)
+            steps = run_body(context, block, [*values[:-count], *states], loop)
+            return build.fold(along, states, values[-count:], steps, position)
 
-        def argument(operand: Tensor, indexing: AffineMap) -> Tensor:
-            return Tensor(
-                (),
-                operand.element,
-                lambda _: operand.at(*(_affine(context, e, loop) for e in indexing.results)),
-            )
+        return context.result(inits[position].shape, element, position)
 
-        arguments = [*map(argument, inputs, maps), scalar(init.element, current)]
-        return run_block(context, op.regions[0], arguments, loop).only()
+    return list(map(result, range(count)))
 
-    def element(index: Index) -> Expr:
-        start = init.at(*index)
-        if not reduced:
-            return step(index, start)
-        try:
-            return _accumulate(context, box, start, running, step(index, running))
-        except UnsupportedOp:
-            if any(position is not ZERO for position in box):
-                raise
-            return step(index, start)
 
-    # The body's types are checked even if nothing reads the result; its ops compute only when asked.
-    run_block(
-        context, op.regions[0], [scalar(t.element, ZERO) for t in context.operands], (ZERO,) * len(iterators)
-    )
-    return context.result(init.shape, element)
+@defines("linalg.index")
+def loop_index(context: Context) -> Tensor:
+    loop, position = context.loop, context.attributes["dim"]
+    if loop is None or not isinstance(position, int):
+        context.unsupported("this op is modelled only inside a Linalg op")
+    context.expect("the loop exists", 0 <= position < len(loop))
+    return scalar(context.element, formula(loop[position], INDEX))

@@ -9,64 +9,69 @@ from functools import cache
 
 import numpy as np
 
-from tosa_verify.ir import TensorType
-from tosa_verify.ops.context import Context, Index, Tensor, defines
-from tosa_verify.ops.elaborate import unknown_tensor
-from tosa_verify.symbolic.elements import Source, number
+from tosa_verify.ir import Op, TensorType
+from tosa_verify.ops.context import Context, defines, element_of
+from tosa_verify.ops.tensors import Index, Tensor
+from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import I64, INDEX, Source, Term, constant, formula, read, test
 from tosa_verify.symbolic.integers import divide
-from tosa_verify.symbolic.logic import all_of, below, eq, ge, ite, le, lt
+from tosa_verify.symbolic.logic import all_of, below, eq, ge, le, lt
 from tosa_verify.symbolic.permutations import is_permutation, permuted, unpermuted
-from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Cond, Expr, lift, product
-
-# The solver is told the elements of a constant up to this size. A larger one is an unknown tensor.
-TABLE_LIMIT = 64
+from tosa_verify.symbolic.terms import FALSE, ZERO, Cond, Expr, lift, product
 
 
-def literal(context: Context, value: object) -> Expr:
+def is_plain_constant(op: Op) -> bool:
+    """A scalar constant that is surely legal."""
+    value = op.attributes.get("value")
+    if op.name != "arith.constant" or isinstance(op.results[0].type, TensorType):
+        return False
+    element = element_of(op.results[0])
+    return isinstance(value, int) and not element.is_float and element.limits[0] <= value <= element.limits[1]
+
+
+def literal(context: Context, value: object) -> Term:
     """A number or a formula as an element of the op's result."""
-    element = context.element
+    element, sort = context.element, context.sort
     if not isinstance(value, int | float | Expr):
         context.unsupported("the constant's value is not modelled")
-    if element.is_float:
-        return value if isinstance(value, Expr) else number(value)
-    context.insist("an integer constant is a whole number", not isinstance(value, float))
-    formula = value if isinstance(value, Expr) else lift(int(value))
-    if element.name != "index":
-        context.require(
-            f"the value fits {element}",
-            all_of([ge(formula, element.limits[0]), le(formula, element.limits[1])]),
+    if sort.is_float:
+        if isinstance(value, Expr):
+            context.require("the value fits i64", below(value - I64.limits[0], 1 << 64))
+            return build.convert(formula(value, I64), sort)
+        context.expect(
+            f"the value fits {element}", isinstance(value, float) or abs(value) <= element.limits[1]
         )
-    return formula
+        return build.rounded_constant(value, sort)
+    context.expect("an integer constant is a whole number", not isinstance(value, float))
+    number = value if isinstance(value, Expr) else lift(int(value))
+    if sort is not INDEX:
+        low, high = element.limits
+        context.require(f"the value fits {element}", all_of([ge(number, low), le(number, high)]))
+    return formula(number, sort) if number.value is None else constant(int(number.value), sort)
 
 
 def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
-    """A constant named by its content alone, so that one with a reshape folded into it is recognised."""
     element = context.element
-    context.insist("the constant has the declared shape", array.shape == tuple(size.value for size in shape))
-    context.insist("the constant has the declared type", array.dtype == element.dtype)
+    context.expect("the constant has the declared shape", array.shape == tuple(size.value for size in shape))
+    context.expect("the constant has the declared type", array.dtype == element.dtype)
 
     @cache
-    def reader() -> Callable[[Index], Expr]:
-        name = f"constant {hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()} {element}"
-        if name not in context.setting.constants:
-            finite = bool(np.isfinite(array).all())
-            table = tuple(map(number, array.ravel().tolist())) if array.size <= TABLE_LIMIT else ()
-            if number(-0.0) in table:  # comparisons could not see that it is a zero
-                table = ()
-            source = Source(name, element, finite, not finite, table, array.shape)
-            context.setting.constants[name] = unknown_tensor(source, shape)
-        first = context.setting.constants[name]
-        return reindex(first, shape, _digit_groups(first.shape, shape, context.setting.holds))
+    def source() -> Source:
+        digest = hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+        finite = bool(np.isfinite(array).all())
+        return Source(f"constant {digest} {array.shape}", context.sort, finite=finite, values=array)
 
-    return context.result(shape, lambda index: reader()(index))
+    return context.result(shape, lambda index: read(source(), index))
 
 
-@defines("tosa.const")
+@defines("tosa.const", "arith.constant")
 def const(context: Context) -> Tensor:
-    declared, values = context.declared, context.op.attributes["values"]
-    if not isinstance(declared, TensorType) or declared.shape is None or None in declared.shape:
+    declared = context.op.results[0].type
+    (values,) = context.attributes.values()
+    sizes = declared.shape if isinstance(declared, TensorType) else ()
+    if sizes is None or None in sizes:
         context.unsupported("a constant without a static shape is not modelled")
-    shape = tuple(map(lift, declared.shape))
+    shape = tuple(map(lift, sizes))
     if isinstance(values, np.ndarray):
         return _dense(context, values, shape)
     value = literal(context, values)
@@ -85,16 +90,17 @@ def padded(
     source: Tensor,
     lows: Sequence[Expr],
     highs: Sequence[Expr],
-    fill: Callable[[Index], Expr],
+    fill: Callable[[Index], Term],
 ) -> Tensor:
     for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
         context.require(f"padding before >= 0 (axis {axis})", ge(low, 0))
         context.require(f"padding after >= 0 (axis {axis})", ge(high, 0))
     grown = [axis for axis in range(source.rank) if lows[axis] is not ZERO or highs[axis] is not ZERO]
 
-    def element(index: Index) -> Expr:
+    def element(index: Index) -> Term:
         inner = [i - low for i, low in zip(index, lows, strict=True)]
-        return ite(all_of(below(inner[a], source.shape[a]) for a in grown), source.at(*inner), fill(index))
+        inside = all_of(below(inner[a], source.shape[a]) for a in grown)
+        return build.branch(test(inside), source.at(*inner), fill(index))
 
     return context.result(
         [sum(parts, ZERO) for parts in zip(source.shape, lows, highs, strict=True)], element
@@ -103,11 +109,10 @@ def padded(
 
 @defines("tosa.pad")
 def pad(context: Context) -> Tensor:
-    source, constant = context.operands
-    context.same_element(source)
-    fill = context.single("pad_const", constant, source.element)
+    source, fill = context.operands
+    context.same_element(source, context.single("pad_const", fill))
     padding = context.sizes("padding", 2 * source.rank)
-    return padded(context, source, padding[0::2], padding[1::2], lambda _: fill)
+    return padded(context, source, padding[0::2], padding[1::2], lambda _: fill.only())
 
 
 @defines("tosa.slice")
@@ -144,10 +149,10 @@ def _digit_groups(old: Index, new: Index, holds: Callable[[Cond], bool]) -> list
     return [*groups, (range(i, len(old)), range(j, len(new)))]
 
 
-def reindex(source: Tensor, shape: Index, groups: Sequence[Group]) -> Callable[[Index], Expr]:
+def reindex(source: Tensor, shape: Index, groups: Sequence[Group]) -> Callable[[Index], Term]:
     """The elements of `source` in another shape. An offset is only ever formed within one group of axes."""
 
-    def element(index: Index) -> Expr:
+    def element(index: Index) -> Term:
         digits = [ZERO] * source.rank
         for old_axes, new_axes in groups:
             offset = ZERO
@@ -165,7 +170,7 @@ def reindex(source: Tensor, shape: Index, groups: Sequence[Group]) -> Callable[[
 def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Index:
     """`sizes`, with the one left open chosen so that they multiply to `count`."""
     known = [size for size in sizes if size is not None]
-    context.insist("at most one size is left open", len(sizes) - len(known) <= 1)
+    context.expect("at most one size is left open", len(sizes) - len(known) <= 1)
     for axis, size in enumerate(sizes):
         if size is not None:
             context.require(f"new size >= 1 (axis {axis})", ge(size, 1))
@@ -194,8 +199,8 @@ def transpose(context: Context) -> Tensor:
     (source,) = context.operands
     context.same_element(source)
     perms = context.sizes("perms", source.rank)  # a rule's may be formulas
-    context.insist("perms names each axis once", is_permutation(perms) is not FALSE)
-    if is_permutation(perms) is not TRUE:
+    context.expect("perms names each axis once", is_permutation(perms) is not FALSE)
+    if any(axis.value is None for axis in perms):
         context.require("perms names each axis once", is_permutation(perms))
     return context.result(permuted(source.shape, perms), lambda index: source.at(*unpermuted(index, perms)))
 
@@ -211,15 +216,27 @@ def reverse(context: Context) -> Tensor:
     )
 
 
-@defines("tosa.concat")
+def joined(position: Expr, ends: Sequence[Expr], piece: Callable[[int], Term]) -> Term:
+    """The first piece that ends after `position`, found by halving so that few conditions lead to each."""
+
+    def among(first: int, last: int) -> Term:
+        if first == last:
+            return piece(first)
+        middle = (first + last) // 2
+        return build.branch(test(lt(position, ends[middle])), among(first, middle), among(middle + 1, last))
+
+    return among(0, len(ends) - 1)
+
+
+@defines("tosa.concat", "tensor.concat")
 def concat(context: Context) -> Tensor:
     parts = context.operands
-    context.insist("there is at least one input", bool(parts))
+    context.expect("there is at least one input", bool(parts))
     context.same_element(*parts)
     first = parts[0]
     axis = context.axis(first.rank)
     for part in parts[1:]:
-        context.insist("all inputs have one rank", part.rank == first.rank)
+        context.expect("all inputs have one rank", part.rank == first.rank)
         for other in range(first.rank):
             if other != axis:
                 context.require(
@@ -227,15 +244,12 @@ def concat(context: Context) -> Tensor:
                 )
     ends = list(itertools.accumulate(part.shape[axis] for part in parts))
 
-    def element(index: Index) -> Expr:
-        def piece(position: int) -> Expr:
+    def element(index: Index) -> Term:
+        def piece(position: int) -> Term:
             start = ends[position] - parts[position].shape[axis]
             return parts[position].at(*index[:axis], index[axis] - start, *index[axis + 1 :])
 
-        value = piece(len(parts) - 1)
-        for position in reversed(range(len(parts) - 1)):
-            value = ite(lt(index[axis], ends[position]), piece(position), value)
-        return value
+        return joined(index[axis], ends, piece)
 
     return context.result((*first.shape[:axis], ends[-1], *first.shape[axis + 1 :]), element)
 
@@ -246,7 +260,7 @@ def tile(context: Context) -> Tensor:
     context.same_element(source)
     multiples = context.sizes("multiples", source.rank)
 
-    def element(index: Index) -> Expr:
+    def element(index: Index) -> Term:
         return source.at(
             *(divide(i, size, positive=True)[1] for i, size in zip(index, source.shape, strict=True))
         )

@@ -4,77 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tosa_verify.ir import ElementType
-from tosa_verify.ops.arithmetic import covers
-from tosa_verify.ops.context import Context, Index, Tensor, defines
-from tosa_verify.ops.scaling import apply_scale, reciprocal_scale
+from tosa_verify.ops.context import Context, defines
+from tosa_verify.ops.elementwise import selection
+from tosa_verify.ops.reduction import checked_sum, neutral
+from tosa_verify.ops.scaling import clipped, reciprocal_scale, scaled
+from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.ops.window import Window, windows
-from tosa_verify.symbolic.integers import maximum, minimum, whole, wrap
-from tosa_verify.symbolic.logic import all_of, below, ite
-from tosa_verify.symbolic.terms import ZERO, Cond, Expr, product
+from tosa_verify.scalar import build
+from tosa_verify.scalar.build import convert
+from tosa_verify.scalar.terms import I32, Term, formula, sort_of, test
+from tosa_verify.symbolic.integers import maximum, minimum, whole
+from tosa_verify.symbolic.logic import all_of, below
+from tosa_verify.symbolic.terms import ZERO, Expr, product
 
 
-def selection(context: Context, direction: str) -> str:
-    """The kind of `max` or `min` that the op's nan_mode asks for."""
-    return direction + ("num" if context.choice("nan_mode", "PROPAGATE", "IGNORE") == "IGNORE" else "")
-
-
-def _pool(context: Context, reduce: Callable[[Index, Expr, Cond, Expr], Expr]) -> Tensor:
+def _pool(context: Context, reduce: Callable[[Index, Term, Term, Term], Term]) -> Tensor:
     """`reduce` gets the taps, the element under a tap, whether it is a real one, and how many are."""
     source = context.operands[0]
     context.ranks(input=(source, 4))
     context.same_element(source)
     kernels = context.sizes("kernel", 2)
     axes = windows(context, source.shape[1:3], kernels, pool=True)
-    box = context.box(kernels)
+    extents = context.reducing(kernels)
 
     def overlap(axis: Window, output: Expr) -> Expr:
         start = axis.position(output, ZERO)
         # A pad is smaller than the kernel, so no window is empty: the maximum only tells the solver so.
         return whole(maximum(1, minimum(start + axis.kernel, axis.size) - maximum(start, 0)))
 
-    def element(index: Index) -> Expr:
-        positions = [axes[a].position(index[1 + a], box[a]) for a in (0, 1)]
+    def element(index: Index) -> Term:
+        taps = box(extents, index)
+        positions = [axes[a].position(index[1 + a], taps[a]) for a in (0, 1)]
         inside = all_of(below(positions[a], axes[a].size) for a in (0, 1))
         count = product(overlap(axes[a], index[1 + a]) for a in (0, 1))
-        return reduce(box, source.at(index[0], *positions, index[3]), inside, count)
+        return reduce(taps, source.at(index[0], *positions, index[3]), test(inside), formula(count, I32))
 
     return context.result((source.shape[0], axes[0].output, axes[1].output, source.shape[3]), element)
 
 
 @defines("tosa.max_pool2d")
 def max_pool2d(context: Context) -> Tensor:
-    kind, arithmetic = selection(context, "max"), context.arithmetic()
+    if context.element.kind != "uint":
+        context.signed(context.element)
+    kind = selection(context, largest=True)
 
-    def reduce(box: Index, value: Expr, inside: Cond, _: Expr) -> Expr:
-        value = arithmetic.operand(value)
-        start = arithmetic.neutral(kind, value)
-        return arithmetic.extremum(kind, box, ite(inside, value, start), start)
+    def reduce(taps: Index, value: Term, inside: Term, _: Term) -> Term:
+        start = neutral(context, kind, value)
+        return build.reduction(kind, taps, build.branch(inside, value, start), start)
 
     return _pool(context, reduce)
 
 
 @defines("tosa.avg_pool2d")
 def avg_pool2d(context: Context) -> Tensor:
-    element, accumulator = context.element, context.op.attributes["acc_type"]
-    if not isinstance(accumulator, ElementType) or accumulator.kind == "other":
-        context.unsupported(f"acc_type = {accumulator} is not modelled")
-    context.signed(element)
-    if element.is_float:
-        context.insist("acc_type holds the input type", accumulator.is_float and covers(accumulator, element))
+    element, sort, accumulator = context.element, context.sort, sort_of(context.attributes["acc_type"])
+    context.signed(element, context.attributes["acc_type"])
+    if sort.is_float:
+        context.expect(
+            "acc_type holds the input type", accumulator.is_float and build.covers(accumulator, sort)
+        )
     else:
-        context.insist("acc_type is i32 for integers", accumulator.name == "i32" and element.bits <= 32)
+        context.expect("acc_type is i32 for integers", accumulator is I32 and sort.bits <= 32)
     input_zp = context.zero_point("input_zp", context.operands[1], element)
     output_zp = context.zero_point("output_zp", context.operands[2], element)
-    arithmetic = context.arithmetic(accumulator)
 
-    def reduce(box: Index, value: Expr, inside: Cond, count: Expr) -> Expr:
-        count = wrap(count, 32)
-        summed = arithmetic.sum(box, ite(inside, context.arithmetic().convert(value, arithmetic), 0))
-        if element.is_float:
-            return arithmetic.mul(summed, arithmetic.reciprocal(count))
-        scaled = apply_scale(arithmetic.settle(summed - count * input_zp), *reciprocal_scale(count), False)
-        low, high = element.limits
-        return minimum(high, maximum(low, arithmetic.settle(scaled + output_zp)))
+    def reduce(taps: Index, value: Term, inside: Term, count: Term) -> Term:
+        total = checked_sum(
+            context, build.summation(taps, build.branch(inside, convert(value, accumulator), 0))
+        )
+        if sort.is_float:
+            return convert(build.divide(total, convert(count, accumulator)), sort)
+        centred = build.sub(total, build.mul(count, convert(input_zp(), I32)))
+        mean = convert(scaled(centred, *reciprocal_scale(count)), I32)
+        return convert(clipped(build.add(mean, convert(output_zp(), I32)), *sort.limits), sort)
 
     return _pool(context, reduce)

@@ -1,219 +1,275 @@
-"""Ops on scalars, as they stand in Linalg bodies and in the computation of dynamic sizes."""
+"""`arith` and `math`: ops on scalars, or on each element of tensors."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from tosa_verify.ops.arithmetic import Arithmetic
-from tosa_verify.ops.context import Context, Tensor, defines
-from tosa_verify.ops.movement import literal
-from tosa_verify.ops.scaling import apply_scale, bit_length, power_of_two, shift_right
-from tosa_verify.symbolic import integers, logic
-from tosa_verify.symbolic.elements import special
-from tosa_verify.symbolic.logic import all_of, any_of, below, eq, ite, ne, negate
-from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Cond, Expr, by_digest
-
-Binary = Callable[[Arithmetic, Expr, Expr], Expr]
+from tosa_verify.ir import TensorType
+from tosa_verify.ops.context import SCALAR_SEMANTICS, Context, ScalarSemantics, Site, defines, provided
+from tosa_verify.ops.tensors import Index, Tensor
+from tosa_verify.scalar import build
+from tosa_verify.scalar.build import and_, binary, convert, equal, less, not_, or_, select, unary
+from tosa_verify.scalar.terms import BOOL, NO, Kind, Term, constant, sort_named, term
+from tosa_verify.symbolic.logic import eq
 
 
-def _computed(context: Context, function: Callable[..., Expr]) -> Tensor:
-    return context.result((), lambda _: function(*(operand.only() for operand in context.operands)))
+def _on_tensors(context: Context) -> list[Tensor]:
+    pairs = zip(context.operands, context.op.operands, strict=True)
+    shaped = [operand for operand, value in pairs if isinstance(value.type, TensorType)]
+    shape = shaped[0].shape if shaped else ()
+    for operand in shaped[1:]:
+        context.expect("all operands have one rank", operand.rank == len(shape))
+        for axis, sizes in enumerate(zip(shape, operand.shape, strict=True)):
+            context.require(f"all operands have one size (axis {axis})", eq(*sizes))
+
+    def result(position: int) -> Tensor:
+        def element(index: Index) -> Term:
+            operands = (t.at(*index) if t in shaped else t.only() for t in context.operands)
+            made = SCALAR_SEMANTICS[context.op.name](context, *operands)
+            return made[position] if isinstance(made, tuple) else made  # type: ignore[no-any-return]
+
+        return context.result(shape, element, position)
+
+    return list(map(result, range(len(context.op.results))))
 
 
-def _signed(function: Callable[[Expr, Expr], Expr]) -> Binary:
-    return lambda math, a, b: function(math.signed(a), math.signed(b))
+def scalar_op(*names: str) -> Callable[[ScalarSemantics], ScalarSemantics]:
+    def register(function: ScalarSemantics) -> ScalarSemantics:
+        SCALAR_SEMANTICS.update(dict.fromkeys(names, function))
+        defines(*names)(_on_tensors)
+        return function
+
+    return register
 
 
-def _unsigned(function: Callable[[Expr, Expr], Expr]) -> Binary:
-    return lambda math, a, b: function(math.unsigned(a), math.unsigned(b))
+def _plain(name: str, function: Callable[..., Term]) -> None:
+    scalar_op(name)(lambda _, *operands: function(*operands))
 
 
-def shift(name: str) -> Binary:
-    """A shift by the width or more has a result of which nothing is known."""
-
-    def shifted(math: Arithmetic, a: Expr, b: Expr) -> Expr:
-        amount = math.unsigned(b)
-        if name == "shli":
-            value = a * power_of_two(amount)
-        else:
-            value = shift_right(math.signed(a) if name == "shrsi" else math.unsigned(a), amount)
-        return ite(below(amount, math.element.bits), value, math.function(name, [math.settle(a), amount]))
-
-    return shifted
+def rounding(direction: str) -> Callable[[Term], Term]:
+    return lambda value: unary(Kind.FROUND, value, direction)
 
 
-def bitwise(name: str) -> Binary:
-    def combined(math: Arithmetic, a: Expr, b: Expr) -> Expr:
-        a, b = math.settle(a), math.settle(b)
-        if math.element.bits > 1:
-            return math.function(name, sorted((a, b), key=by_digest))
-        flags = [ne(a, 0), ne(b, 0)]
-        return ite({"andi": all_of(flags), "ori": any_of(flags), "xori": ne(a, b)}[name], 1, 0)
-
-    return combined
+def named(name: str) -> Callable[..., Term]:
+    return lambda *operands: build.function(name, operands)
 
 
-def _selection(kind: str) -> Binary:
-    return lambda math, a, b: math.select(kind, a, b)
+def _one(kind: Kind) -> Callable[[Term], Term]:
+    return lambda value: unary(kind, value)
 
 
-_INTEGER: dict[str, Binary] = {
-    "addi": Arithmetic.add,
-    "subi": Arithmetic.sub,
-    "muli": Arithmetic.mul,
-    "divsi": _signed(integers.trunc_div),
-    "remsi": _signed(integers.trunc_rem),
-    "floordivsi": _signed(integers.floor_div),
-    "ceildivsi": _signed(integers.ceil_div),
-    "maxsi": _signed(integers.maximum),
-    "minsi": _signed(integers.minimum),
-    "divui": _unsigned(integers.floor_div),
-    "remui": _unsigned(integers.floor_mod),
-    "maxui": _unsigned(integers.maximum),
-    "minui": _unsigned(integers.minimum),
-    **{name: shift(name) for name in ("shli", "shrsi", "shrui")},
-    **{name: bitwise(name) for name in ("andi", "ori", "xori")},
+def _trailing_zeros(value: Term) -> Term:
+    return unary(Kind.POPCOUNT, and_(not_(value), build.sub(value, 1)))
+
+
+_PLAIN: dict[str, Callable[..., Term]] = {
+    "arith.andi": and_,
+    "arith.ori": or_,
+    "arith.xori": build.xor,
+    "arith.maxsi": build.maximum,
+    "arith.minsi": build.minimum,
+    "arith.maxui": binary(Kind.UMAX),
+    "arith.minui": binary(Kind.UMIN),
+    "arith.addf": build.add,
+    "arith.subf": build.sub,
+    "arith.mulf": build.mul,
+    "arith.divf": build.divide,
+    "arith.remf": named("remainder"),
+    "arith.negf": _one(Kind.FNEG),
+    "arith.maximumf": build.maximum,
+    "arith.minimumf": build.minimum,
+    "arith.maxnumf": binary(Kind.SMAX, Kind.FMAXNUM),
+    "arith.minnumf": binary(Kind.SMIN, Kind.FMINNUM),
+    "arith.select": select,
+    "math.absi": lambda value: build.maximum(value, build.sub(0, value)),
+    "math.absf": _one(Kind.FABS),
+    "math.ctlz": _one(Kind.CLZ),
+    "math.cttz": _trailing_zeros,
+    "math.ctpop": _one(Kind.POPCOUNT),
+    "math.ceil": rounding("RTP"),
+    "math.floor": rounding("RTN"),
+    "math.round": rounding("RNA"),
+    "math.roundeven": rounding("RNE"),
+    "math.trunc": rounding("RTZ"),
+    "math.powf": named("pow"),
+    **{f"math.{n}": named(n) for n in ("sqrt", "rsqrt", "exp", "log", "tanh", "sin", "cos", "erf")},
+    **{f"math.{n}": named(n) for n in ("copysign", "fma")},
 }
-_FLOAT: dict[str, Binary] = {
-    "addf": Arithmetic.add,
-    "subf": Arithmetic.sub,
-    "mulf": Arithmetic.mul,
-    "divf": lambda math, a, b: math.mul(a, math.reciprocal(b)),
-    "maximumf": _selection("max"),
-    "minimumf": _selection("min"),
-    "maxnumf": _selection("maxnum"),
-    "minnumf": _selection("minnum"),
+for _name, _function in _PLAIN.items():
+    _plain(_name, _function)
+
+
+def _flagged(site: Site, value: Term, *, nsw: Callable[[], Term], nuw: Callable[[], Term]) -> Term:
+    """Each flag says that the result is exact, and makes it poison if it is not."""
+    for flag in site.attributes.get("overflow", ()):
+        value = build.poison_if(not_({"nsw": nsw, "nuw": nuw}[flag]()), value)
+    return value
+
+
+def _sign(value: Term) -> Term:
+    return build.ashr(value, value.sort.bits - 1)
+
+
+@scalar_op("arith.addi")
+def addi(site: Site, a: Term, b: Term) -> Term:
+    total = build.add(a, b)
+    return _flagged(
+        site, total, nsw=lambda: build.add_fits(a, b), nuw=lambda: not_(build.unsigned_less(total, a))
+    )
+
+
+@scalar_op("arith.subi")
+def subi(site: Site, a: Term, b: Term) -> Term:
+    return _flagged(
+        site, build.sub(a, b), nsw=lambda: build.sub_fits(a, b), nuw=lambda: not_(build.unsigned_less(a, b))
+    )
+
+
+def _wide_product(a: Term, b: Term, *, signed: bool) -> tuple[Term, Term]:
+    """The low and the high half. Where there is a sort for the whole, other ops may share that product."""
+    sort = a.sort
+    if sort.bits > 32:
+        return build.mul(a, b), binary(Kind.SMULHI if signed else Kind.UMULHI)(a, b)
+    wide = sort_named(f"i{2 * sort.bits}")
+    whole = build.mul(convert(a, wide, signed=signed), convert(b, wide, signed=signed))
+    return convert(whole, sort), convert(build.lshr(whole, sort.bits), sort)
+
+
+@scalar_op("arith.muli")
+def muli(site: Site, a: Term, b: Term) -> Term:
+    low = build.mul(a, b)
+    return _flagged(
+        site,
+        low,
+        nsw=lambda: equal(_wide_product(a, b, signed=True)[1], _sign(low)),
+        nuw=lambda: equal(_wide_product(a, b, signed=False)[1], 0),
+    )
+
+
+scalar_op("arith.mulsi_extended")(lambda _, a, b: _wide_product(a, b, signed=True))
+scalar_op("arith.mului_extended")(lambda _, a, b: _wide_product(a, b, signed=False))
+scalar_op("arith.addui_extended")(lambda _, a, b: (build.add(a, b), build.unsigned_less(build.add(a, b), a)))
+
+
+def shifted(move: build.Binary, value: Term, amount: Term) -> Term:
+    """A shift by the width or more is poison."""
+    return build.poison_if(build.unsigned_less(value.sort.bits - 1, amount), move(value, amount))
+
+
+_plain("arith.shrsi", lambda a, b: shifted(build.ashr, a, b))
+_plain("arith.shrui", lambda a, b: shifted(build.lshr, a, b))
+
+
+@scalar_op("arith.shli")
+def shli(site: Site, a: Term, b: Term) -> Term:
+    value = shifted(build.shl, a, b)
+    return _flagged(
+        site, value, nsw=lambda: equal(build.ashr(value, b), a), nuw=lambda: equal(build.lshr(value, b), a)
+    )
+
+
+def divided(site: Site, value: Term, a: Term, b: Term, *, signed: bool) -> Term:
+    """`value`, which divides `a` by `b`."""
+    if signed:
+        overflows = select(equal(b, -1), equal(a, a.sort.limits[0]), NO)
+        value = site.checked("the quotient does not overflow", not_(overflows), value)
+    return site.checked("the divisor is not 0", not_(equal(b, 0)), value)
+
+
+def _rounded_up(quotient: Kind, remainder: Kind) -> build.Binary:
+    def function(a: build.Operand, b: build.Operand) -> Term:
+        down = binary(quotient)(a, b)
+        return select(equal(binary(remainder)(a, b), 0), down, build.add(down, 1))
+
+    return function
+
+
+def _division(name: str, function: build.Binary, *, signed: bool) -> None:
+    scalar_op(f"arith.{name}")(lambda site, a, b: divided(site, function(a, b), a, b, signed=signed))
+
+
+_division("divsi", build.divide, signed=True)
+_division("remsi", binary(Kind.SREM), signed=True)
+_division("floordivsi", binary(Kind.FLOORDIV), signed=True)
+_division("ceildivsi", _rounded_up(Kind.FLOORDIV, Kind.SREM), signed=True)
+_division("divui", binary(Kind.UDIV), signed=False)
+_division("remui", binary(Kind.UREM), signed=False)
+_division("ceildivui", _rounded_up(Kind.UDIV, Kind.UREM), signed=False)
+
+
+def _ordering(below: build.Binary) -> dict[str, build.Binary]:
+    return {
+        "lt": below,
+        "gt": lambda a, b: below(b, a),
+        "le": lambda a, b: not_(below(b, a)),
+        "ge": lambda a, b: not_(below(a, b)),
+    }
+
+
+_INTEGER_PREDICATES: dict[str, build.Binary] = {
+    "eq": equal,
+    "ne": lambda a, b: not_(equal(a, b)),
+    **{f"s{name}": relation for name, relation in _ordering(less).items()},
+    **{f"u{name}": relation for name, relation in _ordering(build.unsigned_less).items()},
 }
+_ORDERED: dict[str, Callable[[Term, Term], Term]] = {
+    "false": lambda a, b: provided([a, b], NO),
+    "oeq": equal,
+    "olt": less,
+    "ogt": lambda a, b: less(b, a),
+    "ole": build.at_most,
+    "oge": lambda a, b: build.at_most(b, a),
+    "one": lambda a, b: or_(less(a, b), less(b, a)),
+    "ord": lambda a, b: not_(or_(build.is_nan(a), build.is_nan(b))),
+}
+_OPPOSITES = dict(zip(("true", "une", "uge", "ule", "ugt", "ult", "ueq", "uno"), _ORDERED, strict=True))
 
 
-@defines(*(f"arith.{name}" for name in (*_INTEGER, *_FLOAT)))
-def binary(context: Context) -> Tensor:
-    name = context.op.name.removeprefix("arith.")
-    context.same_element(*context.operands)
-    context.insist("the op suits its type", context.element.kind == ("float" if name in _FLOAT else "int"))
-    function = _FLOAT.get(name) or _INTEGER[name]
-    math = context.arithmetic()
-
-    def compute(a: Expr, b: Expr) -> Expr:
-        if name in _INTEGER and ("div" in name or "rem" in name):
-            context.divisor(math.settle(b))
-        return function(math, a, b)
-
-    return _computed(context, compute)
+@scalar_op("arith.cmpi")
+def cmpi(site: Site, a: Term, b: Term) -> Term:
+    return _INTEGER_PREDICATES[site.attributes["predicate"]](a, b)
 
 
-@defines("arith.constant")
-def constant(context: Context) -> Tensor:
-    value = literal(context, context.op.attributes["value"])
-    return _computed(context, lambda: value)
+@scalar_op("arith.cmpf")
+def cmpf(site: Site, a: Term, b: Term) -> Term:
+    predicate = site.attributes["predicate"]
+    return _ORDERED[predicate](a, b) if predicate in _ORDERED else not_(_ORDERED[_OPPOSITES[predicate]](a, b))
 
 
-@defines("arith.negf")
-def negf(context: Context) -> Tensor:
-    context.same_element(*context.operands)
-    context.insist("the op suits its type", context.element.is_float)
-    return _computed(context, lambda a: context.arithmetic().sub(ZERO, a))
+@scalar_op("arith.extsi", "arith.index_cast", "arith.sitofp", "arith.extf", "arith.truncf")
+def signed_cast(site: Site, value: Term) -> Term:
+    return convert(value, site.sort)
 
 
-_ORDERS = {"eq": logic.eq, "ne": logic.ne, "lt": logic.lt, "le": logic.le, "gt": logic.gt, "ge": logic.ge}
-_INTEGER_PREDICATES = ("eq", "ne", *(sign + order for sign in "su" for order in ("lt", "le", "gt", "ge")))
-_FLOAT_PREDICATES = ("ord", "uno", *(nan + order for nan in "ou" for order in _ORDERS))
+@scalar_op("arith.extui", "arith.index_castui", "arith.uitofp")
+def unsigned_cast(site: Site, value: Term) -> Term:
+    return convert(value, site.sort, signed=False)
 
 
-def compare(math: Arithmetic, predicate: str, a: Expr, b: Expr) -> Cond:
-    if not math.element.is_float:
-        view = math.unsigned if predicate.startswith("u") else math.signed
-        return _ORDERS[predicate[-2:]](view(a), view(b))
-    a, b = math.operand(a), math.operand(b)
-    unordered = any_of(
-        eq(value, special("nan")) for value in (a, b) if value.value is None and not math.is_finite(value)
-    )
-    order = (
-        {"ord": TRUE, "uno": FALSE}[predicate]
-        if predicate in ("ord", "uno")
-        else _ORDERS[predicate[1:]](a, b)
-    )
-    return any_of([unordered, order]) if predicate.startswith("u") else all_of([negate(unordered), order])
-
-
-@defines("arith.cmpi", "arith.cmpf")
-def comparison(context: Context) -> Tensor:
-    left, right = context.operands
-    is_float = context.op.name == "arith.cmpf"
-    suits = left.element == right.element and left.element.kind == ("float" if is_float else "int")
-    context.insist("the op suits its types", suits and context.element.name == "i1")
-    predicate = context.choice("predicate", *(_FLOAT_PREDICATES if is_float else _INTEGER_PREDICATES))
-    return _computed(
-        context, lambda a, b: ite(compare(context.arithmetic(left.element), predicate, a, b), 1, 0)
+@scalar_op("arith.trunci")
+def trunci(site: Site, value: Term) -> Term:
+    narrow = convert(value, site.sort)
+    return _flagged(
+        site,
+        narrow,
+        nsw=lambda: equal(convert(narrow, value.sort), value),
+        nuw=lambda: equal(convert(narrow, value.sort, signed=False), value),
     )
 
 
-@defines("arith.select")
-def select(context: Context) -> Tensor:
-    condition, *choices = context.operands
-    context.same_element(*choices)
-    context.insist("the condition has type i1", condition.element.name == "i1")
-    return _computed(
-        context, lambda c, a, b: ite(ne(context.arithmetic(condition.element).settle(c), 0), a, b)
-    )
+@scalar_op("arith.fptosi", "arith.fptoui")
+def to_integer(site: Site, value: Term) -> Term:
+    signed = site.op.name == "arith.fptosi"
+    limits = site.sort.limits if signed else (0, (1 << site.sort.bits) - 1)
+    inside = build.within_integers(rounding("RTZ")(value), *limits)
+    return build.poison_if(not_(inside), term(Kind.FPTOSI if signed else Kind.FPTOUI, site.sort, (value,)))
 
 
-_CASTS = ("extsi", "extui", "trunci", "index_cast", "sitofp", "uitofp", "fptosi", "extf", "truncf")
+@scalar_op("arith.bitcast")
+def bitcast(site: Site, value: Term) -> Term:
+    return value if value.sort is site.sort else build.function("bitcast", [value], site.sort)
 
 
-@defines(*(f"arith.{name}" for name in _CASTS))
-def cast(context: Context) -> Tensor:
-    name, old, new = context.op.name.removeprefix("arith."), context.operands[0].element, context.element
-    kinds = (
-        "float" if name in ("fptosi", "extf", "truncf") else "int",
-        "float" if name.endswith(("fp", "f")) else "int",
-    )
-    suits = (old.kind, new.kind) == kinds
-    if name.startswith(("ext", "trunc")):
-        suits = suits and (new.bits > old.bits if name.startswith("ext") else new.bits < old.bits)
-    context.insist("the op suits its types", suits)
-    source, target = context.arithmetic(old), context.arithmetic(new)
-
-    def converted(value: Expr) -> Expr:
-        if name == "fptosi":
-            return target.function(f"truncated_{old}", [source.settle(value)])
-        if old.is_float:
-            return source.convert(value, target)
-        if new.is_integer and new.bits <= old.bits:
-            return value
-        exact = source.unsigned(value) if name in ("extui", "uitofp") else source.signed(value)
-        return target.from_integer(exact) if new.is_float else exact
-
-    return _computed(context, converted)
-
-
-@defines("math.ctlz")
-def ctlz(context: Context) -> Tensor:
-    context.same_element(*context.operands)
-    context.insist("the op suits its type", context.element.kind == "int")
-    return _computed(context, lambda a: context.element.bits - bit_length(a, context.element.bits))
-
-
-@defines("linalg.index")
-def loop_index(context: Context) -> Tensor:
-    loop, position = context.loop, context.op.attributes["dim"]
-    if loop is None or not isinstance(position, int):
-        context.unsupported("this op is modelled only directly inside a Linalg op")
-    context.insist("the loop exists", 0 <= position < len(loop) and context.element.name == "index")
-    return _computed(context, lambda: loop[position])
-
-
-@defines("tosa.apply_scale")
-def scale(context: Context) -> Tensor:
-    types = [tensor.element for tensor in context.operands]
-    if [element.name for element in (*types, context.element)] != ["i32", "i32", "i8", "i32"]:
-        context.unsupported("only the 32-bit form is modelled")
-    double_round = context.choice("rounding_mode", "SINGLE_ROUND", "DOUBLE_ROUND") == "DOUBLE_ROUND"
-
-    def scaled(*values: Expr) -> Expr:
-        value, multiplier, amount = (
-            context.arithmetic(t).settle(v) for t, v in zip(types, values, strict=True)
-        )
-        return apply_scale(value, multiplier, amount, double_round)
-
-    return _computed(context, scaled)
+def truth(value: Term) -> Term:
+    """Whether it is not zero."""
+    return value if value.sort is BOOL else not_(equal(value, constant(0, value.sort)))

@@ -2,60 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from tosa_verify.ir import TensorType, element_type
-from tosa_verify.ops.context import Context, Index, Tensor, defines
-from tosa_verify.ops.elaborate import run_block, scalar, unknown_tensor
-from tosa_verify.ops.movement import fill_in, padded, reindex
-from tosa_verify.symbolic.elements import Source
+from tosa_verify.ir import TensorType
+from tosa_verify.ops.context import Context, defines
+from tosa_verify.ops.elaborate import run_body
+from tosa_verify.ops.movement import fill_in, joined, padded, reindex
+from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
+from tosa_verify.scalar.terms import INDEX, Term, formula
 from tosa_verify.symbolic.logic import eq
 from tosa_verify.symbolic.terms import ZERO, Expr, lift, product
 
-INDEX = element_type("index")
 
-
-def _size_operands(context: Context, operands: Sequence[Tensor], wanted: int) -> Iterator[Expr]:
-    context.insist("there is one size operand for each dynamic size", len(operands) == wanted)
-    context.insist("sizes have type index", all(operand.element == INDEX for operand in operands))
-    sizes = [context.arithmetic(INDEX).settle(operand.only()) for operand in operands]
-    if any(size.reads or size.reduces for size in sizes):
-        context.unsupported("a size that depends on data is not modelled")
-    return iter(sizes)
-
-
-def _completed(context: Context, sizes: Sequence[Expr | None], operands: Sequence[Tensor]) -> list[Expr]:
-    given = _size_operands(context, operands, sum(size is None for size in sizes))
+def completed(context: Context, sizes: Sequence[Expr | None], operands: Sequence[Tensor]) -> list[Expr]:
+    """Each open entry takes the next operand."""
+    context.expect(
+        "there is one operand for each dynamic entry", len(operands) == sum(s is None for s in sizes)
+    )
+    given = map(context.integer, operands)
     return [next(given) if size is None else size for size in sizes]
 
 
+def _sizes(context: Context, sizes: Sequence[Expr | None], operands: Sequence[Tensor]) -> list[Expr]:
+    found = completed(context, sizes, operands)
+    if any(size.reads for size in found):
+        context.unsupported("a size that depends on data is not modelled")
+    return found
+
+
 def _declared_sizes(context: Context) -> list[Expr | None]:
-    if not isinstance(context.declared, TensorType) or context.declared.shape is None:
+    declared = context.op.results[0].type
+    if not isinstance(declared, TensorType) or declared.shape is None:
         context.unsupported("an unranked result is not modelled")
-    return [None if size is None else lift(size) for size in context.declared.shape]
+    return [None if size is None else lift(size) for size in declared.shape]
 
 
 @defines("tensor.empty")
 def empty(context: Context) -> Tensor:
-    shape = _completed(context, _declared_sizes(context), context.operands)
+    shape = _sizes(context, _declared_sizes(context), context.operands)
     # Each has garbage of its own, so that a result that depends on it equals nothing.
-    garbage = context.setting.constants
-    if context.op not in garbage:
-        garbage[context.op] = unknown_tensor(
-            Source(f"empty {len(garbage)}", context.element, erratic=True), shape
-        )
-    return context.result(shape, garbage[context.op].function)
+    garbage = unknown_tensor(f"empty {next(context.setting.serial)}", context.element, shape, garbage=True)
+    return context.result(shape, garbage.function)
+
+
+@defines("tensor.splat")
+def splat(context: Context) -> Tensor:
+    value, *operands = context.operands
+    return context.result(_sizes(context, _declared_sizes(context), operands), lambda _: value.only())
+
+
+@defines("tensor.from_elements")
+def from_elements(context: Context) -> Tensor:
+    shape, elements = tuple(_sizes(context, _declared_sizes(context), ())), context.operands
+    context.expect("there is one operand for each element", product(shape).value == len(elements) > 0)
+    ends = list(map(lift, range(1, len(elements) + 1)))
+    row = Tensor(
+        ends[-1:], context.element, lambda index: joined(index[0], ends, lambda n: elements[n].only())
+    )
+    return context.result(shape, reindex(row, shape, [(range(1), range(len(shape)))]))
 
 
 @defines("tensor.dim")
 def dim(context: Context) -> Tensor:
     source, position = context.operands
-    context.insist("the axis and the result have type index", position.element == context.element == INDEX)
-    axis = position.only().value
+    axis = context.integer(position).value
     if axis is None:
         context.unsupported("an axis that is not constant is not modelled")
-    context.insist("0 <= axis < rank", 0 <= axis < source.rank)
-    return scalar(INDEX, source.shape[int(axis)])
+    context.expect("0 <= axis < rank", 0 <= axis < source.rank)
+    return context.result((), lambda _: formula(source.shape[int(axis)], INDEX))
 
 
 @defines("tensor.pad")
@@ -63,12 +77,12 @@ def pad(context: Context) -> Tensor:
     source, *operands = context.operands
     context.same_element(source)
     amounts = [*context.open_sizes("low", source.rank), *context.open_sizes("high", source.rank)]
-    padding = _completed(context, amounts, operands)
+    padding = _sizes(context, amounts, operands)
 
-    def fill(index: Index) -> Expr:
-        return run_block(context, context.op.regions[0], [scalar(INDEX, i) for i in index]).only()
+    def fill(index: Index) -> Term:
+        return run_body(context, context.op.regions[0], [formula(i, INDEX) for i in index])[0]
 
-    fill((ZERO,) * source.rank)  # an ill-typed body is illegal even if nothing reads the padding
+    fill((ZERO,) * source.rank)  # what is not modelled must show now, even if nothing reads the padding
     return padded(context, source, padding[: source.rank], padding[source.rank :], fill)
 
 
@@ -78,7 +92,7 @@ def _reassociation(context: Context, rank: int) -> list[range]:
     if not isinstance(groups, tuple) or not all(isinstance(group, tuple) for group in groups):
         context.unsupported("the reassociation is not a list of lists")
     in_order = [axis for group in groups for axis in group] == list(range(rank)) and all(groups)
-    context.insist("the reassociation lists each axis once, in order", in_order or not groups)
+    context.expect("the reassociation lists each axis once, in order", in_order or not groups)
     return [range(group[0], group[-1] + 1) for group in groups]
 
 
@@ -100,12 +114,12 @@ def expand_shape(context: Context) -> Tensor:
     context.same_element(source)
     sizes: Sequence[Expr | None]
     if "output_shape" in context.op.attributes:
-        sizes = _completed(context, context.open_sizes("output_shape"), operands)
+        sizes = _sizes(context, context.open_sizes("output_shape"), operands)
     else:
-        context.insist("size operands come with an output_shape", not operands)
+        context.expect("size operands come with an output_shape", not operands)
         sizes = _declared_sizes(context)
     runs = _reassociation(context, len(sizes))
-    context.insist("the reassociation has one group for each axis", len(runs) == source.rank)
+    context.expect("the reassociation has one group for each axis", len(runs) == source.rank)
     shape: Index = ()
     for run, count in list(zip(runs, source.shape, strict=True)) or [(range(len(sizes)), lift(1))]:
         digits = fill_in(context, [sizes[axis] for axis in run], count)

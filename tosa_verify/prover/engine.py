@@ -1,137 +1,80 @@
-"""The prover: is the source legal at all, is every op of the target, do the shapes agree, do the values."""
+"""From a problem to a verdict: a theorem of the kernel, or else a counterexample that replays."""
 
 from __future__ import annotations
 
+import sys
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from tosa_verify.errors import Location
-from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
+from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.ir.opdefs import outside_tables
+from tosa_verify.kernel.conditions import conds_of
+from tosa_verify.kernel.goals import Undecided
+from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.ops.context import DENIAL, Requirement, Setting, Tensor
-from tosa_verify.ops.elaborate import declared_sizes, elaborate, unknown_tensor
-from tosa_verify.prover.goals import Goal
-from tosa_verify.prover.precision import NARROW_OP, computes_narrower, float_formats, reliances
-from tosa_verify.prover.refutation import Refuter, index_name, input_name
-from tosa_verify.prover.replay import element_of, signature_mismatch
-from tosa_verify.prover.values import Comparison
-from tosa_verify.results import (
-    Obligation,
-    Result,
-    Verdict,
-)
-from tosa_verify.smt.facts import Facts, defined, narrow
+from tosa_verify.kernel.programs import declared_shape
+from tosa_verify.kernel.refinement import Refinement, Theorem, Unmatched
+from tosa_verify.ops.context import Requirement
+from tosa_verify.prover.cutting import Cutter
+from tosa_verify.prover.witness import GUESSES
+from tosa_verify.results import FINITE_HINT, Counterexample, Obligation, Result, Verdict
 from tosa_verify.smt.models import smallest
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import OutOfTime, Solver
-from tosa_verify.symbolic.elements import Source
-from tosa_verify.symbolic.graphs import formulas_in, map_graph
-from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import all_of, eq, ge
-from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Cond, Expr
+
+Progress = Callable[[int, int, str], None]
+# An element is followed through a chain of ops by recursion.
+_STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
 
 
-class _Decided(Exception):
-    def __init__(self, result: Result) -> None:
-        self.result = result
-
-
-def input_tensors(problem: Problem, shapes: Sequence[Sequence[Expr]]) -> list[Tensor]:
-    tensors = []
-    for position, (value, shape) in enumerate(zip(problem.source.inputs, shapes, strict=True)):
-        finite = problem.assume_finite and position not in problem.unbounded
-        tensors.append(
-            unknown_tensor(Source(input_name(position), element_of(value.type).storage, finite), shape)
-        )
-    return tensors
-
-
-def requirements_of(
-    ops: Sequence[Op], values: dict[Value, Tensor], setting: Setting
-) -> Iterator[Requirement]:
-    """Gives each op its meaning in `values`, once the requirements of those before it have been dealt with."""
-    for op in ops:
-        result, requirements = elaborate(op, values, setting)
-        yield from requirements
-        values[op.results[0]] = result
-
-
-def _at_both_ends(cond: Cond) -> Cond:
-    """A condition on a loop holds at every point, but as an assumption it would speak of just one."""
-    loops = [variable for variable in cond.variables if variable.args]
-    ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
-    return all_of([cond, *(Substitution(end)(cond) for end in ends)]) if loops else cond
-
-
-def source_conditions(problem: Problem) -> list[Requirement | Cond]:
-    """What makes the source legal. Raises IllegalOp where nothing can."""
-    values = dict(zip(problem.source.inputs, input_tensors(problem, problem.shapes), strict=True))
-    conditions: list[Requirement | Cond] = [ge(size, 1) for shape in problem.shapes for size in shape]
-    conditions += [defined(size) for shape in problem.shapes for size in shape]
-    conditions += [defined(formula) for op in problem.source.ops for formula in formulas_in(op)]
-    for requirement in requirements_of(
-        problem.source.ops, values, Setting(problem.spec, problem.assume_finite)
-    ):
-        if requirement.cond is FALSE:
-            raise IllegalOp(requirement.op, DENIAL + requirement.text)
-        conditions.append(replace(requirement, cond=_at_both_ends(requirement.cond)))
-    return conditions
-
-
-def conds_of(conditions: Sequence[Requirement | Cond]) -> list[Cond]:
-    return [c.cond if isinstance(c, Requirement) else c for c in conditions]
+def _place(location: Location | None) -> str:
+    return f" at line {location.line}" if location else ""
 
 
 class _Attempt:
-    def __init__(self, problem: Problem, options: Options, refute: bool, unroll: bool) -> None:
-        self.problem, self.refute, self.unroll = problem, refute, unroll
-        self.solver = Solver(options, problem.name)
-        self.obligations: list[Obligation] = []
-        self.relies_on: tuple[str, ...] = ()
-        self.working_on = "the source's conditions"
-        self.ranks: list[int] = []
+    proof: Refinement
 
-    def result(self, verdict: Verdict, reason: str | None = None, location: Location | None = None) -> Result:
+    def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
+        self.problem, self.solver, self.progress = problem, solver, progress
+        self.cutter: Cutter | None = None
+        self.obligations: list[Obligation] = []
+
+    def result(
+        self, verdict: Verdict, reason: str | None = None, location: Location | None = None, **more: Any
+    ) -> Result:
+        obligations, spec = tuple(self.obligations), self.problem.spec.version
         return Result(
             self.problem.name,
             verdict,
-            obligations=tuple(self.obligations),
+            obligations=obligations,
             reason=reason,
             location=location,
-            relies_on=self.relies_on if verdict == "proved" else (),
-            spec=self.problem.spec.version,
+            spec=spec,
+            **more,
         )
 
-    def run(self, compare_values: bool) -> Result:
+    def prove(self) -> Theorem | Result:
+        """A Result only if there is nothing to prove."""
         try:
-            conditions = source_conditions(self.problem)
-        except OpFault as fault:
-            return self.result(
-                "invalid" if isinstance(fault, IllegalOp) else "unsupported", str(fault), fault.op.location
-            )
-        assumed = [*self.problem.assumptions, *map(defined, self.problem.assumptions)]
-        conds, narrowed = narrow([*conds_of(conditions), *assumed], self.problem.parameters)
-        free = [formula for formula in dict.fromkeys(narrowed.values()) if formula.value is None]
-        self.facts = Facts(self.solver, conds, free)
-        self.refuter = Refuter(self.problem, self.facts, narrowed)
-        if isinstance(answer := self.facts.sample(0), str):
-            return self.without_parameters(answer, conditions)
-        try:
-            self.compare(Substitution(narrowed), compare_values)
-        except UnsupportedOp as fault:
-            self.try_to_refute([])
-            return self.result("unsupported", str(fault), fault.op.location)
-        undecided = [obligation for obligation in self.obligations if obligation.verdict != "proved"]
-        if not undecided:
-            return self.result("proved")
-        reason = f"could not prove, and no counterexample replayed: {undecided[0].name}"
-        return self.result("unknown", reason, undecided[0].location)
+            self.proof = proof = Refinement(self.problem, self.solver, GUESSES)
+        except IllegalOp as fault:
+            return self.result("invalid", str(fault), fault.op.location)
+        self.obligations = proof.obligations
+        if isinstance(answer := proof.facts.sample(0), str):
+            return self.without_parameters(answer)
+        proof.check_legality()
+        self.cutter = Cutter(proof, self.progress)
+        return self.cutter.finish()
 
-    def without_parameters(self, answer: str, conditions: Sequence[Requirement | Cond]) -> Result:
+    def without_parameters(self, answer: str) -> Result:
         if answer == "unknown":
             return self.result("unknown", "could not decide whether any parameters meet the assumptions")
+        conditions = self.proof.conditions
         conds = conds_of(conditions)
         if smallest(self.solver, conds, ()) != "unsat":
             return self.result("vacuous", "no parameters meet the assumptions and make the source legal")
@@ -142,154 +85,185 @@ class _Attempt:
                 )
         return self.result("invalid", "no sizes make the source legal")
 
-    def compare(self, narrowed: Substitution, compare_values: bool) -> None:
-        problem = self.problem
-        source, target = (
-            map_graph(graph, narrowed) if problem.parameters else graph
-            for graph in (problem.source, problem.target)
-        )
-        inputs = input_tensors(problem, [[narrowed(size) for size in shape] for shape in problem.shapes])
-        setting = Setting(problem.spec, problem.assume_finite, self.facts.holds)
-        before = dict(zip(source.inputs, inputs, strict=True))
-        for _ in requirements_of(source.ops, before, setting):
-            self.solver.check_time()
-        self.ranks = [before[value].rank for value in source.outputs]
-        if len(source.inputs) != len(target.inputs):
-            self.oblige("the inputs are the same", FALSE, target.location)
-            return
-        after = dict(zip(target.inputs, inputs, strict=True))
-        if not self.check_legality(target, after, setting, narrowed):
-            return
-        if not self.oblige(
-            "inputs and results keep their element types",
-            FALSE if signature_mismatch(source, target) else TRUE,
-            target.location,
-        ):
-            return
-        pairs = [(before[old], after[new]) for old, new in zip(source.outputs, target.outputs, strict=True)]
-        for output, (old, new) in enumerate(pairs):
-            which = "the result" if len(pairs) == 1 else f"result {output}"
-            if not self.oblige(f"{which} keeps its rank", TRUE if old.rank == new.rank else FALSE, None):
-                return
-            for axis, sizes in enumerate(zip(old.shape, new.shape, strict=True)):
-                self.oblige(f"{which} keeps its size (axis {axis})", eq(*sizes), None)
-        if not compare_values:
-            return
-        for output, (old, new) in enumerate(pairs):
-            self.check_values(output, old, new, "" if len(pairs) == 1 else f"result {output}: ")
-        if computes_narrower(source, target):
-            self.oblige(NARROW_OP, FALSE, target.location)
-        self.relies_on = reliances(problem)
-
-    def check_legality(
-        self, target: Graph, values: dict[Value, Tensor], setting: Setting, narrowed: Substitution
-    ) -> bool:
-        """False if some op is not shown to be legal, since those after it may then mean nothing."""
-        for position, value in enumerate(target.inputs):
-            if isinstance(value.type, TensorType):
-                fits = all_of(cond for _, cond in declared_sizes(values[value], value.type))
-                if fits is not TRUE and not self.oblige(
-                    f"input {position} takes every size that it took", fits, target.location
-                ):
-                    return False
-        for original in self.problem.target.ops:
-            # Before narrowing, which may simplify a division away.
-            computable = narrowed(all_of(map(defined, formulas_in(original))))
-            if computable is not TRUE:
-                self.oblige(
-                    Requirement(original, "no formula divides by zero", computable).name,
-                    computable,
-                    original.location,
-                )
+    def verdict(self, *, explain: bool = True) -> Result:
         try:
-            for requirement in requirements_of(target.ops, values, setting):
-                if not self.oblige(requirement.name, requirement.cond, requirement.op.location):
-                    return False
-        except IllegalOp as fault:
-            broken = Requirement(fault.op, fault.reason.removeprefix(DENIAL), FALSE)
-            return self.oblige(broken.name, FALSE, fault.op.location)
-        return True
+            outcome = self.prove()
+        except Undecided as undecided:
+            self.obligations.append(Obligation(undecided.name, "unknown", location=undecided.location))
+            return self.refuted(undecided, explain) or self.unproved(undecided)
+        except (Unmatched, UnsupportedOp) as error:
+            faults = error.faults if isinstance(error, Unmatched) else [error]
+            values = Undecided("the values are equal", None, self.cutter.failed if self.cutter else [])
+            return self.refuted(values, explain) or self.unsupported(faults) or self.unproved(values)
+        if isinstance(outcome, Result):
+            return outcome
+        if not self.proof.has_compared_values:
+            self.obligations.append(
+                Obligation("the same ops compute the results from the same inputs", "proved")
+            )
+        return self.result("proved", relies_on=tuple(map(str, outcome.reliances)), notes=self.notes())
 
-    def oblige(self, name: str, cond: Cond, location: Location | None) -> bool:
-        """Prove a condition on the parameters, or refute the problem, or else return False."""
-        self.working_on, start = name, time.perf_counter()
-        proved = self.solver.proves(cond, self.facts.conds, name=name)
-        self.obligations.append(
-            Obligation(name, "proved" if proved else "unknown", time.perf_counter() - start, location)
+    def notes(self) -> tuple[str, ...]:
+        source, target = self.proof.source, self.proof.target
+        outside = [(op, why) for op in target.meanings if (why := outside_tables(op))]
+        if not outside or any(map(outside_tables, source.meanings)):
+            return ()
+        return tuple(
+            f"{op.label}{_place(op.location)} is outside the type tables: {why}" for op, why in outside[:5]
         )
-        if not proved:
-            self.try_to_refute([Goal(name, cond)])
-        return proved
 
-    def check_values(self, output: int, source: Tensor, target: Tensor, prefix: str) -> None:
-        self.working_on = f"{prefix}the values are equal"
-        index = [index_variable(index_name(output, axis), size) for axis, size in enumerate(source.shape)]
-        expected, actual = source.at(*index), target.at(*index)
-        seconds: dict[str, float] = {}
-        failed: list[Goal] = []
+    def unsupported(self, faults: Sequence[UnsupportedOp]) -> Result | None:
+        """Lists each op in the way. One whose counterpart is there, with other operands, is not."""
+        blocked = self.cutter.blocked if self.cutter else set()
+        lines: dict[str, Location | None] = {}
+        for fault in (fault for fault in faults if fault.op not in blocked):
+            why = (
+                "its content is not in the file"
+                if has_hidden_content(fault.op)
+                else "the other program has none like it"
+            )
+            lines.setdefault(f"{fault}, and {why}", fault.op.location)
+        return self.result("unsupported", "\n".join(lines), next(iter(lines.values()))) if lines else None
 
-        def attempt(goal: Goal) -> bool:
-            self.working_on, start = prefix + goal.name, time.perf_counter()
-            proved = self.solver.proves(goal.claim, self.facts.conds, goal.guard, self.working_on)
-            if proved:
-                seconds[goal.name] = seconds.get(goal.name, 0) + time.perf_counter() - start
-            else:
-                failed.append(goal)
-            return proved
+    def unproved(self, undecided: Undecided) -> Result:
+        source = self.proof.source
+        needed = [
+            fault for op, fault in source.opaque.items() if self.cutter and self.cutter.is_in_the_way(op)
+        ]
+        if unsupported := self.unsupported(needed):
+            return unsupported
+        miss = next(iter(self.cutter.misses.values()), None) if self.cutter else None
+        op = source.producers.get(miss.old) if miss and undecided.location is None else None
+        subject = f"{op.label}{_place(op.location)}: " if op and self.proof.unfolding.cut else ""
+        reason = (
+            FINITE_HINT
+            if self.holds_if_finite()
+            else f"could not prove, and found no input on which it fails: {undecided.name}"
+        )
+        return self.result("unknown", subject + reason, op.location if op and subject else undecided.location)
 
-        formats = sorted(float_formats(self.problem.target))
-        proved = Comparison(attempt, formats).equal(expected, actual, source.element)
-        tried = len(failed)
-        if not proved:
-            seconds.pop(failed[0].name, None)
-        self.obligations += [Obligation(prefix + name, "proved", spent) for name, spent in seconds.items()]
-        if not proved:
-            self.obligations.append(Obligation(prefix + failed[0].name, "unknown"))
-            if self.refute:
-                self.try_to_refute(failed[:3])
-            if self.unroll and Comparison(attempt, formats).equal_unrolled(expected, actual, source.element):
-                self.obligations[-1] = Obligation(
-                    f"{prefix}the elements are equal with sums written out", "proved"
-                )
-            elif len(failed) > tried or not self.refute:
-                self.try_to_refute(failed[-1:])
+    def if_finite(self) -> _Attempt | None:
+        """The same attempt for finite inputs, if that is another."""
+        has_floats = any(tensor.sort.is_float for tensor in self.proof.source.tensors.values())
+        if self.problem.assume_finite or not has_floats or self.cutter is None:
+            return None
+        return _Attempt(replace(self.problem, assume_finite=True), self.solver.quietly())
 
-    def try_to_refute(self, goals: Sequence[Goal]) -> None:
-        if not self.refute:
-            if goals:
-                raise _Decided(self.result("unknown", f"could not prove: {goals[0].name}"))
-            return
-        found = self.refuter.refute(goals, self.ranks)
-        if found is not None:
-            if goals:
-                self.obligations[-1] = replace(self.obligations[-1], verdict="refuted")
-            raise _Decided(replace(self.result("refuted", location=found.location), counterexample=found))
+    def holds_if_finite(self, attempt: _Attempt | None = None) -> bool:
+        attempt = attempt or self.if_finite()
+        with suppress(Undecided, Unmatched, UnsupportedOp, OutOfTime):
+            return attempt is not None and isinstance(attempt.prove(), Theorem)
+        return False
+
+    def can_be_run(self) -> bool:
+        """An op without a model may forbid the very sizes at which a fault shows."""
+        source = self.proof.source
+        sizes = (size for op in source.opaque for v in source.uses[op] for size in source.handles[v].shape)
+        has_shapes = all(declared_shape(value.type, "") is not None for value in source.graph.inputs)
+        return has_shapes and all(size.value is not None for size in sizes)
+
+    def refuted(self, undecided: Undecided, explain: bool) -> Result | None:
+        from tosa_verify.prover.refutation import Refuter  # with the executor, which a proof does not need
+
+        proof = self.proof
+        if not self.can_be_run():
+            return None
+        ranks = [
+            proof.source.handles[value].rank
+            for value in proof.source.graph.outputs
+            if value in proof.source.handles
+        ]
+        found = Refuter(self.problem, proof.facts, proof.narrowed).refute(undecided.goals, ranks)
+        if found is None:
+            return None
+        if self.obligations and self.obligations[-1].verdict == "unknown":
+            self.obligations[-1] = replace(self.obligations[-1], verdict="refuted")
+        result = self.result("refuted", location=found.location, counterexample=found)
+        with suppress(OutOfTime):
+            return self.explained(result, found) if explain and hasattr(proof, "target") else result
+        return result
+
+    def explained(self, result: Result, found: Counterexample) -> Result:
+        from tosa_verify.prover import blaming
+
+        if self.cutter is None:
+            op = (
+                blaming.first_unmatched(self.proof, Cutter(self.proof))
+                if found.op and found.kind == "illegal"
+                else None
+            )
+            if (
+                op is None
+                or op.location is None
+                or not self.proof.source.graph.location
+                or self.problem.is_rule
+            ):
+                return result
+            debug = f" loc({op.location.loc})" if op.location.loc else ""
+            return replace(
+                result,
+                reason=f"the fault is in what replaces {op.label} at {op.location}{debug}",
+                location=op.location,
+            )
+        if found.kind != "value":
+            return result
+        blamed: _Attempt = self
+        if (finite := self.if_finite()) is not None:
+            if self.holds_if_finite(finite):
+                result = replace(result, reason=FINITE_HINT)
+            elif finite.cutter and all(
+                abs(value or 0) < float("inf") for value in (found.expected, found.actual)
+            ):
+                blamed = finite  # the first miss may be one that only infinities show
+        assert blamed.cutter is not None
+        culprits = blaming.culprits(blamed.proof, blamed.cutter)
+        if culprits is None or culprits.old is None:
+            return result
+        places = {"op": culprits.old.label, "location": culprits.old.location}
+        if culprits.new is not None:
+            places |= {"replacement_op": culprits.new.label, "replacement_location": culprits.new.location}
+        result = replace(result, counterexample=replace(found, **places), location=culprits.old.location)  # type: ignore[arg-type]
+        segment = (
+            None if self.problem.is_rule else blaming.segment(blamed.proof, blamed.cutter, culprits.miss)
+        )
+        with suppress(OutOfTime):
+            local = segment and _Attempt(segment, self.solver.quietly()).verdict(explain=False).counterexample
+            return replace(result, local_counterexample=replace(local, **places)) if local else result  # type: ignore[arg-type]
+        return result
 
 
-def decide(
-    problem: Problem,
-    options: Options,
-    *,
-    compare_values: bool = True,
-    refute: bool = True,
-    unroll: bool = True,
-) -> Result:
-    """The verdict on `problem`. Without `refute`, the first obligation that is not proved ends it as unknown.
+def _with_deep_stack(work: Callable[[], Result], solver: Solver) -> Result:
+    outcome: list[Result | BaseException] = []
 
-    `unroll` allows the slow last resort of writing short sums out.
-    """
-    start, attempt = time.perf_counter(), _Attempt(problem, options, refute, unroll)
+    def run() -> None:
+        try:
+            outcome.append(work())
+        except BaseException as error:
+            outcome.append(error)
+
+    frames, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+    sys.setrecursionlimit(_FRAMES)
+    thread = threading.Thread(target=run, daemon=True)
     try:
-        result = attempt.run(compare_values)
-    except _Decided as decided:
-        result = decided.result
+        thread.start()
+        thread.join()
+    finally:
+        solver.deadline = 0  # after Ctrl-C, the thread ends at its next step
+        threading.stack_size(size)
+        sys.setrecursionlimit(frames)
+    if isinstance(outcome[0], BaseException):
+        raise outcome[0]
+    return outcome[0]
+
+
+def decide(problem: Problem, options: Options, progress: Progress | None = None) -> Result:
+    """The verdict on `problem`. `progress` is told how many of the source's ops are done, of how many."""
+    start, attempt = time.perf_counter(), _Attempt(problem, Solver(options, problem.name), progress)
+    try:
+        result = _with_deep_stack(attempt.verdict, attempt.solver)
     except OutOfTime:
-        attempt.obligations.append(Obligation(attempt.working_on, "unknown"))
-        result = attempt.result(
-            "unknown", f"the time limit of {options.timeout:g} s ran out at: {attempt.working_on}"
-        )
-    except RecursionError:
-        result = attempt.result(
-            "unknown", f"too many ops are chained to follow one element through, at: {attempt.working_on}"
-        )
+        step = attempt.proof.working_on if hasattr(attempt, "proof") else "the source's conditions"
+        if not attempt.obligations or attempt.obligations[-1].verdict == "proved":
+            attempt.obligations.append(Obligation(step, "unknown"))
+        result = attempt.result("unknown", f"the time limit of {options.timeout:g} s ran out at: {step}")
     return replace(result, seconds=time.perf_counter() - start)

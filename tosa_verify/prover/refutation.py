@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from tosa_verify.ir import ElementType
+from tosa_verify.kernel.conditions import input_name
+from tosa_verify.kernel.goals import Goal
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.goals import Goal
+from tosa_verify.kernel.programs import element_of
 from tosa_verify.prover.replay import Hints, replay
 from tosa_verify.results import Counterexample
+from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.facts import Facts
 from tosa_verify.smt.models import name_of, smallest, smallest_value
 from tosa_verify.smt.solver import Model
-from tosa_verify.symbolic.evaluate import Evaluator
+from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import negate
 from tosa_verify.symbolic.terms import Atom, Expr
 
+_MOST_GOALS = 6
 _GENERIC_SAMPLES = 4
 _SHRINK_STEPS = 150
 
 
-def input_name(position: int) -> str:
-    return f"input {position}"
-
-
-def index_name(output: int, axis: int) -> str:
-    return f"#out{output}.{axis}"
+def _as_stored(number: int | float, element: ElementType | None) -> int | float:
+    """A term's value is signed, whatever the type."""
+    return number if element is None or element.limits[0] < 0 else int(number) % (1 << element.bits)
 
 
 class Refuter:
@@ -33,41 +36,61 @@ class Refuter:
 
     def __init__(self, problem: Problem, facts: Facts, narrowed: Mapping[Atom, Expr]) -> None:
         self._problem, self._facts, self._narrowed = problem, facts, narrowed
+        self._tried: list[dict[str, int]] = []
 
     def parameters(self, model: Model) -> dict[str, int]:
         at = Evaluator(model.variables)
         return {original.data: int(at(formula)) for original, formula in self._narrowed.items()}
 
-    def _hints(self, model: Model, ranks: Sequence[int]) -> Hints:
-        by_name = {source.name: elements for source, elements in model.elements.items()}
-        planted = {
-            n: by_name[input_name(n)] for n in range(len(self._problem.shapes)) if input_name(n) in by_name
-        }
+    def _hints(self, model: Model, goal: Goal | None, ranks: Sequence[int]) -> Hints:
+        inputs = {input_name(n): (n, element_of(v.type)) for n, v in enumerate(self._problem.source.inputs)}
+        elements = [(source, at, n) for source, found in model.elements.items() for at, n in found.items()]
+        fills: dict[int, int | float] = {}
+        for read, number in goal.values.items() if goal else ():
+            if read.kind is Kind.READ and read.data.name in inputs:
+                position, element = inputs[read.data.name]
+                fills.setdefault(position, _as_stored(number, element))
+                at = Evaluator({**{v.data: 0 for v in read.variables}, **model.variables})
+                with suppress(Unevaluable):
+                    elements.append((read.data, tuple(map(at, read.args)), number))
+        planted: dict[int, dict[tuple[int, ...], int | float]] = {}
+        for source, index, number in elements:
+            if source.name in inputs:
+                position, element = inputs[source.name]
+                planted.setdefault(position, {})[index] = _as_stored(number, element)
         indices = {
-            output: tuple(model.variables.get(index_name(output, axis), 0) for axis in range(rank))
-            for output, rank in enumerate(ranks)
+            n: tuple(model.variables.get(f"#i{axis}", 0) for axis in range(r)) for n, r in enumerate(ranks)
         }
-        return Hints(planted, indices)
+        return Hints(planted, indices, fills=fills)
+
+    def _replay(self, model: Model, hints: Hints) -> Counterexample | None:
+        """At parameters that were tried before, only the hints are new."""
+        self._facts.solver.check_time()
+        parameters = self.parameters(model)
+        is_new = parameters not in self._tried
+        self._tried.append(parameters)
+        return replay(
+            self._problem, parameters, hints, deadline=self._facts.solver.deadline, effort=float(is_new)
+        )
 
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:
         """Try where each goal fails, then at parameters without coincidences. `ranks` are the outputs'."""
         facts = self._facts
-        for goal in goals:
+        distinct = {(goal.guard, goal.claim, *goal.values.items()): goal for goal in goals}
+        chosen = list(distinct.values())
+        for goal in chosen if len(chosen) <= _MOST_GOALS else [*chosen[: _MOST_GOALS - 2], *chosen[-2:]]:
             model = smallest(facts.solver, [*facts.conds, goal.guard, negate(goal.claim)], facts.parameters)
-            if isinstance(model, Model):
-                found = replay(self._problem, self.parameters(model), self._hints(model, ranks))
-                if found is not None:
-                    return replace(found, obligation=goal.name)
-        for number in range(_GENERIC_SAMPLES if facts.parameters else not goals):
-            facts.solver.check_time()
+            if isinstance(model, Model) and (found := self._replay(model, self._hints(model, goal, ranks))):
+                return replace(found, obligation=str(goal.name))
+        last = next((goal for goal in reversed(goals) if goal.values), None)
+        for number in range(_GENERIC_SAMPLES if facts.parameters else not self._tried):
             model = facts.sample(number)
-            if isinstance(model, Model):
-                hints = self._hints(model, ranks)
-                found = replay(self._problem, self.parameters(model), hints)
-                if found is not None:
-                    return replace(
-                        self._shrunk(found, model, hints), obligation=goals[0].name if goals else None
-                    )
+            if isinstance(model, Model) and (
+                found := self._replay(model, hints := self._hints(model, last, ranks))
+            ):
+                return replace(
+                    self._shrunk(found, model, hints), obligation=str(goals[0].name) if goals else None
+                )
         return None
 
     def _shrunk(self, found: Counterexample, model: Model, hints: Hints) -> Counterexample:
@@ -79,9 +102,8 @@ class Refuter:
                 name, goal = name_of(parameter), smallest_value(parameter)
                 for value in range(goal, values[name], 1 if values[name] > goal else -1)[:4]:
                     steps += 1
-                    smaller = replay(
-                        self._problem, self.parameters(Model({**values, name: value}, {})), hints
-                    )
+                    parameters = self.parameters(Model({**values, name: value}, {}))
+                    smaller = replay(self._problem, parameters, hints, deadline=self._facts.solver.deadline)
                     if smaller is not None:
                         found, values[name], improved = smaller, value, True
                         break

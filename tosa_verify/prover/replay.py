@@ -13,6 +13,7 @@ from typing import Any
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.executor.planning import byte_size
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
+from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.culprits import inputs_that_matter
 from tosa_verify.prover.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
@@ -67,20 +68,6 @@ def element_of(kind: Type) -> Any:
 
 def producer(graph: Graph, value: Value) -> Op | None:
     return next((op for op in reversed(graph.ops) if value in op.results), None)
-
-
-def signature_mismatch(source: Graph, target: Graph) -> str | None:
-    """How the two differ in the number or the element types of their inputs and results, if they do."""
-    for what, before, after in (
-        ("input", source.inputs, target.inputs),
-        ("result", source.outputs, target.outputs),
-    ):
-        if len(before) != len(after):
-            return f"the source has {len(before)} {what}s, and its replacement {len(after)}"
-        for position, (old, new) in enumerate(zip(before, after, strict=True)):
-            if element_of(old.type) != element_of(new.type) or type(old.type) is not type(new.type):
-                return f"{what} {position} was {old.type} and is now {new.type}"
-    return None
 
 
 def _fits(shape: Shape, kind: Type) -> bool:
@@ -248,7 +235,7 @@ class _Replay:
         self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int
     ) -> Iterator[tuple[Pattern, ...]]:
         problem, positions = self.problem, frozenset(range(len(self.shapes)))
-        finite = positions - problem.unbounded if problem.assume_finite else frozenset()
+        finite = positions if problem.assume_finite else frozenset()
         trials = Trials(self.source, self.target, shapes, finite)
         hinted: list[tuple[Pattern, ...]] = []
         if hints.fills or hints.inputs:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
-from tosa_verify.symbolic.integers import divide, quotient_of
+from tosa_verify.kernel.goals import Guesses, Keyed
+from tosa_verify.scalar.terms import Kind, Term
+from tosa_verify.symbolic.integers import divide, quotient_of, variable
 from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import ZERO, Atom, Expr, split_by
+from tosa_verify.symbolic.terms import ZERO, Atom, Expr, Node, lift, split_by
 
 Linear = tuple[dict[Atom, Expr], Expr]
 
@@ -59,4 +62,54 @@ def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) 
         unknown, value = step
         solved[unknown] = value
         equations = list(map(Substitution({unknown: value}), equations))
-    return {variable: solved.get(variable, ZERO) for variable in box}
+    found = {each: solved.get(each, ZERO) for each in box}
+    return {each: formula if bound.isdisjoint(formula.variables) else ZERO for each, formula in found.items()}
+
+
+def reads_in(root: Node) -> list[Term]:
+    """The elements that it reads outside of reductions, those that serve as indices included."""
+    found, pending, seen = [], [root], set()
+    while pending:
+        node = pending.pop()
+        if node.reads and node not in seen:
+            seen.add(node)
+            if isinstance(node, Term) and node.kind is Kind.READ:
+                found.append(node)
+            pending += () if node.bound else node.children()
+    return found
+
+
+def keyed(box: Sequence[Atom], body: Node, by_constants: bool) -> Keyed:
+    """By the indices that a point reads, in an order that both programs are likely to share."""
+
+    def order(read: Term) -> tuple[str, list[list[str]]]:
+        return read.data.name, [
+            sorted(v.data for v in i.variables if v.args and v not in box) for i in read.args
+        ]
+
+    def counts(read: Term) -> bool:
+        is_plain = not read.data.single and not any(index.reads for index in read.args)
+        return is_plain and (by_constants or read.data.values is None)
+
+    reads = sorted(filter(counts, reads_in(body)), key=order)
+    key = [index for read in reads for index in read.args] if reads else list(map(lift, box))
+    unknowns = [variable(f"#key{position}") for position in range(len(key))]
+    group = (len(key), *(read.data for read in reads))
+    return Keyed(group, key, [unknown.atoms[0] for unknown in unknowns], solve(box, key, unknowns))
+
+
+def instances(box: Sequence[Atom], fact: Term, claim: Term) -> Iterator[Mapping[Atom, Expr]]:
+    """The points at which the fact reads what the claim does."""
+    ours, theirs = reads_in(fact), reads_in(claim)
+    partners = [(read, [other for other in theirs if other.data == read.data]) for read in ours]
+    partners = [(read, others) for read, others in partners if others]
+    for choice in itertools.islice(
+        itertools.product(*(others for _, others in partners)), 8 * bool(partners)
+    ):
+        indices, wanted = (
+            [i for read in side for i in read.args] for side in ([r for r, _ in partners], choice)
+        )
+        yield solve(box, indices, wanted)
+
+
+GUESSES = Guesses(keyed, instances)

@@ -14,10 +14,11 @@ import numpy as np
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
+from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
 from tosa_verify.prover.differences import DENSE_LIMIT, Runner, sample_points
-from tosa_verify.prover.replay import element_of, producer, signature_mismatch
+from tosa_verify.prover.replay import element_of, producer
 from tosa_verify.prover.replay import replay as search
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
 from tosa_verify.results import Counterexample, Reproducer

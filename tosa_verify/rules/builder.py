@@ -25,8 +25,10 @@ from tosa_verify.ir import (
     Value,
     element_type,
 )
-from tosa_verify.ops import context as meaning
-from tosa_verify.ops.elaborate import elaborate, unknown_tensor
+from tosa_verify.ops.context import Setting
+from tosa_verify.ops.elaborate import elaborate
+from tosa_verify.ops.tensors import Tensor as Meaning
+from tosa_verify.ops.tensors import unknown_tensor
 from tosa_verify.rules.branching import refuse
 from tosa_verify.rules.choices import Choices, Option
 from tosa_verify.rules.formula import (
@@ -40,7 +42,6 @@ from tosa_verify.rules.formula import (
     as_expr,
     declared,
 )
-from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import eq
 from tosa_verify.symbolic.permutations import is_permutation
@@ -119,13 +120,13 @@ class RuleBuilder:
 
     def __init__(self, spec: Spec, choices: Choices | None = None) -> None:
         self._choices = choices or Choices()
-        self._setting = meaning.Setting(spec)
+        self._setting = Setting(spec)
         self._parameters: dict[str, Expr] = {}
         self._assumptions: list[Cond] = []
         self._formulas: dict[str, Formula] = {}
         self._inputs: list[Value] = []
         self._scopes: list[list[Op]] = [[]]
-        self._meanings: dict[Value, meaning.Tensor] = {}
+        self._meanings: dict[Value, Meaning] = {}
 
     @property
     def spec(self) -> str:
@@ -208,9 +209,7 @@ class RuleBuilder:
             raise InputError(f"the input {name} is declared twice")
         value = Value(TensorType(known_element(dtype), sizes), name)
         self._inputs.append(value)
-        self._meanings[value] = unknown_tensor(
-            Source(name, known_element(dtype)), [as_expr(s) for s in shape]
-        )
+        self._meanings[value] = unknown_tensor(name, known_element(dtype), [as_expr(s) for s in shape])
         return Tensor(self, value)
 
     def assume(self, *conditions: Truth) -> None:
@@ -249,14 +248,14 @@ class RuleBuilder:
         result.name = f"%{sum(map(len, self._scopes))}"
         try:
             if len(self._scopes) == 1:
-                self._meanings[result] = elaborate(op, self._meanings, self._setting)[0]
+                self._meanings[result] = elaborate(op, self._meanings, self._setting).results[0]
         except UnsupportedOp:
             pass
         except IllegalOp:
             # That is the prover's to report. Some shape lets the rest of the rule be built.
             shapes = [self._meanings[value].shape for value in op.operands if value in self._meanings]
             self._meanings[result] = unknown_tensor(
-                Source("illegal", element_type("i8")), shapes[0] if shapes else ()
+                "illegal", element_type("i8"), shapes[0] if shapes else ()
             )
         return Tensor(self, result)
 

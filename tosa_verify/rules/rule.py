@@ -184,6 +184,7 @@ class Rule(ShownAsHtml):
             tuple(builder._assumptions),
             assume_finite,
             floats=floats,
+            is_rule=True,
         )
         if clash := arguments.keys() & choices.made.keys():
             raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")

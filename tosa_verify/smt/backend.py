@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-import z3
+INDEX_LOGIC = "QF_UFNIA"
 
 
 class Backend(Protocol):
@@ -17,16 +17,18 @@ class Backend(Protocol):
 
 class _Z3:
     def __init__(self) -> None:
-        self._context = z3.Context()
+        import z3  # only now, since most small checks need no solver
+
+        self._z3, self._context = z3, z3.Context()
 
     def send(self, commands: str) -> str:
-        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
+        return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
 
     def check(self, effort: int, milliseconds: int) -> str:
         limits = f"(set-option :rlimit {effort})(set-option :timeout {milliseconds})"
         try:
             return self.send(limits + "(check-sat)").strip()
-        except z3.Z3Exception:  # Z3 reports some exhausted limits as errors
+        except self._z3.Z3Exception:  # Z3 reports some exhausted limits as errors
             return "unknown"
         finally:
             self.send("(set-option :rlimit 0)(set-option :timeout 4294967295)")
@@ -36,7 +38,7 @@ class _Cvc5:
     # A step of cvc5 takes much longer than one of Z3.
     _STEP = 4
 
-    def __init__(self) -> None:
+    def __init__(self, logic: str) -> None:
         import cvc5
 
         terms = cvc5.TermManager()
@@ -46,7 +48,8 @@ class _Cvc5:
         self._symbols = cvc5.SymbolManager(terms)
         self._parser = cvc5.InputParser(self._solver, self._symbols)
         self._language = cvc5.InputLanguage.SMT_LIB_2_6
-        self.send("(set-logic QF_UFNIRA)")
+        self._solver.setOption("fp-exp", "true")
+        self.send(f"(set-logic {logic})")
 
     def send(self, commands: str) -> str:
         self._parser.setStringInput(self._language, commands, "query")
@@ -61,5 +64,5 @@ class _Cvc5:
         return self.send("(check-sat)").split()[0]
 
 
-def open_backend(name: str) -> Backend:
-    return _Cvc5() if name == "cvc5" else _Z3()
+def open_backend(name: str, logic: str = INDEX_LOGIC) -> Backend:
+    return _Cvc5(logic) if name == "cvc5" else _Z3()

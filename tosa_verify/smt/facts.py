@@ -100,7 +100,7 @@ class Facts:
         """Whether `cond` is proved. A sample on which it fails saves asking the solver."""
         if cond in (TRUE, FALSE):
             return cond is TRUE
-        for number in range(_SAMPLES):
+        for number in range(_SAMPLES if self.parameters else 0):
             try:
                 if isinstance(self.sample(number), Model) and not self._evaluators[number](cond):
                     return False

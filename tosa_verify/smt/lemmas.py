@@ -11,7 +11,6 @@ import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from tosa_verify.symbolic.elements import KNOWN_FUNCTIONS
 from tosa_verify.symbolic.integers import floor_mod
 from tosa_verify.symbolic.logic import all_of, eq, ge, implies, le
 from tosa_verify.symbolic.terms import Atom, Cond, Expr, Monomial, Number, lift, polynomial
@@ -52,13 +51,13 @@ def _breaks_order(factor: Number, combination: Number, scaled: Number, least: in
 
 
 def _ordered(values: Values, wrong: list[Monomial], length: int, least: int) -> Iterator[Cond]:
-    for factor in dict.fromkeys(atom for m in wrong if not any(a.real for a in m) for atom in m):
+    for factor in dict.fromkeys(atom for m in wrong for atom in m):
         sign = -1 if values[factor,] < 0 else 1
         size = sign * values[factor,]
         rows = [
             (rest, values[rest], sign * value)
             for m, value in values.items()
-            if len(m) > 1 and factor in m and not any(atom.real for atom in m)
+            if len(m) > 1 and factor in m
             for rest in [m[: m.index(factor)] + m[m.index(factor) + 1 :]]
         ]
         if size < least or len(rows) > _MOST_COFACTORS[length]:
@@ -83,7 +82,7 @@ def _congruent(values: Values) -> Iterator[Cond]:
     seen: dict[tuple[Number, ...], list[list[Atom]]] = {}
     for monomial in values:
         if len(monomial) > 1:
-            factors = sorted(monomial, key=lambda atom: (values[atom,], atom.real, atom.kind))
+            factors = sorted(monomial, key=lambda atom: (values[atom,], atom.kind))
             earlier = seen.setdefault(tuple(values[atom,] for atom in factors), [])
             for other in earlier[:_LEMMAS_A_ROUND]:
                 this, that = (math.prod(map(lift, side), start=lift(1)) for side in (factors, other))
@@ -98,24 +97,17 @@ def _congruent(values: Values) -> Iterator[Cond]:
 def _pinned(values: Values, wrong: list[Monomial]) -> Iterator[Cond]:
     """With one factor at its present value a product is linear. This ends only if the factor has few values."""
     for monomial in wrong:
-        factor = min(
-            monomial, key=lambda atom: (atom.real, atom.kind != "apply", atom.range[1] - atom.range[0])
-        )
+        factor = min(monomial, key=lambda atom: atom.range[1] - atom.range[0])
         position, value = monomial.index(factor), values[factor,]
         rest = _term(monomial[:position] + monomial[position + 1 :])
         yield implies(eq(lift(factor), value), eq(_term(monomial), rest * value))
 
 
-def function_lemmas(values: Values) -> list[Cond]:
-    """For each known function that the model gets wrong its true value there, and for a wrap its definition."""
+def wrap_lemmas(values: Values) -> list[Cond]:
+    """The definition of each wrap that the model gets wrong."""
     lemmas = []
     for (atom, *others), value in values.items():
-        if not others and atom.kind == "apply" and atom.data in KNOWN_FUNCTIONS:
-            args = [_value(arg, values) for arg in atom.args]
-            known = KNOWN_FUNCTIONS[atom.data](*args)
-            if known is not None and known != value:
-                lemmas.append(implies(all_of(map(eq, atom.args, args)), eq(lift(atom), known)))
-        elif not others and atom.kind == "wrap":
+        if not others and atom.kind == "wrap":
             (wide,), modulus = atom.args, 1 << atom.data[0]
             if (_value(wide, values) - value) % modulus:
                 low = int(atom.range[0])

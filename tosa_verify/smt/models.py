@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
-from tosa_verify.smt.solver import Model, Query, Solver
+from tosa_verify.smt.solver import Model, Query, Solver, limits_a_volume
+from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import all_of, eq, ge, le
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
 
@@ -38,12 +40,27 @@ def _first_model(query: Query, parameters: Sequence[Expr], bounds: Sequence[int]
     return query.solve()
 
 
+def _meets(values: Mapping[str, int], conds: Sequence[Cond]) -> bool:
+    with suppress(Unevaluable):
+        return bool(Evaluator(values)(all_of(conds)))
+    return False
+
+
+def _without_volumes(conds: Sequence[Cond], search: Callable[[list[Cond]], Model | str]) -> Model | None:
+    """A model that was found without the limits on volumes, if there are any and it meets them."""
+    limits = [cond for cond in conds if limits_a_volume(cond)]
+    model = search([cond for cond in conds if cond not in limits]) if limits else None
+    return model if isinstance(model, Model) and _meets(model.variables, limits) else None
+
+
 def smallest(solver: Solver, conds: Sequence[Cond], parameters: Sequence[Expr]) -> Model | str:
     """A model in which no parameter can be brought nearer to zero, or else `unsat` or `unknown`."""
     if all_of(conds) is FALSE:
         return "unsat"
     if all_of(conds) is TRUE:
         return Model({name_of(parameter): smallest_value(parameter) for parameter in parameters}, {})
+    if model := _without_volumes(conds, lambda rest: smallest(solver, rest, parameters)):
+        return model
     with solver.query(conds) as query:
         answer = _first_model(query, parameters, _BOUNDS)
         if answer != "sat":
@@ -73,8 +90,12 @@ def preferring(solver: Solver, conds: Sequence[Cond], wishes: Mapping[Expr, int]
     """A model that grants as many of the wished values as it can, earlier ones first."""
     if all_of(conds) is FALSE:
         return "unsat"
-    if all_of(conds) is TRUE and not wishes:
-        return Model({}, {})
+    granted = {name_of(parameter): wish for parameter, wish in wishes.items()}
+    are_free = all(p.range[0] <= wish <= p.range[1] and not p.atoms[0].args for p, wish in wishes.items())
+    if are_free and _meets(granted, conds):
+        return Model(granted, {})
+    if model := _without_volumes(conds, lambda rest: preferring(solver, rest, wishes)):
+        return model
     with solver.query(conds) as query:
         query.mention(list(wishes))
         if query.solve(all_of(eq(parameter, wish) for parameter, wish in wishes.items())) == "sat":

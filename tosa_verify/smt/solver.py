@@ -5,21 +5,22 @@ from __future__ import annotations
 import itertools
 import math
 import re
-import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from tosa_verify.smt.backend import Backend, open_backend
-from tosa_verify.smt.encoding import SPECIAL_VALUES, Encoding, parse_values
-from tosa_verify.smt.lemmas import Values, function_lemmas, product_lemmas
+from tosa_verify.scalar.enumeration import NotEnumerable, grid
+from tosa_verify.scalar.enumeration import Values as Enumerated
+from tosa_verify.scalar.terms import Kind, Source
+from tosa_verify.smt.backend import INDEX_LOGIC, Backend, open_backend
+from tosa_verify.smt.encoding import Encoding, parse_integer, parse_values
+from tosa_verify.smt.lemmas import Values, product_lemmas, wrap_lemmas
 from tosa_verify.smt.options import Options
-from tosa_verify.symbolic.elements import Source
 from tosa_verify.symbolic.logic import all_of, conjuncts, negate
-from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Number
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr
 
 # Limits are counted in the solver's steps and in rounds, not in seconds, so that a verdict is repeatable.
 LINEAR_EFFORT = 5_000_000
@@ -29,7 +30,8 @@ _STEP = "a step"
 _ROUNDS = 80
 _GUESSING_ROUNDS = 6
 _CORRECTING_ROUNDS = 16
-_FLOATS = {value: float(name) for name, value in SPECIAL_VALUES.items()}
+# Conditions on variables that have at most this many combinations of values are decided by trying each.
+_MOST_POINTS = 1 << 17
 
 
 class OutOfTime(Exception):
@@ -47,16 +49,10 @@ def _model(values: Values) -> Model:
     for (atom, *others), value in values.items():
         if not others and atom.kind == "var":
             model.variables[atom.data] = int(value)
-        elif not others and atom.kind == "read":
-            index = tuple(int(sum(c * (values[m] if m else 1) for m, c in arg.terms)) for arg in atom.args)
-            model.elements.setdefault(atom.data, {})[index] = _element(value) if atom.real else int(value)
+        elif not others and atom.kind == "value" and (read := atom.args[0]).kind is Kind.READ:
+            index = tuple(int(sum(c * (values[m] if m else 1) for m, c in arg.terms)) for arg in read.args)
+            model.elements.setdefault(read.data, {})[index] = int(value)
     return model
-
-
-def _element(value: Number) -> float:
-    if value in _FLOATS:
-        return _FLOATS[int(value)]
-    return float(max(-sys.float_info.max, min(sys.float_info.max, value)))
 
 
 class Query:
@@ -103,7 +99,7 @@ class Query:
             self._backend.send("(pop 1)")
         if answer == "unknown" and time.monotonic() >= self._deadline:
             raise OutOfTime
-        return ("unknown", {}) if numbers is None else (answer, dict(zip(names, numbers, strict=False)))
+        return answer, dict(zip(names, map(parse_integer, numbers), strict=False))
 
     def go_nonlinear(self) -> None:
         if not self._nonlinear:
@@ -118,10 +114,9 @@ class Query:
             if answer == "unsat" or (answer == "unknown" and self._nonlinear):
                 return answer
             lemmas, guessing = product_lemmas(values)
-            # Facts about functions bring moduli of 2**32, which are slow, so those about products go first.
-            # The solver can move a function's arguments for ever. The executor judges the model in any case.
+            # Facts about wraps bring moduli of 2**32, which are slow, so those about products go first.
             correcting = (guessing or not lemmas) and corrections < _CORRECTING_ROUNDS
-            if correcting and (wrong := function_lemmas(values)):
+            if correcting and (wrong := wrap_lemmas(values)):
                 lemmas, corrections = lemmas + wrong, corrections + 1
             if answer == "sat" and not lemmas:
                 self.model = _model(values)
@@ -134,10 +129,21 @@ class Query:
                 self.go_nonlinear()
 
 
-def relevant(goal: Cond, hypotheses: Sequence[Cond]) -> list[Cond]:
+def _is_volume(cond: Cond) -> bool:
+    return cond.kind in ("ge", "eq") and len(cond.args[0].terms[-1][0]) > 2
+
+
+def limits_a_volume(cond: Cond) -> bool:
+    """A level's limit on a tensor's bytes, say. It seldom matters, and makes every search slow."""
+    factors, limit = cond.args[0].terms[0] if cond.kind == "ge" else ((), 0)
+    return not factors and limit > 1 << 24 and _is_volume(cond)
+
+
+def relevant(goal: Cond, hypotheses: Collection[Cond]) -> list[Cond]:
     """The hypotheses that share a variable with the goal, directly or through each other."""
     reached: set[Atom] = set(goal.variables)
-    chosen = {h for h in hypotheses if not h.variables}
+    hypotheses = hypotheses if _is_volume(goal) else [h for h in hypotheses if not limits_a_volume(h)]
+    chosen = {h for h in hypotheses if not h.variables or (h.reads and goal.reads)}
     while fresh := [h for h in hypotheses if h not in chosen and not reached.isdisjoint(h.variables)]:
         chosen.update(fresh)
         reached.update(*(h.variables for h in fresh))
@@ -148,8 +154,8 @@ class Solver:
     """The solver for one problem, with its deadline."""
 
     def __init__(self, options: Options, name: str = "query") -> None:
-        self._options, self._name = options, name
-        self._deadline = time.monotonic() + options.timeout
+        self.options, self._name = options, name
+        self.deadline = time.monotonic() + options.timeout
         self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
         self._dumped = 0
         self._backend = cache(open_backend)
@@ -157,17 +163,28 @@ class Solver:
     @cached_property
     def _folder(self) -> Path:
         """A new one, also where problems share a name."""
-        assert self._options.dump_smt is not None
+        assert self.options.dump_smt is not None
         for number in itertools.count(1):
-            folder = self._options.dump_smt / f"{_slug(self._name)}-{number}"
+            folder = self.options.dump_smt / f"{_slug(self._name)}-{number}"
             with suppress(FileExistsError):
                 folder.mkdir()
                 break
         return folder
 
+    def quietly(self) -> Solver:
+        """One with the same deadline that dumps nothing, for questions that only explain a verdict."""
+        other = Solver(replace(self.options, dump_smt=None))
+        other.deadline, other._backend, other._answers = self.deadline, self._backend, dict(self._answers)
+        return other
+
     def check_time(self) -> None:
-        if time.monotonic() >= self._deadline:
+        if time.monotonic() >= self.deadline:
             raise OutOfTime
+
+    @property
+    def may_enumerate(self) -> bool:
+        """A solver that was asked for as a second opinion gets the small questions too."""
+        return self.options.solver == "z3"
 
     @contextmanager
     def query(self, conds: Iterable[Cond], solver: str = "z3") -> Iterator[Query]:
@@ -175,7 +192,7 @@ class Solver:
         backend = self._backend(solver)
         backend.send("(push 1)")
         try:
-            query = Query(backend, self._deadline)
+            query = Query(backend, self.deadline)
             query.add(conds)
             yield query
         finally:
@@ -185,7 +202,8 @@ class Solver:
         """Whether `goal` follows from the hypotheses and the guard. False means only that it was not shown."""
         if goal is TRUE or guard is FALSE:
             return self._evidently_refutes([FALSE], name)
-        given = [*hypotheses, *conjuncts(guard)]
+        self.check_time()
+        given = dict.fromkeys([*hypotheses, *conjuncts(guard)])
         if all(
             self._evidently_refutes([part, negate(part)], name)
             if part in given
@@ -198,12 +216,30 @@ class Solver:
 
     def _evidently_refutes(self, conds: list[Cond], name: str) -> bool:
         """True. No solver is needed, but a dump has a file for every obligation."""
-        if self._options.dump_smt is not None and name != _STEP:
-            encoding = Encoding()
-            for cond in conds:
-                encoding.add(cond)
-            self._dump(name, "unsat", "; decided by the normal form\n" + encoding.take())
+        if self.options.dump_smt is not None and name != _STEP:
+            self.dump(name, "unsat", self._script("the normal form", conds))
         return True
+
+    def _script(self, method: str, conds: list[Cond]) -> str:
+        encoding = Encoding()
+        for cond in conds if self.options.dump_smt is not None else ():
+            encoding.add(cond)
+        encoding.define_products()
+        return f"; decided by {method}\n{encoding.take()}"
+
+    def _enumerated(self, conds: list[Cond]) -> tuple[str, str] | None:
+        everything = all_of(conds)
+        try:
+            met = self.may_enumerate and Enumerated(grid(everything.variables, _MOST_POINTS))(everything)
+        except NotEnumerable:
+            return None
+        if met is False:
+            return None
+        return "sat" if met.any() else "unsat", self._script("trying every value", conds)
+
+    def _solved(self, conds: list[Cond]) -> tuple[str, str]:
+        with self.query(conds, self.options.solver) as query:
+            return query.solve(), "".join(query.script if self.options.dump_smt else ())
 
     def _refutes(self, conds: list[Cond], name: str) -> bool:
         key = tuple(conds)
@@ -211,15 +247,14 @@ class Solver:
         if is_new:
             if all_of(conds) in (TRUE, FALSE):
                 return all_of(conds) is FALSE and self._evidently_refutes(conds, name)
-            with self.query(conds, self._options.solver) as query:
-                self._answers[key] = query.solve(), "".join(query.script if self._options.dump_smt else ())
-        if self._options.dump_smt is not None and (is_new or name != _STEP):
-            self._dump(name, *self._answers[key])
+            self._answers[key] = self._enumerated(conds) or self._solved(conds)
+        if self.options.dump_smt is not None and (is_new or name != _STEP):
+            self.dump(name, *self._answers[key])
         return self._answers[key][0] == "unsat"
 
-    def _dump(self, name: str, answer: str, script: str) -> None:
+    def dump(self, name: str, answer: str, script: str, logic: str = INDEX_LOGIC) -> None:
         self._dumped += 1
-        header = f"; {' '.join(name.split())}\n(set-logic QF_UFNIRA)\n(set-info :status {answer})\n"
+        header = f"; {' '.join(name.split())}\n(set-logic {logic})\n(set-info :status {answer})\n"
         path = self._folder / f"{self._dumped:04}-{_slug(name)}.smt2"
         path.write_text(header + script + "(check-sat)\n", encoding="utf-8")
 

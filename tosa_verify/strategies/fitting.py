@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 
+from tosa_verify.kernel.conditions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.engine import conds_of, source_conditions
 from tosa_verify.smt.models import name_of, preferring
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Model, Solver

@@ -13,7 +13,6 @@ from tosa_verify.ir import TensorType, Value, element_type
 from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.ops import SEMANTICS
-from tosa_verify.ops.elaborate import SCALAR_DIALECTS
 from tosa_verify.rules import arith, linalg, tensor, tosa
 from tosa_verify.rules.builder import RuleBuilder, Tensor, formulas, number_or_formula
 from tosa_verify.rules.formula import Formula
@@ -24,7 +23,57 @@ _LINALG = (
     "linalg.broadcast",
     "linalg.transpose",
 )
-OPS = tuple(sorted((*SEMANTICS, *_LINALG)))
+SCALAR_DIALECTS = ("arith.", "math.", "linalg.index", "tensor.dim", "tosa.apply_scale")
+WITHOUT_RECIPE = {
+    "math.ctpop",
+    "arith.ceildivui",
+    "math.cos",
+    "math.absf",
+    "math.erf",
+    "tensor.extract_slice",
+    "math.roundeven",
+    "tensor.insert_slice",
+    "tosa.scatter",
+    "math.sqrt",
+    "math.floor",
+    "tosa.variable_read",
+    "math.log",
+    "tosa.cond_if",
+    "tensor.concat",
+    "math.sin",
+    "arith.fptoui",
+    "math.copysign",
+    "math.rsqrt",
+    "tensor.from_elements",
+    "math.ceil",
+    "math.cttz",
+    "scf.if",
+    "arith.mului_extended",
+    "builtin.unrealized_conversion_cast",
+    "arith.remf",
+    "tensor.extract",
+    "tensor.insert",
+    "tosa.while_loop",
+    "arith.bitcast",
+    "math.powf",
+    "arith.mulsi_extended",
+    "math.round",
+    "scf.for",
+    "math.absi",
+    "math.fma",
+    "scf.while",
+    "arith.index_castui",
+    "tensor.splat",
+    "tosa.rfft2d",
+    "tosa.fft2d",
+    "math.trunc",
+    "math.tanh",
+    "tosa.variable_write",
+    "cf.assert",
+    "arith.addui_extended",
+    "math.exp",
+}
+OPS = tuple(sorted({*SEMANTICS, *_LINALG} - WITHOUT_RECIPE))
 # The parameters that stand for an element, not for a size or an offset, start with this.
 VALUE = "value_"
 

@@ -1,1 +1,1 @@
-"""Formulas over sizes, indices and tensor elements, kept in a polynomial normal form."""
+"""Formulas over sizes and indices, kept in a polynomial normal form."""

@@ -112,7 +112,9 @@ def euclid_div(dividend: Expr, divisor: Expr) -> Expr:
 
 def _truncated(kind: str, dividend: Expr, divisor: Expr) -> Expr:
     signs_known = all(low >= 0 or high < 0 for low, high in (bounds(dividend), bounds(divisor)))
-    atom = make_atom(kind, (dividend, divisor), None, UNBOUNDED, False)
+    # Neither result is larger than the dividend.
+    size = max(map(abs, bounds(dividend))) if divisor.range[0] >= 1 else inf
+    atom = make_atom(kind, (dividend, divisor), None, (-size, size), False)
     return truncated_meaning(atom) if signs_known else lift(atom)
 
 
@@ -174,9 +176,6 @@ def unwrap(expr: Expr, bits: int) -> Expr:
             return unwrap(atom.args[0], bits)
         if atom.kind == "ite":
             return ite(atom.args[0], unwrap(atom.args[1], bits), unwrap(atom.args[2], bits))
-        if atom.kind == "sum":
-            body = unwrap(atom.args[0], bits)
-            return lift(make_atom("sum", (body, *atom.args[1:]), atom.data, atom.range, atom.real))
         return lift(atom)
 
     simpler = {atom: bare(atom) for atom in expr.atoms}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from tosa_verify.symbolic import elements, integers, logic
-from tosa_verify.symbolic.terms import REDUCTIONS, Atom, Cond, Expr, Node, lift, make_atom, product, total
+from tosa_verify.symbolic import integers, logic
+from tosa_verify.symbolic.terms import Atom, Cond, Expr, Node, lift, make_atom, product, total
 
-Term = TypeVar("Term", Expr, Cond)
+Rewritten = TypeVar("Rewritten", bound=Node)
 
 _ATOM_BUILDERS: dict[str, Callable[..., Expr]] = {
     "div": integers.floor_div,
@@ -30,15 +30,6 @@ def rebuild(atom: Atom, args: tuple[Any, ...]) -> Expr:
         return integers.index_variable(atom.data, args[0])
     if atom.kind == "wrap":
         return integers.wrap(args[0], *atom.data)
-    if atom.kind == "read":
-        return elements.read(atom.data, args)
-    if atom.kind == "apply":
-        return elements.apply(atom.data, args, None if atom.real else atom.range)
-    if atom.kind == "select":
-        return elements.select(atom.data, *args)
-    if atom.kind in REDUCTIONS:
-        fixed = len(atom.args) - len(atom.box)
-        args = (*args[:fixed], *(index for index in args[fixed:] if index.value is None))
     return lift(make_atom(atom.kind, args, atom.data, atom.range, atom.real))
 
 
@@ -55,12 +46,16 @@ class Substitution:
 
     def __init__(self, replacements: Mapping[Atom, Expr]) -> None:
         self._replacements = replacements
+        # Where only variables are replaced, a node without them needs no look.
+        self._variables = frozenset(replacements if all(a.kind == "var" for a in replacements) else ())
         self._done: dict[Node, Any] = {**replacements}  # type: ignore[dict-item]
 
-    def __call__(self, node: Term) -> Term:
+    def __call__(self, node: Rewritten) -> Rewritten:
         return self._visit(node)  # type: ignore[no-any-return]
 
     def _visit(self, node: Node) -> Any:
+        if self._variables and self._variables.isdisjoint(node.variables):
+            return lift(node) if isinstance(node, Atom) else node
         if node not in self._done:
             self._done[node] = self._replace(node)
         return self._done[node]
@@ -74,19 +69,20 @@ class Substitution:
         if isinstance(node, Cond):
             args = tuple(map(self._visit, node.args))
             return node if args == node.args else rebuild_cond(node, args)
-        assert isinstance(node, Atom)
-        args = tuple(map(self._inside(node)._visit, node.args))
-        return lift(node) if args == node.args else rebuild(node, args)
+        args = tuple(map(self._inside(node)._visit, node.children()))
+        if isinstance(node, Atom):
+            return lift(node) if args == node.args else rebuild(node, args)
+        return node if args == node.children() else node.with_children(args)
 
-    def _inside(self, atom: Atom) -> Substitution:
-        if atom.kind not in REDUCTIONS:
+    def _inside(self, node: Node) -> Substitution:
+        if not node.bound:
             return self
-        bound = set(atom.box)
+        bound = set(node.bound)
         free = {old: new for old, new in self._replacements.items() if bound.isdisjoint(old.variables)}
-        if any(bound & new.variables for old, new in free.items() if old.variables <= atom.variables):
+        if any(bound & new.variables for old, new in free.items() if old.variables <= node.variables):
             raise ValueError("a substitution would capture a bound variable")
         return self if len(free) == len(self._replacements) else Substitution(free)
 
 
-def substitute(node: Term, replacements: Mapping[Atom, Expr]) -> Term:
+def substitute(node: Rewritten, replacements: Mapping[Atom, Expr]) -> Rewritten:
     return Substitution(replacements)(node) if replacements else node

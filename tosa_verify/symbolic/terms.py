@@ -20,7 +20,9 @@ from tosa_verify.symbolic.intervals import UNBOUNDED, Interval
 
 Number = int | Fraction
 Monomial = tuple["Atom", ...]
-REDUCTIONS = ("sum", "extremum")
+# What a node may hold: an element of any tensor, one that is not a constant, a reduction, a source of poison.
+READS, VARIES, REDUCES, POISONS = 1, 2, 4, 8
+_NO_VARIABLES: frozenset[Atom] = frozenset()
 _REMEMBERED = 8192
 
 _interned: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
@@ -28,18 +30,33 @@ by_digest = attrgetter("digest")
 
 
 class Node:
-    """`variables` are the free ones. `reads` and `reduces`: is an element, or a reduction, inside?"""
+    """`variables` are the free ones. `holds` has a flag for each kind of thing that is inside."""
 
-    __slots__ = ("__weakref__", "digest", "reads", "reduces", "variables")
+    __slots__ = ("__weakref__", "digest", "holds", "variables")
     digest: int
-    reads: bool
-    reduces: bool
+    holds: int
     variables: frozenset[Atom]
 
     def _inherit(self, children: tuple[Node, ...]) -> None:
-        self.reads = any(child.reads for child in children)
-        self.reduces = any(child.reduces for child in children)
-        self.variables = frozenset().union(*(child.variables for child in children))
+        holds, variables = 0, _NO_VARIABLES
+        for child in children:
+            holds |= child.holds
+            if not child.variables <= variables:
+                variables = variables | child.variables if variables else child.variables
+        self.holds, self.variables = holds, variables
+
+    @property
+    def reads(self) -> bool:
+        return bool(self.holds & READS)
+
+    @property
+    def bound(self) -> tuple[Atom, ...]:
+        """The variables that it binds."""
+        return ()
+
+    def with_children(self, children: tuple[Any, ...]) -> Node:
+        """For the nodes of other packages, which a substitution passes through."""
+        raise NotImplementedError
 
     def children(self) -> tuple[Node, ...]:
         raise NotImplementedError
@@ -49,7 +66,7 @@ class Node:
 
 
 class Atom(Node):
-    """A factor that is not itself a polynomial: a variable, a quotient, a tensor element, a sum."""
+    """A factor that is not itself a polynomial: a variable, a quotient, the value of a scalar term."""
 
     __slots__ = ("args", "data", "kind", "range", "real")
     kind: str
@@ -60,11 +77,6 @@ class Atom(Node):
 
     def children(self) -> tuple[Node, ...]:
         return self.args
-
-    @property
-    def box(self) -> tuple[Atom, ...]:
-        """The variables that a reduction binds."""
-        return tuple(arg.atom for arg in self.args[1 if self.kind == "sum" else 2 :])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return make_atom, (self.kind, self.args, self.data, self.range, self.real)
@@ -80,11 +92,6 @@ def make_atom(kind: str, args: tuple[Any, ...], data: Any, bounds: Interval, rea
         atom._inherit(args)
         if kind == "var":
             atom.variables |= {atom}
-        elif kind == "read":
-            atom.reads = True
-        elif kind in REDUCTIONS:
-            atom.reduces = True
-            atom.variables -= set(atom.box)
     return atom
 
 
@@ -271,8 +278,9 @@ def _text(node: Node) -> str:
         if node.kind == "not":
             return f"not ({node.args[0]})"
         return f" {node.kind} ".join(f"({arg})" for arg in node.args) or str(node.kind == "and")
-    assert isinstance(node, Atom)
-    if node.kind in ("var", "special"):
+    if not isinstance(node, Atom):
+        return repr(node)
+    if node.kind == "var":
         return str(node.data)
     name = node.kind if node.data is None else f"{node.kind}<{node.data}>"
     return f"{name}({', '.join(map(_text, node.args))})"

@@ -10,15 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir import Block, Op, Opaque, TensorType, Type, Value
+from tosa_verify.ir import Block, Op, Opaque, OpaqueType, TensorType, Type, Value
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import UNPARSED
 
-# Their declared shape is not computed from their operands, so it is part of what they are.
-_SHAPED_BY_TYPE = ("tosa.const", "tensor.empty", "tensor.expand_shape")
-_PURE_DIALECTS = ("tosa.", "arith.", "math.", "tensor.", "linalg.")
-_STATEFUL = ("tosa.custom", "tosa.variable", "tosa.while_loop")
-# In the text of an op that was not parsed: a region, or another op on the same line.
-_MAY_HOLD_OPS = re.compile(r'[{"]|\bcall|(?<![#!%@\w$.])[A-Za-z_]\w*+\.[A-Za-z_]')
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 
@@ -26,11 +21,11 @@ _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 def is_pure(op: Op) -> bool:
     """Whether it surely has no effect but its results, and so may be moved, merged or dropped."""
     for inner in op.walk():
-        if _MAY_HOLD_OPS.search(str(inner.attributes.get(UNPARSED, ""))):
+        opdef = OPDEFS.get(inner.name)
+        # Text that was not parsed may hold any op, and a value of an unknown type may be memory.
+        if opdef is None or not opdef.pure or UNPARSED in inner.attributes:
             return False
-        types = [value.type for value in (*inner.operands, *inner.results)]
-        on_memory = any(str(kind).startswith("memref") for kind in types if not isinstance(kind, TensorType))
-        if on_memory or not inner.name.startswith(_PURE_DIALECTS) or inner.name.startswith(_STATEFUL):
+        if any(isinstance(value.type, OpaqueType) for value in (*inner.operands, *inner.results)):
             return False
     return bool(op.results)
 
@@ -78,7 +73,8 @@ class Identities:
         """Without `with_types`, declared shapes and quantisation, which change no modelled op, are left out."""
         if (op, with_types) not in self._keys:
             outer = {value: position for position, value in enumerate(op.uses())} if op.regions else {}
-            self._keys[op, with_types] = self._op(op, _Names(outer), with_types or op.name in _SHAPED_BY_TYPE)
+            typed = with_types or OPDEFS[op.name].shaped_by_type
+            self._keys[op, with_types] = self._op(op, _Names(outer), typed)
         return self._keys[op, with_types]
 
     def _op(self, op: Op, names: _Names, with_types: bool) -> Hashable:

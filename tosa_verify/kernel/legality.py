@@ -1,0 +1,73 @@
+"""The obligations about sizes and types: that the target is legal, and keeps the source's signature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tosa_verify.errors import Location
+from tosa_verify.ir import Graph, IllegalOp, TensorType
+from tosa_verify.kernel.programs import Program, declared_shape
+from tosa_verify.ops.context import BrokenCondition, Requirement
+from tosa_verify.ops.elaborate import declared_sizes
+from tosa_verify.symbolic.logic import all_of, eq
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
+
+
+class Demand(NamedTuple):
+    name: str
+    cond: Cond
+    location: Location | None
+
+
+def signature_mismatch(source: Graph, target: Graph) -> str | None:
+    """How the two differ in the number or the element types of their inputs and results, if they do."""
+    for what, before, after in (
+        ("input", source.inputs, target.inputs),
+        ("result", source.outputs, target.outputs),
+    ):
+        if len(before) != len(after):
+            return f"the source has {len(before)} {what}s, and its replacement {len(after)}"
+        for position, (old, new) in enumerate(zip(before, after, strict=True)):
+            elements = [v.type.element if isinstance(v.type, TensorType) else v.type for v in (old, new)]
+            # An input without a modelled shape cannot be shown to take all that it took, unless it is unchanged.
+            is_opaque = what == "input" and declared_shape(old.type, "") is None and old.type != new.type
+            if elements[0] != elements[1] or type(old.type) is not type(new.type) or is_opaque:
+                return f"{what} {position} was {old.type} and is now {new.type}"
+    return None
+
+
+def demands(source: Program, target: Program, computable: list[Cond]) -> Iterator[Demand]:
+    """Gives `target` its meaning. Each demand may rely on the earlier ones, so none may be passed over.
+
+    `computable` says of each op of the target that its formulas divide by no zero.
+    """
+    graph = target.graph
+    mismatch = signature_mismatch(source.graph, graph)
+    if len(source.graph.inputs) != len(graph.inputs):
+        yield Demand("the inputs are the same", FALSE, graph.location)
+    for position, (old, new) in enumerate(zip(source.graph.inputs, graph.inputs, strict=True)):
+        if isinstance(new.type, TensorType) and old in source.tensors:
+            target.tensors[new] = source.tensors[old]
+            fits = all_of(cond for _, cond in declared_sizes(source.tensors[old], new.type))
+            if fits is not TRUE:
+                yield Demand(f"input {position} takes every size that it took", fits, graph.location)
+    for op, cond in zip(graph.ops, computable, strict=False):
+        if cond is not TRUE:
+            yield Demand(Requirement(op, "no formula divides by zero", cond).name, cond, op.location)
+    if mismatch is None or [v.type for v in source.graph.inputs] == [v.type for v in graph.inputs]:
+        try:
+            for requirement in target.requirements():
+                yield Demand(requirement.name, requirement.cond, requirement.op.location)
+        except IllegalOp as fault:
+            text = fault.condition if isinstance(fault, BrokenCondition) else fault.reason
+            yield Demand(Requirement(fault.op, text, FALSE).name, FALSE, fault.op.location)
+    yield Demand("inputs and results keep their element types", FALSE if mismatch else TRUE, graph.location)
+    for output, (old, new) in enumerate(zip(source.graph.outputs, graph.outputs, strict=True)):
+        # A result that comes from an op without a meaning has the sizes of its counterpart, if it has one.
+        if old in source.tensors and new in target.tensors and not (source.opaque or target.opaque):
+            before, after = source.tensors[old], target.tensors[new]
+            which = "the result" if len(graph.outputs) == 1 else f"result {output}"
+            yield Demand(f"{which} keeps its rank", TRUE if before.rank == after.rank else FALSE, None)
+            for axis, sizes in enumerate(zip(before.shape, after.shape, strict=True)):
+                yield Demand(f"{which} keeps its size (axis {axis})", eq(*sizes), None)

@@ -1,0 +1,90 @@
+"""Two `while` loops are equal if they start alike, and test and step alike whatever they carry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import declared_shape
+
+LOOPS = ("tosa.while_loop", "scf.while")
+
+
+def _as_test(op: Op) -> Block | None:
+    """The first region, so that it yields one scalar. None unless it passes on just what it was given."""
+    block = op.regions[0]
+    condition, *forwarded = block.results
+    if op.name == "scf.while" and tuple(forwarded) != block.arguments:
+        return None
+    if not isinstance(condition.type, TensorType):
+        return Block(block.arguments, block.ops, (condition,))
+    scalar, flag = Value(TensorType(element_type("i1"), ())), Value(element_type("i1"))
+    steps = (
+        Op("tosa.reshape", (condition,), (scalar,), {"new_shape": ()}),
+        Op("tensor.extract", (scalar,), (flag,)),
+    )
+    return Block(block.arguments, (*block.ops, *steps), (flag,))
+
+
+def _rewired(op: Op, new: Callable[[Value], Value]) -> Op:
+    regions = tuple(
+        Block(b.arguments, tuple(_rewired(inner, new) for inner in b.ops), tuple(map(new, b.results)))
+        for b in op.regions
+    )
+    return replace(op, operands=tuple(map(new, op.operands)), regions=regions)
+
+
+def subgraph(
+    name: str,
+    inputs: Sequence[Value],
+    ops: Sequence[Op],
+    outputs: Sequence[Value],
+    renamed: dict[Value, Value],
+) -> Graph:
+    """These ops as a function of `inputs`, which take the place of the values that are `renamed`."""
+
+    def new(value: Value) -> Value:
+        return renamed.get(value, value)
+
+    return Graph(name, tuple(inputs), tuple(_rewired(op, new) for op in ops), tuple(map(new, outputs)))
+
+
+def steps(
+    whole: Problem,
+    loops: tuple[Op, Op],
+    captured: Sequence[dict[Value, Hashable]],
+    constants: Sequence[Sequence[Op]],
+) -> list[Problem] | None:
+    """One problem for the test and one for the body.
+
+    For each loop, `captured` has the outer values that it uses, of which those with one label are equal, and
+    `constants` the outer ops without operands that it uses.
+    """
+    outer = {label: Value(value.type) for side in captured for value, label in side.items()}
+    problems = []
+    for blocks in ([_as_test(op) for op in loops], [op.regions[1] for op in loops]):
+        graphs = []
+        for block, labels, ops in zip(blocks, captured, constants, strict=True):
+            if block is None:
+                return None
+            renamed = {value: outer[label] for value, label in labels.items()}
+            graphs.append(
+                subgraph(
+                    whole.name,
+                    (*block.arguments, *outer.values()),
+                    (*ops, *block.ops),
+                    block.results,
+                    renamed,
+                )
+            )
+        shapes = [declared_shape(value.type, f"carried{n}") for n, value in enumerate(graphs[0].inputs)]
+        known = tuple(shape for shape in shapes if shape is not None)
+        parameters = tuple(size for shape in known for size in shape if size.atom is not None)
+        if len(known) < len(shapes):
+            return None
+        problems.append(
+            Problem(whole.name, graphs[0], graphs[1], known, whole.spec, parameters, floats=whole.floats)
+        )
+    return problems

@@ -1,0 +1,138 @@
+"""Evaluates formulas and terms at every point of a box of small, fixed ranges."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from tosa_verify.scalar.numeric import FUNCTIONS, Array, compute, stored
+from tosa_verify.scalar.terms import Kind, Source, Term, term
+from tosa_verify.symbolic.integers import width_range
+from tosa_verify.symbolic.terms import Atom, Cond, Expr, Node, by_digest
+
+_SAFE = 1 << 62
+_MOST_STEPS = 1 << 14
+
+
+class NotEnumerable(Exception):
+    """A range is open or too wide, a value is not known, or int64 might overflow."""
+
+
+def grid(variables: Iterable[Atom], most: int) -> dict[Atom, Array]:
+    """Every combination of the variables' values, one axis each."""
+    ordered = sorted(variables, key=by_digest)
+    if len(ordered) > 24 or any(v.args and v.args[0].value is None for v in ordered):
+        raise NotEnumerable
+    if any(max(-v.range[0], v.range[1]) > _SAFE for v in ordered):
+        raise NotEnumerable
+    if math.prod(v.range[1] - v.range[0] + 1 for v in ordered) > most:
+        raise NotEnumerable
+    axes = np.ix_(*(np.arange(int(v.range[0]), int(v.range[1]) + 1) for v in ordered))
+    return dict(zip(ordered, axes, strict=True))
+
+
+class Values:
+    """`given` has the values of variables, and of any other nodes. `contents` has those of unknown tensors."""
+
+    def __init__(self, given: Mapping[Any, Array], contents: Callable[[Source], Array] | None = None) -> None:
+        self._given, self._contents = given, contents
+        self._done: dict[Node, Array] = dict(given)
+
+    def __call__(self, node: Node) -> Array:
+        if node not in self._done:
+            with np.errstate(all="ignore"):
+                self._done[node] = np.asarray(self._compute(node))
+        return self._done[node]
+
+    def _compute(self, node: Node) -> Any:
+        match node:
+            case Term():
+                return self._term(node)
+            case Expr():
+                peaks = {
+                    atom: max(1, -int(self(atom).min()), int(self(atom).max()))
+                    for atom in node.atoms
+                    if not atom.real
+                }
+                if (
+                    node.real
+                    or sum(math.prod(map(peaks.__getitem__, m), start=abs(c)) for m, c in node.terms) > _SAFE
+                ):
+                    raise NotEnumerable
+                return sum(math.prod(map(self, monomial), start=c) for monomial, c in node.terms)
+            case Cond(kind="and" | "or"):
+                join = np.logical_and if node.kind == "and" else np.logical_or
+                return reduce(join, map(self, node.args), np.array(node.kind == "and"))
+            case Cond():
+                value = self(node.args[0])
+                return ~value if node.kind == "not" else value >= 0 if node.kind == "ge" else value == 0
+        assert isinstance(node, Atom)
+        return self._atom(node)
+
+    def _atom(self, atom: Atom) -> Any:
+        if atom.kind == "var":
+            raise NotEnumerable
+        args = [self(arg) for arg in atom.args]
+        match atom.kind:
+            case "value" | "whole":
+                return args[0]
+            case "ite":
+                return np.where(*args)
+            case "max" | "min":
+                return (np.maximum if atom.kind == "max" else np.minimum)(*args)
+            case "wrap" if atom.data[0] < 62:
+                low = width_range(*atom.data)[0]
+                return (args[0] - low) % (1 << atom.data[0]) + low
+            case "div" | "mod" if args[1].all():
+                return np.divmod(*args)[atom.kind == "mod"]
+            case "trunc_div" | "trunc_rem" if args[1].all():
+                rest = np.fmod(*args)
+                return rest if atom.kind == "trunc_rem" else (args[0] - rest) // args[1]
+        raise NotEnumerable
+
+    def _term(self, node: Term) -> Any:
+        match node.kind:
+            case Kind.CONSTANT:
+                return node.number
+            case Kind.FORMULA | Kind.TEST:
+                return stored(self(node.args[0]), node.sort)
+            case Kind.READ:
+                return self._read(node)
+            case Kind.REDUCE | Kind.FOLD:
+                return self._reduced(node)
+            case Kind.VARIABLE | Kind.STATE:
+                raise NotEnumerable
+            case Kind.FUNCTION if node.data not in FUNCTIONS:
+                raise NotEnumerable
+        return compute(node, [self(arg) for arg in node.args])
+
+    def _read(self, node: Term) -> Array:
+        values = node.data.values
+        if values is None:
+            if self._contents is None:
+                raise NotEnumerable
+            values = self._contents(node.data)
+        # Nothing depends on what is read out of bounds.
+        index = tuple(np.clip(self(i), 0, n - 1) for i, n in zip(node.args, values.shape, strict=True))
+        return stored(values[index], node.sort)
+
+    def _reduced(self, node: Term) -> Array:
+        extents = [self(index.args[0]) for index in node.box]
+        if any(extent.ndim for extent in extents) or math.prod(map(int, extents)) > _MOST_STEPS:
+            raise NotEnumerable
+        steps, starts, states = node.fold if node.kind is Kind.FOLD else (node.args[:1], node.args[1:2], ())
+        carried = [self(start) for start in starts]
+        for point in np.ndindex(*map(int, extents)):
+            bound = {**dict(zip(node.box, map(np.array, point), strict=True))}
+            inner = Values(
+                {**self._given, **bound, **dict(zip(states, carried, strict=False))}, self._contents
+            )
+            if node.kind is Kind.FOLD:
+                carried = [inner(step) for step in steps]
+            else:
+                carried = [compute(term(node.data, node.sort, node.args[:2]), [carried[0], inner(steps[0])])]
+        return carried[node.data[0] if node.kind is Kind.FOLD else 0]

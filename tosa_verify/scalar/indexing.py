@@ -1,0 +1,161 @@
+"""Between terms and index formulas: arithmetic on sizes becomes a formula, and data may serve as an index."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from tosa_verify.scalar.ranges import fits, span, unwrapped_span
+from tosa_verify.scalar.terms import BOOL, INDEX, Kind, Sort, Term, constant, formula, test
+from tosa_verify.symbolic import integers, intervals, logic
+from tosa_verify.symbolic.rewrite import substitute
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, lift, make_atom
+
+# Arithmetic of type `index` is taken not to wrap if it would not with every size and attribute below this.
+SIZE_LIMIT = 1 << 29
+INDEX_LIKE = frozenset((Kind.CONSTANT, Kind.FORMULA, Kind.TEST))
+
+
+def value_of(node: Term) -> Expr:
+    """A simplified term as a factor of a polynomial."""
+    limits = intervals.UNBOUNDED if node.sort.is_float else span(node)
+    return lift(make_atom("value", (node,), None, limits, node.sort.is_float))
+
+
+def as_formula(node: Term) -> Expr:
+    """The signed value of a simplified integer term."""
+    match node.kind:
+        case Kind.CONSTANT:
+            return lift(node.data)
+        case Kind.FORMULA:
+            return node.args[0]  # type: ignore[no-any-return]
+        case Kind.TEST:
+            return logic.ite(node.args[0], -1, 0)
+        case Kind.SEXT:
+            return as_formula(node.args[0])
+        case Kind.SELECT if node.args[0].kind is Kind.TEST:
+            return logic.ite(node.args[0].args[0], *map(as_formula, node.args[1:]))
+        case Kind.ADD | Kind.SUB if fits(unwrapped_span(node), node.sort.limits):
+            left, right = map(as_formula, node.args)
+            return left + right if node.kind is Kind.ADD else left - right
+    return value_of(node)
+
+
+def as_condition(node: Term) -> Cond:
+    return node.args[0] if node.kind is Kind.TEST else logic.ne(as_formula(node), 0)
+
+
+def from_condition(cond: Cond) -> Term:
+    return constant(cond is TRUE, BOOL) if cond in (TRUE, FALSE) else test(cond)
+
+
+_SIGNED: dict[Kind, Callable[[Expr, Expr], Expr]] = {
+    Kind.ADD: Expr.__add__,
+    Kind.SUB: Expr.__sub__,
+    Kind.SDIV: integers.trunc_div,
+    Kind.SREM: integers.trunc_rem,
+    Kind.FLOORDIV: integers.floor_div,
+    Kind.SMAX: integers.maximum,
+    Kind.SMIN: integers.minimum,
+}
+_UNSIGNED: dict[Kind, Callable[[Expr, Expr], Expr]] = {
+    Kind.UDIV: integers.floor_div,
+    Kind.UREM: integers.floor_mod,
+    Kind.UMAX: integers.maximum,
+    Kind.UMIN: integers.minimum,
+}
+
+
+class IndexArithmetic:
+    """`holds` is True only of what is proved. `counts` are the numbers of elements of tensors that exist."""
+
+    def __init__(self, holds: Callable[[Cond], bool], counts: Sequence[Expr] = ()) -> None:
+        self._holds, self._counts = holds, counts
+        self.took_sizes_as_small = False
+
+    def _is_small(self, value: Expr) -> bool:
+        if value.reads:
+            return False
+        if len(value.terms) == 1:
+            ((factors, weight),) = value.terms
+            for count in self._counts:
+                if len(count.terms) == 1 and 0 < weight <= count.terms[0][1]:
+                    all_factors = count.terms[0][0]
+                    if Counter(factors) <= Counter(all_factors) and all(f.range[0] >= 1 for f in all_factors):
+                        return True
+        bounded = {
+            atom: integers.variable(
+                atom.data, max(atom.range[0], -SIZE_LIMIT), min(atom.range[1], SIZE_LIMIT)
+            )
+            for atom in value.variables
+            if atom.range[0] < SIZE_LIMIT
+            and atom.range[1] > -SIZE_LIMIT
+            # An index into a static extent takes all its values.
+            and not (atom.args and atom.args[0].value is not None)
+        }
+        return fits(substitute(value, bounded).range, INDEX.limits)
+
+    def stored(self, value: Expr, sort: Sort) -> Term:
+        """The simplified term that holds `value`, wrapped to the sort."""
+        if sort is INDEX and not fits(logic.bounds(value), sort.limits) and self._is_small(value):
+            self.took_sizes_as_small = True
+        else:
+            value = integers.wrap(value, sort.bits)
+        if value.value is not None:
+            return constant(int(value.value), sort)
+        return from_condition(logic.ne(value, 0)) if sort is BOOL else formula(value, sort)
+
+    def _unsigned(self, node: Term) -> Expr:
+        value = as_formula(node)
+        if node.sort is not INDEX:
+            return integers.wrap(value, node.sort.bits, signed=False)
+        negative = logic.lt(value, 0)
+        return value if self._holds(logic.negate(negative)) else logic.ite(negative, value + (1 << 64), value)
+
+    def _condition(self, kind: Kind, args: Sequence[Term]) -> Cond | None:
+        if kind in (Kind.AND, Kind.OR, Kind.XOR, Kind.SELECT):
+            first, *others = map(as_condition, args)
+            if kind in (Kind.AND, Kind.OR):
+                return (logic.all_of if kind is Kind.AND else logic.any_of)([first, *others])
+            on_true, on_false = others if kind is Kind.SELECT else (logic.negate(others[0]), others[0])
+            return logic.any_of(
+                [logic.all_of([first, on_true]), logic.all_of([logic.negate(first), on_false])]
+            )
+        if kind is Kind.ULT:
+            return logic.lt(*map(self._unsigned, args))
+        if kind in (Kind.EQ, Kind.SLT):
+            return (logic.eq if kind is Kind.EQ else logic.lt)(*map(as_formula, args))
+        if kind in (Kind.ADD_FITS, Kind.SUB_FITS):
+            left, right = map(as_formula, args)
+            low = args[0].sort.limits[0]
+            return logic.below((left + right if kind is Kind.ADD_FITS else left - right) - low, -2 * low)
+        return None
+
+    def _formula(self, kind: Kind, args: Sequence[Term]) -> Expr | None:
+        match kind:
+            case Kind.SEXT | Kind.TRUNC:
+                return as_formula(args[0])
+            case Kind.ZEXT:
+                return self._unsigned(args[0])
+            case Kind.SELECT:
+                return logic.ite(as_condition(args[0]), *map(as_formula, args[1:]))
+            case Kind.MUL:
+                left, right = map(as_formula, args)
+                if left.value is None and right.value is None:
+                    left, right = integers.whole(left), integers.whole(right)
+                return left * right
+            case Kind.SHL | Kind.ASHR | Kind.LSHR if args[1].number in range(args[1].sort.bits):
+                value = self._unsigned(args[0]) if kind is Kind.LSHR else as_formula(args[0])
+                power = lift(1 << args[1].number)
+                return value * power if kind is Kind.SHL else integers.floor_div(value, power)
+        if kind in _UNSIGNED:
+            return _UNSIGNED[kind](*map(self._unsigned, args))
+        return _SIGNED[kind](*map(as_formula, args)) if kind in _SIGNED else None
+
+    def apply(self, kind: Kind, sort: Sort, args: Sequence[Term]) -> Term | None:
+        """The operation on simplified integer terms without data, if a formula can say it."""
+        cond = self._condition(kind, args) if sort is BOOL else None
+        if cond is not None:
+            return from_condition(cond)
+        value = self._formula(kind, args)
+        return None if value is None else self.stored(value, sort)

@@ -1,0 +1,106 @@
+"""What the shape of a simplified term tells about its value."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+from tosa_verify.scalar.build import covers
+from tosa_verify.scalar.numeric import stored
+from tosa_verify.scalar.terms import Kind, Source, Term
+from tosa_verify.symbolic.logic import bounds
+
+Span = tuple[int, int]
+_REMEMBERED = 1 << 16
+
+
+@lru_cache(1024)
+def _span_of_constant(source: Source) -> Span:
+    values = stored(source.values, source.sort)
+    return int(values.min()), int(values.max())
+
+
+def unwrapped_span(node: Term) -> Span | None:
+    """Of a sum, a difference or a product, if it were computed without a width."""
+    if node.kind not in (Kind.ADD, Kind.ADD_FITS, Kind.SUB, Kind.SUB_FITS, Kind.MUL):
+        return None
+    (a, b), (c, d) = map(span, node.args)
+    if node.kind is Kind.MUL:
+        return min(a * c, a * d, b * c, b * d), max(a * c, a * d, b * c, b * d)
+    return (a + c, b + d) if node.kind in (Kind.ADD, Kind.ADD_FITS) else (a - d, b - c)
+
+
+def fits(inner: tuple[float, float] | None, outer: Span) -> bool:
+    return inner is not None and outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _span(node: Term) -> tuple[float, float] | None:
+    match node.kind:
+        case Kind.CONSTANT:
+            return node.data, node.data
+        case Kind.FORMULA:
+            return bounds(node.args[0])
+        case Kind.READ if node.data.values is not None:
+            return _span_of_constant(node.data)
+        case Kind.SEXT | Kind.TRUNC:
+            return span(node.args[0])
+        case Kind.ZEXT:
+            inner = span(node.args[0])
+            return inner if inner[0] >= 0 else (0, (1 << node.args[0].sort.bits) - 1)
+        case Kind.CLZ | Kind.POPCOUNT:
+            return 0, node.sort.bits
+        case Kind.SMAX | Kind.SMIN | Kind.SELECT:
+            (a, b), (c, d) = map(span, node.args[-2:])
+            low = max(a, c) if node.kind is Kind.SMAX else min(a, c)
+            return low, min(b, d) if node.kind is Kind.SMIN else max(b, d)
+        case Kind.AND:
+            highs = [high for low, high in map(span, node.args) if low >= 0]
+            return (0, min(highs)) if highs else None
+        case Kind.ASHR | Kind.LSHR:
+            (a, b), (c, d) = map(span, node.args)
+            if c >= 0 and d < node.sort.bits and (a >= 0 or node.kind is Kind.ASHR):
+                return min(a >> c, a >> d), max(b >> c, b >> d)
+        case Kind.ADD | Kind.SUB | Kind.MUL:
+            return unwrapped_span(node)
+    return None
+
+
+@lru_cache(_REMEMBERED)
+def span(node: Term) -> Span:
+    """Bounds on the signed value of an integer term."""
+    found = _span(node)
+    return (int(found[0]), int(found[1])) if found and fits(found, node.sort.limits) else node.sort.limits
+
+
+_NEVER_OVERFLOW = frozenset(
+    (Kind.FNEG, Kind.FABS, Kind.FROUND, Kind.FMAX, Kind.FMIN, Kind.FMAXNUM, Kind.FMINNUM, Kind.SELECT)
+)
+_OVERFLOW_ONLY = frozenset((Kind.FADD, Kind.FSUB, Kind.FMUL, Kind.FCONVERT, Kind.SITOFP, Kind.UITOFP))
+_TOTAL_FUNCTIONS = ("cos", "erf", "exp", "sin", "tanh")
+
+
+@lru_cache(_REMEMBERED)
+def is_finite(node: Term, no_overflow: bool) -> bool:
+    """Whether a float term is surely a number, if need be because nothing overflows."""
+
+    def inputs(args: tuple[Term, ...]) -> bool:
+        return all(is_finite(arg, no_overflow) for arg in args if arg.sort.is_float)
+
+    match node.kind:
+        case Kind.CONSTANT:
+            return math.isfinite(node.number)
+        case Kind.READ:
+            return bool(node.data.finite)
+        case Kind.FCONVERT if covers(node.sort, node.args[0].sort):
+            return inputs(node.args)
+        case Kind.FDIV:
+            divisor = node.args[1]
+            is_count = divisor.kind is Kind.SITOFP and span(divisor.args[0])[0] > 0
+            return no_overflow and (is_count or bool(divisor.number)) and inputs(node.args)
+        case Kind.FUNCTION:
+            return no_overflow and node.data in _TOTAL_FUNCTIONS and inputs(node.args)
+        case Kind.REDUCE:
+            return (no_overflow or node.data in _NEVER_OVERFLOW) and inputs(node.args[:2])
+    return (node.kind in _NEVER_OVERFLOW or (no_overflow and node.kind in _OVERFLOW_ONLY)) and inputs(
+        node.args
+    )

@@ -1,0 +1,103 @@
+"""Values for the variables of terms: a fixed mix of edge values and random ones, or all there are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from tosa_verify.ir.types import FLOAT_FORMATS
+from tosa_verify.scalar.numeric import Array, compute, stored
+from tosa_verify.scalar.ranges import Span, span
+from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, subterms
+
+SAMPLES = 512
+
+
+def _noise(seed: int) -> Array:
+    """Random bits. numpy's generators take longer to import than a small check takes."""
+    state = (np.arange(SAMPLES, dtype=np.uint64) + np.uint64(seed * SAMPLES + 1)) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
+    return np.asarray(state ^ state >> np.uint64(31)).astype(np.int64)
+
+
+@lru_cache(1024)
+def _samples(sort: Sort, limits: Span, seed: int) -> Array:
+    """The first are small, since they are the easiest to read in a counterexample."""
+    style, pick, bits = (np.abs(_noise(3 * seed + n) >> 1) for n in range(3))
+    style = np.where(np.arange(SAMPLES) < 16, 0, style % 5)
+    sign = np.where(pick & 1 << 40, -1, 1)
+    if sort.is_float:
+        exponent_bits, fraction_bits = FLOAT_FORMATS[sort.name]
+        high, least = float(sort.element.limits[1]), 2.0 ** (2 - (1 << exponent_bits - 1) - fraction_bits)
+        edges = np.array(
+            [0.0, 0.0, 1.0, math.inf, math.nan, high, high / 2, least, 0.5, 2.0 ** (fraction_bits + 1)]
+        )
+        anywhere = np.ldexp(1 + bits / 2.0**62, pick % (1 << exponent_bits) - (1 << exponent_bits - 1))
+        styles = [
+            pick % 5 + 1.0,
+            edges[pick % len(edges)],
+            pick % 41 / 4,
+            anywhere,
+            np.ldexp(bits / 2.0**62, pick % 34),
+        ]
+        return stored(np.choose(style, styles) * sign, sort)
+    low, high = limits
+    ends = np.array([low, min(low + 1, high), 0, -1, 1, max(high - 1, low), high])
+    styles = [
+        pick % 9 - 2,
+        ends[pick % len(ends)],
+        pick % 66,
+        sign * bits >> pick % 62,
+        sign * (1 << pick % 63) - bits % 2,
+    ]
+    values = stored(np.choose(style, styles), sort)
+    inside = low + bits % (high - low + 1) if high - low < 1 << 62 else np.clip(values, low, high)
+    return np.where((values < low) | (values > high), inside, values)
+
+
+def variables_of(roots: Sequence[Term]) -> list[Term]:
+    return [node for node in subterms(roots) if node.kind in OPAQUE and node.kind is not Kind.CONSTANT]
+
+
+def sampled(variables: Sequence[Term]) -> dict[Term, Array]:
+    with np.errstate(all="ignore"):
+        return {
+            v: _samples(v.sort, (0, 0) if v.sort.is_float else span(v), n) for n, v in enumerate(variables)
+        }
+
+
+def _every_value(sort: Sort) -> Array:
+    if not sort.is_float:
+        return np.arange(sort.limits[0], sort.limits[1] + 1)
+    exponent_bits, fraction_bits = FLOAT_FORMATS[sort.name]
+    exponent, fraction = np.divmod(np.arange(1 << sort.bits - 1), 1 << fraction_bits)
+    digits = fraction + np.where(exponent, 1 << fraction_bits, 0)
+    sizes = np.ldexp(
+        digits.astype(np.float64), np.maximum(exponent, 1) - (1 << exponent_bits - 1) + 1 - fraction_bits
+    )
+    return stored(np.concatenate([sizes, -sizes, [math.inf, -math.inf, math.nan]]), sort)
+
+
+def exhausted(variables: Sequence[Term]) -> dict[Term, Array]:
+    """Every combination of values, for variables of few bits."""
+    with np.errstate(all="ignore"):
+        axes = np.meshgrid(*(_every_value(v.sort) for v in variables), indexing="ij")
+    return {variable: axis.ravel() for variable, axis in zip(variables, axes, strict=True)}
+
+
+def evaluated(roots: Sequence[Term], given: Mapping[Term, Array]) -> dict[Term, Array]:
+    """The value of every term under `roots`."""
+    values = dict(given)
+    with np.errstate(all="ignore"):
+        for node in subterms(roots):
+            if node.kind is Kind.CONSTANT:
+                values[node] = np.array(node.number)
+            elif node not in values:
+                values[node] = compute(node, [values[arg] for arg in node.args])
+    return values

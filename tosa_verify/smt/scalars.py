@@ -1,0 +1,80 @@
+"""Decides whether conditions on bit vectors and floats can hold together."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from tosa_verify.scalar.bits import Script, parse_value
+from tosa_verify.scalar.numeric import Array
+from tosa_verify.scalar.sampling import evaluated, exhausted, sampled
+from tosa_verify.scalar.terms import Term
+from tosa_verify.smt.backend import open_backend
+from tosa_verify.smt.encoding import parse_values
+from tosa_verify.smt.solver import Solver
+
+FULL_EFFORT = 60_000_000
+GUESS_EFFORT = 4_000_000
+_MOST_BITS = 16
+_MOST_REMEMBERED = 4096
+
+
+class Answer(NamedTuple):
+    """`status` is sat, unsat or unknown. With sat, `values` has one for each variable."""
+
+    status: str
+    values: dict[Term, int | float]
+
+
+# By solver, effort and text. A network asks the same of each of its layers.
+_remembered: dict[tuple[str, int, str], tuple[str, list[int | float]]] = {}
+
+
+def _met(conds: Sequence[Term], given: dict[Term, Array]) -> list[int | float] | None:
+    values = evaluated(conds, given)
+    met = np.flatnonzero(reduce(np.logical_and, (values[cond] != 0 for cond in conds)))
+    return [array[met[0]].item() for array in given.values()] if met.size else None
+
+
+def _solve(
+    solver: Solver, script: Script, text: str, logic: str, effort: int
+) -> tuple[str, list[int | float]]:
+    backend = open_backend(solver.options.solver, logic)
+    backend.send(text)
+    status = backend.check(effort, max(1, math.ceil((solver.deadline - time.monotonic()) * 1000)))
+    if status == "unknown":
+        solver.check_time()
+    if status != "sat" or not script.variables:
+        return status, []
+    items = parse_values(backend.send(f"(get-value ({' '.join(script.names[v] for v in script.variables)}))"))
+    return status, [parse_value(item, v.sort) for item, v in zip(items, script.variables, strict=True)]
+
+
+def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL_EFFORT) -> Answer:
+    """Edge values are tried first, then all values if there are few, and only then the solver."""
+    solver.check_time()
+    script = Script(conds)
+    text = script.text + "".join(f"(assert (= {script.names[cond]} #b1))\n" for cond in conds)
+    logic = f"QF_{'UF' * script.has_functions}BV{'FP' * script.has_floats}"
+    key = (solver.options.solver, effort, text)
+    if key not in _remembered:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        are_few = sum(v.sort.bits for v in script.variables) <= _MOST_BITS and not script.has_functions
+        found = _met(conds, sampled(script.variables))
+        if found is None and are_few and solver.may_enumerate:
+            found = _met(conds, exhausted(script.variables))
+            _remembered[key] = ("unsat", []) if found is None else ("sat", found)
+        else:
+            _remembered[key] = (
+                _solve(solver, script, text, logic, effort) if found is None else ("sat", found)
+            )
+    status, numbers = _remembered[key]
+    if solver.options.dump_smt is not None and status == "unsat":
+        solver.dump(name, status, text, logic)
+    return Answer(status, dict(zip(script.variables, numbers, strict=False)))
