@@ -1,10 +1,12 @@
-"""The steps that the lowerings in LLVM's TosaToLinalgNamed.cpp share."""
+"""The steps that LLVM's lowerings to Linalg share."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tosa_verify import Formula, RuleBuilder, Tensor, arith, linalg, tensor, where
+
+Maps = list[Callable[..., Sequence[Formula | int]]]
 
 
 def identity(*loops: Formula) -> Sequence[Formula]:
@@ -46,3 +48,23 @@ def zero_point_operands(r: RuleBuilder, quantised: bool, *zero_points: Formula |
         return [arith.constant(zero_point, "i32") for zero_point in zero_points]
     r.assume(*(zero_point == 0 for zero_point in zero_points))
     return []
+
+
+def pointwise(body: Callable[..., Tensor], dtype: str, *inputs: Tensor) -> Tensor:
+    """A generic that applies `body` to the elements of inputs of one shape."""
+    maps = [identity] * (len(inputs) + 1)
+    return linalg.generic(
+        inputs, tensor.empty(inputs[0].shape, dtype), maps, lambda *values: body(*values[:-1])
+    )
+
+
+def like(value: Tensor, number: Formula | float) -> Tensor:
+    return arith.constant(number, value.dtype)
+
+
+def clamped(value: Tensor, low: Formula | int, high: Formula | int) -> Tensor:
+    return arith.minsi(like(value, high), arith.maxsi(like(value, low), value))
+
+
+def is_nan(value: Tensor) -> Tensor:
+    return arith.cmpf("uno", value, value)

@@ -1,12 +1,15 @@
-"""The most general convolutions and pools, which many rules start from."""
+"""The most general tensors, convolutions and pools, which many rules start from."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tosa_verify import Formula, RuleBuilder, Tensor, tosa
 
+Pair = tuple[Tensor, Tensor]
+Pairs = tuple[list[Tensor], list[Tensor]]
 FLOAT_AND_QUANTISED = {"dtype": ("f32", "i8")}
 PADS = "pad_top pad_bottom pad_left pad_right"
 LOWEST_FINITE = {
@@ -116,3 +119,39 @@ class Pool:
 def any_pool(r: RuleBuilder, dtype: str) -> Pool:
     input = r.tensor("input", r.sizes("N IH IW C"), dtype)
     return Pool(input, r.sizes("kernel_y kernel_x"), r.sizes("stride_y stride_x"), r.integers(PADS, 0))
+
+
+def any_tensor(r: RuleBuilder, dtype: str, name: str = "x") -> Tensor:
+    """Of any rank and shape. Tensors of other names have the same rank, and sizes of their own."""
+    return r.tensor(name, r.shape(f"{name}_dim"), dtype)
+
+
+def alike(r: RuleBuilder, names: str, dtype: str, shape: Sequence[Formula] | None = None) -> list[Tensor]:
+    """Inputs of one shape, which is any unless it is given."""
+    shape = r.shape() if shape is None else shape
+    return [r.tensor(name, shape, dtype) for name in names.split()]
+
+
+def vectors(r: RuleBuilder, names: str, dtype: str) -> list[Tensor]:
+    """For a rule that is about one element's arithmetic, in which the rank plays no part."""
+    return alike(r, names, dtype, r.sizes("N"))
+
+
+def any_value(r: RuleBuilder, name: str, dtype: str) -> Formula:
+    """Any value of an integer type."""
+    return r.integer(name, *limits(dtype))
+
+
+def limits(dtype: str) -> tuple[int, int]:
+    half = 1 << (int(dtype[1:]) - 1)
+    return (0, 1) if dtype == "i1" else (-half, half - 1)
+
+
+def broadcast(value: Formula | float, like: Tensor, dtype: str | None = None) -> Tensor:
+    """A constant of one element, with the rank of `like`."""
+    return tosa.const(value, [1] * len(like.shape), dtype or like.dtype)
+
+
+def interleaved(before: Iterable[Formula | int], after: Iterable[Formula | int]) -> list[Formula | int]:
+    """The padding of `tosa.pad`."""
+    return [amount for pair in zip(before, after, strict=True) for amount in pair]

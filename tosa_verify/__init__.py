@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tosa_verify.regression.saving import save_counterexample
     from tosa_verify.report.json_report import load_report
     from tosa_verify.results import Counterexample, Obligation, Report, Result
-    from tosa_verify.rules import arith, linalg, tensor, tosa
+    from tosa_verify.rules import arith, linalg, scf, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor
     from tosa_verify.rules.formula import (
         DYNAMIC,
@@ -60,7 +60,7 @@ _HOMES = {
     "rules.rule": "Rule rule",
     "running": "UnsupportedProgram run",
 }
-_DIALECTS = ("arith", "linalg", "tensor", "tosa")
+_DIALECTS = ("arith", "linalg", "scf", "tensor", "tosa")
 
 __all__ = [
     "DYNAMIC",
@@ -98,6 +98,7 @@ __all__ = [
     "rule",
     "run",
     "save_counterexample",
+    "scf",
     "tensor",
     "tosa",
     "trunc_div",

@@ -12,6 +12,7 @@ EXPECTED = {
     "2-sign-fault": ["bad>refuted", "exactly when", "good>proved"],
     "3-your-own-rule": ["bad>refuted", "exactly when", "good>proved", "bad>refuted"],
     "4-compilers": ["bad>refuted", "good>proved", "with dynamic weight filters", "[out_pad]"],
+    "5-quantised-arithmetic": ["good>proved", "bad>refuted", "good>proved", "bad>refuted", "good>proved"],
 }
 
 

@@ -1,13 +1,15 @@
 """Every case of every rule has the verdict that the rule expects, and the manual lists them all."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tosa_verify import load_rules, rule
 from tosa_verify.proofs.linalg_pooling import lower_avg_pool2d
-from tosa_verify.prover.engine import decide
+from tosa_verify.results import worst
+from tosa_verify.rules.proving import _decide_each
 from tosa_verify.smt.options import Options
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -15,7 +17,13 @@ RULES = load_rules()
 
 
 def verdicts(checked, spec="1.0"):
-    return {decide(case.problem, Options()).verdict for case in checked._build(spec)}
+    """One for each of the rule's `cases`, since the report gives only the worst."""
+    groups = checked._groups(spec, False, "ieee")
+    results = [_decide_each(checked.name, cases, Options()) for _, cases in groups]
+    return {
+        worst([r for r in each if r.verdict not in ("invalid", "vacuous")] or each).verdict
+        for each in results
+    }
 
 
 @pytest.mark.parametrize("checked", RULES, ids=lambda checked: checked.name)
@@ -33,10 +41,15 @@ def test_avg_pool2d_of_i16():
     assert verdicts(rule("i16")(lambda r: lower_avg_pool2d(r, "i16"))) == {"proved"}
 
 
-def test_the_manual_lists_each_rule_with_its_verdict():
+def test_the_manual_counts_each_family_and_names_each_rule_that_is_not_proved():
     text = (DOCS / "catalogue.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `(\S+/\S+)` \| (\w+) \|", text, re.MULTILINE)
-    assert sorted(listed) == [(checked.name, checked.expected()) for checked in RULES]
+    counted = re.findall(r"^\| `([\w-]+)/` \| (\d+) \|", text, re.MULTILINE)
+    proved = Counter(checked.name.partition("/")[0] for checked in RULES if checked.expected() == "proved")
+    assert +Counter({family: int(count) for family, count in counted}) == proved
+    named = set(re.findall(r"`([\w-]+/[\w./-]+)`", text)) - {"proofs/frameworks.py"}
+    assert (
+        {each.name for each in RULES if each.expected() != "proved"} <= named <= {each.name for each in RULES}
+    )
 
 
 def test_the_examples_of_the_rule_api(tmp_path):

@@ -1,4 +1,4 @@
-"""Each proved rule has broken twins: the catalogue's text with one token changed, which must be refuted."""
+"""Broken twins that are written by hand: the catalogue's text with one token changed, which must be refuted."""
 
 import re
 from pathlib import Path
@@ -75,6 +75,17 @@ TWINS = {
         ("canonicalize/slice-of-pad", "{maximum}(start[axis] - low[axis], 0)", "(lambda a, b: a)"),
         ("canonicalize/slice-of-pad-to-the-end", "end = total {}if", "- 1 "),
     ],
+    "patterns": [
+        ("canonicalize/concat-of-one", "tosa.concat([x{}], r.axis())", ", x"),
+    ],
+    "fold_arithmetic": [
+        ("fold/abs-twice", "once = tosa.{abs}(", "negate"),
+        ("fold/cast-to-its-own-type", "tosa.cast(x, {dtype}), x", '"f16"'),
+        ("fold/select-between-equals rank=1", "theirs {<=} ours", ">="),
+    ],
+    "back_end_elementwise": [
+        ("back-end/cast-up-and-down narrow=i16", 'tosa.cast(x, "{f32}"), narrow', "f16")
+    ],
     "frontend": [
         ("frontend/pytorch", "[-padding[0], extra[{0}] - padding[0]", "1"),
         ("frontend/pytorch-slice", "[0, {top}, left, 0]", "bottom"),
@@ -109,8 +120,8 @@ def test_twin_is_refuted(tmp_path, module, name, marked, token):
     assert result.verdict == "refuted", result.reason
 
 
-def test_every_proved_rule_has_a_twin():
-    covered = {name.partition(" ")[0] for twins in TWINS.values() for name, *_ in twins}
-    proved = {name for name, rule in CATALOGUE.items() if rule.expected() == "proved"}
-    # The two decompositions have a file of twins to themselves.
-    assert proved - covered == {"transpose_conv2d/strided", "transpose_conv2d/unit-stride"}
+# The two decompositions have a file of twins to themselves. Those of all other rules are made by mutation.
+WITH_WRITTEN_TWINS = {name.partition(" ")[0] for twins in TWINS.values() for name, *_ in twins} | {
+    "transpose_conv2d/strided",
+    "transpose_conv2d/unit-stride",
+}

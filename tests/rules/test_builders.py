@@ -2,10 +2,11 @@
 
 import inspect
 
+import numpy as np
 import pytest
 
-from tosa_verify import InputError, prove, rule, tosa
-from tosa_verify.ops import SEMANTICS, SHAPE_ONLY
+from tosa_verify import InputError, arith, prove, rule, scf, tensor, tosa
+from tosa_verify.ir.opdefs import OPDEFS
 
 POINTWISE = {
     "f32": "abs ceil cos erf exp floor log negate pow reciprocal rsqrt sigmoid sin tanh equal greater greater_equal",
@@ -16,8 +17,15 @@ POINTWISE = {
 
 
 def test_each_proved_op_has_a_builder():
-    proved = {op.removeprefix("tosa.") for op in SEMANTICS if op.startswith("tosa.") and op not in SHAPE_ONLY}
-    assert proved == set(tosa.__all__)
+    """The others have no formula: they are only run, or compared with their counterparts in a function."""
+    declared = {op.removeprefix("tosa.") for op in OPDEFS if op.startswith("tosa.")}
+    assert declared - set(tosa.__all__) == {
+        "fft2d",
+        "rfft2d",
+        "variable_read",
+        "variable_write",
+        "while_loop",
+    }
 
 
 def verdict_on_moving_a_reverse(apply, dtype, axis):
@@ -108,3 +116,109 @@ def test_two_inputs_may_not_share_a_name():
 
     with pytest.raises(InputError, match="the input x is declared twice"):
         prove(namesakes)
+
+
+def test_each_scalar_op_and_tensor_op_has_a_builder():
+    modules = {"arith": arith, "math": arith, "tensor": tensor}
+    declared = [name.split(".") for name in OPDEFS]
+    assert [op for dialect, op in declared if dialect in modules and not hasattr(modules[dialect], op)] == []
+
+
+def moved_scatter(r, k):
+    base, rows = r.tensor("base", [1, 3, 2], "i32"), r.tensor("rows", [1, 1, 2], "i32")
+    return tosa.scatter(base, tosa.const([[1]], dtype="i32"), rows), tensor.insert_slice(
+        rows, base, [0, 1 + k, 0]
+    )
+
+
+def branching(r, k):
+    test, a, b = r.tensor("test", [1], "i1"), r.tensor("a", [3], "f32"), r.tensor("b", [3], "f32")
+    arms = [lambda: tosa.abs(a), lambda: b]
+    lowered = scf.if_(tensor.extract(test, [0]), lambda: tosa.abs(a), lambda: tosa.identity(a if k else b))
+    return [*tosa.cond_if(test, *arms), *lowered], [tosa.select(test, tosa.abs(a), b)] * 2
+
+
+def looping(r, k):
+    x = r.tensor("x", [3], "i8")
+
+    def mirror(i, y):
+        return tensor.insert(tensor.extract(x, [i]), y, [arith.subi(arith.constant(2, "index"), i)])
+
+    return tosa.reverse(x, 0), scf.for_(0, 3 - k, 1, [x], mirror)
+
+
+def assembling(r, k):
+    x = r.tensor("x", [4], "i8")
+    ends = tensor.from_elements([tensor.extract(x, [0]), tensor.extract(x, [3 - k])])
+    return tensor.concat([tensor.extract_slice(x, [0], [2], [3]), x], 0), tosa.concat([ends, x], 0)
+
+
+def on_tensors(r, k):
+    x = r.tensor("x", [2], "i8")
+    low, _ = arith.mulsi_extended(x, arith.constant([2, 3 + k], "i8"))
+    return tosa.cast(tosa.mul(x, tosa.const(np.array([2, 3], np.int8))), "i8"), low
+
+
+def overflowing(r, k):
+    x = r.tensor("x", [2], "i8")
+    return arith.addi(x, x), arith.addi(x, x, overflow=["nsw"] * k)
+
+
+def listed_table(r, k):
+    x = tosa.const([-5, 7], dtype="i8")
+    return tosa.clamp(x, 0, 127), tosa.table(x, [max(value, k) for value in range(-128, 128)])
+
+
+def listed_scales(r, k):
+    x = tosa.const([5, 7], dtype="i8")
+    return tosa.const([10, 21], dtype="i32"), tosa.rescale(
+        x, [1 << 30, 3 << 29], [29, 29 + k], "i32", per_channel=True
+    )
+
+
+def rounded_constant(r, k):
+    """Rounding to f32 first would land on a tie, and then go down."""
+    above_tie, expected = 1 + 2**-8 + 2**-40, 1 + 2**-7 * (1 - k)
+    return [tosa.const(above_tie, [1], "bf16"), tosa.const([above_tie], dtype="bf16")], [
+        tosa.const(expected, [1], "bf16")
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        moved_scatter,
+        branching,
+        looping,
+        assembling,
+        on_tensors,
+        overflowing,
+        listed_table,
+        listed_scales,
+        rounded_constant,
+    ],
+)
+def test_builders_mean_what_they_say(function):
+    rules = [rule(f"test/{k}", cases={"k": [k]})(function) for k in (0, 1)]
+    assert [
+        (result.verdict, result.reason if not k else None) for k, result in enumerate(prove(*rules, jobs=1))
+    ] == [("proved", None), ("refuted", None)]
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda r: tosa.const([[1, 2], [3]], dtype="i8"), "rows of one length"),
+        (lambda r: tosa.const([r.integer("k")], dtype="i8"), "plain numbers"),
+        (lambda r: tosa.const([1, 200], dtype="i8"), "200 is not a value of i8"),
+        (lambda r: tosa.const([0.5], dtype="i32"), "0.5 is not a value of i32"),
+        (lambda r: tosa.const([1, 2, 3], [2, 2], "f32"), "3 values do not make"),
+        (lambda r: tosa.const([1, 2]), "which type"),
+        (lambda r: tosa.const(1, dtype="f32"), "needs a shape"),
+        (lambda r: arith.addi(arith.constant(1, "i8")), "arith.addi takes lhs, rhs"),
+        (lambda r: arith.negf(arith.constant(1, "f32"), overflow=["nsw"]), "no attribute overflow"),
+    ],
+)
+def test_misuse_is_explained(misuse, message):
+    with pytest.raises(InputError, match=message):
+        prove(rule("test/misuse")(misuse))

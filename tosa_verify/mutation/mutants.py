@@ -61,8 +61,8 @@ def _rewired(ops: tuple[Op, ...], old: Value, new: Value) -> tuple[Op, ...]:
 
 
 def _spliced(block: Block, position: int, op: Op | None, result: Value) -> Block:
-    """`block` with `op`, or nothing, at `position`, and `result` used in place of the old op's."""
-    (old,) = block.ops[position].results
+    """`block` with `op`, or nothing, at `position`, and `result` used in place of the old op's first."""
+    old = block.ops[position].results[0]
     ops = (*block.ops[:position], *([op] if op else []), *_rewired(block.ops[position + 1 :], old, result))
     return Block(block.arguments, ops, tuple(result if value is old else value for value in block.results))
 
@@ -77,7 +77,7 @@ def _changed_ops(op: Op) -> Iterator[tuple[str, Op]]:
         for axis, size in enumerate(kind.shape):
             for words, changed in variants.of_attribute(f"result size[{axis}]", size):
                 shape = (*kind.shape[:axis], changed, *kind.shape[axis + 1 :])
-                yield words, replace(op, results=(Value(replace(kind, shape=shape)),))
+                yield words, replace(op, results=(Value(replace(kind, shape=shape)), *op.results[1:]))
     if op.name in _SIBLINGS:
         yield f"{_SIBLINGS[op.name]} in its place", replace(op, name=_SIBLINGS[op.name])
     at = _ORDERED.get(op.name, len(op.operands))
@@ -93,7 +93,7 @@ def _stand_in(op: Op) -> Value | None:
     alike = (
         v for v in op.operands if type(v.type) is type(result) and element_of(v.type) == element_of(result)
     )
-    return None if op.name == "tosa.identity" else next(alike, None)
+    return None if op.name == "tosa.identity" or len(op.results) > 1 else next(alike, None)
 
 
 def _changed_blocks(block: Block, fixed: frozenset[Op]) -> Iterator[tuple[str, Location | None, Block]]:
@@ -108,9 +108,9 @@ def _changed_blocks(block: Block, fixed: frozenset[Op]) -> Iterator[tuple[str, L
                 result = Value(replace(operand.type, shape=None))
                 copy, operand = Op("tosa.identity", (operand,), (result,), location=op.location), result
             yield f"{op.label}: dropped", op.location, _spliced(block, position, copy, operand)
-        for region in op.regions:
+        for number, region in enumerate(op.regions):
             for words, location, body in _changed_blocks(region, fixed):
-                changed = replace(op, regions=(body,))
+                changed = replace(op, regions=(*op.regions[:number], body, *op.regions[number + 1 :]))
                 yield f"in {op.label}, {words}", location, _spliced(block, position, changed, op.results[0])
 
 

@@ -125,6 +125,7 @@ class RuleBuilder:
         self._assumptions: list[Cond] = []
         self._formulas: dict[str, Formula] = {}
         self._inputs: list[Value] = []
+        self._illegal: set[Op] = set()
         self._scopes: list[list[Op]] = [[]]
         self._meanings: dict[Value, Meaning] = {}
 
@@ -242,22 +243,27 @@ class RuleBuilder:
             raise InputError("the shape of this value is not known, since its op is not modelled")
         return self._meanings[value].shape
 
-    def _add(self, op: Op) -> Tensor:
+    def _add(self, op: Op) -> list[Tensor]:
         self._scopes[-1].append(op)
-        (result,) = op.results
-        result.name = f"%{sum(map(len, self._scopes))}"
+        for position, result in enumerate(op.results):
+            result.name = f"%{sum(map(len, self._scopes))}" + f"#{position}" * (len(op.results) > 1)
         try:
             if len(self._scopes) == 1:
-                self._meanings[result] = elaborate(op, self._meanings, self._setting).results[0]
+                meanings = elaborate(op, self._meanings, self._setting).results
+                for result, meaning in zip(op.results, meanings, strict=True):
+                    self._meanings[result] = meaning
+                    if isinstance(result.type, TensorType) and not meaning.shape:
+                        # Many ops refuse rank 0, which they can only see in a type.
+                        result.type = TensorType(result.type.element, result.type.shape or ())
         except UnsupportedOp:
             pass
         except IllegalOp:
             # That is the prover's to report. Some shape lets the rest of the rule be built.
+            self._illegal.add(op)
             shapes = [self._meanings[value].shape for value in op.operands if value in self._meanings]
-            self._meanings[result] = unknown_tensor(
-                "illegal", element_type("i8"), shapes[0] if shapes else ()
-            )
-        return Tensor(self, result)
+            stand_in = unknown_tensor("illegal", element_type("i8"), shapes[0] if shapes else ())
+            self._meanings.update(dict.fromkeys(op.results, stand_in))
+        return [Tensor(self, result) for result in op.results]
 
     def _op(
         self,
@@ -267,24 +273,38 @@ class RuleBuilder:
         attributes: Mapping[str, Any] | None = None,
         regions: tuple[Block, ...] = (),
     ) -> Tensor:
+        return self._results(name, operands, [kind], attributes or {}, regions)[0]
+
+    def _results(
+        self,
+        name: str,
+        operands: Sequence[Tensor],
+        kinds: Sequence[Type],
+        attributes: Mapping[str, Any],
+        regions: tuple[Block, ...] = (),
+    ) -> list[Tensor]:
         values = tuple(map(self._value_of, operands))
-        return self._add(Op(name, values, (Value(kind),), attributes or {}, regions, caller()))
+        return self._add(Op(name, values, tuple(map(Value, kinds)), attributes, regions, caller()))
 
     def _block(self, dtypes: Sequence[str], body: Any) -> Block:
         """The region that `body` builds from scalar arguments of these types."""
-        arguments = tuple(Value(known_element(dtype)) for dtype in dtypes)
+        return self._region([known_element(dtype) for dtype in dtypes], body)
+
+    def _region(self, kinds: Sequence[Type], body: Any) -> Block:
+        arguments = tuple(map(Value, kinds))
         self._scopes.append([])
-        result = self._value_of(body(*(Tensor(self, argument) for argument in arguments)))
-        return Block(arguments, tuple(self._scopes.pop()), (result,))
+        made = body(*(Tensor(self, argument) for argument in arguments))
+        results = tuple(map(self._value_of, made if isinstance(made, list | tuple) else [made]))
+        return Block(arguments, tuple(self._scopes.pop()), results)
 
     def _graph(self, name: str, outputs: Sequence[Tensor], location: Location | None) -> Graph:
         """The ops that `outputs` need."""
         results = tuple(map(self._value_of, outputs))
         needed, ops = set(results), []
         for op in reversed(self._scopes[0]):
-            if op.results[0] in needed:
+            if not needed.isdisjoint(op.results):
                 needed.update(op.uses())
                 ops.append(op)
-        if not needed <= {*self._inputs, *(op.results[0] for op in ops)}:
-            raise InputError("a value from inside a Linalg body is used outside it")
+        if not needed <= {*self._inputs, *(result for op in ops for result in op.results)}:
+            raise InputError("a value from inside a body is used outside it")
         return Graph(name, tuple(self._inputs), tuple(reversed(ops)), results, location)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any, overload
 
 from tosa_verify.errors import InputError
 from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, TensorType, Value
@@ -43,22 +44,48 @@ def _indexing_map(function: Callable[..., Sequence[Integer]], count: int) -> Aff
     return AffineMap(count, tuple(map(affine, function(*map(Formula, loops)))))
 
 
+Maps = Sequence[Callable[..., Sequence[Integer]]]
+
+
+@overload
 def generic(
     inputs: Sequence[Tensor],
     init: Tensor,
-    maps: Sequence[Callable[..., Sequence[Integer]]],
+    maps: Maps,
     body: Callable[..., Tensor],
     iterators: Sequence[str] | None = None,
-) -> Tensor:
+) -> Tensor: ...
+
+
+@overload
+def generic(
+    inputs: Sequence[Tensor],
+    init: Sequence[Tensor],
+    maps: Maps,
+    body: Callable[..., Sequence[Tensor]],
+    iterators: Sequence[str] | None = None,
+) -> list[Tensor]: ...
+
+
+def generic(
+    inputs: Sequence[Tensor],
+    init: Any,
+    maps: Maps,
+    body: Callable[..., Any],
+    iterators: Sequence[str] | None = None,
+) -> Any:
     """Each of `maps`, the last for `init`, takes the loop indices and returns an operand's index.
 
     `body` takes one scalar of each operand. Without `iterators`, each axis of `init` is a parallel loop.
+    With a list for `init`, the body returns a list, and so does this.
     """
-    builder, kind, operands = current_builder(), _result(init), [*inputs, init]
-    kinds = tuple(["parallel"] * len(init.shape) if iterators is None else iterators)
+    inits = list(init) if isinstance(init, list | tuple) else [init]
+    builder, results, operands = current_builder(), list(map(_result, inits)), [*inputs, *inits]
+    kinds = tuple(["parallel"] * len(inits[0].shape) if iterators is None else iterators)
     attributes = {"indexing_maps": tuple(_indexing_map(m, len(kinds)) for m in maps), "iterator_types": kinds}
     block = builder._block([operand.dtype for operand in operands], body)
-    return builder._op("linalg.generic", operands, kind, attributes, (block,))
+    made = builder._results("linalg.generic", operands, results, attributes, (block,))
+    return made[0] if isinstance(init, Tensor) else made
 
 
 def index(dim: int) -> Tensor:
@@ -85,7 +112,7 @@ def named(
     result = Value(_result(init))
     return builder._add(
         expand_named(full_name, operands, result, strides=strides, dilations=dilations, location=caller())
-    )
+    )[0]
 
 
 def fill(value: Integer | float, init: Tensor) -> Tensor:
@@ -95,4 +122,4 @@ def fill(value: Integer | float, init: Tensor) -> Tensor:
 def transpose(source: Tensor, init: Tensor, permutation: Sequence[int]) -> Tensor:
     builder = current_builder()
     operands = builder._value_of(source), builder._value_of(init)
-    return builder._add(expand_transpose(*operands, Value(_result(init)), tuple(permutation), caller()))
+    return builder._add(expand_transpose(*operands, Value(_result(init)), tuple(permutation), caller()))[0]

@@ -84,6 +84,7 @@ class Case:
     problem: Problem
     formulas: Mapping[str, Formula]
     ranks: Mapping[str, int] = field(default_factory=dict)
+    may_apply: bool = True  # unless the source is evidently illegal, or an assumption evidently false
 
     @property
     def label(self) -> str:
@@ -153,7 +154,7 @@ class Rule(ShownAsHtml):
             return self._group(arguments, timeout, *settings)
         if not cases:
             raise InputError("there is no rank that has all the axes that it asks for")
-        return [case for case in cases if FALSE not in case.problem.assumptions] or cases[:1]
+        return [case for case in cases if case.may_apply] or cases[-1:]
 
     def _case(
         self,
@@ -188,7 +189,8 @@ class Rule(ShownAsHtml):
         )
         if clash := arguments.keys() & choices.made.keys():
             raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")
-        return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks)
+        may_apply = FALSE not in problem.assumptions and builder._illegal.isdisjoint(source.ops)
+        return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks, may_apply)
 
 
 def _home(module: FrameType | None) -> Home | None:

@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from tosa_verify.ir import TensorType
 from tosa_verify.rules import arith
-from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element
+from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element, number_or_formula
 from tosa_verify.rules.formula import Integer
 
-__all__ = ["cast", "collapse_shape", "empty", "expand_shape", "pad"]
+__all__ = [
+    "cast",
+    "collapse_shape",
+    "concat",
+    "dim",
+    "empty",
+    "expand_shape",
+    "extract",
+    "extract_slice",
+    "from_elements",
+    "insert",
+    "insert_slice",
+    "pad",
+    "splat",
+]
 
 
 def _like(source: Tensor, shape: Sequence[Integer] | None = None) -> TensorType:
@@ -44,3 +59,69 @@ def collapse_shape(source: Tensor, reassociation: Sequence[Sequence[int]]) -> Te
 def expand_shape(source: Tensor, reassociation: Sequence[Sequence[int]], shape: Sequence[Integer]) -> Tensor:
     attributes = {"reassociation": tuple(map(formulas, reassociation)), "output_shape": formulas(shape)}
     return current_builder()._op("tensor.expand_shape", [source], _like(source, shape), attributes)
+
+
+def as_index(value: Tensor | Integer) -> Tensor:
+    return value if isinstance(value, Tensor) else arith.constant(value, "index")
+
+
+def dim(source: Tensor, axis: int) -> Tensor:
+    """A size as a scalar. `source.shape` has it as a formula."""
+    return current_builder()._op("tensor.dim", [source, as_index(axis)], known_element("index"))
+
+
+def extract(source: Tensor, indices: Sequence[Tensor | Integer]) -> Tensor:
+    """Each index is a scalar of type `index`, or a formula."""
+    return current_builder()._op("tensor.extract", [source, *map(as_index, indices)], _like(source).element)
+
+
+def insert(scalar: Tensor, dest: Tensor, indices: Sequence[Tensor | Integer]) -> Tensor:
+    builder = current_builder()
+    return builder._op("tensor.insert", [scalar, dest, *map(as_index, indices)], builder._value_of(dest).type)
+
+
+def splat(scalar: Tensor, shape: Sequence[Integer]) -> Tensor:
+    return current_builder()._op("tensor.splat", [scalar], _like(scalar, shape))
+
+
+def from_elements(elements: Sequence[Tensor], shape: Sequence[int] | None = None) -> Tensor:
+    """Without `shape`, a vector."""
+    kind = _like(elements[0], [len(elements)] if shape is None else shape)
+    return current_builder()._op("tensor.from_elements", elements, kind)
+
+
+def concat(inputs: Sequence[Tensor], axis: int) -> Tensor:
+    return current_builder()._op("tensor.concat", inputs, _like(inputs[0]), {"axis": number_or_formula(axis)})
+
+
+def _slicing(
+    offsets: Sequence[Tensor | Integer], sizes: Sequence[Integer], strides: Sequence[Integer] | None
+) -> tuple[list[Tensor], dict[str, Any]]:
+    fixed = formulas([None if isinstance(offset, Tensor) else offset for offset in offsets])
+    steps = formulas([1] * len(sizes) if strides is None else strides)
+    computed = [offset for offset in offsets if isinstance(offset, Tensor)]
+    return computed, {"offsets": fixed, "sizes": formulas(sizes), "strides": steps}
+
+
+def extract_slice(
+    source: Tensor,
+    offsets: Sequence[Tensor | Integer],
+    sizes: Sequence[Integer],
+    strides: Sequence[Integer] | None = None,
+) -> Tensor:
+    """The result keeps every axis."""
+    computed, attributes = _slicing(offsets, sizes, strides)
+    return current_builder()._op(
+        "tensor.extract_slice", [source, *computed], _like(source, sizes), attributes
+    )
+
+
+def insert_slice(
+    source: Tensor,
+    dest: Tensor,
+    offsets: Sequence[Tensor | Integer],
+    strides: Sequence[Integer] | None = None,
+) -> Tensor:
+    builder, (computed, attributes) = current_builder(), _slicing(offsets, source.shape, strides)
+    operands = [cast(source, source.shape), dest, *computed]  # the op reads its sizes from the source's type
+    return builder._op("tensor.insert_slice", operands, builder._value_of(dest).type, attributes)

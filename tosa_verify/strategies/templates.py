@@ -285,7 +285,7 @@ class Template:
         rank = len(source.shape) + 1
         result = Value(TensorType(element_type(source.dtype), None))
         init = self._input("init", rank)._value
-        return self.r._add(expand_broadcast(source._value, init, result, [self.pick(range(rank))]))
+        return self.r._add(expand_broadcast(source._value, init, result, [self.pick(range(rank))]))[0]
 
     def _tensor_cast(self, source: Tensor) -> Tensor:
         return tensor.cast(source, self._sizes("shape", len(source.shape)))
