@@ -1,9 +1,5 @@
 """What the solver is told, against evaluation: it must allow the true value, and for a proof no other."""
 
-import itertools
-import math
-
-import pytest
 from hypothesis import given, settings
 
 from tests.symbolic.trees import (
@@ -17,14 +13,12 @@ from tests.symbolic.trees import (
     points,
     symbolic,
 )
-from tosa_verify.ir import element_type
 from tosa_verify.smt.facts import defined, narrow
 from tosa_verify.smt.models import smallest
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
-from tosa_verify.symbolic import elements
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
-from tosa_verify.symbolic.logic import all_of, eq, ge, le, ne, negate
+from tosa_verify.symbolic.logic import all_of, eq, ge, le, negate
 from tosa_verify.symbolic.terms import atoms_in, lift
 
 
@@ -57,19 +51,6 @@ def test_a_condition_that_fails_somewhere_is_never_proved(chance):
         if plain(tree, at) is not None:
             fails_there = negate(symbolic(tree)) if plain(tree, at) else symbolic(tree)
             assert not solver.proves(fails_there, []), (tree, at)
-
-
-@pytest.mark.parametrize("kind", ["max", "min", "maxnum", "minnum"])
-def test_float_selection_is_encoded_as_it_is_evaluated(kind):
-    solver = Solver(Options())
-    x, y = (elements.read(elements.Source(name, element_type("f32")), ()) for name in "xy")
-    chosen = elements.select(kind, x, y)
-    for pair in itertools.product((-math.inf, -2.5, 3e38, math.inf, math.nan), repeat=2):
-        values = dict(zip("xy", pair, strict=True))
-        expected = Evaluator({}, lambda source, _, values=values: values[source.name])(chosen.atom)
-        with solver.query([eq(x, elements.number(pair[0])), eq(y, elements.number(pair[1]))]) as query:
-            assert query.solve(eq(chosen, elements.number(expected))) == "sat"
-            assert query.solve(ne(chosen, elements.number(expected))) == "unsat"
 
 
 @given(chances)

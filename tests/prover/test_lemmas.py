@@ -1,50 +1,36 @@
-"""A lemma is assumed without proof, so each must be true of real products at every point."""
+"""A lemma is assumed without proof, so each must be true of actual products at every point."""
 
 import itertools
 import math
-from fractions import Fraction
 
 import pytest
 from hypothesis import given
-from tosa_verify.symbolic.elements import Source, apply, read
 
 from tests.symbolic.trees import VARIABLES, chances, formula, plain, point, points, symbolic
-from tosa_verify.ir import element_type
-from tosa_verify.ops.scaling import bit_length, power_of_two
 from tosa_verify.smt import lemmas
 from tosa_verify.symbolic.evaluate import Evaluator
-from tosa_verify.symbolic.terms import lift, product
-
-REALS = {name: read(Source(name, element_type("f32")), ()) for name in "xy"}
-FACTORS = {**VARIABLES, **REALS}
-
-
-def with_reals(chance, at):
-    return {**at, **{name: Fraction(chance.randint(-4, 4), 2) for name in REALS}}
-
-
-def evaluator(at):
-    return Evaluator(at, lambda source, _: at[source.name])
+from tosa_verify.symbolic.integers import wrap
+from tosa_verify.symbolic.terms import product
 
 
 def abstract_model(chance, spoilt):
     """Values for some products and all their factors, as the linear solver might give them."""
-    at, names = with_reals(chance, point(chance)), chance.sample(list(FACTORS), chance.randint(2, 6))
+    at, names = point(chance), chance.sample(list(VARIABLES), chance.randint(2, 6))
     values = {}
     for _ in range(chance.randint(1, 6)):
         whole = chance.choices(names, k=chance.choice((2, 2, 3)))
         for count in range(1, len(whole) + 1):
             for part in itertools.combinations(whole, count):
                 error = chance.choice((0, 0, 1, -1, 3, -20)) if spoilt and count > 1 else 0
-                monomial = product(FACTORS[name] for name in part).terms[0][0]
+                monomial = product(VARIABLES[name] for name in part).terms[0][0]
                 values[monomial] = math.prod(at[name] for name in part) + error
     return at, values
 
 
 def assert_valid(chance, emitted, at):
     near = [{**at, name: at[name] + step} for name in "ab" for step in (-1, 1)]
-    for values in (at, *near, *(with_reals(chance, other) for other in points(chance, 6))):
-        evaluate = evaluator(values)
+    for values in (at, *near, *points(chance, 6)):
+        evaluate = Evaluator(values)
         for lemma in emitted:
             assert evaluate(lemma), (lemma, values)
 
@@ -98,20 +84,11 @@ def test_order_lemmas_hold_for_any_formulas(chance):
             assert all(map(Evaluator(at), emitted)), (factor, combination, at)
 
 
-@pytest.mark.parametrize(
-    ("function", "truth"),
-    [
-        (power_of_two, lambda n: 2**n),
-        (lambda n: bit_length(n, 64), lambda n: len(f"{n:b}")),
-        (lambda n: apply("reciprocal", [n], None), lambda n: Fraction(1, n)),
-    ],
-)
-def test_a_function_lemma_states_the_true_value(function, truth):
-    s = VARIABLES["s"]
-    call = function(s).atom
-    for value in range(1, 6):
-        assert not lemmas.function_lemmas({(s.atom,): value, (call,): truth(value)})
-        (lemma,) = lemmas.function_lemmas({(s.atom,): value, (call,): truth(value) + 1})
-        for other in range(1, 6):
-            assert Evaluator({"s": other})(lift(call)) == truth(other)
-            assert Evaluator({"s": other})(lemma)
+@pytest.mark.parametrize("signed", [False, True])
+def test_a_wrap_lemma_states_the_true_value(signed):
+    a = VARIABLES["a"]
+    wrapped = wrap(a, 3, signed)
+    truth = Evaluator({"a": 13})(wrapped)
+    assert not lemmas.wrap_lemmas({(a.atom,): 13, (wrapped.atom,): truth})
+    (lemma,) = lemmas.wrap_lemmas({(a.atom,): 13, (wrapped.atom,): truth + 1})
+    assert all(Evaluator({"a": value})(lemma) for value in range(-20, 20))

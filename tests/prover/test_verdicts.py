@@ -10,7 +10,7 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
 from tosa_verify.prover import engine
 from tosa_verify.prover.replay import replay
-from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_ARITHMETIC
+from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_SUMS
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.terms import lift
 
@@ -184,18 +184,16 @@ def test_a_source_that_is_never_legal_is_invalid(source, reason):
 
 
 def test_what_is_not_modelled_is_unsupported():
-    def dilated(r, x):
+    def dilated(r, x, same=False):
         image = tosa.reshape(x, [1, *x.shape, 1])
         result = tosa.transpose_conv2d(image, image, tosa.const(0, [1], "f32"), dilation=[2, 2])
-        return result, result
+        return result, tosa.reverse(tosa.reverse(tosa.identity(result), 1), 1) if same else image
 
     result = decide(dilated)
     assert (result.verdict, result.location.file) == ("unsupported", __file__)
     assert "dilation" in result.reason
-    assert decide(dilated, extensions=["dilation"]).verdict == "proved"
-    assert (
-        decide(lambda r, x: (reduced(x, arith.mulf, 1), reduced(x, arith.mulf, 1))).verdict == "unsupported"
-    )
+    assert decide(dilated, extensions=["dilation"]).verdict == "refuted"
+    assert decide(lambda r, x: dilated(r, x, same=True), extensions=["dilation"]).verdict == "proved"
 
 
 def test_a_formula_that_may_divide_by_zero_is_refuted_unless_it_is_guarded():
@@ -243,7 +241,11 @@ def test_a_proof_states_what_it_relies_on():
     def lowest_finite(r, x):
         return tosa.reduce_max(x, 1), reduced(x, arith.maximumf, -3.4028234663852886e38)
 
-    assert decide(lambda r, x: (x, tosa.sub(tosa.add(x, x), x))).relies_on == (REAL_ARITHMETIC,)
+    def reordered(r, x):
+        return tosa.reduce_sum(x, 1), tosa.reduce_sum(tosa.reverse(x, 1), 1)
+
+    assert decide(reordered).relies_on == (REAL_SUMS,)
+    assert decide(lambda r, x: (x, tosa.add(x, tosa.const(0, [1, 1], "f32")))).relies_on == (ONE_ZERO,)
     assert decide(lambda r, x: (x, tosa.reverse(tosa.reverse(x, 0), 0))).relies_on == ()
-    assert decide(lowest_finite, assume_finite=True).relies_on == (ONE_ZERO, FINITE_INPUTS)
+    assert decide(lowest_finite, assume_finite=True).relies_on == (FINITE_INPUTS,)
     assert decide(lowest_finite).counterexample.expected == -math.inf

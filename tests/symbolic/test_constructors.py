@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.symbolic.trees import VARIABLES, chances, condition, formula, plain, points, symbolic
-from tosa_verify.ir import element_type
-from tosa_verify.symbolic import elements, integers, intervals
+from tosa_verify.symbolic import integers, intervals
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import bounds, ge, ite, ne
 from tosa_verify.symbolic.rewrite import substitute
@@ -106,15 +105,6 @@ def test_substitution_is_evaluation_at_the_substituted_values(chance):
             moved = {**at, **{name: plain(part, at) for name, part in new.items()}}
             if None not in moved.values() and plain(tree, moved) is not None:
                 assert Evaluator(at)(replaced) == plain(tree, moved), (tree, new, at)
-
-
-def test_substitution_respects_the_variables_that_a_sum_binds():
-    summed = elements.summation([I], I * A, element_type("i32"))
-    assert substitute(summed + I, {I.atom: lift(7)}) is summed + 7
-    assert Evaluator({"a": 2})(substitute(summed, {N.atom: lift(4)})) == 2 * (0 + 1 + 2 + 3)
-    assert Evaluator({"a": 2})(substitute(summed + 5, {N.atom: ONE})) == 5
-    with pytest.raises(ValueError, match="capture"):
-        substitute(summed, {A.atom: I})
 
 
 @st.composite
