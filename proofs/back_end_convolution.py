@@ -43,7 +43,7 @@ def per_channel(vector: Tensor) -> Tensor:
 
 
 def no_bias(bias: Tensor) -> Tensor:
-    return tosa.const(0, [1], bias.dtype)
+    return tosa.const(0, bias.shape[:1], bias.dtype)
 
 
 def correct_bias(r: RuleBuilder, pad: Sequence[Formula | int]) -> Pair:
@@ -231,7 +231,7 @@ def matmul_as_conv2d(r: RuleBuilder) -> Pair:
     (h, c, w), a_zp, b_zp = r.sizes("H C W"), r.zero_point("a_zp", "i8"), r.zero_point("b_zp", "i8")
     a, b = r.tensor("a", [1, h, c], "i8"), r.tensor("b", [1, c, w], "i8")
     pixels, filters = tosa.reshape(a, [1, h, 1, c]), tosa.reshape(tosa.transpose(b, [0, 2, 1]), [w, 1, 1, c])
-    convolved = tosa.conv2d(pixels, filters, tosa.const(0, [1], "i32"), input_zp=a_zp, weight_zp=b_zp)
+    convolved = tosa.conv2d(pixels, filters, tosa.const(0, [w], "i32"), input_zp=a_zp, weight_zp=b_zp)
     return tosa.matmul(a, b, a_zp=a_zp, b_zp=b_zp), tosa.reshape(convolved, [1, h, w])
 
 

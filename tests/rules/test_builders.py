@@ -214,6 +214,7 @@ def test_builders_mean_what_they_say(function):
         (lambda r: tosa.const([0.5], dtype="i32"), "0.5 is not a value of i32"),
         (lambda r: tosa.const([1, 2, 3], [2, 2], "f32"), "3 values do not make"),
         (lambda r: tosa.const([1, 2]), "which type"),
+        (lambda r: tosa.argmax(r.tensor("x", [2], "f32"), 0, "skip"), "nan_mode is one of PROPAGATE, IGNORE"),
         (lambda r: tosa.const(1, dtype="f32"), "needs a shape"),
         (lambda r: arith.addi(arith.constant(1, "i8")), "arith.addi takes lhs, rhs"),
         (lambda r: arith.negf(arith.constant(1, "f32"), overflow=["nsw"]), "no attribute overflow"),

@@ -1,10 +1,12 @@
 """One rule for every rank, axis and permutation."""
 
 import itertools
+import time
 
 import pytest
 
-from tosa_verify import InputError, PerAxis, prove, rule, tosa
+from tosa_verify import InputError, PerAxis, Result, prove, rule, tosa
+from tosa_verify.rules import proving
 
 
 def outcome(function, **options):
@@ -94,3 +96,13 @@ def test_only_the_inverse_undoes_a_transposed_cube(undo, kind):
 def test_misuse_is_explained(misuse, message):
     with pytest.raises(InputError, match=message):
         outcome(misuse)
+
+
+def test_all_ranks_share_one_time_limit(monkeypatch):
+    def slowly(problem, options):
+        time.sleep(max(0, min(0.2, options.timeout)))
+        return Result(problem.name, "proved" if options.timeout > 0.2 else "unknown")
+
+    monkeypatch.setattr(proving, "decide", slowly)
+    (result,) = prove(rule("test/slow")(reversing(None)), timeout=0.7, jobs=1)
+    assert result.verdict == "unknown" and "time limit of 0.7 s" in result.reason

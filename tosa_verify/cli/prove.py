@@ -18,15 +18,14 @@ from tosa_verify.report.records import dumps
 _FEW_RULES = 8
 
 
-def _formulas(rule: tosa_verify.Rule, spec: str, exact: bool) -> dict[str, str]:
+def _formulas(rule: tosa_verify.Rule, spec: str, exact: bool, timeout: float) -> dict[str, str]:
     from tosa_verify.explore.formulas import ShortFormulas
     from tosa_verify.explore.typeset import as_text
 
+    case = rule._build(spec, timeout=timeout)[0]
     if exact:
-        return {name: str(formula.sympy()) for name, formula in rule.formulas(spec).items()}
-    return {
-        name: as_text(formula) for name, formula in ShortFormulas(rule._build(spec)[0]).definitions.items()
-    }
+        return {name: str(formula.sympy()) for name, formula in case.formulas.items()}
+    return {name: as_text(formula) for name, formula in ShortFormulas(case).definitions.items()}
 
 
 @click.command(short_help="Prove rules for all valid parameters and tensor values.")
@@ -53,7 +52,9 @@ def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settin
         rules = tosa_verify.load_rules(*selectors, timeout=settings["timeout"])
         spec, exact = settings["spec"], output.format == "json"
         listed = [
-            describe(r, spec, _formulas(r, spec, exact) if formulas else None) for r in rules if only_list
+            describe(r, spec, _formulas(r, spec, exact, settings["timeout"]) if formulas else None)
+            for r in rules
+            if only_list
         ]
         report = None if only_list else tosa_verify.prove(*rules, progress=progress, **settings)
     if report is None:

@@ -102,7 +102,7 @@ def mutate(
     The arguments are those of `prove`. Rules that are expected to be refuted are left out. `timeout` is in
     seconds, for the proof of each case of each mutant; executing it may take as long again.
     """
-    chosen = [rule for rule in load_rules(*rules) if rule.expected(spec) == "proved"]
+    chosen = [rule for rule in load_rules(*rules, timeout=timeout) if rule.expected(spec) == "proved"]
     if not chosen:
         raise InputError("there is nothing to mutate: each of these rules is expected to be refuted")
     originals = prove(

@@ -25,6 +25,7 @@ from tosa_verify.ir import (
     Value,
     element_type,
 )
+from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Tensor as Meaning
@@ -283,6 +284,13 @@ class RuleBuilder:
         attributes: Mapping[str, Any],
         regions: tuple[Block, ...] = (),
     ) -> list[Tensor]:
+        for key, attribute in OPDEFS[name].attributes.items() if name in OPDEFS else ():
+            if (
+                attribute.kind is AttributeKind.ENUM
+                and key in attributes
+                and attributes[key] not in attribute.cases
+            ):
+                raise InputError(f"{key} is one of {', '.join(attribute.cases)}, not {attributes[key]!r}")
         values = tuple(map(self._value_of, operands))
         return self._add(Op(name, values, tuple(map(Value, kinds)), attributes, regions, caller()))
 

@@ -88,16 +88,15 @@ def _select(selector: Selector, loaded: dict[Path, list[Rule]], timeout: float) 
             f"expected a rule made with @rule, or its name or file, not a {type(selector).__name__}"
         )
     text, path = str(selector), Path(selector)
-    named = (
-        [] if isinstance(selector, Path) else [rule for rule in _catalogue() if rule.name.startswith(text)]
-    )
+    is_path = isinstance(selector, Path) or path.is_file()
+    named = [] if is_path else [rule for rule in _catalogue() if rule.name.startswith(text)]
     exact = [rule for rule in named if rule.name == text]
     files = (
         sorted(f for f in path.rglob("*.py") if not any(p.startswith(".") for p in f.relative_to(path).parts))
         if path.is_dir() and text
         else []
     )
-    if named and not files and not path.is_file():
+    if named and not files:
         return exact or named
     if path.is_file() and path.suffix != ".py":
         raise InputError(f"{text} is not a Python file; to verify MLIR, use check")

@@ -24,13 +24,16 @@ _INAPPLICABLE = ("invalid", "vacuous")
 
 def _decide_each(name: str, cases: Sequence[Case], options: Options) -> list[Result]:
     """The ranks and axes of one case share a worker and a time limit. The first fault ends it."""
-    results, deadline = [], time.monotonic() + options.timeout
+    results: list[Result] = []
+    deadline = time.monotonic() + options.timeout
     for case in cases:
-        results.append(decide(replace(case.problem, name=f"{name} {case.label}".strip()), options))
-        if results[-1].verdict == "refuted":
-            break
-        options = replace(options, timeout=max(round(deadline - time.monotonic(), 1), 0))
-        if options.timeout == 0 and results[-1].verdict == "unknown":
+        left = replace(options, timeout=deadline - time.monotonic()) if results else options
+        result = decide(replace(case.problem, name=f"{name} {case.label}".strip()), left)
+        is_late = result.verdict == "unknown" and time.monotonic() >= deadline
+        if is_late and results:  # its own reason would name only what was left of the limit
+            result = replace(result, reason=f"the time limit of {options.timeout:g} s ran out")
+        results.append(result)
+        if is_late or result.verdict == "refuted":
             break
     return results
 

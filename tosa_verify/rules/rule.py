@@ -122,8 +122,14 @@ class Rule(ShownAsHtml):
         code = inspect.unwrap(getattr(self.function, "func", self.function)).__code__
         return Location(code.co_filename, code.co_firstlineno)
 
-    def _build(self, spec: str = "1.0", assume_finite: bool = False, floats: Floats = "ieee") -> list[Case]:
-        return [case for _, cases in self._groups(spec, assume_finite, floats) for case in cases]
+    def _build(
+        self,
+        spec: str = "1.0",
+        assume_finite: bool = False,
+        floats: Floats = "ieee",
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> list[Case]:
+        return [case for _, cases in self._groups(spec, assume_finite, floats, timeout) for case in cases]
 
     def _groups(
         self, spec: str, assume_finite: bool, floats: Floats, timeout: float = DEFAULT_TIMEOUT
