@@ -56,6 +56,9 @@ FAULTY = [
     lambda k, j: 0 if K in (1, 2) else k,
     lambda k, j: 0 if k.sympy() in {1, 2} else k,
     lambda k, j: {K: 0}.get(1, k),
+    lambda k, j: 0 if (K - 1).is_zero else k,
+    lambda k, j: 0 if k.sympy().is_odd else k,
+    lambda k, j: 0 if K.equals(1) else k,
     lambda k, j: k if K else 1,
     lambda k, j: k if (K > 0) & (K < 3) else 1,
     lambda k, j: 0 if K > 1 else k,
@@ -80,6 +83,7 @@ def test_a_hidden_branch_is_refused_at_its_line(amount):
         lambda k, j: where(K == j, j, k),  # noqa: SIM300
         lambda k, j: (2 * K).subs({K: j}) - 2 * j + k,
         lambda k, j: sympy.Min(k, K + 1),
+        lambda k, j: k if (2 * K).is_even else 0,
         lambda k, j: k if sympy.expand(K * (K + 1)) == K**2 + K else 0,
         lambda k, j: k if (K + 1).xreplace({K: 2}) == 3 else 0,
     ],

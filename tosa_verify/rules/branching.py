@@ -26,6 +26,21 @@ _NO_SYMPY_EQUALITY = (
     "SymPy's == and != compare spellings, not values. Write sympy.Eq(a, b) or sympy.Ne(a, b), and choose with "
     "where(condition, a, b)"
 )
+_SYMPY_QUERIES = frozenset(
+    f"is_{fact}"
+    for fact in [
+        "zero",
+        "nonzero",
+        "positive",
+        "nonpositive",
+        "negative",
+        "nonnegative",
+        "even",
+        "odd",
+        "integer",
+        "prime",
+    ]
+)
 
 
 @dataclass
@@ -82,10 +97,10 @@ def refuse_key() -> None:
 
 
 def _sympy_comparison(original: Callable[..., Any], when_alike: bool) -> Callable[..., Any]:
-    def method(self: Any, other: Any) -> Any:
-        if _author() and hasattr(other, "_node"):
-            return NotImplemented  # a formula answers with a condition
-        answer = original(self, other)
+    def method(self: Any, other: Any, **options: Any) -> Any:
+        if _author() and hasattr(other, "_node"):  # a formula answers with a condition
+            return other == self if when_alike else other != self
+        answer = original(self, other, **options)
         is_value = hasattr(other, "free_symbols") or hasattr(other, "__float__")
         if answer is not when_alike and is_value and _author() and _varies(self, other):
             refuse(_NO_SYMPY_EQUALITY)
@@ -102,6 +117,14 @@ def _sympy_truth(self: Any) -> bool:
     if _author() and _varies(self):
         refuse(NO_TRUTH)
     return len(self) > 0 if hasattr(self, "__len__") else True
+
+
+def _sympy_attribute(self: Any, name: str) -> Any:
+    """A query such as `is_zero` answers None where it depends, which Python takes for no."""
+    value = object.__getattribute__(self, name)
+    if value is None and name in _SYMPY_QUERIES and _author() and _varies(self):
+        refuse(f"SymPy cannot tell {name} for all parameters. Write a comparison, and where(condition, a, b)")
+    return value
 
 
 def _sympy_hash(original: Callable[[Any], int]) -> Callable[[Any], int]:
@@ -131,6 +154,7 @@ def _sympy_watched() -> Iterator[None]:
 
     wrappers: dict[str, Callable[[Any], Any]] = {
         "__eq__": lambda original: _sympy_comparison(original, True),
+        "equals": lambda original: _sympy_comparison(original, True),
         "__ne__": lambda original: _sympy_comparison(original, False),
         "__hash__": _sympy_hash,
         "subs": _sympy_substitution,
@@ -143,12 +167,12 @@ def _sympy_watched() -> Iterator[None]:
         if name in vars(kind)
     ]
     try:
-        Basic.__bool__ = _sympy_truth
+        Basic.__bool__, Basic.__getattribute__ = _sympy_truth, _sympy_attribute
         for kind, name, original in originals:
             setattr(kind, name, wrappers[name](original))
         yield
     finally:
-        del Basic.__bool__
+        del Basic.__bool__, Basic.__getattribute__
         for kind, name, original in originals:
             setattr(kind, name, original)
 
