@@ -21,10 +21,11 @@ from tosa_verify.smt.facts import Facts
 from tosa_verify.symbolic import logic
 from tosa_verify.symbolic.logic import all_of, eq, implies, negate
 from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Node
+from tosa_verify.symbolic.terms import FALSE, TRUE, VARIES, Atom, Cond, Expr, Node
 
 Step = str | Reliance | Excused
 _MOST_CASES = 50_000
+_ELEMENTS = {Kind.READ, Kind.CONSTANT}
 
 
 class Question(NamedTuple):
@@ -68,6 +69,7 @@ class Comparison:
         self.steps: list[Step] = []
         self.failed: list[Goal] = []
         self.wrapping: dict[Term, set[int]] = {}
+        self.is_guessing = False  # the solver then gives up early
         self.names = itertools.count()
         self._cases = itertools.count()
         self._answers: dict[Question, list[Step] | None] = {}
@@ -113,6 +115,8 @@ class Comparison:
             )
             del self.steps[before:]
         steps = self._answers[question]
+        if steps is None and self.is_guessing:
+            del self._answers[question]
         self.steps += steps or ()
         return steps is not None
 
@@ -158,8 +162,7 @@ class Comparison:
         source, target, guard = question[:3]
         if source is target or (target in question.given and source is YES) or self._as_scalars(question):
             return True
-        if question.one_zero and constants.same_constants(source, target, guard, one_zero=True):
-            self.steps.append(Reliance.ONE_ZERO)
+        if self._same_constants(question):
             return True
         shared = question.shared()
         if simpler := dict(reductions.reshaped(self, question, shared)):
@@ -168,6 +171,29 @@ class Comparison:
         if tests:
             return self._by_cases(question, min(tests, key=shared.__contains__))
         return guard is not TRUE and self.holds(FALSE, guard, question.name)
+
+    def _same_elements(self, question: Question) -> bool:
+        """Each side is one element or a number."""
+        source, target, guard = question[:3]
+        if (
+            source.kind is target.kind is Kind.READ
+            and source.data == target.data
+            and self._same_leaf(source, target, guard)
+        ):
+            return True
+        if not (source.holds | target.holds) & VARIES:
+            return self._same_constants(question) or self.prove(Goal(question.name, FALSE, guard))
+        may_be_tied = question.given or any(cond.reads for cond in (guard, *self.facts.conds))
+        return bool(may_be_tied and self._as_scalars(question)) or self.prove(
+            Goal(question.name, FALSE, guard)
+        )
+
+    def _same_constants(self, question: Question) -> bool:
+        if constants.same_constants(*question[:3]):
+            return True
+        proved = question.one_zero and constants.same_constants(*question[:3], one_zero=True)
+        self.steps += [Reliance.ONE_ZERO] * proved
+        return proved
 
     def _as_scalars(self, question: Question) -> bool:
         source, target, guard, _, one_zero, name = question
@@ -183,7 +209,7 @@ class Comparison:
 
     def scalars(self, question: Question) -> Scalars:
         conds = [*self.facts.conds, *logic.conjuncts(question.guard)]
-        return Scalars(self.facts.solver, self.simplify, question.given, conds)
+        return Scalars(self.facts.solver, self.simplify, question.given, conds, briefly=self.is_guessing)
 
     def _by_cases(self, question: Question, test: Term) -> bool:
         if next(self._cases) > _MOST_CASES:

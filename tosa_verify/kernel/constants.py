@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from tosa_verify.scalar.enumeration import NotEnumerable, Values, grid
+from tosa_verify.scalar.indexing import as_formula
 from tosa_verify.scalar.numeric import Array, same
-from tosa_verify.scalar.terms import Kind, Term, constant, subterms
-from tosa_verify.symbolic.logic import conjuncts
-from tosa_verify.symbolic.terms import VARIES, Cond
+from tosa_verify.scalar.terms import OPAQUE, Kind, Term, constant, subterms
+from tosa_verify.symbolic.logic import all_of, conjuncts
+from tosa_verify.symbolic.terms import VARIES, Atom, Cond, Expr, by_digest, lift, polynomial
 
 MOST_ELEMENTS = 1 << 23
 _MOST_RIVALS = 8
@@ -26,20 +27,58 @@ def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
     return [n for n in found if is_part(n) and n not in shared and n.kind is not Kind.CONSTANT]
 
 
+def _formulas(nodes: Sequence[Term]) -> list[Expr]:
+    """All through which the terms depend on an index."""
+    found: list[Expr] = []
+    for leaf in (node for node in subterms(nodes) if node.kind in OPAQUE):
+        is_plain = leaf.kind in (Kind.READ, Kind.FORMULA)
+        found += (
+            leaf.args
+            if is_plain
+            else map(lift, leaf.variables)
+            if leaf.reduces
+            else [as_formula(leaf)] * (leaf.kind is Kind.TEST)
+        )
+    return found
+
+
+def _points(nodes: Sequence[Term], guard: Cond) -> dict[Atom, Array]:
+    """Points at which the terms take every value that the guard may allow.
+
+    Variables that nothing ties together are gone through apart, and of the points of one such group that add
+    the same to every formula, one is enough.
+    """
+    variables, formulas = frozenset().union(*(node.variables for node in nodes)), _formulas(nodes)
+    conds = [c for c in conjuncts(guard) if c.variables and c.variables <= variables and not c.holds & VARIES]
+    ties = [*(c.variables for c in conds), *(polynomial([t]).variables for f in formulas for t in f.terms)]
+    groups = [frozenset([variable]) for variable in sorted(variables, key=by_digest)]
+    for tie in filter(None, ties):
+        groups = [g for g in groups if g.isdisjoint(tie)] + [tie.union(*(g for g in groups if g & tie))]
+    points, count = {}, 1
+    for axis, group in enumerate(sorted(groups, key=lambda group: min(map(by_digest, group)))):
+        given = grid(group, MOST_ELEMENTS >> 3)
+        values, columns = Values(given), np.broadcast_arrays(*given.values())
+        allowed = np.broadcast_to(values(all_of(c for c in conds if c.variables <= group)), columns[0].shape)
+        shares = (polynomial(t for t in f.terms if polynomial([t]).variables & group) for f in formulas)
+        rows = np.stack([np.broadcast_to(values(share), allowed.shape)[allowed] for share in shares], axis=1)
+        kept = np.sort(np.unique(rows, axis=0, return_index=True)[1]) if len(group) > 1 else slice(None)
+        for variable, column in zip(given, columns, strict=True):
+            points[variable] = column[allowed][kept].reshape(-1, *[1] * axis)
+        count *= len(points[variable])
+    if count > MOST_ELEMENTS or len(groups) > 24:
+        raise NotEnumerable
+    return points
+
+
 def _elements(nodes: Sequence[Term], guard: Cond) -> list[Array] | None:
-    """Of each term, at all points that the guard may allow."""
-    variables = frozenset().union(*(node.variables for node in nodes))
     try:
-        values = Values(grid(variables, MOST_ELEMENTS))
-        arrays = [values(node) for node in nodes]
-        allowed = np.array(True)
-        for cond in conjuncts(guard):
-            if cond.variables <= variables and not cond.holds & VARIES:
-                allowed = allowed & values(cond)
+        points = _points(nodes, guard)
+        if any(not column.size for column in points.values()):
+            return [np.empty(0) for _ in nodes]
+        values = Values(points)
+        return [array.ravel() for array in np.broadcast_arrays(*map(values, nodes))]
     except NotEnumerable:
         return None
-    allowed, *arrays = np.broadcast_arrays(allowed, *arrays)
-    return [array[allowed] for array in arrays]
 
 
 def same_constants(left: Term, right: Term, guard: Cond, *, one_zero: bool = False) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from tosa_verify.kernel.goals import Claim, Goal
+from tosa_verify.kernel.goals import Claim, Goal, Keyed
 from tosa_verify.kernel.sums import located
 from tosa_verify.scalar.terms import Kind, Term, term
 from tosa_verify.symbolic.integers import index_variable, maximum
@@ -74,19 +74,24 @@ def same_extremum(
         for node in pair
     ]
 
+    def matches(own: _Candidate, keyed: Keyed, rivals: list[_Candidate]) -> Iterator[tuple[Cond, Term]]:
+        """Candidates of the other side that may beat it: first those that read what it reads."""
+        rivals = sorted(rivals, key=lambda rival: (rival.value is not own.value, len(rival.box)))
+        for rival in rivals if own.value.reads else ():
+            if (other := comparison.guesses.keyed(rival.box, rival.value, False)).group == keyed.group:
+                occurs, move = located(other, rival.box, rival.guard, keyed.key)
+                yield occurs, comparison.simplify(move(rival.value))
+        for rival in rivals:
+            occurs, move = _first_point(rival)
+            yield occurs, comparison.simplify(move(rival.value))
+
     def is_covered(own: _Candidate, rivals: list[_Candidate], name: Claim) -> bool:
         here, keyed, ways = (
             all_of([guard, own.guard]),
             comparison.guesses.keyed(own.box, own.value, False),
             [],
         )
-        for rival in sorted(rivals, key=lambda rival: (rival.value is not own.value, len(rival.box))):
-            other = comparison.guesses.keyed(rival.box, rival.value, False)
-            is_like = other.group == keyed.group and own.value.reads
-            occurs, move = (
-                located(other, rival.box, rival.guard, keyed.key) if is_like else _first_point(rival)
-            )
-            winner = comparison.simplify(move(rival.value))
+        for occurs, winner in matches(own, keyed, rivals):
             both = comparison.simplify(term(kind, winner.sort, (winner, own.value)))
             if comparison.same(winner, both, all_of([here, occurs])):
                 ways.append(occurs)

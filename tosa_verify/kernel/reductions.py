@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from tosa_verify.kernel.extrema import opened, same_extremum
 from tosa_verify.kernel.goals import Claim, Excused, Reliance
-from tosa_verify.kernel.sums import Sums, points_of
+from tosa_verify.kernel.sums import MOST_WRITTEN_OUT, Sums, points_of
 from tosa_verify.scalar import build
 from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, LINEAR, Ring, is_sum
 from tosa_verify.scalar.simplify import EXTREMA
@@ -76,6 +76,9 @@ def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, clos
     sort, real = pair[0].sort, comparison.real
     ours, theirs = (Ring(closed, comparison.names, real=real) for _ in pair)
     source, target = ours.whole(pair[0]), theirs.whole(pair[1])
+    if sort.is_float and not real and (reworked := ours.reworked(theirs) | theirs.reworked(ours)):
+        ours, theirs = (Ring({*closed, *reworked}, comparison.names) for _ in pair)
+        source, target = ours.whole(pair[0]), theirs.whole(pair[1])
     # Without a sum there is nothing to excuse, and a term that is not looked into would be asked about again.
     has_sum = (
         source.summands or target.summands or (real and sort.is_float and (ours.opened or theirs.opened))
@@ -137,9 +140,9 @@ def same_fold(comparison: Comparison, ours: Term, theirs: Term, guard: Cond) -> 
     return False
 
 
-def _written_out(comparison: Comparison, node: Term) -> Term | None:
+def _written_out(comparison: Comparison, node: Term, most: int) -> Term | None:
     simplify, points = comparison.simplify, points_of(node.box)
-    if points is None:
+    if points is None or len(points) > most:
         return None
     if node.kind is Kind.REDUCE:
         values = (simplify.at(node.args[0], point) for point in points)
@@ -187,6 +190,8 @@ def reshaped(
                 if (moved := _moved_inside(comparison, question, node, own[0], other[0].data)) is not None:
                     yield node, moved
                     return
+    # Two long ones that did not match seldom do so term by term, and the solver takes long to say so.
+    most = 8 if all(left) else MOST_WRITTEN_OUT
     for node in (*left[0], *left[1]):
-        if (plain := _written_out(comparison, node)) is not None:
+        if (plain := _written_out(comparison, node, most)) is not None:
             yield node, plain

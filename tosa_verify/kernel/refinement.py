@@ -17,15 +17,18 @@ from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program
 from tosa_verify.ops.context import Meaning, Setting, evident
-from tosa_verify.ops.tensors import Tensor, unknown_source
+from tosa_verify.ops.movement import reshaped
+from tosa_verify.ops.tensors import Index, Tensor, unknown_source
 from tosa_verify.results import Obligation
-from tosa_verify.scalar.terms import NO, Term
+from tosa_verify.scalar.ranges import sign_of
+from tosa_verify.scalar.ring import is_sum
+from tosa_verify.scalar.terms import NO, Term, subterms
 from tosa_verify.smt.facts import Facts, defined, narrow
 from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.graphs import map_graph
 from tosa_verify.symbolic.logic import all_of, eq
 from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import TRUE, product
+from tosa_verify.symbolic.terms import FALSE, TRUE, product
 
 _SEAL = object()
 
@@ -74,6 +77,8 @@ class Refinement:
         self._guesses, self._is_legal, self.has_compared_values = guesses, False, False
         self._paired: set[Op] = set()  # of the source
         self._defined: set[Op] = set()  # of the target
+        self.viewed: dict[Tensor, Tensor] = {}  # what each view is a view of
+        self._kept_sums: set[int] = set()
         self._results: set[int] = set()
         self._standing_in: set[Tensor] = set()
         self._excused: set[int] = set()
@@ -226,13 +231,12 @@ class Refinement:
             if not all(self.is_cut(self.source.handles[operand]) for operand in operands):
                 return
         if tensor.unfolding and (element is None or self._definedness.poison(element) is NO):
-            finite = (
-                element is not None and tensor.sort.is_float and self.comparison.simplify.is_finite(element)
-            )
-            name = f"value {self._ranks[tensor]}"
-            self.unfolding.cut.setdefault(
-                tensor, unknown_source(name, tensor.element, tensor.shape, finite=finite)
-            )
+            traits: dict[str, object] = {}
+            if element is not None and tensor.sort.is_float:
+                simplify = self.comparison.simplify
+                traits = {"finite": simplify.is_finite(element), "sign": sign_of(simplify(element))}
+            source = unknown_source(f"value {self._ranks[tensor]}", tensor.element, tensor.shape, **traits)
+            self.unfolding.cut.setdefault(tensor, source)
             self.unfolding.known.clear()
 
     def is_cut(self, tensor: Tensor) -> bool:
@@ -286,6 +290,10 @@ class Refinement:
         ):
             return False
         self.has_compared_values = True
+        kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
+        self._kept_sums.update(
+            *(orders for node, orders in comparison.wrapping.items() if node in kept and is_sum(node))
+        )
         self._record(comparison.steps, subject, time.perf_counter() - start)
         sources = [self.source.meanings[op] for op in nearby if op in self.source.meanings]
         for op in nearby:
@@ -302,6 +310,9 @@ class Refinement:
         check = self._definedness.broken_check(
             meaning, assumed, sources, may_wrap=meaning.order in self._excused
         )
+        if check is not None and meaning.order in self._kept_sums:  # it also forms sums that are then dropped
+            check = self._definedness.broken_check(meaning, assumed, sources, may_wrap=True)
+            comparison.steps.append(Reliance.WRAPPING_SUMS)
         if check is not None:
             return Undecided(
                 f"{check.op.label.removeprefix('tosa.')}: {check.text}", check.op.location, comparison.failed
@@ -317,6 +328,8 @@ class Refinement:
         )
         if ours is theirs or old not in self.source.tensors or new not in self.target.tensors:
             return ours is theirs
+        if self.is_reshaped(ours, theirs):
+            return self._equate_reshaped(ours, theirs, subject, nearby)
         # The target's value gives way, unless it already stands for an earlier one of the source.
         is_earlier = self._ranks.get(theirs, len(self._ranks)) < self._ranks.get(ours, -1)
         replaced, kept = (ours, theirs) if is_earlier else (theirs, ours)
@@ -326,6 +339,29 @@ class Refinement:
         if not self._refines(ours, theirs, subject, nearby, one_zero=one_zero, is_result=False):
             return False
         self._stand_in(replaced, kept)
+        return True
+
+    def is_reshaped(self, ours: Tensor, theirs: Tensor) -> bool:
+        """Whether they have other shapes, but surely as many elements."""
+        sizes = zip(ours.shape, theirs.shape, strict=False)
+        differ = ours.rank != theirs.rank or any(eq(a, b) is FALSE for a, b in sizes)
+        return differ and product(ours.shape) is product(theirs.shape)
+
+    def as_shaped(self, tensor: Tensor, shape: Index) -> Tensor:
+        return Tensor(shape, tensor.element, reshaped(tensor, shape, self.facts.holds))
+
+    def _equate_reshaped(self, ours: Tensor, theirs: Tensor, subject: Subject, nearby: Sequence[Op]) -> bool:
+        """Fusion moves reshapes, and leaves many a value only in another shape."""
+        if theirs in self._ranks or theirs.unfolding is None or theirs in self._standing_in:
+            return False
+        # In the finer shape, both sides' indices are plain digits.
+        shape = max(theirs.shape, ours.shape, key=lambda sizes: sum(size.value != 1 for size in sizes))
+        pair = self.as_shaped(ours, shape), self.as_shaped(theirs, shape)
+        if not self._refines(*pair, subject, nearby, one_zero=theirs not in self._signed, is_result=False):
+            return False
+        self._standing_in.add(ours)
+        self._stand_in(theirs, view := self.as_shaped(ours, theirs.shape))
+        self.viewed[view] = ours
         return True
 
     def check_result(self, position: int, subject: Subject, nearby: Sequence[Op]) -> bool:

@@ -37,6 +37,8 @@ _HARD = FLOAT_ARITHMETIC | {
 _BLIND_TO_ZEROS = ("cos", "erf", "exp", "log", "sin", "sqrt", "tanh")
 # Terms that differ in a hard operation, or in more than this many, are compared piece by piece.
 _FEW_OPERATIONS = 24
+# The solver is told the elements of constants, up to this many in all.
+_MOST_LISTED = 600
 
 
 def alike(left: Term, right: Term, one_zero: bool) -> Term:
@@ -56,8 +58,15 @@ class Scalars:
     """One question's `given` conditions, and the `conds` that hold of the parameters and indices."""
 
     def __init__(
-        self, solver: Solver, simplify: Simplifier, given: Sequence[Term], conds: Sequence[Cond]
+        self,
+        solver: Solver,
+        simplify: Simplifier,
+        given: Sequence[Term],
+        conds: Sequence[Cond],
+        *,
+        briefly: bool,
     ) -> None:
+        self._effort = GUESS_EFFORT if briefly else FULL_EFFORT
         self._solver, self._simplify, self._given, self._conds = solver, simplify, given, conds
         self._inputs = {fact: set(variables_of([fact])) for fact in given}
         self.failure = Goal("", FALSE)
@@ -81,8 +90,8 @@ class Scalars:
         facts += [fact for node, each in names.items() for fact in self._known(node, each)]
         return satisfy(self._solver, [build.not_(rename(claim)), *facts], name, effort).status == "unsat"
 
-    def _fully(self, claim: Term, name: str) -> Answer:
-        grounding = Grounding()
+    def _fully(self, claim: Term, name: str, most_listed: int = 0) -> Answer:
+        grounding = Grounding(most_listed)
         negated, *pending = grounding.terms([build.not_(claim), *self._given])
         pending += [fact for fact in map(grounding.condition, self._conds) if fact is not None]
         pending += grounding.facts
@@ -95,7 +104,17 @@ class Scalars:
             conds += fresh
             reached.update(*map(inputs.pop, fresh))
         conds += [fact for leaf in variables_of(conds) for fact in self._known(leaf, leaf)]
-        answer = satisfy(self._solver, conds, name)
+        answer = satisfy(self._solver, conds, name, self._effort)
+        sizes = [
+            v.data.values.size for v in answer.values if v.kind is Kind.READ and v.data.values is not None
+        ]
+        if (
+            not most_listed
+            and not claim.reduces
+            and self._effort == FULL_EFFORT
+            and 0 < sum(sizes) <= _MOST_LISTED
+        ):
+            return self._fully(claim, name, _MOST_LISTED)
         chosen = [
             (a, answer.values[v]) for a, v in grounding.atoms.items() if v in answer.values and not a.reads
         ]
@@ -111,7 +130,7 @@ class Scalars:
         """`shared` are the terms that both programs compute."""
 
         def proved(part: Term) -> bool:
-            tries = (self._abstractly(part, h, name, FULL_EFFORT) for h in self._hidings(part, shared) if h)
+            tries = (self._abstractly(part, h, name, self._effort) for h in self._hidings(part, shared) if h)
             return part in self._inputs or any(tries) or self._fully(part, name).status == "unsat"
 
         return all(map(proved, conjuncts(claim)))

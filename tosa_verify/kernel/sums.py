@@ -93,6 +93,10 @@ class Sums:
             return comparison.prove(Goal(Claim.ACCUMULATOR, FALSE, self._guard))
         # A term of a long sum must not pass for a bias that is added in a narrower format.
         may_regroup = not (is_long and target.has_narrow_bias)
+        # Two long sums that do not pair off seldom agree term by term.
+        may_regroup = may_regroup and not (
+            comparison.is_guessing and any(each.box for each in target.summands)
+        )
         try:
             parts = [(sign, each) for sign, side in ((1, source), (-1, target)) for each in self._split(side)]
             rest = source.rest - target.rest

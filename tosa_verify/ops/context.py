@@ -69,6 +69,7 @@ class Setting:
         self.spec, self.holds = spec, holds
         self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
         self.unfolding = Unfolding()
+        self.constants: dict[str, Tensor] = {}
         self.serial = itertools.count(1)
 
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from tosa_verify.ir import Op, TensorType
-from tosa_verify.ops.context import Context, defines, element_of
+from tosa_verify.ops.context import Context, defines, element_of, evident
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import I64, INDEX, Source, Term, constant, formula, read, test
@@ -51,17 +51,21 @@ def literal(context: Context, value: object) -> Term:
 
 
 def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
+    """A constant is known by its content alone, so that one with a reshape folded into it is recognised."""
     element = context.element
     context.expect("the constant has the declared shape", array.shape == tuple(size.value for size in shape))
     context.expect("the constant has the declared type", array.dtype == element.dtype)
 
     @cache
-    def source() -> Source:
-        digest = hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
-        finite = bool(np.isfinite(array).all())
-        return Source(f"constant {digest} {array.shape}", context.sort, finite=finite, values=array)
+    def reader() -> Callable[[Index], Term]:
+        name = f"constant {hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()} {element}"
+        if name not in context.setting.constants:
+            finite, single = bool(np.isfinite(array).all()), array.size == 1
+            source = Source(f"{name} {array.shape}", context.sort, finite=finite, single=single, values=array)
+            context.setting.constants[name] = Tensor(shape, element, lambda index: read(source, index))
+        return reshaped(context.setting.constants[name], shape, evident)
 
-    return context.result(shape, lambda index: read(source(), index))
+    return context.result(shape, lambda index: reader()(index))
 
 
 @defines("tosa.const", "arith.constant")
@@ -165,6 +169,13 @@ def reindex(source: Tensor, shape: Index, groups: Sequence[Group]) -> Callable[[
         return source.at(*digits)
 
     return element
+
+
+def reshaped(source: Tensor, shape: Index, holds: Callable[[Cond], bool]) -> Callable[[Index], Term]:
+    """The elements of `source` in a shape that holds as many."""
+    if shape == source.shape:
+        return lambda index: source.at(*index)
+    return reindex(source, shape, _digit_groups(source.shape, shape, holds))
 
 
 def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Index:

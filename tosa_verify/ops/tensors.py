@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from tosa_verify.ir import ElementType
 from tosa_verify.scalar.terms import Source, Term, read, sort_of
@@ -71,7 +72,7 @@ class Tensor:
         return tuple(index_variable(f"#i{axis}", size) for axis, size in enumerate(self.shape))
 
 
-def unknown_source(name: str, element: ElementType, shape: Sequence[Expr], **traits: bool) -> Source:
+def unknown_source(name: str, element: ElementType, shape: Sequence[Expr], **traits: Any) -> Source:
     return Source(name, sort_of(element), single=all(size.value == 1 for size in shape), **traits)
 
 

@@ -35,7 +35,11 @@ def _lacking(proof: Refinement, cutter: Cutter, miss: Miss) -> Culprits | None:
     """The first op behind the miss whose value the other program computes nowhere, even inside a fused body."""
     source, target, comparison = proof.source, proof.target, proof.comparison
     ours, theirs = source.tensors.get(miss.old), target.tensors.get(miss.new)
-    if ours is None or theirs is None or (ours.sort, ours.rank) != (theirs.sort, theirs.rank):
+    if ours is None or theirs is None or ours.sort is not theirs.sort:
+        return None
+    if proof.is_reshaped(ours, theirs):
+        theirs = proof.as_shaped(theirs, ours.shape)
+    elif ours.rank != theirs.rank:
         return None
     proof.unfolding.known.clear()
     asked = proof.question(ours, theirs, one_zero=True, is_result=False)[0]

@@ -79,7 +79,9 @@ class Cutter:
         self.blocked: set[Op] = set()  # ops that have a counterpart, whose operands are not proved equal
 
     def _one(self, program: Program, value: Value) -> Tensor:
-        return self._proof.unfolding.representative(program.handles[value])
+        """The tensor that stands for the value, or of which it is a view."""
+        tensor = self._proof.unfolding.representative(program.handles[value])
+        return self._proof.viewed.get(tensor, tensor)
 
     def is_inline(self, op: Op) -> bool:
         """Whether an op of the source computes with constants and sizes alone."""
@@ -247,16 +249,35 @@ class Cutter:
         def is_new(rival: Value) -> bool:
             return target.keys[target.producers[rival]] not in self._source_keys
 
-        rivals = [rival for rival in self._downstream(cone) if fits(rival)]
+        following = list(self._downstream(cone))
+        rivals = list(filter(fits, following))
+        views = [
+            r
+            for r in following
+            if target.handles[r].sort is tensor.sort and self._proof.is_reshaped(tensor, target.handles[r])
+        ]
+        # A value that many ops need must be cut, even if the target has it only in another shape.
+        if len(self._consumers[source][value]) > 1:
+            views = [view for view in views if len(self._consumers[target][view]) > 1][:2]
+        else:
+            views = views[:2] if is_anchor and not rivals else []
         rivals.sort(key=lambda rival: (is_needed and not self._is_needed(target, rival), not is_new(rival)))
         leaves = sorted(cone.leaves, key=lambda leaf: self._ages.get(leaf, -1))
-        unchanged = [h for leaf in leaves[-2:] for h in self._holders.get(leaf, ())[:1] if fits(h)]
+        unchanged = [
+            h for leaf in leaves[-2:] for h in self._holders.get(leaf, ())[:1] if cone.size <= 4 and fits(h)
+        ]
         # An op that the target lacks may have done nothing.
         first = list(itertools.takewhile(is_new, rivals[:2]))
-        for rival in dict.fromkeys([*first, *unchanged, *rivals[: _RIVALS if is_anchor else 2]]):
-            if self._equate(value, rival):
+        for rival in dict.fromkeys([*views, *first, *unchanged, *rivals[: _RIVALS if is_anchor else 2]]):
+            if self._equate(
+                value, rival, is_guess=not is_anchor or rival not in rivals[:1] or len(rivals) > 1
+            ):
                 return
-        if rivals and not (is_needed and self._opened(lambda: self._equate(value, rivals[0]), cone)):
+        rivals = rivals or views
+        if not rivals:
+            return
+        again = partial(self._equate, value, rivals[0])
+        if not (is_needed and (again() or self._opened(again, cone))):
             self.misses[value] = Miss(value, rivals[0])
 
     def _subject(self, value: Value) -> Subject:
@@ -275,13 +296,16 @@ class Cutter:
     def _nearby(self, old: Value, new: Value) -> list[Op]:
         return [*self.ops_behind(self._source, old), *self.ops_behind(self._target, new)]
 
-    def _equate(self, old: Value, new: Value) -> bool:
+    def _equate(self, old: Value, new: Value, *, is_guess: bool = False) -> bool:
+        self._proof.comparison.is_guessing = is_guess
         nearby = self._nearby(old, new)
         try:
             if not self._proof.equate(old, new, self._subject(old), nearby):
                 return False
         except UnsupportedOp:
             return False
+        finally:
+            self._proof.comparison.is_guessing = False
         self._cleared(nearby)
         self._share((new,))
         return True

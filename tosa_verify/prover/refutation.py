@@ -70,7 +70,12 @@ class Refuter:
         is_new = parameters not in self._tried
         self._tried.append(parameters)
         return replay(
-            self._problem, parameters, hints, deadline=self._facts.solver.deadline, effort=float(is_new)
+            self._problem,
+            parameters,
+            hints,
+            deadline=self._facts.solver.deadline,
+            effort=float(is_new),
+            whole_powers=True,
         )
 
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:

@@ -73,6 +73,7 @@ SPECIAL_VALUES: dict[str, tuple[tuple[float, float], ...]] = {
 }
 # This format has no infinity, and SMT-LIB no such format. Its values are held in f16, where all are exact.
 FINITE_ONLY = "f8E4M3FN"
+_EXACT = (Kind.SELECT, Kind.FMAX, Kind.FMIN, Kind.FMAXNUM, Kind.FMINNUM, Kind.FNEG, Kind.FABS)
 
 
 def _format(sort: Sort) -> str:
@@ -128,7 +129,7 @@ class Script:
             self._lines[f"(declare-const {name} {sort_text(node.sort)})"] = None
             return
         args = [self.names[arg] for arg in node.args]
-        rounds = node.sort.name == FINITE_ONLY and node.kind not in (Kind.SELECT, Kind.FMAX, Kind.FMIN)
+        rounds = node.sort.name == FINITE_ONLY and node.kind not in _EXACT
         if node.kind is Kind.FUNCTION or rounds:
             body = self._call(node, args)
         elif node.kind in (Kind.CLZ, Kind.POPCOUNT):

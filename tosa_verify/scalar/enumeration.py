@@ -60,7 +60,7 @@ class Values:
                 }
                 if (
                     node.real
-                    or sum(math.prod(map(peaks.__getitem__, m), start=abs(c)) for m, c in node.terms) > _SAFE
+                    or sum(abs(c) * math.prod(map(peaks.__getitem__, m)) for m, c in node.terms) > _SAFE
                 ):
                     raise NotEnumerable
                 return sum(math.prod(map(self, monomial), start=c) for monomial, c in node.terms)

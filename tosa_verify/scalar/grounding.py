@@ -5,8 +5,10 @@ from __future__ import annotations
 from functools import reduce
 
 from tosa_verify.scalar import build
+from tosa_verify.scalar.numeric import stored
 from tosa_verify.scalar.ranges import fits
 from tosa_verify.scalar.terms import (
+    I32,
     I64,
     Kind,
     Sort,
@@ -17,24 +19,47 @@ from tosa_verify.scalar.terms import (
     subterms,
     variable,
 )
-from tosa_verify.symbolic.terms import Atom, Cond, Expr, lift
+from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, lift
 
 
 class Grounding:
     """Each atom without a meaning here becomes a variable; `facts` keeps it in its range."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_listed: int = 0) -> None:
+        self._left_to_list = most_listed
         self.atoms: dict[Atom, Term] = {}
         self.facts: list[Term] = []
 
     def terms(self, roots: list[Term]) -> list[Term]:
         spelt = {}
         for node in subterms(roots):
-            if node.kind is Kind.FORMULA:
+            if (
+                node.kind is Kind.READ
+                and node.data.values is not None
+                and node.data.values.size <= self._left_to_list
+            ):
+                spelt[node] = self._listed(node)
+            elif node.kind is Kind.FORMULA:
                 spelt[node] = self._formula(node.args[0], node.sort)
             elif node.kind is Kind.TEST and (cond := self.condition(node.args[0])) is not None:
                 spelt[node] = cond
         return list(map(replacing(spelt), roots))
+
+    def _listed(self, read: Term) -> Term:
+        """A choice among the elements of a constant. Nothing depends on what is read out of bounds."""
+        values, offset = read.data.values, ZERO
+        self._left_to_list -= values.size
+        for digit, size in zip(read.args, values.shape, strict=True):
+            offset = offset * size + digit
+        position, numbers = self._formula(offset, I32), stored(values.ravel(), read.sort).tolist()
+
+        def among(first: int, end: int) -> Term:
+            if end - first == 1:
+                return constant(numbers[first], read.sort)
+            middle = (first + end) // 2
+            return build.select(build.less(position, middle), among(first, middle), among(middle, end))
+
+        return among(0, len(numbers))
 
     def condition(self, cond: Cond) -> Term | None:
         """None if 64 bits may not hold a formula in it."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.numeric import stored
-from tosa_verify.scalar.terms import Kind, Source, Term
+from tosa_verify.scalar.terms import Kind, Sign, Source, Term
 from tosa_verify.symbolic.logic import bounds
 
 Span = tuple[int, int]
@@ -79,6 +79,52 @@ _OVERFLOW_ONLY = frozenset((Kind.FADD, Kind.FSUB, Kind.FMUL, Kind.FCONVERT, Kind
 _TOTAL_FUNCTIONS = ("cos", "erf", "exp", "sin", "tanh")
 
 
+def _is_root(node: Term) -> bool:
+    """Its value lies between its argument and 1, so it cannot underflow."""
+    return node.data == "sqrt" or (node.data == "pow" and 0 < (node.args[1].number or 0) <= 1)
+
+
+def _is_even_power(node: Term) -> bool:
+    exponent = node.args[1].number if node.data == "pow" else None
+    return exponent is not None and exponent > 0 and exponent % 2 == 0
+
+
+@lru_cache(_REMEMBERED)
+def sign_of(node: Term) -> Sign:
+    """A product may underflow, so it is never known to be positive."""
+    match node.kind, node.data:
+        case Kind.CONSTANT, _:
+            return Sign((node.number > 0) + (node.number >= 0))
+        case Kind.READ, source:
+            return (
+                source.sign
+                if source.values is None
+                else Sign(int(source.values.min() > 0) + int(source.values.min() >= 0))
+            )
+        case Kind.SITOFP, _:
+            return Sign((span(node.args[0])[0] > 0) + (span(node.args[0])[0] >= 0))
+        case Kind.FADD, _:
+            signs = list(map(sign_of, node.args))
+            return max(signs) if min(signs) else Sign.ANY
+        case Kind.REDUCE, Kind.FADD:
+            return sign_of(node.args[1]) if sign_of(node.args[0]) else Sign.ANY
+        case Kind.FMUL, _ if node.args[0] is node.args[1]:
+            return Sign.NOT_NEGATIVE
+        case Kind.FMUL | Kind.FCONVERT, _:
+            return min(Sign.NOT_NEGATIVE, *map(sign_of, node.args))
+        case Kind.FDIV, _ if sign_of(node.args[1]) is Sign.POSITIVE:
+            return min(Sign.NOT_NEGATIVE, sign_of(node.args[0]))
+        case Kind.FUNCTION, _ if _is_root(node):
+            return sign_of(node.args[0])
+        case Kind.SELECT, _:
+            return min(map(sign_of, node.args[1:]))
+        case Kind.FMAX, _:
+            return max(map(sign_of, node.args))
+        case (Kind.FABS, _) | (Kind.FUNCTION, "exp"):
+            return Sign.NOT_NEGATIVE
+    return Sign.NOT_NEGATIVE if node.kind is Kind.FUNCTION and _is_even_power(node) else Sign.ANY
+
+
 @lru_cache(_REMEMBERED)
 def is_finite(node: Term, no_overflow: bool) -> bool:
     """Whether a float term is surely a number, if need be because nothing overflows."""
@@ -95,10 +141,17 @@ def is_finite(node: Term, no_overflow: bool) -> bool:
             return inputs(node.args)
         case Kind.FDIV:
             divisor = node.args[1]
-            is_count = divisor.kind is Kind.SITOFP and span(divisor.args[0])[0] > 0
-            return no_overflow and (is_count or bool(divisor.number)) and inputs(node.args)
+            return (
+                no_overflow
+                and (sign_of(divisor) is Sign.POSITIVE or bool(divisor.number))
+                and inputs(node.args)
+            )
         case Kind.FUNCTION:
-            return no_overflow and node.data in _TOTAL_FUNCTIONS and inputs(node.args)
+            is_total = node.data in _TOTAL_FUNCTIONS or _is_even_power(node)
+            is_inside = (
+                node.data in ("log", "pow", "rsqrt", "sqrt") and sign_of(node.args[0]) is Sign.POSITIVE
+            )
+            return no_overflow and (is_total or is_inside) and inputs(node.args)
         case Kind.REDUCE:
             return (no_overflow or node.data in _NEVER_OVERFLOW) and inputs(node.args[:2])
     return (node.kind in _NEVER_OVERFLOW or (no_overflow and node.kind in _OVERFLOW_ONLY)) and inputs(

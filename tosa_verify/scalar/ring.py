@@ -1,15 +1,17 @@
 """Terms as polynomials, for matching a sum with a regrouped or rescaled one.
 
-Only here are floats taken as reals, and integers as wrapping. Three things are kept even so:
+Only here are floats taken as reals, and integers as wrapping. Four things are kept even so:
 
 - A float's sign is the factor `MINUS`, not a negative coefficient, so opposite terms never cancel.
 - A product with a plain zero, an infinity, a NaN or garbage is not looked into.
+- Arithmetic that both sides do on the way to a sum stays exact.
 - A sum that was rounded to a narrower format takes a bias and nothing else.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Container, Iterator
 from fractions import Fraction
 from functools import lru_cache
@@ -18,7 +20,7 @@ from typing import NamedTuple
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_formula, value_of
 from tosa_verify.scalar.simplify import SUMS
-from tosa_verify.scalar.terms import Kind, Sort, Term
+from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
 from tosa_verify.symbolic.integers import index_variable, unwrap
 from tosa_verify.symbolic.intervals import UNBOUNDED
 from tosa_verify.symbolic.logic import all_of, ite, negate
@@ -87,6 +89,7 @@ class Ring:
         self._closed, self._names, self._real = closed, names, real
         self._done: dict[Term, Linear] = {}
         self.opened: set[Term] = set()
+        self._bodies: set[Term] = set()
 
     def whole(self, node: Term) -> Linear:
         """As `__call__`, but a last rounding is looked through even if there is no sum under it."""
@@ -103,6 +106,21 @@ class Ring:
                 self.opened.add(node)
             self._done[node] = opened
         return self._done[node]
+
+    def _operands(self) -> Iterator[tuple[Term, object]]:
+        """The terms that are not of a sum's own making, each with the look of its polynomial."""
+        for node, form in self._done.items():
+            if not form.summands and node not in self._bodies:
+                looks = (
+                    (weight, frozenset(Counter(a is MINUS or sources_in(a) for a in m).items()))
+                    for m, weight in form.rest.terms
+                )
+                yield node, frozenset(Counter(looks).items())
+
+    def reworked(self, other: Ring) -> set[Term]:
+        """Arithmetic that the other side seems to do too. It is no part of regrouping a sum, so must be exact."""
+        looks = {look for _, look in other._operands()}
+        return {node for node, look in self._operands() if node.kind in FLOAT_ARITHMETIC and look in looks}
 
     def leaf(self, node: Term) -> Expr:
         """Its value, through choices by index and exact conversions."""
@@ -179,6 +197,7 @@ class Ring:
 
     def _summed(self, node: Term) -> Linear:
         body, start = map(self._wide, node.args[:2])
+        self._bodies.update(subterms(node.args[:1], lambda part: part.kind is not Kind.SELECT))
         fresh = {v: index_variable(f"#point{next(self._names)}", v.args[0]) for v in node.box}
         rename, box = Substitution(fresh), tuple(index.atoms[0] for index in fresh.values())
         inside = (*body.summands, Summand((), TRUE, body.rest))

@@ -228,6 +228,10 @@ class Simplifier:
                 return self._operation(_WITHOUT_NAN[node.kind], node.sort, node.args)
             case Kind.FNEG if first.kind is Kind.FNEG:
                 return first.args[0]  # type: ignore[no-any-return]
+            case Kind.FABS if first.kind in (Kind.FABS, Kind.FNEG):
+                return self._operation(Kind.FABS, node.sort, first.args)
+            case Kind.FROUND if first.kind is Kind.FROUND:
+                return first  # type: ignore[no-any-return]
             case Kind.FCONVERT:
                 narrow = [self._narrowed(arg, node.sort) for arg in first.args[:2] if isinstance(arg, Term)]
                 if (exact := self._narrowed(first, node.sort)) is not None:

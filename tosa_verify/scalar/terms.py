@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -125,13 +125,21 @@ class Check(NamedTuple):
         return self.text
 
 
+class Sign(IntEnum):
+    """Of a float, unless it is NaN."""
+
+    ANY = 0
+    NOT_NEGATIVE = 1
+    POSITIVE = 2
+
+
 class Source:
     """A tensor that is read. `values` are those of a constant, whose name must then stand for its content.
 
     A `finite` one holds no infinity or NaN, a `single` one has one element, and `garbage` was never written.
     """
 
-    __slots__ = ("_key", "finite", "garbage", "name", "single", "sort", "values")
+    __slots__ = ("_key", "finite", "garbage", "name", "sign", "single", "sort", "values")
 
     def __init__(
         self,
@@ -141,11 +149,13 @@ class Source:
         finite: bool = False,
         single: bool = False,
         garbage: bool = False,
+        sign: Sign = Sign.ANY,
         values: Any = None,
     ) -> None:
         self.name, self.sort, self.values = name, sort, values
         self.finite, self.single, self.garbage = finite, single, garbage
-        self._key = (name, sort.name, finite, single, garbage)
+        self.sign = sign
+        self._key = (name, sort.name, finite, single, garbage, sign)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self._key == other._key

@@ -19,7 +19,9 @@ from tosa_verify.smt.backend import INDEX_LOGIC, Backend, open_backend
 from tosa_verify.smt.encoding import Encoding, parse_integer, parse_values
 from tosa_verify.smt.lemmas import Values, product_lemmas, wrap_lemmas
 from tosa_verify.smt.options import Options
+from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import all_of, conjuncts, negate
+from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr
 
 # Limits are counted in the solver's steps and in rounds, not in seconds, so that a verdict is repeatable.
@@ -139,6 +141,15 @@ def limits_a_volume(cond: Cond) -> bool:
     return not factors and limit > 1 << 24 and _is_volume(cond)
 
 
+def _grows_from_zero(cond: Cond) -> bool:
+    """Whether a product such as `(H - 1) * (W - 2)` is not negative, with each factor counted from its least value."""
+    if cond.kind != "ge" or len(cond.args[0].terms[-1][0]) < 2:
+        return False
+    lows = {a: int(a.range[0]) for a in cond.args[0].atoms if isinstance(a.range[0], int)}
+    counted = {atom: variable(f"#above{n}", 0) + low for n, (atom, low) in enumerate(lows.items())}
+    return len(lows) <= 8 and substitute(cond.args[0], counted).range[0] >= 0
+
+
 def relevant(goal: Cond, hypotheses: Collection[Cond]) -> list[Cond]:
     """The hypotheses that share a variable with the goal, directly or through each other."""
     reached: set[Atom] = set(goal.variables)
@@ -206,7 +217,7 @@ class Solver:
         given = dict.fromkeys([*hypotheses, *conjuncts(guard)])
         if all(
             self._evidently_refutes([part, negate(part)], name)
-            if part in given
+            if part in given or _grows_from_zero(part)
             else self._refutes([*relevant(part, given), negate(part)], name)
             for part in conjuncts(goal)
         ):
