@@ -58,6 +58,10 @@ def _values_in(node: Node) -> Iterator[Atom]:
             yield from _values_in(child)
 
 
+def _arm(node: Term, test: Term, value: Term) -> Term:
+    return node.args[1 if value is YES else 2] if node.kind is Kind.SELECT and node.args[0] is test else node
+
+
 class Comparison:
     """`steps` lists what the proofs so far used, and `failed` the goals that were not shown.
 
@@ -150,14 +154,9 @@ class Comparison:
             return self.prove(Goal(question.name, question.target.args[0], question.guard))
         for side in (question.source, question.target):
             if side.kind is Kind.SELECT and side.args[0].kind is Kind.TEST:
-                return self._by_cases(question, side.args[0])
-        if (
-            question.source.kind is question.target.kind is Kind.READ
-            and question.source.data == question.target.data
-        ):
-            leaf_is_same = self._same_leaf(question.source, question.target, question.guard)
-            if leaf_is_same or question.source.data.values is None:
-                return leaf_is_same
+                return self._by_cases(question, side.args[0], at_top=True)
+        if question.source is not YES and {question.source.kind, question.target.kind} <= _ELEMENTS:
+            return self._same_elements(question)
         question = self.aligned(question)
         source, target, guard = question[:3]
         if source is target or (target in question.given and source is YES) or self._as_scalars(question):
@@ -211,13 +210,18 @@ class Comparison:
         conds = [*self.facts.conds, *logic.conjuncts(question.guard)]
         return Scalars(self.facts.solver, self.simplify, question.given, conds, briefly=self.is_guessing)
 
-    def _by_cases(self, question: Question, test: Term) -> bool:
+    def _by_cases(self, question: Question, test: Term, *, at_top: bool = False) -> bool:
+        """`at_top` only takes the arm of a side that begins with the test, which costs nothing however large it is."""
         if next(self._cases) > _MOST_CASES:
             return self.prove(Goal(Claim.FEW_CASES, FALSE, question.guard))
         (cond,) = test.args
         for way, value in ((cond, YES), (negate(cond), NO)):
             if not self.holds(negate(way), question.guard, question.name):
-                case = self.rewritten(question, {test: value})
+                if at_top:
+                    arms = (_arm(side, test, value) for side in question[:2])
+                    case = Question(next(arms), next(arms), *question[2:])
+                else:
+                    case = self.rewritten(question, {test: value})
                 if not self.answer(case._replace(guard=all_of([question.guard, way]))):
                     return False
         return True

@@ -9,7 +9,7 @@ import numpy as np
 from tosa_verify.scalar.enumeration import NotEnumerable, Values, grid
 from tosa_verify.scalar.indexing import as_formula
 from tosa_verify.scalar.numeric import Array, same
-from tosa_verify.scalar.terms import OPAQUE, Kind, Term, constant, subterms
+from tosa_verify.scalar.terms import OPAQUE, REDUCTIONS, Kind, Term, constant, subterms
 from tosa_verify.symbolic.logic import all_of, conjuncts
 from tosa_verify.symbolic.terms import VARIES, Atom, Cond, Expr, by_digest, lift, polynomial
 
@@ -31,14 +31,10 @@ def _formulas(nodes: Sequence[Term]) -> list[Expr]:
     """All through which the terms depend on an index."""
     found: list[Expr] = []
     for leaf in (node for node in subterms(nodes) if node.kind in OPAQUE):
-        is_plain = leaf.kind in (Kind.READ, Kind.FORMULA)
-        found += (
-            leaf.args
-            if is_plain
-            else map(lift, leaf.variables)
-            if leaf.reduces
-            else [as_formula(leaf)] * (leaf.kind is Kind.TEST)
-        )
+        if leaf.kind is Kind.TEST:
+            found.append(as_formula(leaf))
+        else:
+            found += map(lift, leaf.variables) if leaf.kind in REDUCTIONS else leaf.args
     return found
 
 

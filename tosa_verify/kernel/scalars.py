@@ -113,6 +113,7 @@ class Scalars:
             and not claim.reduces
             and self._effort == FULL_EFFORT
             and 0 < sum(sizes) <= _MOST_LISTED
+            and len(sizes) <= 4
         ):
             return self._fully(claim, name, _MOST_LISTED)
         chosen = [

@@ -196,7 +196,7 @@ class Cutter:
             """None if it needs anything else."""
             if value not in cones:
                 op, cones[value] = target.producers.get(value), None
-                if op in target.meanings and len(cones) < 8 * (cone.size + _NEAR):
+                if op in target.meanings and len(cones) + len(target.uses[op]) < 8 * (cone.size + _NEAR):
                     open_ = (
                         v
                         for v in target.uses[op]
@@ -204,7 +204,7 @@ class Cutter:
                     )
                     if all(cone_of(v) is not None for v in open_):
                         found = self._joined(target, op, cone_of)
-                        if found.leaves <= cone.leaves and found.depth <= max(1, cone.depth):
+                        if found.leaves <= cone.leaves and found.depth <= cone.depth:
                             cones[value] = found
             return cones[value]
 

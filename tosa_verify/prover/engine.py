@@ -23,7 +23,7 @@ from tosa_verify.ops.context import Requirement
 from tosa_verify.prover.cutting import Cutter
 from tosa_verify.prover.witness import GUESSES
 from tosa_verify.results import FINITE_HINT, Counterexample, Obligation, Result, Verdict
-from tosa_verify.smt.models import smallest
+from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import OutOfTime, Solver
 
@@ -65,7 +65,8 @@ class _Attempt:
         except IllegalOp as fault:
             return self.result("invalid", str(fault), fault.op.location)
         self.obligations = proof.obligations
-        if isinstance(answer := proof.facts.sample(0), str):
+        facts = proof.facts
+        if not has_plain_model(facts.conds, facts.parameters) and isinstance(answer := facts.sample(0), str):
             return self.without_parameters(answer)
         proof.check_legality()
         self.cutter = Cutter(proof, self.progress)

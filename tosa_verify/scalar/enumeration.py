@@ -53,17 +53,7 @@ class Values:
             case Term():
                 return self._term(node)
             case Expr():
-                peaks = {
-                    atom: max(1, -int(self(atom).min()), int(self(atom).max()))
-                    for atom in node.atoms
-                    if not atom.real
-                }
-                if (
-                    node.real
-                    or sum(abs(c) * math.prod(map(peaks.__getitem__, m)) for m, c in node.terms) > _SAFE
-                ):
-                    raise NotEnumerable
-                return sum(math.prod(map(self, monomial), start=c) for monomial, c in node.terms)
+                return self._polynomial(node)
             case Cond(kind="and" | "or"):
                 join = np.logical_and if node.kind == "and" else np.logical_or
                 return reduce(join, map(self, node.args), np.array(node.kind == "and"))
@@ -72,6 +62,26 @@ class Values:
                 return ~value if node.kind == "not" else value >= 0 if node.kind == "ge" else value == 0
         assert isinstance(node, Atom)
         return self._atom(node)
+
+    def _polynomial(self, expr: Expr) -> Any:
+        if expr.real:
+            raise NotEnumerable
+        total: Any = 0
+        largest = 0
+        for monomial, weight in expr.terms:
+            largest += abs(int(weight)) * math.prod(map(self._peak, monomial))
+            if largest > _SAFE:
+                raise NotEnumerable
+            total = total + math.prod(map(self, monomial), start=np.int64(weight))
+        return total
+
+    def _peak(self, atom: Atom) -> int:
+        size = max(1, -atom.range[0], atom.range[1])
+        return (
+            int(size)
+            if size < 1 << 24 and atom.kind == "var"
+            else max(1, -int(self(atom).min()), int(self(atom).max()))
+        )
 
     def _atom(self, atom: Atom) -> Any:
         if atom.kind == "var":

@@ -12,6 +12,7 @@ from tosa_verify.symbolic.logic import all_of, eq, ge, le
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
 
 _BOUNDS = (1, 2, 3, 5, 12, 100, 20_000, 1 << 34)
+_MOST_WISHES = 40
 
 
 def name_of(parameter: Expr) -> str:
@@ -51,6 +52,11 @@ def _without_volumes(conds: Sequence[Cond], search: Callable[[list[Cond]], Model
     limits = [cond for cond in conds if limits_a_volume(cond)]
     model = search([cond for cond in conds if cond not in limits]) if limits else None
     return model if isinstance(model, Model) and _meets(model.variables, limits) else None
+
+
+def has_plain_model(conds: Sequence[Cond], parameters: Sequence[Expr]) -> bool:
+    """Whether the smallest values meet the conditions, which is often so and needs no solver."""
+    return _meets({name_of(parameter): smallest_value(parameter) for parameter in parameters}, conds)
 
 
 def smallest(solver: Solver, conds: Sequence[Cond], parameters: Sequence[Expr]) -> Model | str:
@@ -103,7 +109,7 @@ def preferring(solver: Solver, conds: Sequence[Cond], wishes: Mapping[Expr, int]
         answer = _first_model(query, list(wishes), _BOUNDS[4:])
         if answer != "sat":
             return answer
-        for parameter, wish in wishes.items():
+        for parameter, wish in list(wishes.items())[:_MOST_WISHES]:
             if query.solve(eq(parameter, wish)) == "sat":
                 query.add([eq(parameter, wish)])
         return query.model

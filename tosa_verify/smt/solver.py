@@ -141,6 +141,21 @@ def limits_a_volume(cond: Cond) -> bool:
     return not factors and limit > 1 << 24 and _is_volume(cond)
 
 
+def _by_bounds(cond: Cond) -> str | None:
+    """sat or unsat, if all that the condition does is bound one variable of a fixed range."""
+    if len(cond.variables) != 1:
+        return None
+    (only,) = cond.variables
+    low, high = only.range
+    for part in conjuncts(cond):
+        terms = dict(part.args[0].terms) if part.kind == "ge" else {}
+        offset, weight = terms.pop((), 0), terms.pop((only,), 0)
+        if terms or abs(weight) != 1:
+            return None
+        low, high = (max(low, int(-offset)), high) if weight == 1 else (low, min(high, int(offset)))
+    return "sat" if low <= high else "unsat"
+
+
 def _grows_from_zero(cond: Cond) -> bool:
     """Whether a product such as `(H - 1) * (W - 2)` is not negative, with each factor counted from its least value."""
     if cond.kind != "ge" or len(cond.args[0].terms[-1][0]) < 2:
@@ -240,6 +255,8 @@ class Solver:
 
     def _enumerated(self, conds: list[Cond]) -> tuple[str, str] | None:
         everything = all_of(conds)
+        if self.may_enumerate and (answer := _by_bounds(everything)):
+            return answer, self._script("the bounds of one variable", conds)
         try:
             met = self.may_enumerate and Enumerated(grid(everything.variables, _MOST_POINTS))(everything)
         except NotEnumerable:
