@@ -9,8 +9,7 @@ from tosa_verify import InputError
 from tosa_verify.executor import execute, infer_shapes
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
-from tosa_verify.ops import SEMANTICS
-from tosa_verify.strategies import OPS, fitting, programs
+from tosa_verify.strategies import OPS, programs
 
 CONVOLUTIONS = ["tosa.conv2d", "tosa.depthwise_conv2d", "tosa.transpose_conv2d"]
 # Each of these is in every LLVM from 15 on.
@@ -30,8 +29,8 @@ def drawn(strategy, count):
     return found
 
 
-def test_every_op_with_a_symbolic_meaning_can_be_drawn():
-    assert set(SEMANTICS) <= set(OPS)
+def test_ops_of_every_dialect_can_be_drawn():
+    assert {op.partition(".")[0] for op in OPS} >= {"tosa", "tensor", "linalg", "arith", "math", "scf"}
     assert len({program.op for program in drawn(programs(), 30)}) > 8
 
 
@@ -71,13 +70,21 @@ def test_the_boundaries_of_the_conditions_are_reached():
 @given(programs("tosa.transpose_conv2d", spec="0.30"))
 def test_the_spec_version_decides_what_is_legal(program):
     assert min(program.parameters[f"out_pad_{n}"] for n in range(4)) >= 0
-    assert infer_shapes(program._graph, [shape for shape, _ in program.inputs], Spec("0.30"))
+    shapes = [shape for shape, _ in program.inputs]
+    assert infer_shapes(parse(program.mlir(), "drawn.mlir").functions["main"], shapes, Spec("0.30"))
 
 
-def test_convolutions_and_pools_need_no_solver(monkeypatch):
+def test_convolutions_and_pools_have_strides():
     strategy = programs("tosa.conv2d", "tosa.conv3d", "tosa.avg_pool2d", "tosa.max_pool2d")
-    monkeypatch.setattr(fitting, "preferring", lambda *_: pytest.fail("the solver was asked"))
     assert any(program.parameters["stride_0"] > 1 for program in drawn(strategy, 40))
+
+
+@pytest.mark.parametrize("max_size", [1, 2])
+def test_sizes_keep_to_the_limit(max_size):
+    for program in drawn(
+        programs("tosa.add", "tosa.conv2d", "tosa.concat", "tosa.matmul", max_size=max_size), 30
+    ):
+        assert all(size <= max_size for shape, _ in program.inputs for size in shape)
 
 
 def test_a_failure_shrinks_to_a_small_program_that_prints_briefly():

@@ -47,7 +47,7 @@ def test_a_sound_subject_passes_and_the_report_claims_no_proof(command):
     assert not Path("out").exists()
     assert json.loads(command(SOUND, "--format", "json", "--html", "page.html")[1])["results"] == []
     page = Path("page.html").read_text()
-    assert "evidence, not proof" in page and SOUND in page and 'class="badge' not in page
+    assert "evidence, not proof" in page and SOUND in page and '">proved</span>' not in page
 
 
 def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):
@@ -64,6 +64,42 @@ def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):
     status, output, _ = command(FAULTY, "--baseline", "known.json")
     assert status == 0 and f"accepted  {found}" in output
     assert len(list(Path("out").iterdir())) == 1
+
+
+def coverage(command, *words):
+    return json.loads(command("--format", "json", *words)[1])["coverage"]
+
+
+def test_shards_together_do_what_one_run_does(command):
+    whole = coverage(command, "shape/logical_and", "shape/logical_or", "scf/abs")
+    parts = [
+        coverage(command, "shape/logical_and", "shape/logical_or", "scf/abs", "--shard", f"{n}/2")
+        for n in (1, 2)
+    ]
+    assert all(parts) and sorted(parts[0] + parts[1], key=str) == sorted(whole, key=str)
+
+
+def test_a_seed_gives_other_cases_and_a_budget_more(command):
+    (plain,), (seeded,) = coverage(command, "scf/abs"), coverage(command, "canonicalize/abs", "--seed", "1")
+    assert seeded != coverage(command, "canonicalize/abs")[0]
+    (longer,) = coverage(command, "scf/abs", "--budget", "4")
+    assert sum(longer["cases"].values()) > sum(plain["cases"].values())
+
+
+def test_a_baseline_of_the_first_release_accepts_what_it_accepted(tool, tmp_path):
+    sample = Path(__file__).parents[1] / "data/formats/baseline-1.json"
+    subjects = [
+        FAULTY,
+        "canonicalize/slice-of-pad",
+        "linalg/avg_pool2d",
+        "shape/conv2d",
+        "shape/transpose_conv2d",
+    ]
+    report = audit(tool("mlir-opt-22"), tmp_path, subjects=subjects, baseline=sample, jobs=1)
+    assert not report.stale
+    assert {fault.subject for fault in report.faults if fault.accepted} == set(subjects)
+    # That release did not try this type.
+    assert [fault.needs for fault in (*report.faults, *report.drift) if not fault.accepted] == [("i64",)]
 
 
 def test_an_incomplete_audit_leaves_the_baseline_alone(command):
@@ -90,6 +126,12 @@ def test_no_file_in_the_folder_is_overwritten(tool, tmp_path):
         (["--update-baseline"], "", "no baseline to update"),
         (["--out", "file"], "my notes", "is not a folder"),
         (["--opt", "./missing"], "", "cannot run ./missing"),
+        (["--pass", "no-such-pass"], "", "cannot run no-such-pass"),
+        (["--pass", "--cse 'a"], "", "cannot split the flags"),
+        (["--shard", "3/2"], "", "I from 1 to N"),
+        (["--shard", "half"], "", "not of the form I/N"),
+        (["--shard", "2/2", SOUND], "", "nothing to audit"),
+        (["--budget", "nan"], "", "a positive number of seconds"),
         (["lineage/"], "", "no subject begins with 'lineage/'"),
     ],
 )

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from tosa_verify.mlir import OptResult, pipeline_flags, run_opt, split_chunks
+from tosa_verify.mlir import OptResult, run_opt, split_chunks
+from tosa_verify.mlir.pipeline import dialect_flags
 
-_HANGS_IN_A_BATCH = 2  # each costs the whole time limit, several times over
+_HANGS_IN_A_BATCH = 2  # more would take too long
 _SEPARATOR = "// -----\n"
 # Threads would only compete with the other workers, and symbols make a crash take seconds.
 _DRIVER = (
@@ -21,18 +22,23 @@ _DRIVER = (
     "--mlir-disable-threading",
     "--disable-symbolication",
 )
+# It tells which programs were read and how far the compiler got, but it is slow.
+_TRACING = "--mlir-print-ir-before-all"
 # Older releases give the line at which the chunk starts, and then an offset into it.
 _ERROR = re.compile(r":([0-9]+)(?: offset :[0-9]+)?:[0-9]+: error: (.*)")
 _FUNCTION = re.compile(r'(?:sym_name = "|func\.func @)(\w+)')
+_DUMP = "IR Dump Before"
 
-Outcome = Literal["ok", "rejected", "refused", "malformed", "crashed", "timed out", "skipped"]
+Outcome = Literal[
+    "ok", "inexpressible", "rejected", "refused", "malformed", "crashed", "timed out", "skipped"
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Compiled:
     """`rejected`: the build does not read the program. `refused`: the pass gives up with an error.
 
-    `malformed`: the pass makes `output`, which fails the verifier.
+    `malformed`: what the pass makes fails the verifier.
     """
 
     outcome: Outcome
@@ -40,38 +46,67 @@ class Compiled:
     message: str = ""
 
 
-class _Died(Exception):
-    def __init__(self, result: OptResult) -> None:
-        self.result = result
+def _begun(result: OptResult, programs: Mapping[str, str]) -> list[str]:
+    """The programs that a pass was started on, in order."""
+    names = (_FUNCTION.search(dump) for dump in result.stderr.split(_DUMP)[1:])
+    return [name[1] for name in names if name and name[1] in programs]
 
 
-@dataclass(frozen=True, slots=True)
+def _errors(result: OptResult, programs: Mapping[str, str]) -> dict[str, str]:
+    names = list(programs)
+    separators = list(accumulate(text.count("\n") + 1 for text in programs.values()))[:-1]
+    errors: dict[str, str] = {}
+    for line, message in _ERROR.findall(result.stderr):
+        errors.setdefault(names[bisect_right(separators, int(line))], message)
+    return errors
+
+
+def _outcomes(result: OptResult, programs: Mapping[str, str], cut_short: bool) -> dict[str, Compiled]:
+    """Of a run that was `cut_short`, only those that are certain."""
+    chunks = [chunk.text for chunk in split_chunks(result.output)]
+    named = ((_FUNCTION.search(text), text) for text in chunks[: len(chunks) - cut_short])
+    outputs = {found[1]: Compiled("ok", text) for found, text in named if found and found[1] in programs}
+    errors, begun = _errors(result, programs), _begun(result, programs)
+    failed = [name for name in programs if name not in outputs]
+    if cut_short:
+        failed = [name for name in failed if name in errors and name in begun[:-1]]
+    read = set(begun)
+    return outputs | {
+        name: Compiled(
+            "refused" if name in read else "rejected", message=errors.get(name, "it gave no reason")
+        )
+        for name in failed
+    }
+
+
+@dataclass(slots=True)
 class Compiler:
-    """`timeout` is for one run of `opt`."""
+    """`timeout` is for one run of `opt`. Once it `has_hung`, a run gets only a part of that."""
 
     opt: str
     llvm: int
     timeout: float
+    has_hung: bool = False
 
-    def compile(self, pass_name: str, programs: Mapping[str, str]) -> dict[str, Compiled]:
+    def compile(self, flags: Sequence[str], programs: Mapping[str, str]) -> dict[str, Compiled]:
         """`programs` are modules, by the name of the one function in each."""
-        try:
-            return self._together(pipeline_flags(pass_name, self.llvm), programs)
-        except _Died as died:
-            names = list(programs)
-            if len(names) == 1:
-                return {names[0]: self._death(died.result)}
-        step = 1 if len(names) <= 4 else len(names) // 4
-        compiled: dict[str, Compiled] = {}
-        for start in range(0, len(names), step):
-            part = {name: programs[name] for name in names[start : start + step]}
-            if sum(each.outcome == "timed out" for each in compiled.values()) < _HANGS_IN_A_BATCH:
-                compiled |= self.compile(pass_name, part)
-            else:
-                compiled |= dict.fromkeys(
-                    part, Compiled("skipped", message="the compiler hung on others like it")
-                )
+        compiled = self._run(flags, programs)
+        failed = {
+            name: text for name, text in programs.items() if compiled[name].outcome in ("rejected", "refused")
+        }
+        for name, unverified in self._run([*flags, "--verify-each=false"], failed, tracing=True).items():
+            outcome: Outcome = "rejected" if unverified.outcome == "rejected" else "refused"
+            outcome = "malformed" if unverified.outcome == "ok" else outcome
+            compiled[name] = Compiled(outcome, unverified.output, compiled[name].message)
         return compiled
+
+    def unreadable(self, flags: Sequence[str], outputs: Mapping[str, str]) -> dict[str, str]:
+        """What the compiler says of those of its own outputs that it cannot read back."""
+        again = self._run(dialect_flags(flags), {name: f"{text.strip()}\n" for name, text in outputs.items()})
+        return {name: each.message for name, each in again.items() if each.outcome == "rejected"}
+
+    def _limit(self, programs: int) -> float:
+        return self.timeout * min(1, 0.05 + programs / 500) if self.has_hung else self.timeout
 
     def _death(self, result: OptResult) -> Compiled:
         if result.outcome == "timed out":
@@ -80,38 +115,27 @@ class Compiler:
         cause = signal.strsignal(-result.returncode) or f"signal {-result.returncode}"
         return Compiled("crashed", message=f"{cause}: {said[0]}" if said else cause)
 
-    def _together(self, flags: Sequence[str], programs: Mapping[str, str]) -> dict[str, Compiled]:
-        good, errors = self._run(flags, programs)
-        failed = {name: programs[name] for name in errors}
-        unverified, errors_of_pass = self._run([*flags, "--verify-each=false"], failed)
-        _, errors_of_input = self._run([], {name: programs[name] for name in errors_of_pass})
-        return {
-            **{name: Compiled("ok", output) for name, output in good.items()},
-            **{name: Compiled("malformed", output, errors[name]) for name, output in unverified.items()},
-            **{name: Compiled("refused", message=message) for name, message in errors_of_pass.items()},
-            **{name: Compiled("rejected", message=message) for name, message in errors_of_input.items()},
-        }
-
     def _run(
-        self, flags: Sequence[str], programs: Mapping[str, str]
-    ) -> tuple[dict[str, str], dict[str, str]]:
-        """The output for each program that has one, and the first error for each of the others."""
-        if not programs:
-            return {}, {}
-        result = run_opt(self.opt, _SEPARATOR.join(programs.values()), [*flags, *_DRIVER], self.timeout)
-        if result.outcome not in ("ok", "failed"):
-            raise _Died(result)
-        chunks = [(_FUNCTION.search(chunk.text), chunk.text) for chunk in split_chunks(result.output)]
-        outputs = {found[1]: text for found, text in chunks if found and found[1] in programs}
-        names = list(programs)
-        separators = list(accumulate(text.count("\n") + 1 for text in programs.values()))[:-1]
-        errors: dict[str, str] = {}
-        for line, message in _ERROR.findall(result.stderr):
-            errors.setdefault(names[bisect_right(separators, int(line))], message)
-        # Where nothing came out, the first message, such as that of an unknown pass, is about them all.
-        first = next(iter(errors.values()), result.stderr.strip().partition("\n")[0])
-        otherwise = "" if outputs and errors else first
-        missing = [name for name in names if name not in outputs]
-        return outputs, {
-            name: errors.get(name) or otherwise or "the compiler printed nothing" for name in missing
-        }
+        self, flags: Sequence[str], programs: Mapping[str, str], tracing: bool = False
+    ) -> dict[str, Compiled]:
+        """After a death, the program that the compiler was at runs alone, and the unfinished ones in two halves."""
+        compiled: dict[str, Compiled] = {}
+        pending = [list(programs)]
+        while pending:
+            part = {name: programs[name] for name in pending.pop() if name not in compiled}
+            if sum(each.outcome == "timed out" for each in compiled.values()) >= _HANGS_IN_A_BATCH:
+                compiled |= dict.fromkeys(
+                    part, Compiled("skipped", message="the compiler hung on others like it")
+                )
+            elif part:
+                options = [*flags, *_DRIVER, *[_TRACING] * tracing]
+                result = run_opt(self.opt, _SEPARATOR.join(part.values()), options, self._limit(len(part)))
+                self.has_hung |= result.outcome == "timed out"
+                died = result.outcome not in ("ok", "failed")
+                compiled |= dict.fromkeys(part, self._death(result)) if died and len(part) == 1 else {}
+                compiled = _outcomes(result, part, died) | compiled
+                left = [name for name in part if name not in compiled]
+                suspect = [name for name in _begun(result, part)[-1:] if name in left]
+                tracing |= died
+                pending += [left[len(left) // 2 :], left[: len(left) // 2], suspect]
+        return {name: compiled[name] for name in programs}

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.auditing.cases import Case, holds
-from tosa_verify.auditing.models import Model, models_of
+from tosa_verify.auditing.models import Match, match, models_of, producer
+from tosa_verify.auditing.stages import Stage
 from tosa_verify.executor import infer_shapes
+from tosa_verify.generating.builder import declared_shape, element_of
+from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import (
     AffineConstant,
     AffineDim,
@@ -25,12 +27,11 @@ from tosa_verify.ir import (
     TensorType,
     Value,
 )
-from tosa_verify.prover.replay import element_of, producer
-from tosa_verify.symbolic.evaluate import Evaluator
 
 Shape = tuple[int, ...]
 _CONSTANT = "a constant"
 _RESHAPES = ("tosa.reshape", "tensor.collapse_shape", "tensor.expand_shape")
+_TRANSPOSES = ("tosa.transpose", "linalg.transpose")
 _SAME_IF_SAME_SHAPE = (*_RESHAPES, "tosa.pad", "tosa.slice", "tensor.pad", "tensor.cast", "tosa.identity")
 
 
@@ -105,7 +106,7 @@ class _Reducer:
 
     def _node(self, label: str, op: Op, operands: Sequence[Value], **attributes: Any) -> _Tree:
         result = op.results[0]
-        kind = TensorType(element_of(result.type), self._shapes.get(result, ()))
+        kind = TensorType(element_of(result), self._shapes.get(result, ()))
         return _Tree(label, {**attributes, "type": str(kind)}, tuple(map(self.tree, operands)))
 
     def _reduce(self, op: Op) -> _Tree:
@@ -127,7 +128,7 @@ class _Reducer:
             return self._node(op.label, op, [source, *op.regions[0].results], **sides)
         if op.name == "tensor.empty":
             return self._node(op.name, op, [])
-        if op.label in ("tosa.transpose", "linalg.transpose"):
+        if op.label in _TRANSPOSES:
             return self._node("transpose", op, [source], perms=_permutation(op))
         if op.name == "linalg.generic":
             return self._node(op.label, op, op.operands, indexing_maps=self._maps(op))
@@ -144,8 +145,10 @@ class _Reducer:
         before, after = self._shapes.get(source), self._shapes.get(op.results[0])
         if op.name == "tosa.reverse":
             return before is not None and before[op.attributes["axis"]] == 1
+        if op.label in _TRANSPOSES:
+            return _permutation(op) == tuple(range(len(after or ())))
         if op.name == "tosa.cast":
-            return bool(element_of(source.type) == element_of(op.results[0].type))
+            return bool(element_of(source) == element_of(op.results[0]))
         if op.name in ("tosa.add", "tosa.sub"):
             return before == after and self.tree(op.operands[1]) == _Tree(_CONSTANT, {"value": 0})
         return op.name in _SAME_IF_SAME_SHAPE and before == after
@@ -192,32 +195,39 @@ def _inferred(graph: Graph, through_casts: bool) -> _Tree:
     return _Tree("the result", {"type": str(value.type)})
 
 
-def _trees(model: Model, case: Case, output: Graph) -> tuple[_Tree, _Tree]:
-    replacement = model.replacement(case)
-    if case.subject.infers:
+def _trees(found: Match, stage: Stage, sample: Sample, output: Graph) -> tuple[_Tree, _Tree]:
+    replacement, spec = found.replacement, sample.style.spec
+    if stage.infers:
         return _inferred(output, through_casts=True), _inferred(replacement, through_casts=False)
-    names = [value.name for value in case.template.graph.inputs]
-    shapes = dict(zip(names, case.input_shapes, strict=True))
-    renamed = [model.inputs[value.name] for value in replacement.inputs]
+    by_value = {ours: theirs.name for theirs, ours in found.inputs.items()}
+    names = [by_value[value] for value in sample.graph.inputs]
+    shapes = dict(zip(names, sample.shapes, strict=True))
     return (
-        _Reducer(output, names, shapes, case.spec).tree(output.outputs[0]),
-        _Reducer(replacement, renamed, shapes, case.spec).tree(replacement.outputs[0]),
+        _Reducer(output, names, shapes, spec).tree(output.outputs[0]),
+        _Reducer(replacement, [value.name for value in replacement.inputs], shapes, spec).tree(
+            replacement.outputs[0]
+        ),
     )
 
 
-def compare(case: Case, output: Graph) -> Comparison:
-    """`output` is legal. A rule states run-time sizes as formulas, not as ops, so only static cases compare."""
-    if case.open_axes and not case.subject.infers:
+def compare(stage: Stage, sample: Sample, output: Graph) -> Comparison:
+    """`output` is legal. A rule states run-time sizes as formulas, not as ops, so only static samples compare."""
+    graph, spec = sample.graph, sample.style.spec
+    values = (*graph.inputs, *(result for op in graph.ops for result in op.results))
+    if not stage.infers and any(None in declared_shape(value) for value in values):
         return Comparison()
-    at, matched, drifts = Evaluator(case.point), [], []
-    for model in models_of(case.subject, case.variant, case.spec):
-        if not holds(model.guard, at):
+    matched, drifts = [], []
+    for model in models_of(stage.families, sample.ops, spec):
+        found = match(model, sample)
+        if found.distance:
             continue
-        built, ruled = _trees(model, case, output)
+        built, ruled = _trees(found, stage, sample, output)
         difference = _difference(built, ruled, "the result")
         if difference is None:
             matched.append(model.rule)
         # Where the pass has gone on to rewrite an op of the replacement, the output tells nothing of this rule.
-        elif not (ruled.labels - built.labels) & case.subject.other_ops:
+        elif not any(
+            models_of(stage.families, (op,), spec) for op in ruled.labels - built.labels - {*sample.ops}
+        ):
             drifts.append(Drift(model.rule, *difference))
     return Comparison(tuple(matched), drifts[0] if drifts and not matched else None)

@@ -1,39 +1,53 @@
-"""What one run of the pass on one case comes to."""
+"""What one run of a pass on one sample comes to."""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from zlib import crc32
 
-from tosa_verify.auditing.cases import Case
+import numpy as np
+
 from tosa_verify.auditing.compiler import Compiled, Compiler
 from tosa_verify.auditing.drift import compare
 from tosa_verify.auditing.outcome import Kind, Status
+from tosa_verify.auditing.stages import Stage
+from tosa_verify.auditing.testing import Tester, with_signs_of
 from tosa_verify.checking.function import check_function
 from tosa_verify.errors import InputError
-from tosa_verify.ir import Graph, OpFault, UnsupportedOp, Value
+from tosa_verify.generating.builder import element_of
+from tosa_verify.generating.inputs import Inputs
+from tosa_verify.generating.samples import Sample
+from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import OPDEFS, Elements, outside_tables
 from tosa_verify.mlir import parse, write
-from tosa_verify.report.wording import cause
-from tosa_verify.results import Counterexample, Result
+from tosa_verify.results import Counterexample
 from tosa_verify.smt.options import Options
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
+NOT_FINITE, ON_NAN = "on infinity or NaN", "on NaN"
 # What changes from case to case in a message: a type, a bracketed list, a number.
-_TYPE = re.compile(r"'?tensor<[^>]*>'?")
-_NUMBERS = re.compile(r"\[[^\]]*\]|(?<!LLVM )-?\b[0-9][0-9x.]*\b")
+_TYPE = re.compile(
+    r"'?(?:tensor<(?:[^<>]|<[^<>]*>)*>|!quant\.\w+<[^>]*>|\b(?:[su]?i|b?f)[0-9]+(?:E\w+)?\b)'?"
+)
+_NUMBERS = re.compile(r"(?<=@)\w+|\[[^\]]*\]|(?<!LLVM )-?\b[0-9][0-9x.]*\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Symptom:
-    """Cases with one `signature` may have one cause. It holds nothing that differs from case to case."""
+    """Cases with one `signature` may have one cause. It holds nothing that differs from case to case.
+
+    One that is `elusive` took the prover to find.
+    """
 
     kind: Kind
     signature: str
     message: str
     rule: str | None = None
     counterexample: Counterexample | None = None
+    elusive: bool = False
 
     @property
     def cause(self) -> str:
@@ -50,121 +64,178 @@ class Judgement:
     matched: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """A case as it was written, and what the compiler made of it."""
-
-    source: str
-    compiled: Compiled
-
-
 def general(message: str) -> str:
     """`message` without its particulars."""
     head = re.split(r", but |, got |: got | got |\n", message)[0]
     return " ".join(_NUMBERS.sub("N", _TYPE.sub("T", head)).split())
 
 
-def try_cases(compiler: Compiler, cases: Sequence[Case]) -> list[Trial | Judgement]:
-    """The cases are of one subject. One that the build cannot express is judged at once."""
-    names = [f"case{number}" if len(cases) > 1 else "main" for number in range(len(cases))]
-    sources, unwritten = {}, {}
-    for name, case in zip(names, cases, strict=True):
-        try:
-            sources[name] = write(case.graph(name), compiler.llvm)
-        except UnsupportedOp as fault:
-            unwritten[name] = Judgement("inexpressible", fault.reason)
-    compiled = compiler.compile(cases[0].subject.pass_name, sources)
-    return [unwritten.get(name) or Trial(sources[name], compiled[name]) for name in names]
-
-
-def _function(text: str, file: str) -> Graph:
-    return next(iter(parse(text, file).functions.values()))
-
-
-def _spelled_out(graph: Graph) -> object:
-    """All that a function computes, whatever the order of its ops and however it shares its constants."""
-    terms: dict[Value, object] = {value: (n, value.type) for n, value in enumerate(graph.inputs)}
-    for op in graph.ops:
-        attributes = {name: repr(attribute) for name, attribute in op.attributes.items()}
-        term = (op.name, attributes, op.regions, [terms[value] for value in op.operands])
+def _spelled_out(block: Block, terms: dict[Value, object]) -> object:
+    """All that a block computes, whatever the order of its ops and however it shares its constants."""
+    terms.update((value, (n, value.type)) for n, value in enumerate(block.arguments))
+    for op in block.ops:
+        attributes = {
+            name: each.tobytes() if hasattr(each, "tobytes") else repr(each)
+            for name, each in op.attributes.items()
+        }
+        regions = [_spelled_out(region, terms) for region in op.regions]
+        term = (op.label, attributes, regions, [terms[value] for value in op.operands])
         terms.update((value, (term, n, value.type)) for n, value in enumerate(op.results))
-    return [terms[value] for value in (*graph.inputs, *graph.outputs)]
+    return [terms[value] for value in (*block.arguments, *block.results)]
 
 
-def _malformed(case: Case, trial: Trial, options: Options) -> Symptom:
-    """The verifier's word is enough. The executor's is added where it has one."""
-    symptom = Symptom("verifier failure", general(trial.compiled.message), trial.compiled.message)
-    try:
-        output = _function(trial.compiled.output, OUTPUT_FILE)
-    except InputError:
-        return symptom
-    result = check_function(_function(trial.source, SOURCE_FILE), output, case.spec, options)
-    return replace(symptom, counterexample=result.counterexample)
+def _counts_booleans(graph: Graph) -> bool:
+    """Whether an op takes an i1 for a number, which may be 1 or -1. A cast gives 1."""
+    ops = (op for op in graph.ops if op.name not in ("tosa.cast", "tosa.select") and outside_tables(op))
+    return any(
+        element_of(value).bits == 1
+        for op in ops
+        for port, value in OPDEFS[op.name].ports(op)
+        if port.elements is not Elements.BOOL
+    )
 
 
-def _judge_refuted(
-    case: Case, graphs: tuple[Graph, Graph], result: Result, options: Options
-) -> tuple[Symptom, bool]:
-    """The symptom, and whether the output is proved for finite inputs.
-
-    A fault that needs an infinity is told apart, or it would hide every other wrong value of the same op.
-    """
-    found = result.counterexample
-    assert found is not None
+def _symptom(found: Counterexample) -> Symptom:
+    """A fault that needs an infinity is told apart, or it would hide every other wrong value of the same op."""
+    message = f"{found.op}: {found.message}" if found.op else found.message
     if found.kind == "illegal":
-        return Symptom(
-            "illegal op", f"{found.op}: {general(found.message)}", cause(result), counterexample=found
-        ), False
+        return Symptom("illegal op", f"{found.op}: {general(found.message)}", message, counterexample=found)
     if found.kind == "shape":
-        return Symptom("wrong shape", "", cause(result), counterexample=found), False
-    if all(math.isfinite(value or 0) for value in (found.expected, found.actual)):
-        return Symptom("wrong value", "", cause(result), counterexample=found), False
-    finite = check_function(*graphs, case.spec, options, assume_finite=True)
-    if finite.counterexample:
-        return Symptom("wrong value", "", cause(finite), counterexample=finite.counterexample), False
-    return Symptom(
-        "wrong value", "on infinity or NaN", cause(result), counterexample=found
-    ), finite.verdict == "proved"
+        return Symptom("wrong shape", "", message, counterexample=found)
+    inputs = [pattern.array() for pattern in found.reproducer.inputs] if found.reproducer else []
+    finite = all(
+        np.isfinite(values).all()
+        for values in (float(found.expected or 0), float(found.actual or 0), *inputs)
+    )
+    signature = ON_NAN if any(np.isnan(values).any() for values in inputs) else "" if finite else NOT_FINITE
+    return Symptom("wrong value", signature, message, counterexample=found)
 
 
-def _checked(case: Case, source: Graph, output: Graph, options: Options) -> Judgement:
-    if _spelled_out(source) == _spelled_out(output):
-        return Judgement("left alone")
-    result = check_function(source, output, case.spec, options)
-    symptoms: list[Symptom] = []
-    if result.verdict == "refuted":
-        symptom, right_if_finite = _judge_refuted(case, (source, output), result, options)
-        symptoms.append(symptom)
-        if not right_if_finite:
-            return Judgement("faulty", symptoms=(symptom,))
-    elif result.verdict != "proved":
-        return Judgement("unsupported" if result.verdict == "unsupported" else "unknown", cause(result))
-    status: Status = "faulty" if symptoms else "proved"
-    try:
-        comparison = compare(case, output)
-    except OpFault:  # an op that the executor lacks may still have been proved
-        return Judgement(status, symptoms=tuple(symptoms))
-    if drift := comparison.drift:
-        symptoms.append(Symptom("drift", f"{drift.where} in rule {drift.rule}", drift.detail, drift.rule))
-    return Judgement(status, symptoms=tuple(symptoms), matched=comparison.matched)
+@dataclass
+class Trial:
+    """A sample as it was written, and what the compiler made of it. One that it cannot express has no text."""
 
+    stage: Stage
+    sample: Sample
+    name: str
+    text: str
+    compiled: Compiled
 
-def judge(case: Case, trial: Trial | Judgement, options: Options) -> Judgement:
-    if isinstance(trial, Judgement):
-        return trial
-    outcome, message = trial.compiled.outcome, trial.compiled.message
-    if outcome == "rejected" or outcome == "refused":
-        return Judgement(outcome, message)
-    if outcome == "skipped":
-        return Judgement("unknown", message)
-    if outcome == "malformed":
-        return Judgement("faulty", symptoms=(_malformed(case, trial, options),))
-    if outcome != "ok":
-        return Judgement(
-            "faulty", symptoms=(Symptom("crash" if outcome == "crashed" else "hang", "", message),)
+    def _function(self, text: str, file: str) -> Graph:
+        functions = parse(text, file).functions
+        if self.name not in functions:
+            raise InputError("the function is gone")
+        return functions[self.name]
+
+    @cached_property
+    def source(self) -> Graph:
+        return self._function(self.text, SOURCE_FILE)
+
+    @cached_property
+    def output(self) -> Graph:
+        output = self._function(self.compiled.output, OUTPUT_FILE)
+        used = {*output.outputs, *(value for op in output.ops for value in op.uses())}
+        # A constant that nothing uses may be empty, which no other tensor may.
+        output = replace(
+            output, ops=tuple(op for op in output.ops if op.operands or used.intersection(op.results))
         )
-    try:
-        output = _function(trial.compiled.output, OUTPUT_FILE)
-    except InputError as error:
-        return Judgement("unsupported", f"the output cannot be read: {error.message}")
-    return _checked(case, _function(trial.source, SOURCE_FILE), output, options)
+        return with_signs_of(self.source, output) if self.stage.drops_signs else output
+
+    @cached_property
+    def reading_error(self) -> str | None:
+        try:
+            _ = self.compiled.outcome == "ok" and self.output
+        except InputError as error:
+            return error.message
+        return None
+
+    @property
+    def skeleton(self) -> object:
+        """Outputs with different skeletons came from different paths through the pass."""
+        if self.compiled.outcome != "ok" or self.reading_error:
+            return self.compiled.outcome, general(self.compiled.message)
+        ops = (inner for op in self.output.ops for inner in op.walk())
+        return frozenset(op.label for op in ops), element_of(self.sample.graph.outputs[0]).kind
+
+    def _without_running(self) -> Judgement | None:
+        outcome, message = self.compiled.outcome, self.compiled.message
+        match outcome:
+            case "rejected" | "refused" | "inexpressible":
+                return Judgement(outcome, message)
+            case "skipped":
+                return Judgement("unknown", message)
+            case "malformed":
+                return Judgement("faulty", symptoms=(Symptom("verifier failure", general(message), message),))
+            case "crashed" | "timed out":
+                return Judgement(
+                    "faulty", symptoms=(Symptom("crash" if outcome == "crashed" else "hang", "", message),)
+                )
+        if self.reading_error:
+            return Judgement("unsupported", f"the output cannot be read: {self.reading_error}")
+        before, after = (
+            _spelled_out(Block(g.inputs, g.ops, g.outputs), {}) for g in (self.source, self.output)
+        )
+        return Judgement("left alone") if before == after else None
+
+    def test(self, rounds: int = 2, first: Sequence[Inputs] = ()) -> Judgement:
+        """Judges by running. The same sample always gets the same inputs."""
+        if judgement := self._without_running():
+            return judgement
+        seed = crc32(repr(self.sample.identity).encode())
+        tester = Tester(self.stage, self.source, self.output, self.sample.style.spec)
+        test = tester.test(self.sample, seed, rounds, first)
+        if test.obstacle:
+            return Judgement("unsupported", test.obstacle)
+        if test.counterexample and test.counterexample.kind == "value" and _counts_booleans(self.source):
+            return Judgement("unsupported", "arithmetic on booleans has no agreed meaning")
+        if test.counterexample:
+            symptom = _symptom(test.counterexample)
+            faulty = Judgement("faulty", symptoms=(symptom,))
+            return self._with_drift(faulty) if symptom.signature in (NOT_FINITE, ON_NAN) else faulty
+        if not test.runs:
+            return Judgement("unknown", "the program was undefined on each input that was tried")
+        return self._with_drift(Judgement("tested"))
+
+    def prove(self, tested: Judgement, options: Options) -> Judgement:
+        """What a proof adds to a test that found nothing."""
+        result = check_function(self.source, self.output, self.sample.style.spec, options)
+        if result.verdict == "proved":
+            return replace(tested, status="proved")
+        if (
+            result.verdict == "refuted"
+            and result.counterexample
+            and not (self.stage.narrows or _counts_booleans(self.source))
+        ):
+            return Judgement("faulty", symptoms=(replace(_symptom(result.counterexample), elusive=True),))
+        return tested
+
+    def _with_drift(self, judgement: Judgement) -> Judgement:
+        try:
+            comparison = compare(self.stage, self.sample, self.output)
+        except OpFault:
+            return judgement
+        symptoms = judgement.symptoms
+        if drift := comparison.drift:
+            symptoms += (Symptom("drift", f"{drift.where} in rule {drift.rule}", drift.detail, drift.rule),)
+        return replace(judgement, symptoms=symptoms, matched=comparison.matched)
+
+
+def try_samples(compiler: Compiler, stage: Stage, samples: Sequence[Sample]) -> list[Trial]:
+    """Compiles them together."""
+    names = [f"case{number}" if len(samples) > 1 else "main" for number in range(len(samples))]
+    texts, compiled = {}, {}
+    for name, sample in zip(names, samples, strict=True):
+        try:
+            texts[name] = write(replace(sample.graph, name=name), compiler.llvm)
+        except UnsupportedOp as fault:
+            compiled[name] = Compiled("inexpressible", message=fault.reason)
+    compiled |= compiler.compile(stage.flags, texts)
+    trials = {
+        name: Trial(stage, sample, name, texts.get(name, ""), compiled[name])
+        for name, sample in zip(names, samples, strict=True)
+    }
+    # A build without assertions can print what its own parser rejects.
+    strange = {name: trial.compiled.output for name, trial in trials.items() if trial.reading_error}
+    for name, message in compiler.unreadable(stage.flags, strange).items():
+        trials[name].compiled = Compiled("malformed", strange[name], message)
+    return list(trials.values())

@@ -11,11 +11,23 @@ from tosa_verify.errors import Location
 from tosa_verify.results import Counterexample, Result, Verdict
 
 Kind = Literal["wrong value", "wrong shape", "illegal op", "verifier failure", "crash", "hang", "drift"]
+# A wrong size or type shows as any of these, by which other sizes are static.
+ILL_FORMED = frozenset({"illegal op", "wrong shape", "verifier failure"})
+MISCOMPILED = ILL_FORMED | {"wrong value"}
+DEADLY = ("crash", "hang")
 Status = Literal[
-    "proved", "faulty", "left alone", "inexpressible", "rejected", "refused", "unsupported", "unknown"
+    "proved",
+    "tested",
+    "faulty",
+    "left alone",
+    "inexpressible",
+    "rejected",
+    "refused",
+    "unsupported",
+    "unknown",
 ]
 # A case with any other status says nothing about the pass.
-COVERED: tuple[Status, ...] = ("proved", "faulty", "left alone")
+COVERED: tuple[Status, ...] = ("proved", "tested", "faulty", "left alone")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +36,8 @@ class Finding:
 
     `key` names it in a baseline. `needs` lists what sets the shrunk case apart from a static f32 program with
     plain attributes, `parameters` are that case's, and `file` holds it. `cases` counts those that it accounts
-    for. A verifier failure may lack a `counterexample`; a crash, a hang and drift have none.
+    for. A verifier failure, a crash, a hang and drift have no `counterexample`. `also` has the keys of the other
+    ways in which the same mistake shows.
     """
 
     key: str
@@ -38,6 +51,7 @@ class Finding:
     accepted: bool = False
     rule: str | None = None
     counterexample: Counterexample | None = None
+    also: tuple[str, ...] = ()
 
     def _result(self, spec: str) -> Result:
         verdict: Verdict = "refuted" if self.counterexample else "unknown"
@@ -57,7 +71,7 @@ class Coverage:
     """What was tried for one subject.
 
     `cases` counts them by status, and `gaps` counts those that are not covered by the reason why. `targets` is
-    the number of branches and boundaries, of which no covered case reached the `missed` ones. `rules` gives
+    the number of features that its programs can have, of which no covered case had the `missed` ones. `rules` gives
     each rule for the subject with the number of outputs that matched it.
     """
 
@@ -91,6 +105,7 @@ class AuditReport(ShownAsHtml):
     stale: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     interrupted: bool = False
+    seed: int = 0
 
     @property
     def complete(self) -> bool:

@@ -1,249 +1,233 @@
-"""Has the solver pick small legal parameters for each target, then varies types and dynamic sizes."""
+"""Chooses the samples of one subject, a wave at a time. Later waves vary those that made the pass do something new."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, product
 
-from tosa_verify.auditing.cases import (
-    RESULT,
-    SLICE_SIZE,
-    Axis,
-    Case,
-    Point,
-    Template,
-    holds,
-    is_flag,
-    template_of,
+from tosa_verify.auditing.models import Model, match, models_of
+from tosa_verify.auditing.subjects import CHAINED, Subject
+from tosa_verify.generating.builder import Style, element_of
+from tosa_verify.generating.choices import (
+    DYNAMIC,
+    RARE,
+    SHARING,
+    SOURCE,
+    TAME,
+    TYPE,
+    VALUE,
+    WILD,
+    Fill,
+    Swarm,
+    Typical,
+    plainest,
 )
-from tosa_verify.auditing.models import models_of
-from tosa_verify.auditing.programs import F32, I8, Variant
-from tosa_verify.auditing.subjects import Subject
-from tosa_verify.auditing.targets import Target, region_of, targets_of
+from tosa_verify.generating.samples import (
+    TYPE_CHOICES,
+    Sample,
+    Step,
+    generate,
+    random_graph,
+    type_rows,
+    varied,
+)
 from tosa_verify.ir import Spec
-from tosa_verify.smt.models import smallest_value
-from tosa_verify.smt.options import Options
-from tosa_verify.smt.solver import Query, Solver
-from tosa_verify.symbolic.evaluate import Evaluator
-from tosa_verify.symbolic.logic import all_of, any_of, conjuncts, eq, ge, gt, le
-from tosa_verify.symbolic.terms import TRUE, Cond, Expr
 
-LARGEST = 24
-# With more boundaries in one case, a size of 1 or a pad of 0 for one would hide a fault at another.
-_TARGETS_IN_A_CASE = 3
-_COMPANIONS_TRIED = 6
-_SLACK = 6
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`targets` gives the positions of the cases that reach each one. The impossible ones are left out."""
-
-    cases: tuple[Case, ...] = ()
-    targets: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    rules: tuple[str, ...] = ()
+_LAST_WITH_LOWER_RANKS = 16
+_PROBES = 6
+_ATTEMPTS = 4
+# Cases for each choice and feature that a subject's typical sample has, at an effort of 1.
+_RANDOM, _VARIED = 0.8, 0.6
+_A_PAIR = 10  # in each later wave, for a chain that the pass rewrites
+_WALK, _A_RULE = 60, 12
+_RESULTS = 8  # of those outside the tables, for one type of operand
+_CLEAN = {**WILD, DYNAMIC: (0.0,), SOURCE: (0.0,), RARE: (0.0,), VALUE: (1.0,)}
+_EDGES = 8
+_A_TYPE, _MOST_REFILLED = 3, 400
 
 
-def small(template: Template) -> list[Cond]:
-    """The conditions on a legal program that is small enough to replay."""
-    unbounded = [p for p in template.parameters.values() if not isinstance(p.range[1], int)]
-    return [*template.legal, *(all_of([ge(p, -LARGEST), le(p, LARGEST)]) for p in unbounded)]
+def style_of(subject: Subject, spec: Spec, llvm: int) -> Style:
+    stage = subject.stage
+    return Style(
+        spec, elements=stage.elements, open_results=stage.infers, lower_ranks=llvm <= _LAST_WITH_LOWER_RANKS
+    )
 
 
-def _wishes(template: Template, chance: random.Random) -> dict[str, int]:
-    """Values that differ within each feature, and among all sizes. Earlier ones count for more."""
-    wishes: dict[str, int] = {}
-    for names in template.features.values():
-        steps = chance.sample(range(1, len(names) + 1), len(names))
-        for name, step in zip(names, steps, strict=True):
-            parameter = template.parameters[name]
-            sign = chance.choice((1, 1, -1)) if parameter.range[0] < 0 else 1
-            wishes[name] = smallest_value(parameter) + (0 if is_flag(parameter) else sign * step)
-    sizes = [name for name in template.parameters if name.isupper()]
-    # Neighbours swap now and then, so that neither of two sizes is always the larger.
-    ranked = sorted(sizes, key=lambda name: sizes.index(name) + 2 * chance.random())
-    return wishes | {name: 2 + ranked.index(name) for name in sizes}
+def prepare(subjects: Sequence[Subject], spec: Spec) -> None:
+    """Fills the caches before workers are forked, so that each need not."""
+    for op in {op for subject in subjects for op in subject.ops or CHAINED}:
+        type_rows(op, spec, False)
+    for subject in subjects:
+        models_of(subject.stage.families, subject.ops, spec)
 
 
-class _Picker:
-    """Narrows a satisfiable query down to one point, by conditions that it keeps for as long as they can be met."""
+class Planner:
+    """It is told of `promising` samples, and of those of one op that were `folded`. No sample is given twice."""
 
-    def __init__(self, template: Template, query: Query, conds: Sequence[Cond]) -> None:
-        self._template, self._query, self._conds = template, query, list(conds)
-        self._values = dict(query.model.variables)
+    def __init__(self, subject: Subject, style: Style, seed: str) -> None:
+        self._subject, self._style, self._stage = subject, style, subject.stage
+        self._chance = random.Random(f"{seed} {subject.name}")
+        self._steps = [Step(op) for op in subject.ops]
+        self._rates = WILD if len(subject.ops) == 1 else TAME
+        self._given: set[object] = set()
+        self.models = models_of(subject.stage.families, subject.ops, style.spec)
+        self.promising: list[Sample] = []
+        self.folded: dict[bool, Sample] = {}
 
-    def _keep(self, cond: Cond) -> None:
-        self._conds.append(cond)
-        self._query.add([cond])
+    def _make(self, fill: Fill) -> Sample | None:
+        return generate(self._steps, fill, self._style)
 
-    def grant(self, cond: Cond) -> bool:
-        if not holds(cond, Evaluator(self._values)):
-            if self._query.solve(cond) != "sat":
-                return False
-            self._values = dict(self._query.model.variables)
-        self._keep(cond)
-        return True
+    def _random(self) -> Sample | None:
+        if not self._steps:
+            return random_graph(self._chance, CHAINED, self._style, favourite=self._stage.around)
+        return self._make(Swarm(self._chance, self._rates))
 
-    def _assign(self, name: str, values: Sequence[int]) -> bool:
-        """Gives a parameter one of these values. Mostly no other need change, which spares the solver."""
-        parameter = self._template.parameters[name]
-        affected = [cond for cond in self._conds if cond.variables & parameter.variables]
-        values = [value for value in values if parameter.range[0] <= value <= parameter.range[1]]
-        for value in values:
-            at = Evaluator({**self._values, name: value})
-            if all(holds(cond, at) for cond in affected):
-                self._values[name] = value
-                return True
-        return bool(values) and self.grant(any_of(eq(parameter, value) for value in values))
+    def _new(self, samples: Iterable[Sample | None]) -> Iterator[Sample]:
+        for sample in samples:
+            if sample and (identity := sample.identity) not in self._given:
+                self._given.add(identity)
+                yield sample
 
-    def settle(self, wishes: Point) -> Point:
-        """Where a wish cannot be granted, the next best is a value that still coincides with no other."""
-        for size in self._template.ends[RESULT]:
-            self.grant(gt(size, 1))
-        sizes: set[int] = set()
-        for name, wish in wishes.items():
-            parameter = self._template.parameters[name]
-            near = sorted(range(wish - _SLACK, wish + _SLACK + 1), key=lambda value: abs(value - wish))
-            present = [value for value in near if value != smallest_value(parameter)]
-            if not name.isupper():
-                choices = [[wish], present]
-            else:
-                choices = [[value for value in present if value not in sizes], present]
-            any(self._assign(name, choice) for choice in choices)
-            self._keep(eq(parameter, self._values[name]))
-            sizes.update([self._values[name]] * name.isupper())
-        return {name: self._values[name] for name in self._template.parameters}
+    def _some_random(self, count: int) -> list[Sample]:
+        return list(islice(self._new(self._random() for _ in range(_ATTEMPTS * count)), count))
+
+    def _some_varied(self, count: int) -> list[Sample]:
+        bases = self._chance.choices(self.promising, k=_ATTEMPTS * count) if self.promising else []
+        return list(islice(self._new(varied(base, self._chance, self._rates) for base in bases), count))
+
+    def _with(self, base: Sample, position: int, changes: Mapping[str, int], fill: Fill) -> Sample | None:
+        steps = list(base.steps)
+        steps[position] = steps[position].but(changes)
+        return generate(steps, fill, self._style)
+
+    def _each_feature(self, base: Sample, topic: str | None = None) -> Iterator[Sample | None]:
+        for position, step in enumerate(base.steps):
+            for name, option in step.offered:
+                if topic in (None, step.topics.get(name)):
+                    yield self._with(base, position, {name: option}, Typical())
+
+    def _each_value(self, base: Sample) -> Iterator[Sample | None]:
+        """The first few edges for each constant, and in all pairs for the two numbers of an op that has no more."""
+        for position, step in enumerate(base.steps):
+            names = step.choices_on(VALUE)
+            for group in [names] if len(names) == 2 else [[name] for name in names]:
+                for edges in product(range(_EDGES), repeat=len(group)):
+                    yield self._with(base, position, dict(zip(group, edges, strict=True)), Typical())
+
+    def _each_type(self, base: Sample) -> Iterator[Sample | None]:
+        """Static samples with random attributes. The types that the specification lists get more."""
+        (step,), spec = base.steps, self._style.spec
+        listed = {types for row in type_rows(step.op, spec, True).values() for types in row}
+        attributes = sum(topic not in WILD or topic == VALUE for topic in step.topics.values())
+        for first, row in enumerate(type_rows(step.op, spec, False).values()):
+            for second, types in enumerate(row):
+                typed = Step(step.op, dict(zip(TYPE_CHOICES, (first, second), strict=True)))
+                count = (1 + attributes) * min(1, self._stage.effort) * (1 if types in listed else 0.3)
+                for _ in range(
+                    int(count + self._chance.random()) if second < _RESULTS or types in listed else 0
+                ):
+                    yield generate([typed], Swarm(self._chance, _CLEAN), self._style)
+
+    def _opened(self, base: Sample) -> Sample | None:
+        """With every size dynamic."""
+        steps = [step.but(dict.fromkeys(step.choices_on(DYNAMIC), 1)) for step in base.steps]
+        return generate(steps, plainest, self._style)
+
+    def _refilled(self, base: Sample) -> Iterator[Sample | None]:
+        """With other types and other constants, each as likely as another: folders have a branch for each type."""
+        (step,) = base.steps
+        open_choices = {*step.choices_on(TYPE), *step.choices_on(VALUE), *TYPE_CHOICES}
+        kept = Step(step.op, {name: each for name, each in step.choices.items() if name not in open_choices})
+        rows = sum(map(len, type_rows(step.op, self._style.spec, False).values()))
+
+        def fill(topic: str, positions: Sequence[int]) -> int:
+            return self._chance.choice(positions) if topic in (TYPE, VALUE) else positions[0]
+
+        count = round(self._stage.effort * min(_A_TYPE * rows, _MOST_REFILLED))
+        return (generate([kept], fill, self._style) for _ in range(count))
+
+    def _descend(self, model: Model, best: Sample) -> Sample | None:
+        """A sample that the rule applies to, which few random ones are. Larger choices are tried before plainer."""
+        distance = match(model, best).distance
+        places = [
+            (n, name, topic) for n, step in enumerate(best.steps) for name, topic in step.topics.items()
+        ]
+        for position, name, topic in places[::-1] * 2:
+            made = best.steps[position].choices.get(name, 0)
+            for option in range(_EDGES) if topic == VALUE else (made + 2, made + 1, 0):
+                other = self._with(best, position, {name: option}, Typical()) if distance else None
+                if other and (nearer := match(model, other).distance) < distance:
+                    best, distance = other, nearer
+        return None if distance else best
+
+    def _inside(self, model: Model, start: Sample) -> Iterator[Sample]:
+        """A random walk among the samples that the rule applies to."""
+        sample = self._descend(model, start)
+        for _ in range(_WALK if sample else 0):
+            assert sample
+            yield sample
+            other = varied(sample, self._chance, WILD)
+            sample = other if other and not match(model, other).distance else sample
+
+    def _starts(self, model: Model) -> list[Sample]:
+        """A typical sample of the rule's type, if there is one."""
+        wanted = str(element_of(model.problem.source.inputs[0]))
+        start = generate(self._steps, Typical(attributes=True), replace(self._style, elements=(wanted,)))
+        return [replace(start, style=self._style)] if start else []
+
+    def probes(self) -> list[Sample]:
+        """Enough to tell whether the pass does anything with these ops. The first has no op that does nothing."""
+        if not self._steps:
+            return self._some_random(self._stage.graphs // 2)
+        fills: list[Fill] = [Typical(attributes=True)]
+        if len(self._steps) > 1 and self._stage.infers:
+            fills = [Typical(SHARING, attributes=True)]
+        if len(self._steps) == 1:
+            fills += [Typical(), plainest, Typical(DYNAMIC), Typical(SOURCE)]
+            fills += [Typical(SOURCE, VALUE), Typical(SOURCE, attributes=True)]
+        count = _PROBES // len(self._steps) if len(self._steps) != 2 else self._stage.pairs - 1
+        return [*self._new(map(self._make, fills)), *self._some_random(count)]
+
+    def _breadth(self, share: float) -> int:
+        if len(self._steps) != 1:
+            return _A_PAIR * (self._stage.pairs != 1)
+        typical = self._make(Typical())
+        options = len(typical.steps[0].choices) + len(typical.steps[0].offered) if typical else 0
+        return round(share * self._stage.effort * options)
+
+    def sweeps(self) -> list[Sample]:
+        """Each feature by itself, each constant at each of the first edges, and the inside of each rule."""
+        found: list[Sample] = []
+        for model in self.models:
+            for start in self._starts(model):
+                inside = list(self._new(self._inside(model, start)))
+                found += inside[:: max(1, len(inside) // _A_RULE)]
+                self.promising += inside[:1]
+        base = self._make(Typical(attributes=len(self._steps) > 1)) if self._steps else None
+        if base and (len(self._steps) == 1 or self.models):
+            found += self._new(self._each_feature(base))
+            found += self._new(self._each_type(base)) if len(self._steps) == 1 else ()
+            if busy := self._make(Typical(attributes=True)):
+                found += self._new(self._each_feature(busy, DYNAMIC))
+            if self._stage.folds or len(self._steps) > 1:
+                constants = [
+                    self._with(base, 0, {name: 1}, Typical()) for name in base.steps[0].choices_on(SOURCE)
+                ]
+                for each in filter(None, [base, *constants * (len(constants) <= 2)]):
+                    found += self._new(self._each_value(each))
+        return found
+
+    def survey(self) -> list[Sample]:
+        """Random samples, and more of those in which the pass got rid of an op on constants."""
+        folded = [each for base in self.folded.values() for each in self._new(self._refilled(base))]
+        return folded + self._some_random(self._breadth(_RANDOM)) if self._steps else []
+
+    def variations(self) -> list[Sample]:
+        opened = list(self._new(map(self._opened, self.promising))) if self._steps else []
+        return opened + self._some_varied(self._breadth(_VARIED) if self._steps else self._stage.graphs // 4)
 
 
-class _Cover:
-    """The points for one variant."""
-
-    def __init__(self, subject: Subject, variant: Variant, spec: Spec, solver: Solver) -> None:
-        self.subject, self.variant, self.spec, self._solver = subject, variant, spec, solver
-        self.template = template_of(subject, variant, spec)
-        self._small = small(self.template)
-        self.models = models_of(subject, variant, spec)
-        self.targets = targets_of(self.template, self.models)
-        self.cases: list[Case] = []
-        self._chance = random.Random(f"{subject.name} {variant.name}")
-        self._pending = list(self.targets)
-
-    def pick(self, cond: Cond, companions: Sequence[Target] = ()) -> Case | None:
-        conds = [*self._small, *conjuncts(cond)]
-        with self._solver.query(conds) as query:
-            query.mention(self.template.parameters.values())
-            if query.solve() != "sat":
-                return None
-            picker, room = _Picker(self.template, query, conds), _TARGETS_IN_A_CASE - 1
-            for target in companions:
-                room -= room > 0 and picker.grant(target.whole)
-            point = picker.settle(_wishes(self.template, self._chance))
-        return Case(self.subject, self.variant, self.spec, point)
-
-    def adopt(self, case: Case) -> None:
-        at = Evaluator(case.point)
-        self.cases.append(case)
-        self._pending = [target for target in self._pending if not holds(target.whole, at)]
-
-    def _drop_impossible(self) -> None:
-        with self._solver.query(self._small) as query:
-            impossible = {target for target in self._pending if query.solve(target.whole) == "unsat"}
-        self.targets = [target for target in self.targets if target not in impossible]
-        self._pending = [target for target in self._pending if target not in impossible]
-
-    def complete(self) -> None:
-        self._drop_impossible()
-        while self._pending:
-            first = self._pending.pop(0)
-            others = [t for t in self._pending if t.region is first.region and not (t.alone or first.alone)]
-            self._chance.shuffle(others)
-            if case := self.pick(first.whole, others[:_COMPANIONS_TRIED]):
-                self.adopt(case)
-
-    def typical(self, cond: Cond = TRUE) -> list[Case]:
-        """For the subject and for each rule's region, a case that meets `cond` and has no other coincidence."""
-        cases: list[Case] = []
-        for region in dict.fromkeys([TRUE, *map(region_of, self.models)]):
-            if not any(holds(region, Evaluator(case.point)) for case in cases):
-                cases += filter(None, [self.pick(all_of([region, cond]))])
-        return cases
-
-
-def _plain(cover: _Cover) -> Iterator[Case]:
-    """Types and dynamic sizes with no attribute in play, lest a fault of an attribute hide one of theirs."""
-    template = cover.template
-    least = template.least(name for names in template.features.values() for name in names)
-    for base in cover.typical(all_of(eq(template.parameters[name], value) for name, value in least.items())):
-        yield from map(base.as_variant, base.subject.program.variants)
-        yield _with_zero_points(base, I8)
-        yield from (replace(base, open_axes=frozenset([axis])) for axis in _axes(base))
-
-
-def _with_zero_points(case: Case, variant: Variant) -> Case:
-    """The same sizes and attributes, with zero points other than 0 where `variant` has any."""
-    moved = case.as_variant(variant)
-    fresh = [name for name in moved.point if name not in case.point]
-    return replace(moved, point={**moved.point, **{name: (-7, 5)[n % 2] for n, name in enumerate(fresh)}})
-
-
-def _axes(case: Case) -> dict[Axis, Expr]:
-    """Those that may be dynamic or static, with their sizes."""
-    return {
-        (tensor, axis): size
-        for tensor, shape in case.template.ends.items()
-        for axis, size in enumerate(shape)
-        if tensor != RESULT or not case.subject.infers
-    }
-
-
-def _variations(base: Case) -> Iterator[Case]:
-    template, axes = base.template, _axes(base)
-    operands = [axis for axis in axes if axis[0] != RESULT]
-    results = frozenset(axes.keys() - operands)
-    singly = [frozenset([axis]) for axis in axes]
-    # As a program has it when one quantity, such as the batch size, is not known.
-    by_size = [
-        frozenset(axis for axis, size in axes.items() if axes[operand].variables & size.variables)
-        for operand in operands
-    ]
-    choices = [*singly, *by_size, results, frozenset(operands), frozenset(axes)]
-    if any(SLICE_SIZE in op.attributes for op in template.graph.ops):
-        for axis in range(len(template.ends[RESULT])):
-            alone = frozenset([(SLICE_SIZE, axis)])
-            choices += [alone | more for more in (frozenset[Axis](), results, *by_size)]
-    yield from (_with_zero_points(base, variant) for variant in base.subject.program.variants)
-    yield from (replace(base, open_axes=choice) for choice in choices)
-    yield from (replace(_with_zero_points(base, I8), open_axes=choice) for choice in by_size)
-    for flag in template.flags:
-        flipped = replace(base, point={**base.point, flag: 1 - base.point[flag]})
-        yield from (replace(flipped, open_axes=choice) for choice in singly)
-
-
-def plan(subject: Subject, spec: Spec, timeout: float) -> Plan:
-    solver = Solver(Options(timeout))
-    floats, integers = (_Cover(subject, variant, spec, solver) for variant in (F32, I8))
-    typical = floats.typical()
-    for case in typical:
-        floats.adopt(case)
-    floats.complete()
-    for case in floats.cases:
-        integers.adopt(_with_zero_points(case, I8))
-    integers.complete()
-    varied = [case for base in typical for case in _variations(base) if case.is_legal]
-    varied += _plain(floats)
-    cases = tuple({case.identity: case for case in (*floats.cases, *integers.cases, *varied)}.values())
-    targets = {}
-    for cover in (floats, integers):
-        static = {
-            n: Evaluator(c.point)
-            for n, c in enumerate(cases)
-            if c.variant == cover.variant and not c.open_axes
-        }
-        for target in cover.targets:
-            reached = tuple(n for n, at in static.items() if holds(target.whole, at))
-            targets[f"{cover.variant.name}: {target}"] = reached
-    rules = {
-        model.rule for variant in subject.program.variants for model in models_of(subject, variant, spec)
-    }
-    return Plan(cases, targets, tuple(sorted(rules)))
+def offered_features(samples: Sequence[Sample]) -> set[str]:
+    return {feature for sample in samples for step in sample.steps for feature in step.offered.values()}

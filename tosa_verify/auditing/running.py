@@ -1,21 +1,26 @@
-"""The `audit` function: plan, compile, judge, shrink, report."""
+"""The `audit` function: choose the subjects, share them out, and report."""
 
 from __future__ import annotations
 
+import itertools
+import math
+import random
+import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
-from tosa_verify.auditing.baseline import read_baseline, subject_of, write_baseline
-from tosa_verify.auditing.cases import Case
+from tosa_verify.auditing.baseline import Baseline, read_baseline, subject_of, write_baseline
 from tosa_verify.auditing.compiler import Compiler
-from tosa_verify.auditing.findings import Group, causes, save_finding
-from tosa_verify.auditing.judging import Judgement, Trial, general, judge, try_cases
-from tosa_verify.auditing.outcome import COVERED, AuditReport, Coverage
-from tosa_verify.auditing.planning import Plan, plan
-from tosa_verify.auditing.shrinking import PATIENCE, shrink
+from tosa_verify.auditing.explaining import Explanation
+from tosa_verify.auditing.findings import causes, without_consequent_drift
+from tosa_verify.auditing.outcome import AuditReport
+from tosa_verify.auditing.planning import prepare
+from tosa_verify.auditing.reproducers import save_finding
+from tosa_verify.auditing.searching import Search, Tally, search_subjects
+from tosa_verify.auditing.shrinking import Witness, polished
+from tosa_verify.auditing.stages import FOLDING, Stage, in_build, listed_stages, own_stages
 from tosa_verify.auditing.subjects import Subject, select
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
@@ -25,108 +30,64 @@ from tosa_verify.report.files import check_destinations, check_folder
 from tosa_verify.smt.options import Options
 from tosa_verify.workers import Lost, Progress, Workers
 
-Outcome = TypeVar("Outcome")
-_BATCH = 48
-# How many times the time limit a piece of work may take, since each is made of several runs and checks.
-_PLANNING, _COMPILING, _JUDGING, _SHRINKING = 10, 4 * _BATCH, 2, PATIENCE + 6
+# Subjects in one piece of work, by their number of ops.
+_TOGETHER = {0: 1, 1: 6, 2: 150, 3: 12}
+# How many times the time limit a piece of work may take, since it is made of many runs and checks.
+_ALLOWANCE = 100
+
+
+def _pieces(subjects: Sequence[Subject]) -> Iterator[list[Subject]]:
+    for (_, count), alike in itertools.groupby(subjects, lambda subject: (subject.stage, len(subject.ops))):
+        while piece := list(itertools.islice(alike, _TOGETHER[count])):
+            yield piece
+
+
+def _turn(subject: Subject) -> int:
+    """The faults of the folders account for many in other passes, and those of single ops for many in chains."""
+    return 2 if len(subject.ops) != 1 else subject.stage.passes != FOLDING.passes
+
+
+def _shard(subjects: Sequence[Subject], part: int, parts: int) -> list[Subject]:
+    """The same ops go to the same shard in every stage, so that one mistake is not found in several."""
+    places = {ops: place for place, ops in enumerate(dict.fromkeys(subject.ops for subject in subjects))}
+    return [subject for subject in subjects if places[subject.ops] % parts == part - 1]
 
 
 class _Audit:
-    def __init__(
-        self, compiler: Compiler, options: Options, jobs: int | None, progress: Progress | None
-    ) -> None:
-        self._compiler, self._options, self._jobs, self._progress = compiler, options, jobs, progress
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._known: dict[Stage, list[Explanation]] = defaultdict(list)
+        self.tallies: dict[Subject, Tally] = defaultdict(Tally)
+        self.witnesses: dict[str, Witness] = {}
+        self.cases: Counter[str] = Counter()
         self.errors: list[str] = []
-        self.interrupted = False
 
-    def _workers(self, allowance: int) -> Workers:
-        return Workers(self._jobs, allowance * self._options.timeout, self._progress)
-
-    def _map(
-        self, workers: Workers, function: Callable[..., Outcome], work: Sequence[tuple[str, tuple[Any, ...]]]
-    ) -> list[Outcome | Lost]:
-        workers.interrupted = self.interrupted
-        outcomes = workers.map(function, work)
-        self.interrupted = workers.interrupted
-        if not self.interrupted:
-            pairs = zip(work, outcomes, strict=True)
-            self.errors += [f"{name}: {lost.reason}" for (name, _), lost in pairs if isinstance(lost, Lost)]
-        return outcomes
-
-    def plan(self, subjects: Sequence[Subject], spec: Spec) -> list[Plan]:
-        work = [(f"planning {s.name}", (s, spec, _PLANNING * self._options.timeout)) for s in subjects]
-        with self._workers(_PLANNING) as workers:
-            return [Plan() if isinstance(each, Lost) else each for each in self._map(workers, plan, work)]
-
-    def compile(self, plans: Sequence[Plan]) -> list[Trial | Judgement]:
-        batches = [p.cases[start : start + _BATCH] for p in plans for start in range(0, len(p.cases), _BATCH)]
-        work = [(f"compiling {batch[0].subject.name}", (self._compiler, batch)) for batch in batches]
-        with self._workers(_COMPILING) as workers:
-            outcomes = self._map(workers, try_cases, work)
-        return [
-            trial
-            for batch, trials in zip(batches, outcomes, strict=True)
-            for trial in ([_unknown(trials)] * len(batch) if isinstance(trials, Lost) else trials)
+    def _search(self, search: Search, subjects: Sequence[Subject]) -> bool:
+        pieces, finished = list(_pieces(subjects)), True
+        random.Random(search.seed).shuffle(pieces)  # so that a short budget is spread over the stages
+        folders = [
+            each for stage, known in self._known.items() if stage.passes == FOLDING.passes for each in known
         ]
+        work = [(piece[0].name, (search, piece, self._known[piece[0].stage], folders)) for piece in pieces]
+        for piece, harvest in zip(pieces, self._workers.map(search_subjects, work), strict=True):
+            if isinstance(harvest, Lost):
+                if not self._workers.interrupted:
+                    self.errors.append(f"{piece[0].name} and {len(piece) - 1} more: {harvest.reason}")
+                continue
+            for subject, tally in zip(piece, harvest.tallies, strict=True):
+                self.tallies[subject].add(tally)
+            self.witnesses = harvest.witnesses | self.witnesses
+            self._known[piece[0].stage] += harvest.explanations
+            self.cases += harvest.cases
+            finished &= harvest.finished
+        return finished
 
-    def judge(self, cases: Sequence[Case], trials: Sequence[Trial | Judgement]) -> dict[object, Judgement]:
-        pairs = zip(cases, trials, strict=True)
-        work = [(f"checking {case.subject.name}", (case, trial, self._options)) for case, trial in pairs]
-        with self._workers(_JUDGING) as workers:
-            outcomes = self._map(workers, judge, work)
-        return {
-            case.identity: _unknown(outcome) if isinstance(outcome, Lost) else outcome
-            for case, outcome in zip(cases, outcomes, strict=True)
-        }
-
-    def group(self, cases: Sequence[Case], judgements: dict[object, Judgement]) -> list[Group]:
-        """A case whose symptom nothing accounts for in the end is no longer counted as covered."""
-        groups: dict[object, Group] = defaultdict(Group)
-        for case in cases:
-            for symptom in judgements[case.identity].symptoms:
-                groups[case.subject, symptom.cause].shown.append((case, symptom))
-        with self._workers(_SHRINKING) as workers:
-            while not self.interrupted and (
-                turn := [(group, pair) for group in groups.values() if (pair := group.take_unexplained())]
-            ):
-                work = [
-                    (f"shrinking {case.subject.name}", (self._compiler, case, symptom, self._options))
-                    for _, (case, symptom) in turn
-                ]
-                for (group, _), witness in zip(turn, self._map(workers, shrink, work), strict=True):
-                    if witness and not isinstance(witness, Lost):
-                        group.add(witness)
-        for group in groups.values():
-            for case, symptom in group.shown:
-                if not group.explains(case):
-                    judgements[case.identity] = Judgement(
-                        "unknown", f"{symptom.kind} that was not seen again"
-                    )
-        return list(groups.values())
-
-
-def _unknown(lost: Lost) -> Judgement:
-    return Judgement("unknown", lost.reason)
-
-
-def _coverage(subject: Subject, planned: Plan, judgements: dict[object, Judgement]) -> Coverage:
-    judged = [judgements[case.identity] for case in planned.cases]
-    gaps = Counter(f"{j.status}: {general(j.reason)}" for j in judged if j.status not in COVERED)
-    matches = Counter(rule for judgement in judged for rule in set(judgement.matched))
-    missed = [
-        target
-        for target, positions in planned.targets.items()
-        if not any(judged[position].status in COVERED for position in positions)
-    ]
-    return Coverage(
-        subject.name,
-        subject.pass_name,
-        dict(Counter(judgement.status for judgement in judged).most_common()),
-        dict(gaps.most_common()),
-        len(planned.targets),
-        tuple(missed),
-        {rule: matches[rule] for rule in planned.rules},
-    )
+    def round(self, search: Search, subjects: Sequence[Subject]) -> bool:
+        """False if the time ran out."""
+        turns = [
+            self._search(search, [each for each in subjects if _turn(each) == turn]) for turn in range(3)
+        ]
+        return all(turns)
 
 
 def _accepted(baseline: Path | None, update: bool, opt: str, folder: Path) -> frozenset[str]:
@@ -139,11 +100,31 @@ def _accepted(baseline: Path | None, update: bool, opt: str, folder: Path) -> fr
     return frozenset() if update and not baseline.exists() else read_baseline(baseline)
 
 
+def _subjects(compiler: Compiler, passes: Sequence[str], selectors: Sequence[str]) -> list[Subject]:
+    """A pass that the build lacks is left out, unless it was asked for."""
+    opt, timeout = compiler.opt, compiler.timeout
+    chosen = select(own_stages(passes) if passes else listed_stages(opt, timeout), selectors)
+    built = {stage: in_build(stage, opt, compiler.llvm, timeout) for stage in {s.stage: None for s in chosen}}
+    lacking = {stage: complaint for stage, complaint in built.items() if isinstance(complaint, str)}
+    for stage, complaint in lacking.items():
+        if passes or len(lacking) == len(built):
+            raise InputError(f"{opt} cannot run {stage.passes}: {complaint}")
+    return [Subject(ready, each.ops) for each in chosen if isinstance(ready := built[each.stage], Stage)]
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
 def audit(
     opt: str | Path,
     out: str | Path,
     *,
     subjects: Sequence[str] = (),
+    passes: Sequence[str] = (),
+    budget: float | None = None,
+    seed: int = 0,
+    shard: tuple[int, int] = (1, 1),
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     spec: str = "1.0",
@@ -153,37 +134,59 @@ def audit(
 ) -> AuditReport:
     """Runs the passes of the compiler `opt` on generated programs, and checks each output.
 
-    A reproducer of each finding goes to the folder `out`, where nothing is overwritten. `subjects` selects by
-    name or by its start, such as "linalg/". `baseline` is a file of accepted findings; `update_baseline` makes
+    A reproducer of each finding goes to the folder `out`, where nothing is overwritten. `passes` are passes or
+    pipelines to audit in place of TOSA's. `subjects` selects by name or by its start, such as "linalg/". The
+    search is one round, or with `budget` as many as fit that number of seconds; `seed` picks the programs.
+    `shard` is (I, N) for the Ith of N parts. `baseline` is a file of accepted findings; `update_baseline` makes
     it list this audit's, if the audit is complete. `timeout` is for one run of `opt` and for one check.
     """
-    chosen = select([subjects] if isinstance(subjects, str) else subjects)
+    if budget is not None and not 0 < budget < math.inf:
+        raise InputError(f"the budget must be a positive number of seconds, not {budget}")
+    if not 1 <= shard[0] <= shard[1]:
+        raise InputError(f"a shard is I/N with I from 1 to N, not {shard[0]}/{shard[1]}")
+    deadline = time.time() + (budget or math.inf)
     options, edition, folder = Options.checked(timeout, "z3", None), Spec(spec), Path(out)
     check_folder(folder)
     known = _accepted(None if baseline is None else Path(baseline), update_baseline, str(opt), folder)
     compiler = Compiler(str(opt), llvm_version(opt), timeout)
     if compiler.llvm < OLDEST:
         raise InputError(f"{opt} is of LLVM {compiler.llvm}; the oldest that can be audited is {OLDEST}")
+    chosen = _shard(_subjects(compiler, _listed(passes), _listed(subjects)), *shard)
+    if not chosen:
+        raise InputError(f"shard {shard[0]}/{shard[1]} has nothing to audit; use fewer shards")
 
-    run = _Audit(compiler, options, jobs, progress)
-    plans = run.plan(chosen, edition)
-    cases = [case for planned in plans for case in planned.cases]
-    judgements = run.judge(cases, run.compile(plans))
-    groups = run.group(cases, judgements)
-    findings = [save_finding(cause, compiler, folder) for cause in causes(groups)]
-    coverage = tuple(_coverage(*pair, judgements) for pair in zip(chosen, plans, strict=True))
-    report = AuditReport(
-        str(opt), compiler.llvm, spec, (), (), coverage, (), tuple(run.errors), run.interrupted
+    prepare(chosen, edition)
+    with Workers(jobs, _ALLOWANCE * timeout, progress) as workers:
+        run, rounds = _Audit(workers), 0
+        while run.round(Search(compiler, edition, options, f"{seed} {rounds}", deadline), chosen):
+            rounds += 1
+            if budget is None or workers.interrupted or run.errors:
+                break
+        run.witnesses = without_consequent_drift(run.witnesses)
+        coverage = tuple(run.tallies[each].coverage(each) for each in chosen if run.tallies[each].cases)
+        errors = tuple(run.errors)
+        report = AuditReport(
+            str(opt), compiler.llvm, spec, (), (), coverage, (), errors, workers.interrupted, seed
+        )
+        # After less than a whole round, a key that nothing was found for may still stand for a fault.
+        audited = {subject.name for subject in chosen} if rounds and report.complete else set()
+        if baseline is not None and update_baseline and report.complete:
+            known = frozenset({*run.witnesses, *(key for key in known if subject_of(key) not in audited)})
+            write_baseline(Path(baseline), known)
+        accepting = Baseline(known)
+        found = causes(run.witnesses, accepting)
+        work = [
+            (f"shrinking {cause.witness.subject.name}", (compiler, cause.witness, options)) for cause in found
+        ]
+        for cause, witness in zip(found, workers.map(polished, work), strict=True):
+            cause.witness = cause.witness if isinstance(witness, Lost) else witness
+    findings = sorted(
+        (save_finding(cause, run.cases, compiler, folder) for cause in found), key=lambda f: f.key
     )
-
-    keys, audited = {finding.key for finding in findings}, {subject.name for subject in chosen}
-    if baseline is not None and update_baseline and report.complete:
-        known = frozenset({*keys, *(key for key in known if subject_of(key) not in audited)})
-        write_baseline(Path(baseline), known)
-    findings = [replace(each, accepted=each.key in known) for each in sorted(findings, key=lambda f: f.key)]
     return replace(
         report,
+        interrupted=workers.interrupted,
         faults=tuple(finding for finding in findings if finding.kind != "drift"),
         drift=tuple(finding for finding in findings if finding.kind == "drift"),
-        stale=tuple(sorted(key for key in known - keys if subject_of(key) in audited and report.complete)),
+        stale=tuple(key for key in accepting.unused(run.witnesses.values()) if subject_of(key) in audited),
     )

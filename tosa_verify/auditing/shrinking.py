@@ -1,134 +1,205 @@
-"""Shrinks a case against the real compiler: first to the features that its symptom needs, then to small sizes."""
+"""Shrinks a sample against the real compiler: to the ops and features that its symptom needs, then to small sizes.
+
+Starting the compiler costs as much as thirty programs, so each move tries all its candidates in one run.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
-from tosa_verify.auditing.cases import Case
 from tosa_verify.auditing.compiler import Compiler
-from tosa_verify.auditing.judging import Symptom, Trial, judge, try_cases
-from tosa_verify.auditing.planning import small
-from tosa_verify.smt.models import preferring, smallest
+from tosa_verify.auditing.judging import Symptom, Trial, try_samples
+from tosa_verify.auditing.outcome import DEADLY
+from tosa_verify.auditing.stages import Stage
+from tosa_verify.auditing.subjects import Subject
+from tosa_verify.generating.builder import element_of
+from tosa_verify.generating.choices import plainest
+from tosa_verify.generating.inputs import Inputs
+from tosa_verify.generating.samples import TYPE_CHOICES, Sample, Step, generate
 from tosa_verify.smt.options import Options
-from tosa_verify.smt.solver import Model, OutOfTime, Solver
-from tosa_verify.symbolic.logic import all_of, eq, ge, le, negate
-from tosa_verify.symbolic.terms import Cond
 
 # How many times the limit for one check a whole shrinking may take.
 PATIENCE = 6
+_ROUNDS = 6  # of inputs for each candidate: a small tensor holds few edges
+_MOVES = 8
+# New values for some choices, each by the position of its step and its name.
+Change = dict[tuple[int, str], int]
 
 
 @dataclass(frozen=True, slots=True)
 class Witness:
-    """A case that shows the symptom when it is compiled alone, with its text."""
+    """A sample that shows the symptom when it is compiled alone, with its text and the features that it needs."""
 
-    case: Case
+    stage: Stage
+    sample: Sample
     symptom: Symptom
-    source: str
+    text: str
+    needs: frozenset[str]
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.stage, self.sample.ops)
 
 
-class _Shrinker:
-    def __init__(self, compiler: Compiler, case: Case, symptom: Symptom, options: Options) -> None:
-        self._compiler, self._symptom, self._options = compiler, symptom, options
-        self._solver = Solver(Options(PATIENCE * options.timeout))
-        self._tried: set[object] = set()
-        self.case = case
-        self.witness: Witness | None = None
+def conversion(sample: Sample, symptom: Symptom) -> tuple[object, ...] | None:
+    """A cast is another op for each pair of kinds of element, and a wrong value of one says nothing of another."""
+    if sample.ops != ("tosa.cast",) or symptom.kind != "wrong value":
+        return None
+    return tuple((each.kind, each.bits == 1) for each in (sample.types.operand, sample.types.result))
 
-    def accept(self, case: Case | None) -> bool:
-        """Moves on to `case` if it has the symptom."""
-        if case is None or case.identity in self._tried:
-            return case == self.case
-        self._solver.check_time()
-        self._tried.add(case.identity)
-        (trial,) = try_cases(self._compiler, [case])
-        for seen in judge(case, trial, self._options).symptoms:
-            if isinstance(trial, Trial) and seen.cause == self._symptom.cause:
-                self.case, self.witness = case, Witness(case, seen, trial.source)
-                return True
-        return False
 
-    def _equal(self, values: Mapping[str, int]) -> Cond:
-        return all_of(eq(self.case.template.parameters[name], value) for name, value in values.items())
+def _weight(sample: Sample) -> tuple[int, ...]:
+    total = sum(sum(step.choices.values()) for step in sample.steps)
+    return len(sample.steps), sum(len(step.features) for step in sample.steps), total
 
-    def _at(self, model: Model | str) -> Case | None:
-        if isinstance(model, str):
+
+class Shrinker:
+    def __init__(
+        self, compiler: Compiler, stage: Stage, sample: Sample, symptom: Symptom, options: Options
+    ) -> None:
+        self._compiler, self._stage, self._options = compiler, stage, options
+        self._deadline = time.monotonic() + PATIENCE * options.timeout
+        self._seen: dict[object, Symptom | None] = {}
+        self.sample, self.symptom = sample, symptom
+
+    def _inputs(self, sample: Sample) -> list[Inputs]:
+        """The values that showed the symptom last, for a sample with inputs of the same types."""
+        found = self.symptom.counterexample
+        last = found.reproducer.inputs if found and found.reproducer else ()
+        if [each.element for each in last] != [element_of(value) for value in sample.graph.inputs]:
+            return []
+        return [tuple(replace(each, shape=shape) for each, shape in zip(last, sample.shapes, strict=True))]
+
+    def _shown(self, trial: Trial) -> Symptom | None:
+        if conversion(self.sample, self.symptom) not in (None, conversion(trial.sample, self.symptom)):
             return None
-        return replace(self.case, point={name: model.variables[name] for name in self.case.point})
+        judgement = trial.test(_ROUNDS, self._inputs(trial.sample))
+        if self.symptom.elusive and judgement.status == "tested":
+            judgement = trial.prove(judgement, self._options)
+        return next((each for each in judgement.symptoms if each.cause == self.symptom.cause), None)
 
-    def _with(self, values: Mapping[str, int], *conds: Cond) -> Case | None:
-        """The legal case with these values that is nearest to the present one."""
-        case = replace(self.case, point={**self.case.point, **values})
-        if case.is_legal:
-            return case
-        wishes = {case.template.parameters[name]: value for name, value in case.point.items()}
-        return self._at(
-            preferring(self._solver, [*small(case.template), self._equal(values), *conds], wishes)
+    def _failing(self, candidates: Iterable[Sequence[Step]]) -> Iterator[tuple[int, Sample]]:
+        """Those that are smaller and show the symptom, with their positions."""
+        samples = {
+            position: sample
+            for position, steps in enumerate(candidates)
+            if (sample := generate(steps, plainest, self.sample.style))
+            and _weight(sample) < _weight(self.sample)
+        }
+        new = list(
+            {
+                sample.identity: sample for sample in samples.values() if sample.identity not in self._seen
+            }.values()
         )
+        trials: dict[object, Trial] = {}
+        for position, sample in samples.items():
+            if sample.identity not in self._seen and time.monotonic() < self._deadline:
+                if sample.identity not in trials:
+                    # One death ends a whole run, so such candidates go one by one.
+                    batch = [sample] if self.symptom.kind in DEADLY else new
+                    trials = {
+                        each.sample.identity: each for each in try_samples(self._compiler, self._stage, batch)
+                    }
+                self._seen[sample.identity] = self._shown(trials[sample.identity])
+            if self._seen.get(sample.identity):
+                yield position, sample
 
-    def _absent(self) -> dict[str, int]:
-        template, present = self.case.template, self.case.attribute_features
-        return template.least(n for f, names in template.features.items() if f not in present for n in names)
+    def _move_to(self, sample: Sample) -> None:
+        symptom = self._seen[sample.identity]
+        assert symptom
+        self.sample, self.symptom = sample, replace(symptom, elusive=self.symptom.elusive)
+
+    def _first(self, candidates: Iterable[Sequence[Step]]) -> bool:
+        found = next(self._failing(candidates), None)
+        if found:
+            self._move_to(found[1])
+        return bool(found)
+
+    def _changed(self, change: Change) -> list[Step]:
+        return [
+            step.but({name: value for (at, name), value in change.items() if at == position})
+            for position, step in enumerate(self.sample.steps)
+        ]
+
+    def _improve(self, changes: Callable[[], list[Change]]) -> None:
+        """Finds the changes that keep the symptom one by one, then makes as many of them together as it can."""
+        for _ in range(_MOVES):
+            options = changes()
+            good = [options[position] for position, _ in self._failing(map(self._changed, options))]
+            together = list(accumulate(good, lambda earlier, later: later | earlier))
+            if not self._first(map(self._changed, reversed(together))):
+                return
+
+    def _by_feature(self) -> dict[str, Change]:
+        groups: dict[str, Change] = {}
+        for position, step in enumerate(self.sample.steps):
+            for name, feature in step.features.items():
+                groups.setdefault(feature, {})[position, name] = 0
+        return groups
+
+    def _simpler_types(self) -> list[Change]:
+        return [
+            {(position, name): earlier}
+            for position, step in enumerate(self.sample.steps)
+            for name in TYPE_CHOICES
+            if name in step.features
+            for earlier in range(1, step.choices[name])
+        ]
+
+    def _lower(self) -> list[Change]:
+        """Each choice alone, and with the others of its value: sizes often have to agree."""
+        made = {
+            (position, name): value
+            for position, step in enumerate(self.sample.steps)
+            for name, value in step.choices.items()
+            if value and name not in TYPE_CHOICES
+        }
+        featured = {place for change in self._by_feature().values() for place in change}
+        free = {place: value for place, value in made.items() if place not in featured}
+        lower = [{place: min(value, least) for place, value in free.items()} for least in (0, 1)]
+        return lower + [
+            {place: to}
+            for place, value in made.items()
+            for to in dict.fromkeys((0, 1, value - 1))
+            if to < value
+        ]
+
+    def drop_ops(self) -> None:
+        while len(steps := self.sample.steps) > 1:
+            shorter = [[*steps[:n], *steps[n + 1 :]] for n in range(len(steps))]
+            if not self._first([*([step] for step in steps), *shorter]):
+                return
 
     def drop_features(self) -> None:
-        for variant in self.case.variant.lineage[:-1]:
-            if self.accept(self.case.as_variant(variant)):
-                break
-        if not self.accept(replace(self.case, open_axes=frozenset())):
-            for axis in sorted(self.case.open_axes):
-                self.accept(replace(self.case, open_axes=self.case.open_axes - {axis}))
-        features = list(self.case.attribute_features.values())
-        every = {name: value for least in features for name, value in least.items()}
-        if not self.accept(self._with({**self._absent(), **every})):
-            for least in features:
-                self.accept(self._with({**self._absent(), **least}))
-
-    def drop_leftovers(self) -> None:
-        """Small sizes may show what large ones left undecided. Flags stay: at size 1, one may change nothing."""
-        for feature, least in self.case.attribute_features.items():
-            if feature not in self.case.template.flags and self.accept(
-                self._with({**self._absent(), **least})
-            ):
-                self.drop_sizes()
+        groups = self._by_feature()
+        but_one = [
+            {place: 0 for feature, change in groups.items() if feature != kept for place in change}
+            for kept in (None, *groups)
+        ]
+        self._first(map(self._changed, but_one))
+        self._improve(lambda: [*self._by_feature().values(), *self._simpler_types()])
 
     def drop_sizes(self) -> None:
-        template = self.case.template
-        present = [negate(self._equal(least)) for least in self.case.attribute_features.values()]
-        conds = [*small(template), self._equal(self._absent()), *present]
-        if self.accept(self._at(smallest(self._solver, conds, list(template.parameters.values())))):
-            return
-        for distance in range(4):
-            self._lower(list(template.parameters), distance)
+        self._first(map(self._changed, self._lower()[:2]))
+        self._improve(self._lower)
 
-    def _lower(self, names: Sequence[str], distance: int) -> None:
-        """Brings as many as it can of these to `distance` from their least values, by halves."""
-        template, point = self.case.template, self.case.point
-        least = template.least(template.parameters)
-        names = [name for name in names if abs(point[name] - least[name]) > distance]
-        if not names:
-            return
-        values = {
-            name: least[name] + (distance if point[name] > least[name] else -distance) for name in names
-        }
-        no_larger = all_of(
-            relation(template.parameters[name], end(least[name], value))
-            for name, value in point.items()
-            for relation, end in ((ge, min), (le, max))
-        )
-        case = self._with(values, no_larger)
-        if not (case and case.features == self.case.features and self.accept(case)) and len(names) > 1:
-            self._lower(names[: len(names) // 2], distance)
-            self._lower(names[len(names) // 2 :], distance)
+    def witness(self) -> Witness | None:
+        """None if the sample does not show the symptom alone."""
+        (trial,) = try_samples(replace(self._compiler, has_hung=False), self._stage, [self.sample])
+        symptom = self._shown(trial)
+        # The same op or attribute is the same drift, whichever cases show it.
+        needs = frozenset() if self.symptom.kind == "drift" else self.sample.features
+        return Witness(self._stage, self.sample, symptom, trial.text, needs) if symptom else None
 
 
-def shrink(compiler: Compiler, case: Case, symptom: Symptom, options: Options) -> Witness | None:
-    """None if the case does not show the symptom alone. When time runs out, the smallest so far."""
-    shrinker = _Shrinker(compiler, case, symptom, options)
-    with suppress(OutOfTime):
-        if shrinker.accept(case):
-            shrinker.drop_features()
-            shrinker.drop_sizes()
-            shrinker.drop_leftovers()
-    return shrinker.witness
+def polished(compiler: Compiler, witness: Witness, options: Options) -> Witness:
+    """With small sizes and plain values. That is slow, so only the witness that stands for a finding gets it."""
+    if witness.symptom.kind == "hang":
+        return witness
+    shrinker = Shrinker(compiler, witness.stage, witness.sample, witness.symptom, options)
+    shrinker.drop_sizes()
+    smaller = shrinker.witness()
+    return replace(smaller, needs=witness.needs) if smaller else witness

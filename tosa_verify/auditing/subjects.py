@@ -1,65 +1,54 @@
-"""What is audited: each subject is one program under one pass."""
+"""What is audited: each subject is one op, a chain of ops, or random graphs, under one stage."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
-from tosa_verify.auditing.programs import PROGRAMS, Program
+from tosa_verify.auditing.stages import Stage
 from tosa_verify.errors import InputError
+from tosa_verify.generating.recipes import RECIPES, TOSA_OPS
 
-_CONVOLUTIONS = "conv2d conv3d depthwise_conv2d transpose_conv2d"
-_OTHER_NAMED_OPS = "fully_connected matmul max_pool2d avg_pool2d transpose"
+# Ops of other dialects stand between those of TOSA in a program that is partly lowered.
+_NEIGHBOURS = ("tensor.cast", "tensor.collapse_shape", "tensor.pad")
+SINGLES = tuple(op for op in TOSA_OPS if op != "tosa.apply_scale")
+_PAIRED = tuple(op for op in SINGLES if RECIPES[op].fed and op != "tosa.identity")
+CHAINED = (*_PAIRED, "tosa.identity", *_NEIGHBOURS)
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """`families` are those of the rules that model the pass. One that `infers` gets a result of open sizes."""
+    """`ops` are in the order of execution. Without any, the programs are random graphs."""
 
-    name: str
-    pass_name: str
-    families: tuple[str, ...]
-    infers: bool = False
+    stage: Stage
+    ops: tuple[str, ...]
 
     @property
-    def program(self) -> Program:
-        return PROGRAMS[self.name.partition("/")[2]]
-
-    @property
-    def other_ops(self) -> set[str]:
-        """The other single ops that the pass may rewrite."""
-        siblings = (s for s in SUBJECTS if s.pass_name == self.pass_name and s != self)
-        return {f"tosa.{sibling.program.name}" for sibling in siblings}
+    def name(self) -> str:
+        chain = "-of-".join(op.removeprefix("tosa.") for op in reversed(self.ops))
+        return f"{self.stage.name}/{chain or 'graphs'}"
 
 
-SUBJECTS = tuple(
-    Subject(f"{families[0]}/{program}", pass_name, families, infers=families[0] == "shape")
-    for families, pass_name, programs in (
-        (("shape",), "tosa-infer-shapes", f"{_CONVOLUTIONS} {_OTHER_NAMED_OPS} pad slice"),
-        (
-            ("decompose", "transpose_conv2d"),
-            "tosa-optional-decompositions",
-            "conv2d depthwise_conv2d transpose_conv2d",
-        ),
-        (("linalg",), "tosa-to-linalg-named", f"{_CONVOLUTIONS} {_OTHER_NAMED_OPS}"),
-        (
-            ("canonicalize",),
-            "canonicalize",
-            "pad slice slice-of-pad slice-of-concat conv2d-of-pad depthwise_conv2d-of-pad "
-            "max_pool2d-of-pad avg_pool2d-of-pad",
-        ),
-    )
-    for program in programs.split()
-)
+def subjects_of(stage: Stage) -> Iterator[Subject]:
+    chains: list[tuple[str, ...]] = [(op,) for op in stage.ops or SINGLES]
+    if stage.pairs:
+        mixed = [(a, b) for b in CHAINED for a in CHAINED if (a in _NEIGHBOURS) != (b in _NEIGHBOURS)]
+        chains += mixed if stage.infers else [(a, b) for b in _PAIRED for a in _PAIRED]
+    if stage.around:
+        chains += [(stage.around,) * 2, *((stage.around, op, stage.around) for op in CHAINED)]
+    return (Subject(stage, chain) for chain in (*chains, *[()] * bool(stage.graphs)))
 
 
-def select(selectors: Sequence[str]) -> list[Subject]:
+def select(stages: Sequence[Stage], selectors: Sequence[str]) -> list[Subject]:
     """The subjects that these name, in full or by their start. Without any, all."""
-    chosen: set[Subject] = set()
+    subjects = {subject.name: subject for stage in stages for subject in subjects_of(stage)}
+    chosen: set[str] = set()
     for text in selectors:
-        matches = [s for s in SUBJECTS if s.name == text] or [s for s in SUBJECTS if s.name.startswith(text)]
+        matches = [text] if text in subjects else [name for name in subjects if name.startswith(text)]
         if not matches:
-            names = ", ".join(subject.name for subject in SUBJECTS)
-            raise InputError(f"no subject begins with {text!r}; the subjects are {names}")
+            nearest = "".join(f" Did you mean {name}?" for name in get_close_matches(text, subjects, 1, 0.8))
+            starts = ", ".join(f"{stage.name}/" for stage in stages)
+            raise InputError(f"no subject begins with {text!r}; they begin with {starts}.{nearest}")
         chosen.update(matches)
-    return [subject for subject in SUBJECTS if subject in chosen or not selectors]
+    return [subject for name, subject in subjects.items() if name in chosen or not selectors]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from tosa_verify.auditing.baseline import subject_of
 from tosa_verify.auditing.outcome import COVERED, AuditReport, Coverage, Finding
 from tosa_verify.errors import Location
 from tosa_verify.report import records
@@ -11,10 +13,41 @@ from tosa_verify.report.junit import Entry, suite
 from tosa_verify.report.wording import counted, printable
 
 EVIDENCE = "A match on these cases is evidence, not proof, that a rule describes this build."
+# More subjects than this are summed up by stage, and then only the commonest reasons for gaps are given.
+_MOST_ROWS, _MOST_GAPS = 60, 3
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    return [finding.message, f"seen in {counted(finding.cases, 'case')}; shrunk to {finding.file}"]
+    origin = f"seen in {counted(finding.cases, 'case')}; shrunk to {finding.file}"
+    others = dict.fromkeys(subject for key in finding.also if (subject := subject_of(key)) != finding.subject)
+    return [finding.message, origin + (f"; also in {', '.join(others)}" if others else "")]
+
+
+def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for each in counts:
+        total.update(each)
+    return dict(total.most_common())
+
+
+def condensed(coverage: Sequence[Coverage], verbose: bool = False) -> Sequence[Coverage]:
+    if verbose or len(coverage) <= _MOST_ROWS:
+        return coverage
+    stages: dict[str, list[Coverage]] = {}
+    for each in coverage:
+        stages.setdefault(each.subject.partition("/")[0] + "/", []).append(each)
+    return [
+        Coverage(
+            stage,
+            subjects[0].pass_name,
+            _total(each.cases for each in subjects),
+            dict(list(_total(each.gaps for each in subjects).items())[:_MOST_GAPS]),
+            sum(each.targets for each in subjects),
+            tuple(target for each in subjects for target in each.missed),
+            _total(each.rules for each in subjects),
+        )
+        for stage, subjects in stages.items()
+    ]
 
 
 def _section(title: str, findings: Sequence[Finding]) -> Iterator[str]:
@@ -26,10 +59,10 @@ def _section(title: str, findings: Sequence[Finding]) -> Iterator[str]:
         yield ""
 
 
-def coverage_rows(coverage: Sequence[Coverage]) -> list[tuple[str, ...]]:
-    """The headings, then a row for each subject."""
+def coverage_rows(coverage: Sequence[Coverage], verbose: bool = False) -> list[tuple[str, ...]]:
+    """The headings, then a row for each subject or stage."""
     rows = [("Coverage", "cases", *COVERED, "not covered", "targets", "outputs that match a rule")]
-    for each in coverage:
+    for each in condensed(coverage, verbose):
         total = sum(each.cases.values())
         counts = (total, *(each.cases.get(status, 0) for status in COVERED), total - each.covered)
         rules = ", ".join(f"{rule} {count}" for rule, count in each.rules.items()) or "no rule"
@@ -38,8 +71,8 @@ def coverage_rows(coverage: Sequence[Coverage]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _table(coverage: Sequence[Coverage]) -> Iterator[str]:
-    headings, *subjects = coverage_rows(coverage)
+def _table(coverage: Sequence[Coverage], verbose: bool) -> Iterator[str]:
+    headings, *subjects = coverage_rows(coverage, verbose)
     rows = [headings, *((f"  {name}", *cells) for name, *cells in subjects)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *numbers, rules in rows:
@@ -69,7 +102,11 @@ def summary(report: AuditReport) -> str:
 
 def remarks(report: AuditReport, verbose: bool) -> dict[str, Sequence[str]]:
     """The lists that follow the table, by title. None is empty."""
-    gaps = [f"{each.subject}: {line}" for each in report.coverage for line in _gap_lines(each, verbose)]
+    gaps = [
+        f"{each.subject}: {line}"
+        for each in condensed(report.coverage, verbose)
+        for line in _gap_lines(each, verbose)
+    ]
     lists = {
         "Not covered": gaps,
         "In the baseline, but not found": report.stale,
@@ -80,7 +117,7 @@ def remarks(report: AuditReport, verbose: bool) -> dict[str, Sequence[str]]:
 
 def to_text(report: AuditReport, verbose: bool = False) -> str:
     lines = [*_section("Faults", report.faults), *_section("Drift", report.drift)]
-    lines += [*_table(report.coverage), EVIDENCE, ""]
+    lines += [*_table(report.coverage, verbose), EVIDENCE, ""]
     for title, items in remarks(report, verbose).items():
         lines += [title, *(f"  {item}" for item in items), ""]
     return "\n".join(map(printable, [*lines, summary(report)]))
@@ -101,7 +138,7 @@ def to_junit(report: AuditReport) -> str:
         )
         for f in (*report.faults, *report.drift)
     ]
-    for each in report.coverage:
+    for each in condensed(report.coverage):
         counts = [
             f"{counted(count, 'case')} {status}" for status, count in each.cases.items() if status in COVERED
         ]

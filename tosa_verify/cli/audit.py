@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,13 @@ from tosa_verify.cli.progress import working
 from tosa_verify.errors import Location
 
 
+def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not parts:
+        raise click.BadParameter(f"{text!r} is not of the form I/N, such as 2/4")
+    return int(parts[1]), int(parts[2])
+
+
 @click.command(short_help="Find where a compiler build is wrong, and where it has left the rules.")
 @click.argument("subjects", nargs=-1, metavar="[SUBJECT-PREFIX]...")
 @click.option("--opt", required=True, metavar="MLIR-OPT", help="The compiler to audit, of LLVM 15 or later.")
@@ -26,6 +34,16 @@ from tosa_verify.errors import Location
     metavar="DIR",
     help="Write a reproducer of each finding.",
 )
+@click.option(
+    "--pass",
+    "passes",
+    multiple=True,
+    metavar="PIPELINE",
+    help="Audit this pass or pipeline in place of TOSA's passes. May be repeated.",
+)
+@click.option("--budget", type=float, metavar="SECONDS", help="Search for this long, in place of one round.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Generate other programs.")
+@click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Do the Ith of N parts.")
 @click.option("--baseline", type=options.OUTPUT_PATH, metavar="FILE", help="Accept the findings listed here.")
 @click.option("--update-baseline", is_flag=True, help="Make the baseline list the findings of this audit.")
 @options.spec
@@ -35,7 +53,9 @@ from tosa_verify.errors import Location
 @options.junit
 @options.html
 @options.annotate
-@click.option("-v", "--verbose", is_flag=True, help="List each branch and boundary that was not reached.")
+@click.option(
+    "-v", "--verbose", is_flag=True, help="List each subject, and each feature that was not reached."
+)
 def audit(
     format: str,
     junit: Path | None,
@@ -44,14 +64,15 @@ def audit(
     verbose: bool,
     **settings: Any,
 ) -> int:
-    """Runs the compiler's passes on generated programs that reach every branch and boundary, and checks each output.
+    """Runs the compiler's passes on generated programs, and checks each output.
 
-    Subjects begin with shape/, decompose/, linalg/ or canonicalize/. Without any, all are audited. The exit
+    A subject is a stage and an op, such as canonicalize/clamp. Without any, all are audited. The exit
     status is 1 for a fault or drift that the baseline does not accept, and 3 if the audit is incomplete.
 
     \b
       tosa-verify audit --opt mlir-opt --out findings
       tosa-verify audit --opt mlir-opt --out findings --baseline known.json linalg/
+      tosa-verify audit --opt my-opt --out findings --pass my-pass --budget 600
     """
     from tosa_verify.auditing import views
     from tosa_verify.report.files import check_destinations, write_text

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from hypothesis import reject
 from hypothesis import strategies as st
 
 from tosa_verify.errors import InputError
-from tosa_verify.executor import infer_shapes
-from tosa_verify.ir import Graph, OpFault, Spec, TensorType
-from tosa_verify.kernel.problem import Problem
+from tosa_verify.generating.builder import Style, element_of
+from tosa_verify.generating.recipes import OPS
+from tosa_verify.generating.samples import Sample, Step, generate, type_rows
+from tosa_verify.ir import OpFault, Spec
 from tosa_verify.mlir import write
-from tosa_verify.rules.rule import Rule
-from tosa_verify.smt.models import name_of, smallest_value
-from tosa_verify.strategies.fitting import fit
-from tosa_verify.strategies.templates import OPS, VALUE, Template, Types, candidate_types
-from tosa_verify.symbolic.graphs import instantiate
-from tosa_verify.symbolic.terms import Expr
 
 __all__ = ["OPS", "Program", "programs"]
 
@@ -33,8 +28,7 @@ class Program:
     op: str
     dtype: str
     parameters: Mapping[str, int]
-    _problem: Problem = field(repr=False, compare=False)
-    _graph: Graph = field(repr=False, compare=False)
+    _sample: Sample = field(repr=False, compare=False)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """Hypothesis would otherwise print the private fields too."""
@@ -43,72 +37,30 @@ class Program:
     @property
     def inputs(self) -> list[tuple[tuple[int, ...], str]]:
         """The shape and the element type of each argument."""
-        types = [value.type for value in self._graph.inputs]
-        return [(kind.shape or (), str(kind.element)) for kind in types if isinstance(kind, TensorType)]
+        elements = (str(element_of(value)) for value in self._sample.graph.inputs)
+        return list(zip(self._sample.shapes, elements, strict=True))
 
     def mlir(self, llvm: int = 22) -> str:
         """The text for that LLVM's `mlir-opt`. Raises InputError if that version cannot express the op."""
         try:
-            return write(self._graph, llvm)
+            return write(self._sample.graph, llvm)
         except OpFault as fault:
             raise InputError(str(fault)) from None
 
 
-def _general(name: str, types: Types, spec: Spec, pick: Callable[[Sequence[Any]], Any]) -> Problem:
-    def both_sides(r: Any) -> tuple[Any, Any]:
-        result = Template(r, name, types, pick).build()
-        return result, result
-
-    return Rule("main", both_sides)._case({}, spec, False).problem
-
-
-def _concrete(problem: Problem, parameters: Mapping[str, int]) -> Graph:
-    """With every shape declared. Raises OpFault for types that the specification does not list."""
-    graph = instantiate(problem.source, parameters)
-    given = [value.type.shape or () for value in graph.inputs if isinstance(value.type, TensorType)]
-    for value, shape in infer_shapes(graph, given, problem.spec, strict_types=True).items():
-        if isinstance(value.type, TensorType):
-            value.type = replace(value.type, shape=shape)
-    return graph
-
-
-@cache
-def _legal_types(name: str, spec: Spec) -> list[Types]:
-    def is_legal(types: Types) -> bool:
-        try:
-            problem = _general(name, types, spec, lambda options: options[0])
-            parameters = fit(problem, {name_of(p): smallest_value(p) for p in problem.parameters})
-            return parameters is not None and bool(_concrete(problem, parameters))
-        except OpFault:
-            return False
-
-    return list(filter(is_legal, candidate_types(name)))
-
-
-def _wishes(parameter: Expr, max_size: int) -> st.SearchStrategy[int]:
-    low, high = (
-        parameter.range if name_of(parameter).startswith(VALUE) else (max(parameter.range[0], -2), max_size)
-    )
-    return st.integers(int(low), int(high))
-
-
 @st.composite
-def _programs(
-    draw: st.DrawFn, choices: Sequence[tuple[str, Sequence[Types]]], spec: Spec, max_size: int
-) -> Program:
-    name, legal = draw(st.sampled_from(choices))
-    types = draw(st.sampled_from(legal))
-    problem = _general(name, types, spec, lambda options: draw(st.sampled_from(options)))
-    parameters = fit(problem, {name_of(p): draw(_wishes(p, max_size)) for p in problem.parameters})
-    if parameters is None:
+def _programs(draw: st.DrawFn, ops: Sequence[str], style: Style) -> Program:
+    name = draw(st.sampled_from(ops))
+    sample = generate([Step(name)], lambda _, positions: draw(st.sampled_from(positions)), style)
+    if sample is None:
         reject()
-    return Program(name, types.operand, parameters, problem, _concrete(problem, parameters))
+    return Program(name, str(sample.types.operand), sample.parameters, sample)
 
 
 def _can_express(llvm: int, program: Program) -> bool:
     try:
-        return bool(write(program._graph, llvm))
-    except OpFault:
+        return bool(program.mlir(llvm))
+    except InputError:
         return False
 
 
@@ -131,19 +83,16 @@ def programs(
     for name in ops:
         if name not in OPS:
             nearest = difflib.get_close_matches(name, OPS, 1, 0)[0]
-            raise InputError(f"no op with a symbolic meaning is called {name!r}; did you mean {nearest!r}?")
-    choices = [
-        (name, legal)
+            raise InputError(f"no op that can be drawn is called {name!r}; did you mean {nearest!r}?")
+    legal = [
+        name
         for name in ops or OPS
-        if (
-            legal := [
-                types for types in _legal_types(name, edition) if dtypes is None or types.operand in dtypes
-            ]
-        )
+        if any(dtypes is None or str(element) in dtypes for element in type_rows(name, edition, True))
     ]
-    if not choices:
+    if not legal:
         raise InputError(
             f"{', '.join(ops) or 'any op'} is not legal on {', '.join(dtypes or ()) or 'no type'}"
         )
-    drawn = _programs(choices, edition, max_size)
+    style = Style(edition, max_size, None if dtypes is None else tuple(dtypes), listed=True, plain=True)
+    drawn = _programs(legal, style)
     return drawn if llvm is None else drawn.filter(partial(_can_express, llvm))

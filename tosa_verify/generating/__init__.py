@@ -1,0 +1,1 @@
+"""The one generator of legal programs, for `audit`, `strategies`, the fuzzer and the tests."""
