@@ -4,6 +4,7 @@ python benchmarks/fuzz.py --count 100000 --opt mlir-opt-22 --out failures
 """
 
 import argparse
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -31,7 +32,7 @@ def arguments():
     parser.add_argument("--timeout", type=float, default=2, help="seconds for one check")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each failing pair here")
-    parser.add_argument("--keep", type=int, default=0, metavar="N", help="also write N of each shortcoming")
+    parser.add_argument("--keep", type=int, default=0, metavar="N", help="also show N of each shortcoming")
     given = parser.parse_args()
     part, _, parts = given.shard.partition("/")
     if not (part.isdecimal() and parts.isdecimal() and 1 <= int(part) <= int(parts)):
@@ -77,6 +78,7 @@ def shares(verdicts):
 
 def main():
     given, verdicts, troubles, runs = arguments(), Counter(), Counter(), 0
+    reasons = Counter()
     for op in OPS:  # once, for all workers
         type_rows(op, STYLE.spec, STYLE.listed)
     try:
@@ -85,6 +87,8 @@ def main():
                 verdicts[outcome.verdict] += 1
                 runs += outcome.runs * (outcome.verdict == "proved")
                 troubles[outcome.trouble] += 1
+                if outcome.verdict in ("unknown", "unsupported"):
+                    reasons[re.sub(r"[0-9]+", "N", outcome.detail.partition(";")[0])] += 1
                 if outcome.trouble in FAILURES or (
                     outcome.trouble and troubles[outcome.trouble] <= given.keep
                 ):
@@ -92,6 +96,8 @@ def main():
             print(shares(verdicts), file=sys.stderr, flush=True)
     except KeyboardInterrupt:
         print("interrupted")
+    for reason, count in reasons.most_common(given.keep):
+        print(f"{count} undecided: {reason}")
     print(f"seed {given.seed}, {shares(verdicts)}; the proofs were held against {runs} runs")
     print(", ".join(f"{trouble.value} {troubles[trouble]}" for trouble in Trouble))
     return any(troubles[trouble] for trouble in FAILURES)

@@ -19,5 +19,6 @@ def test_the_page_lists_every_op():
     assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {*OPDEFS, *NAMED_LINALG, "linalg.map", "linalg.reduce"}
 
 
-def test_every_op_with_a_symbolic_meaning_is_tested_against_the_executor():
-    assert set(SEMANTICS) == set(OPS) - set(NAMED_LINALG)
+def test_every_op_with_a_symbolic_meaning_can_be_drawn():
+    need_a_context = {"cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write"}
+    assert set(SEMANTICS) - need_a_context == set(OPS) - set(NAMED_LINALG)

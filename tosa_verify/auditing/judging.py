@@ -103,10 +103,8 @@ def _symptom(found: Counterexample) -> Symptom:
     if found.kind == "shape":
         return Symptom("wrong shape", "", message, counterexample=found)
     inputs = [pattern.array() for pattern in found.reproducer.inputs] if found.reproducer else []
-    finite = all(
-        np.isfinite(values).all()
-        for values in (float(found.expected or 0), float(found.actual or 0), *inputs)
-    )
+    results = np.array([found.expected or 0, found.actual or 0], np.float64)
+    finite = all(np.isfinite(values).all() for values in (results, *inputs))
     signature = ON_NAN if any(np.isnan(values).any() for values in inputs) else "" if finite else NOT_FINITE
     return Symptom("wrong value", signature, message, counterexample=found)
 

@@ -13,9 +13,10 @@ from tosa_verify.fuzzing.editing import damaged
 from tosa_verify.fuzzing.laws import LAWS, Splice
 from tosa_verify.generating.builder import Style, element_of
 from tosa_verify.generating.choices import DYNAMIC, TAME, TYPE, Misfit, plainest
-from tosa_verify.generating.recipes import OPS, TOSA_OPS
+from tosa_verify.generating.recipes import OPS, RECIPES, TOSA_OPS
 from tosa_verify.generating.samples import Sample, generate, random_graph, varied
 from tosa_verify.ir import Graph, OpFault, TensorType
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir import llvm_version, parse, pipeline_flags, run_opt, split_chunks, write
 
 STYLE = Style(max_size=3)
@@ -26,6 +27,9 @@ _PIPELINES = (
     f"tosa-optional-decompositions,{_LOWERING}",
     f"{_LOWERING},linalg-fuse-elementwise-ops,canonicalize,cse",
 )
+# Windows and loops cost tens of times as much to check as the other ops, so they come in few programs.
+_QUICK = tuple(op for op in OPS if len(RECIPES[op].ranks) > 1 and not (op in OPDEFS and OPDEFS[op].regions))
+_QUICK_TOSA = tuple(op for op in _QUICK if op in TOSA_OPS)
 _COMPILED_SHARE, _REVERSED_SHARE = 0.25, 0.3
 _COMPILER_SECONDS = 60
 
@@ -107,7 +111,7 @@ def _checked(pair: Pair) -> Pair:
 def _edited(chance: random.Random) -> Pair:
     way = chance.choice(("law", "law", "law", "law", "damage", "damage", "both", "choices"))
     while True:
-        sample = _sample(chance, chance.choice((TOSA_OPS, TOSA_OPS, OPS)))
+        sample = _sample(chance, chance.choices((_QUICK_TOSA, _QUICK, TOSA_OPS, OPS), (5, 3, 1, 1))[0])
         for _ in range(4):
             with suppress(Misfit, OpFault, UndefinedResult):
                 if way == "choices":
@@ -150,7 +154,9 @@ def pairs(seed: int, numbers: Sequence[int], opt: str | None = None) -> dict[int
     waiting: dict[str, dict[int, Sample]] = {passes: {} for passes in _PIPELINES}
     for number, chance in chances.items():
         if chance.random() < _COMPILED_SHARE and opt:
-            waiting[chance.choice(_PIPELINES)][number] = _sample(chance, TOSA_OPS)
+            waiting[chance.choice(_PIPELINES)][number] = _sample(
+                chance, chance.choice((_QUICK_TOSA, _QUICK_TOSA, TOSA_OPS))
+            )
     made = {}
     for passes, samples in waiting.items():
         for number, output in (_compiled(opt, passes, samples) if opt and samples else {}).items():
