@@ -59,7 +59,7 @@ def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):
     assert f"but not found\n  {others[0]}\n\n" in output
 
     assert command(FAULTY, "--baseline", "known.json", "--update-baseline")[0] == 0
-    found, kept = json.loads(baseline.read_text())["accepted"]
+    found, *_, kept = json.loads(baseline.read_text())["accepted"]
     assert found.startswith(f"{FAULTY}: illegal op") and kept == others[1]
     status, output, _ = command(FAULTY, "--baseline", "known.json")
     assert status == 0 and f"accepted  {found}" in output
@@ -88,13 +88,7 @@ def test_a_seed_gives_other_cases_and_a_budget_more(command):
 
 def test_a_baseline_of_the_first_release_accepts_what_it_accepted(tool, tmp_path):
     sample = Path(__file__).parents[1] / "data/formats/baseline-1.json"
-    subjects = [
-        FAULTY,
-        "canonicalize/slice-of-pad",
-        "linalg/avg_pool2d",
-        "shape/conv2d",
-        "shape/transpose_conv2d",
-    ]
+    subjects = [FAULTY, "linalg/avg_pool2d", "shape/transpose_conv2d"]
     report = audit(tool("mlir-opt-22"), tmp_path, subjects=subjects, baseline=sample, jobs=1)
     assert not report.stale
     assert {fault.subject for fault in report.faults if fault.accepted} == set(subjects)

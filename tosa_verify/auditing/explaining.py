@@ -73,18 +73,15 @@ class Explainer:
             *[shrinker.drop_ops] * (len(sample.steps) > 1),
         ):
             move()
-            if known := self._known(shrinker.sample, symptom):
+            if known := self._known(shrinker.sample, shrinker.symptom):
                 return known
         witness = shrinker.witness()
         if witness is None:
             return None
-        key = key_of(witness.subject.name, symptom.cause, witness.needs)
+        cause, kinds = witness.symptom.cause, conversion(witness.sample, witness.symptom)
+        key = key_of(witness.subject.name, cause, witness.needs)
         self.witnesses[key] = witness
-        self.explanations.append(
-            Explanation(
-                key, witness.sample.ops, symptom.cause, witness.needs, conversion(witness.sample, symptom)
-            )
-        )
+        self.explanations.append(Explanation(key, witness.sample.ops, cause, witness.needs, kinds))
         return self.explanations[-1]
 
     def explain(self, sample: Sample, symptom: Symptom) -> bool:
@@ -92,10 +89,11 @@ class Explainer:
         found = self._known(sample, symptom) or self._shrunk(sample, symptom)
         if found is None:
             return False
-        if not found.covers(sample, symptom):
-            # It shrank to another type. The next case of its own type need not be shrunk again.
-            needs = (found.needs & sample.features) | type_features(sample)
-            if len(found.needs - sample.features) <= len(type_features(sample)) and len(sample.ops) == 1:
-                self.explanations.append(replace(found, needs=needs))
+        if not found.covers(sample, symptom) and found.ops == sample.ops:
+            # It shrank to another type or symptom. The next case like it need not be shrunk again.
+            types = frozenset() if found.applies_to(sample) else type_features(sample)
+            if len(found.needs - sample.features) <= len(types):
+                needs = (found.needs & sample.features) | types
+                self.explanations.append(replace(found, cause=symptom.cause, needs=needs))
         self.cases[found.key] += 1
         return True

@@ -117,7 +117,7 @@ class Planner:
                     yield self._with(base, position, dict(zip(group, edges, strict=True)), Typical())
 
     def _each_type(self, base: Sample) -> Iterator[Sample | None]:
-        """Static samples with random attributes. The types that the specification lists get more."""
+        """Static samples with random attributes. Listed types get more, and the plainest most."""
         (step,), spec = base.steps, self._style.spec
         listed = {types for row in type_rows(step.op, spec, True).values() for types in row}
         attributes = sum(topic not in WILD or topic == VALUE for topic in step.topics.values())
@@ -125,6 +125,7 @@ class Planner:
             for second, types in enumerate(row):
                 typed = Step(step.op, dict(zip(TYPE_CHOICES, (first, second), strict=True)))
                 count = (1 + attributes) * min(1, self._stage.effort) * (1 if types in listed else 0.3)
+                count *= 1 if first or second else 5
                 for _ in range(
                     int(count + self._chance.random()) if second < _RESULTS or types in listed else 0
                 ):

@@ -79,7 +79,15 @@ class Shrinker:
         judgement = trial.test(_ROUNDS, self._inputs(trial.sample))
         if self.symptom.elusive and judgement.status == "tested":
             judgement = trial.prove(judgement, self._options)
-        return next((each for each in judgement.symptoms if each.cause == self.symptom.cause), None)
+        # Which check a wrong size trips hangs on the other sizes, and in a chain it may also just misplace a value.
+        related = {"illegal op", "wrong shape", *["wrong value"] * (len(trial.sample.steps) > 1)}
+        alike = (
+            each
+            for each in judgement.symptoms
+            if each.cause == self.symptom.cause
+            or ({each.kind, self.symptom.kind} <= related and each.kind == "illegal op")
+        )
+        return next(alike, None)
 
     def _failing(self, candidates: Iterable[Sequence[Step]]) -> Iterator[tuple[int, Sample]]:
         """Those that are smaller and show the symptom, with their positions."""
