@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from tosa_verify.errors import Location
-from tosa_verify.results import Report, Result
+from tosa_verify.results import RECHECK, Report, Result
 
 
 def printable(text: str) -> str:
@@ -55,6 +55,12 @@ def summary(report: Report) -> str:
     failed = sum(not result.as_expected for result in report)
     ending = "interrupted" if report.interrupted else "FAILED" if failed else "ok"
     hollow = Counter(remark for result in report for remark in hollowness(result))
+    hollow.update(
+        "rechecked" if obligation.verdict == "proved" else "not rechecked"
+        for result in report
+        for obligation in result.obligations
+        if obligation.name == RECHECK and result.verdict == "proved"
+    )
     caveats = ", ".join(f"{remark}: {count}" for remark, count in sorted(hollow.items(), reverse=True))
     return f"{ending}: {counts} (spec {report.spec})" + (f"; {caveats}" if caveats else "")
 

@@ -132,12 +132,14 @@ def prove(
     dump_smt: str | Path | None = None,
     progress: Progress | None = None,
     floats: Floats = "ieee",
+    recheck: bool = False,
 ) -> Report:
     """Proves rules for all valid parameters and tensor values, or finds a smallest counterexample.
 
     Each of `rules` is a Rule or what `load_rules` takes; none means the catalogue. `timeout` is in seconds,
     for each of a rule's `cases`. `progress` is called with the steps done, their total and the last one's name.
-    `floats="real"` takes the float arithmetic of every rule over the reals.
+    `floats="real"` takes the float arithmetic of every rule over the reals. With `recheck`, each proved rule is
+    proved again at small sizes from a naive encoding, and becomes `unknown` if the two disagree.
     """
     Spec(spec)
     settings = spec, assume_finite, checked_floats(floats)
@@ -157,6 +159,10 @@ def prove(
     ]
     with Workers(jobs, timeout, progress) as workers:
         outcomes = iter(workers.map(_decide_each, work))
-    for rule, groups in built.items():
-        results[rule] = _verdict(rule, groups, [next(outcomes) for _ in groups], settings)
+        decided = {rule: [next(outcomes) for _ in groups] for rule, groups in built.items()}
+        results |= {rule: _verdict(rule, built[rule], decided[rule], settings) for rule in built}
+        if recheck:
+            from tosa_verify.rules.second_proof import rechecked
+
+            results |= rechecked(results, built, decided, options, workers)
     return Report([results[rule] for rule in chosen], spec, workers.interrupted)

@@ -24,14 +24,23 @@ class _Z3:
     def send(self, commands: str) -> str:
         return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
 
-    def check(self, effort: int, milliseconds: int) -> str:
+    def check(self, effort: int, milliseconds: int, command: str = "(check-sat)") -> str:
         limits = f"(set-option :rlimit {effort})(set-option :timeout {milliseconds})"
         try:
-            return self.send(limits + "(check-sat)").strip()
+            return self.send(limits + command).strip()
         except self._z3.Z3Exception:  # Z3 reports some exhausted limits as errors
             return "unknown"
         finally:
             self.send("(set-option :rlimit 0)(set-option :timeout 4294967295)")
+
+
+class Z3Tactics(_Z3):
+    def solve(self, script: str, tactic: str, effort: int, milliseconds: int) -> str:
+        """As `check`, for a script by itself."""
+        self.send(f"(push 1){script}")
+        answer = self.check(effort, milliseconds, f"(check-sat-using {tactic})")
+        self.send("(pop 1)")
+        return answer
 
 
 class _Cvc5:
