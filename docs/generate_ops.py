@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tosa_verify.ir.linalg import NAMED_OPS
+from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
 from tosa_verify.ir.opdefs import OPDEFS, Elements, OpDef, Port
 
 PAGE = Path(__file__).with_name("ops.md")
@@ -79,7 +79,10 @@ def page() -> str:
         ]
         lines += [f"| {_names(names)} | {' | '.join(cells)} |" for cells, names in alike.items()]
     others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))
-    lines += ["", f"Each of these is read as a `linalg.generic`: {_names(sorted([*NAMED_OPS, *others]))}."]
+    lines += [
+        "",
+        f"Each of these is read as a `linalg.generic`: {_names(sorted([*NAMED_OPS, *ELEMENTWISE_OPS, *others]))}.",
+    ]
     return "\n".join(lines) + "\n"
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.samples import script
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
+from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, ONE_ZERO
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -47,9 +47,47 @@ def test_a_callee_that_needs_finite_inputs_does_not_prove_its_caller(file):
     assert report["main"].verdict == "unknown"
 
 
+def test_a_callee_that_may_return_the_other_zero_does_not_prove_its_caller(file):
+    def inverting(zero):
+        return f"""
+        func.func private @g(%x: {F}) -> {F} {{
+          %z = "tosa.const"() <{{values = dense<{zero}> : {F}}}> : () -> {F}
+          %r = tosa.add %x, %z : ({F}, {F}) -> {F}
+          return %r : {F}
+        }}
+        func.func @main(%x: {F}) -> {F} {{
+          %y = call @g(%x) : ({F}) -> {F}
+          %r = tosa.reciprocal %y : ({F}) -> {F}
+          return %r : {F}
+        }}"""
+
+    report = check(file(inverting("0.0")), file(inverting("-0.0")), jobs=1)
+    assert (report["g"].verdict, report["g"].relies_on) == ("proved", (ONE_ZERO,))
+    assert report["main"].verdict == "unknown"
+    assert "sign of a zero" in report["main"].reason
+
+
 def test_a_caller_relies_on_what_its_callee_does(file):
-    report = check(file(calling(UNBOUNDED_CLAMP)), file(calling("tosa.identity %x")), jobs=1)
-    assert (report["main"].verdict, report["main"].relies_on) == ("proved", (ONE_ZERO,))
+    def summing(first, last):
+        kind = "tensor<4xi32>"
+        return f"""
+        func.func private @g(%x: {kind}) -> tensor<1xi32> {{
+          %y = tosa.abs %x : ({kind}) -> {kind}
+          %a = tosa.reduce_sum %x {{axis = 0 : i32}} : ({kind}) -> tensor<1xi32>
+          %b = tosa.reduce_sum %y {{axis = 0 : i32}} : ({kind}) -> tensor<1xi32>
+          %c = tosa.add %x, %y : ({kind}, {kind}) -> {kind}
+          %r = {first} : {last} -> tensor<1xi32>
+          return %r : tensor<1xi32>
+        }}
+        func.func @main(%x: {kind}) -> tensor<1xi32> {{
+          %r = call @g(%x) : ({kind}) -> tensor<1xi32>
+          return %r : tensor<1xi32>
+        }}"""
+
+    before = summing("tosa.add %a, %b", "(tensor<1xi32>, tensor<1xi32>)")
+    after = summing("tosa.reduce_sum %c {axis = 0 : i32}", "(tensor<4xi32>)")
+    report = check(file(before), file(after), jobs=1)
+    assert (report["main"].verdict, report["main"].relies_on) == ("proved", (NO_OVERFLOW,))
 
 
 def test_a_call_may_not_reach_a_namesake_in_another_chunk(file):

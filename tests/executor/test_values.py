@@ -247,3 +247,14 @@ def test_fma_rounds_once():
     # In float64 the sum would round to a tie of f32, and from there down to even.
     assert apply("math.fma", "f32", [1 + 2**-12], [1 + 2**-12], [2**-80]) == [1 + 2**-11 + 2**-23]
     assert apply("math.fma", "f64", [1 + 2**-30], [1 - 2**-30], [-1]) == [-(2**-60)]
+
+
+def test_a_product_whose_rounding_overflows_i64_is_undefined():
+    def product(left, right, shift):
+        b = Builder()
+        b.op("mul", b.input("i32", 1), b.input("i32", 1), b.const("i8", shift))
+        return b.run([left], [right]).item()
+
+    assert (product(MIN, MIN, 62), product(MIN, MIN + 1, 63), product(MIN, MAX, 63)) == (1, 0, 0)
+    with pytest.raises(UndefinedResult, match="fits i64"):
+        product(MIN, MIN, 63)

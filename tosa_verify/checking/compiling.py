@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tosa_verify.checking.pairing import Pair, pair_module, unreadable
 from tosa_verify.checking.unused import with_kept_results
+from tosa_verify.checking.weights import naming_elided
 from tosa_verify.errors import InputError, Location
 from tosa_verify.mlir import Chunk, Module, OptResult, parse, run_opt, split_chunks, split_pipeline
 from tosa_verify.mlir.attributes import UNPARSED
@@ -55,7 +56,7 @@ class Compiler:
         return run_opt(self._opt, text, flags, self._timeout)
 
     def pairs(self, file: str, text: str, spec: str) -> list[Pair | Result]:
-        chunks = split_chunks(text)
+        chunks = split_chunks(naming_elided(text))
         items: list[Pair | Result] = []
         for group, chunk in enumerate(chunks):
             try:
@@ -118,6 +119,7 @@ class Compiler:
             for pair in pair_module(before, after, group):
                 named = stage if self._each_pass else None
                 pair = replace(pair, remark=remark or pair.remark, stage=named, step=step, listings=listings)
+                pair = replace(pair, same_weights=True)
                 yield with_kept_results(pair) if self._keep_unused else pair
             if remark:
                 return

@@ -14,6 +14,7 @@ from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_dis
 from tosa_verify.checking.quoting import with_quoted_lines
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.checking.unused import after_guess, guess, naming_unused
+from tosa_verify.checking.weights import check_with_weights
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Floats
@@ -35,6 +36,11 @@ def _modules(file: str, text: str) -> list[Module | InputError]:
     return chunks
 
 
+def _is_one_file(before: str | Path, after: str | Path | None) -> bool:
+    paths = [path for path in (before, after) if path is not None and str(path) != "-"]
+    return len(paths) == 2 and all(map(os.path.isfile, paths)) and os.path.samefile(*paths)
+
+
 def _with_remark(pair: Pair, result: Result) -> Result:
     """Without a target, or with one that the compiler itself rejects, nothing is proved."""
     if pair.remark is None or result.verdict == "invalid":
@@ -48,9 +54,12 @@ def _verdicts(
     pairs: Sequence[Pair], judge: Callable[..., Result], workers: Workers, spec: str
 ) -> list[Result]:
     # Checked against itself, a function without a target is still found to be invalid.
-    work = [(pair.source.name, (pair.source, pair.target or pair.source)) for pair in pairs]
+    work = [
+        (pair.source.name, (judge, pair.source, pair.target or pair.source, pair.same_weights))
+        for pair in pairs
+    ]
     results = []
-    for pair, outcome in zip(pairs, workers.map(judge, work, with_progress=True), strict=True):
+    for pair, outcome in zip(pairs, workers.map(check_with_weights, work, with_progress=True), strict=True):
         source = pair.source
         if isinstance(outcome, Lost):
             outcome = Result(
@@ -187,6 +196,12 @@ def check(
             raise InputError(
                 f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
             )
+        elif _is_one_file(before, after):
+            modules = _modules(*files[0])
+            items = [
+                replace(item, same_weights=True) if isinstance(item, Pair) else item
+                for item in pair_files(modules, modules, spec)
+            ]
         else:
             items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
     except KeyboardInterrupt:  # before any function had a name

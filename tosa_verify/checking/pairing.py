@@ -11,7 +11,7 @@ from tosa_verify.ir import Graph, Op, Opaque
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.identity import hides_content, is_pure
 from tosa_verify.mlir import Module
-from tosa_verify.results import FINITE_INPUTS, Result
+from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, Result
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class Pair:
     remark: str | None = None
     added: frozenset[str] = frozenset()  # the functions that only the second program has
     same_globals: bool = True  # whether all that is not a function is the same in both programs
+    same_weights: bool = False  # whether elided constants of one name are known to be the same
     stage: str | None = None
     step: int = 0  # the position of `stage`, since a pipeline may repeat a pass
     unused: int = 0  # how many of the results, at the end, are values that the function never used
@@ -130,6 +131,8 @@ def _with_callees(
     doubted += sorted(pair.added) if callees is None else []
     # The function's own inputs are finite, but what it passes on need not be.
     finite = [name for name, other in reached.items() if FINITE_INPUTS in other.relies_on]
+    # Its results may hold the other zero, which the caller can tell apart by dividing.
+    either_zero = [name for name, other in reached.items() if ONE_ZERO in other.relies_on]
     calls = "it has an op without a model, which may call" if callees is None else "it calls"
     if doubted:
         reason = f"{calls} @{doubted[0]}, which is not proved"
@@ -137,6 +140,8 @@ def _with_callees(
         reason = "the module's globals changed, or their content is not in the file"
     elif finite:
         reason = f"{calls} @{finite[0]}, which is proved only for finite inputs"
+    elif either_zero:
+        reason = f"{calls} @{either_zero[0]}, which is proved only up to the sign of a zero"
     else:
         relied = (reliance for each in (result, *reached.values()) for reliance in each.relies_on)
         return replace(result, relies_on=tuple(dict.fromkeys(relied)))

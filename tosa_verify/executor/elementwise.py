@@ -82,8 +82,9 @@ def _multiply(site: Site) -> Kernel:
             return site.store(np.multiply(left, right, dtype=site.numerics.dtype(site.result)))
         site.require(0 <= shift <= 63, "0 <= shift <= 63", shift)
         site.require(source.is_integer and source.bits == 32, "shift == 0 unless the type is i32", shift)
-        # Halving last keeps the rounding term from overflowing 64 bits.
-        product = (((wide(left) * wide(right)) >> (shift - 1)) + 1) >> 1
+        product, half = wide(left) * wide(right), 1 << (shift - 1)
+        site.require(product <= 2**63 - 1 - half, "a product with its rounding term fits i64", product)
+        product = (product + half) >> shift
         site.require((product >= -(2**31)) & (product < 2**31), "a shifted product fits i32", product)
         return site.store(product)
 

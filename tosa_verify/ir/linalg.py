@@ -62,6 +62,51 @@ _ARITHMETIC = {
     "min": ("minimumf", "minsi", "minui", None),
 }
 
+# The named ops that apply one scalar op: how many inputs each takes, and that op for floats and for integers.
+ELEMENTWISE_OPS: dict[str, tuple[int, str, str]] = {
+    **{f"linalg.{name}": (2, f"arith.{ops[0]}", f"arith.{ops[1]}") for name, ops in _ARITHMETIC.items()},
+    **{
+        f"linalg.{name}": (1, f"math.{name}", f"math.{name}")
+        for name in ("ceil", "erf", "exp", "floor", "log", "round", "rsqrt", "sqrt", "tanh")
+    },
+    "linalg.abs": (1, "math.absf", "math.absf"),
+    "linalg.div": (2, "arith.divf", "arith.divsi"),
+    "linalg.div_unsigned": (2, "arith.divui", "arith.divui"),
+    "linalg.negf": (1, "arith.negf", "arith.negf"),
+    "linalg.powf": (2, "math.powf", "math.powf"),
+    "linalg.reciprocal": (1, "arith.divf", "arith.divf"),
+    "linalg.select": (3, "arith.select", "arith.select"),
+    "linalg.square": (1, "arith.mulf", "arith.mulf"),
+}
+_ON_BOOLEANS = {"linalg.add": "arith.ori", "linalg.mul": "arith.andi"}
+
+
+def expand_elementwise(
+    name: str, operands: Sequence[Value], result: Value, location: Location | None = None
+) -> Op:
+    """One of ELEMENTWISE_OPS. These neither broadcast nor cast."""
+    count, for_floats, for_integers = ELEMENTWISE_OPS[name]
+    if len(operands) != count + 1:
+        return _malformed(
+            name, operands, result, f"takes {count + 1} operands, not {len(operands)}", location
+        )
+    arguments = tuple(Value(_element(operand)) for operand in operands)
+    inputs, element, ops = arguments[:-1], _element(operands[-1]), []
+    if name == "linalg.square":
+        inputs *= 2
+    elif name == "linalg.reciprocal":
+        one = 1.0 if element.is_float else 1
+        ops.append(Op("arith.constant", (), (Value(element),), {"value": one}, location=location))
+        inputs = (*ops[0].results, *inputs)
+    if element.bits == 1:
+        for_integers = _ON_BOOLEANS.get(name, for_integers)
+    ops.append(
+        Op(for_floats if element.is_float else for_integers, inputs, (Value(element),), location=location)
+    )
+    rank, body = _rank(operands[-1]), Block(arguments, tuple(ops), ops[-1].results)
+    indices = [_dims(range(_rank(operand))) for operand in operands]
+    return _generic(name, operands, [result], indices, ("parallel",) * rank, body, location)
+
 
 def expand_named(
     name: str,

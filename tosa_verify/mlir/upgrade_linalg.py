@@ -14,9 +14,11 @@ from tosa_verify.ir import (
     Opaque,
 )
 from tosa_verify.ir.linalg import (
+    ELEMENTWISE_OPS,
     NAMED_OPS,
     expand_broadcast,
     expand_dot,
+    expand_elementwise,
     expand_map,
     expand_named,
     expand_reduce,
@@ -163,6 +165,8 @@ def _named(draft: Draft) -> None:
         if NAMED_OPS[op.name].windows:
             window = {key: draft.take(key, integers) for key in ("strides", "dilations")}
         generic = expand_named(op.name, op.operands, op.results[0], location=op.location, **window)
+    elif op.name in ELEMENTWISE_OPS:
+        generic = expand_elementwise(op.name, op.operands, op.results[0], op.location)
     elif op.name == "linalg.dot":
         generic = expand_dot(op.operands, op.results[0], op.location)
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tosa_verify.ir import ElementType, element_type
-from tosa_verify.ir.linalg import NAMED_OPS
+from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
 from tosa_verify.ir.opdefs import OPDEFS
 
 OLDEST = 15
@@ -41,7 +41,7 @@ LAST_VERSION = {"tosa.fully_connected": 20}
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
 PREDICATES = {name: OPDEFS[name].attributes["predicate"].cases for name in ("arith.cmpi", "arith.cmpf")}
 # Each named op, with the attribute that lists its axes if it has one.
-NAMED_LINALG = dict.fromkeys([*NAMED_OPS, "linalg.dot"], "") | {
+NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") | {
     "linalg.transpose": "permutation",
     "linalg.broadcast": "dimensions",
 }

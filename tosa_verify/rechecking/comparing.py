@@ -23,7 +23,9 @@ from tosa_verify.smt.solver import OutOfTime
 _MOST_ELEMENTS = 1_500  # of one tensor
 _MOST_STEPS = 12_000  # reads of an element, in one program
 _EFFORT = 6_000_000
-_MULTIPLY_OUT = "(then simplify (using-params simplify :som true :som_blowup 1000000 :sort_sums true) fail-if-undecided)"
+_MULTIPLY_OUT = (
+    "(then simplify (using-params simplify :som true :som_blowup 1000000 :sort_sums true) fail-if-undecided)"
+)
 
 
 class Agreement(Enum):
@@ -69,7 +71,9 @@ class Comparer:
         # The reals are not what is claimed outside of sums, nor is one order of a sum. A fault shows in both.
         second, _ = attempt(reals=not reals)
         if second.agreement is Agreement.AGREES and not reals:
-            return Finding(Agreement.UNDECIDED, "the two agree over the reals, but not in its order of summing")
+            return Finding(
+                Agreement.UNDECIDED, "the two agree over the reals, but not in its order of summing"
+            )
         return second
 
     def _compare(self, instance: Instance, numbers: Numbers, wraps: bool) -> Finding:
@@ -92,9 +96,9 @@ class Comparer:
             return tabulate(shapes[position], lambda _: Cell(numbers.unknown(element, is_input=True)))
 
         inputs = list(map(unknowns, range(len(shapes))))
-        old, new = Run(numbers, _MOST_STEPS, True), Run(numbers, _MOST_STEPS, False, wraps)
-        expected = Interpreter(old, spec, inferred[0]).outputs(source, inputs)
-        actual = Interpreter(new, spec, inferred[1]).outputs(target, inputs)
+        old, new = Run(numbers, spec, _MOST_STEPS, True), Run(numbers, spec, _MOST_STEPS, False, wraps)
+        expected = Interpreter(old, inferred[0]).outputs(source, inputs)
+        actual = Interpreter(new, inferred[1]).outputs(target, inputs)
 
         def faults() -> Iterator[tuple[Term, str]]:
             for output, (before, after) in enumerate(zip(expected, actual, strict=True)):
@@ -130,7 +134,9 @@ class Comparer:
     def _ask(self, text: str, tactic: str = "default") -> str:
         if (text, tactic) not in self._answers:
             milliseconds = math.ceil((self._deadline - time.monotonic()) * 1000)
-            answer = self._solver.solve(text, tactic, _EFFORT, milliseconds) if milliseconds > 0 else "unknown"
+            answer = (
+                self._solver.solve(text, tactic, _EFFORT, milliseconds) if milliseconds > 0 else "unknown"
+            )
             if answer == "unknown" and time.monotonic() >= self._deadline:
                 raise OutOfTime
             self._answers[text, tactic] = answer

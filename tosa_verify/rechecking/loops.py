@@ -49,7 +49,11 @@ def _dot(site: Site, pairs: Iterator[tuple[Cell, Cell]], zeros: Sequence[Cells])
         for pair in pairs
     ]
     total = site.total(products, accumulator)
-    return site.numbers.converted(total, site.result) if accumulator.is_float else resized(total, site.result.bits)
+    return (
+        site.numbers.converted(total, site.result)
+        if accumulator.is_float
+        else resized(total, site.result.bits)
+    )
 
 
 def _biased(site: Site, total: Term, bias: Cells, channel: int) -> Term:
@@ -88,12 +92,13 @@ def _depthwise(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells, 
 def _transposed(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells, *zeros: Cells) -> Term:
     pad, stride = site.attributes["out_pad"], site.attributes["stride"]
     dilation = site.attributes.get("dilation", (1, 1))
+    sign = -1 if site.run.spec.version == "0.30" else 1  # there, out_pad counts what is taken away
 
     def taps(axis: int) -> list[tuple[int, int]]:
         return [
             (tap, position)
             for tap, position in np.ndindex(weight.shape[1 + axis], image.shape[1 + axis])
-            if position * stride[axis] + pad[2 * axis] + tap * dilation[axis] == at[1 + axis]
+            if position * stride[axis] + sign * pad[2 * axis] + tap * dilation[axis] == at[1 + axis]
         ]
 
     pairs = (
@@ -131,7 +136,9 @@ def _average_pool(site: Site, at: Index, image: Cells, before: Cells, after: Cel
         return numbers.converted(mean, site.result)
     bits = (len(cells) - 1).bit_length()
     multiplier = integer((((1 << 30) + 1) << bits) // len(cells), 32)
-    mean = site.added("bvadd", checked_scale(site, total, multiplier, integer(30 + bits, 8)), resized(offset, 32))
+    mean = site.added(
+        "bvadd", checked_scale(site, total, multiplier, integer(30 + bits, 8)), resized(offset, 32)
+    )
     return resized(clipped(mean, *site.result.limits), site.result.bits)
 
 
@@ -141,7 +148,11 @@ def _reduction(combine: Callable[[Site, list[Term]], Term], site: Site, at: Inde
 
 
 def _product(site: Site, values: list[Term]) -> Term:
-    return site.numbers.folded("*", values) if site.result.is_float else reduce(partial(same, "bvmul"), values)
+    return (
+        site.numbers.folded("*", values, site.result)
+        if site.result.is_float
+        else reduce(partial(same, "bvmul"), values)
+    )
 
 
 def _argmax(site: Site, at: Index, cells: Cells) -> Term:
@@ -203,7 +214,7 @@ def _resize(site: Site, at: Index, image: Cells) -> Term:
         for y, down in rows
         for x, across in columns
     ]
-    return numbers.folded("+", corners) if result.is_float else same("bvadd", *corners)
+    return numbers.folded("+", corners, result) if result.is_float else same("bvadd", *corners)
 
 
 LOOPS: dict[str, Loop] = {
@@ -218,7 +229,9 @@ LOOPS: dict[str, Loop] = {
     "tosa.reduce_sum": partial(_reduction, lambda site, values: site.total(values, site.result)),
     "tosa.reduce_product": partial(_reduction, _product),
     "tosa.reduce_max": partial(_reduction, lambda site, values: reduce(partial(extreme, True, site), values)),
-    "tosa.reduce_min": partial(_reduction, lambda site, values: reduce(partial(extreme, False, site), values)),
+    "tosa.reduce_min": partial(
+        _reduction, lambda site, values: reduce(partial(extreme, False, site), values)
+    ),
     "tosa.reduce_all": partial(_reduction, lambda site, values: reduce(partial(same, "bvand"), values)),
     "tosa.reduce_any": partial(_reduction, lambda site, values: reduce(partial(same, "bvor"), values)),
     "tosa.argmax": _argmax,

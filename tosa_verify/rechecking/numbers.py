@@ -134,7 +134,9 @@ class Numbers:
             self.is_loose = True
             return self._specials.setdefault(str(number), self.unknown(element))
         size = Fraction(abs(number))
-        return terms.literal(f"({'-' if number < 0 else '+'} (/ {size.numerator}.0 {size.denominator}.0))", sort)
+        return terms.literal(
+            f"({'-' if number < 0 else '+'} (/ {size.numerator}.0 {size.denominator}.0))", sort
+        )
 
     def function(self, name: str, sort: str, *args: Term) -> Term:
         self.is_loose = True
@@ -159,10 +161,12 @@ class Numbers:
         result = same(_ARITHMETIC[sign], left, right)
         return result if sign == "/" else self._rounded(result, left, right)
 
-    def folded(self, sign: str, values: list[Term]) -> Term:
-        """A sum or a product in no particular order."""
+    def folded(self, sign: str, values: list[Term], element: ElementType) -> Term:
+        """A sum or a product in no particular order. The sign of a sum's zero is open."""
+        neutral = self.constant(0 if sign == "+" else 1, element)
+        values = [value for value in terms.in_order(values) if value is not neutral] or [neutral]
         self.has_open_order |= len(values) > 1
-        return reduce(lambda left, right: self.arithmetic(sign, left, right), terms.in_order(values))
+        return reduce(lambda left, right: self.arithmetic(sign, left, right), values)
 
     def negated(self, value: Term) -> Term:
         return same("-" if self.reals else "fp.neg", value)

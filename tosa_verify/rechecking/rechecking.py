@@ -33,7 +33,9 @@ def _choices(problem: Problem, solver: Solver) -> Iterator[Mapping[str, int]]:
         if steps is None:
             model = smallest(solver, conds, problem.parameters)
         else:
-            wishes = {p: int(min(smallest_value(p) + chance.choice(steps), p.range[1])) for p in problem.parameters}
+            wishes = {
+                p: int(min(smallest_value(p) + chance.choice(steps), p.range[1])) for p in problem.parameters
+            }
             model = preferring(solver, conds, wishes)
         if isinstance(model, Model):
             values = {name_of(p): model.variables[name_of(p)] for p in problem.parameters}
@@ -53,7 +55,9 @@ def _instance(problem: Problem, values: Mapping[str, int]) -> Instance | None:
     return Instance(source, instantiate(problem.target, values), shapes, problem.spec)
 
 
-def _recheck_case(problem: Problem, reliances: Collection[str], solver: Solver, comparer: Comparer) -> Finding:
+def _recheck_case(
+    problem: Problem, reliances: Collection[str], solver: Solver, comparer: Comparer
+) -> Finding:
     agreed, undecided = 0, None
     for values in _choices(problem, solver):
         try:

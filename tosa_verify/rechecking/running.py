@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -16,7 +17,6 @@ from tosa_verify.ir import (
     Block,
     Graph,
     Op,
-    Spec,
     TensorType,
     Value,
     element_type,
@@ -29,7 +29,10 @@ from tosa_verify.rechecking.terms import FALSE, TRUE, Unencodable, either, same
 
 _I32 = element_type("i32")
 _MOVES = frozenset(
-    [f"tosa.{name}" for name in ("identity", "reshape", "transpose", "slice", "reverse", "tile", "concat", "pad")]
+    [
+        f"tosa.{name}"
+        for name in ("identity", "reshape", "transpose", "slice", "reverse", "tile", "concat", "pad")
+    ]
     + [f"tensor.{name}" for name in ("cast", "collapse_shape", "expand_shape", "concat")]
     + ["tensor.extract_slice", "tensor.insert_slice"]
 )
@@ -64,11 +67,22 @@ def _size(site: Site, operand: Cells) -> int:
     return number
 
 
+def _without_accumulation(body: Block) -> tuple[Block, str | None]:
+    """If it only adds to a float or multiplies one, a body that gives the other operand, and the sign."""
+    if len(body.results) == 1 and body.ops and body.ops[-1].results == body.results:
+        *ops, last = body.ops
+        sign, total = {"arith.addf": "+", "arith.mulf": "*"}.get(last.name), body.arguments[-1]
+        others = tuple(value for value in last.operands if value is not total)
+        if sign and len(others) == 1 and not any(total in op.uses() for op in ops):
+            return Block(body.arguments, tuple(ops), others), sign
+    return body, None
+
+
 class Interpreter:
     """`shapes` are those of the graph's own values, as the executor infers them."""
 
-    def __init__(self, run: Run, spec: Spec, shapes: Mapping[Value, Index]) -> None:
-        self._run, self._spec, self._shapes = run, spec, shapes
+    def __init__(self, run: Run, shapes: Mapping[Value, Index]) -> None:
+        self._run, self._shapes = run, shapes
         self._values: dict[Value, Cells] = {}
 
     def outputs(self, graph: Graph, inputs: Sequence[Cells]) -> list[Cells]:
@@ -96,7 +110,9 @@ class Interpreter:
 
         def spread(at: Index) -> list[Cell]:
             return [
-                cells[tuple(i % size for i, size in zip(at[len(at) - cells.ndim :], cells.shape, strict=True))]
+                cells[
+                    tuple(i % size for i, size in zip(at[len(at) - cells.ndim :], cells.shape, strict=True))
+                ]
                 if cells.size > 1
                 else cells.item()
                 for cells in operands
@@ -161,7 +177,7 @@ class Interpreter:
                 sizes.append(Op("arith.constant", (), (uses[-1],), {"value": _size(site, cells)}))
         moved = replace(op, operands=tuple(uses), results=(Value(TensorType(_I32, declared.shape)),))
         graph = Graph(op.name, tuple(inputs), (*sizes, moved), moved.results)
-        (origins,) = execute(graph, list(inputs.values()), self._spec)
+        (origins,) = execute(graph, list(inputs.values()), self._run.spec)
         return tabulate(origins.shape, lambda at: pool[origins[at]])
 
     def _padded(self, site: Site, shape: Index, source: Cells, *sizes: Cells) -> Cells:
@@ -173,7 +189,9 @@ class Interpreter:
             if all(0 <= i < size for i, size in zip(inner, source.shape, strict=True)):
                 cell: Cell = source[inner]
             else:
-                cell = self._block(site.op.regions[0], [_scalar(Cell(integer(i, 64))) for i in at], ())[0].item()
+                cell = self._block(site.op.regions[0], [_scalar(Cell(integer(i, 64))) for i in at], ())[
+                    0
+                ].item()
             return cell
 
         return tabulate(shape, element)
@@ -190,11 +208,20 @@ class Interpreter:
         current = [*operands[:-count], *results]
         loops = [extents[loop] for loop in range(len(extents))]
         site.numbers.has_open_order |= math.prod(loops) > results[0].size and site.result.is_float
+        is_reduction = "reduction" in site.attributes["iterator_types"]
+        body, sign = _without_accumulation(site.op.regions[0]) if is_reduction else (site.op.regions[0], None)
+        gathered: dict[Index, list[Cell]] = defaultdict(list)
         for point in np.ndindex(*loops):
             site.step()
             places = [tuple(_affine(result, point) for result in indexing.results) for indexing in maps]
             arguments = [cells[*place, ...].copy() for cells, place in zip(current, places, strict=True)]
-            yielded = self._block(site.op.regions[0], arguments, point)
+            yielded = self._block(body, arguments, point)
+            if sign:
+                gathered[places[-1]].append(yielded[0].item())
+                continue
             for cells, place, value in zip(results, places[-count:], yielded, strict=True):
                 cells[place] = value.item()
+        for place, parts in gathered.items():
+            values = [site.read(part) for part in (results[0][place], *parts)]
+            results[0][place] = site.cell(site.numbers.folded(str(sign), values, site.result))
         return results

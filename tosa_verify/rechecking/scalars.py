@@ -67,6 +67,14 @@ def _divide(head: str, site: Site, left: Term, right: Term) -> Term:
     return same(head, left, right)
 
 
+def _divide_rounding(step: int, site: Site, left: Term, right: Term) -> Term:
+    """Down for a `step` of -1, and up for 1."""
+    quotient, rest = _divide("bvsdiv", site, left, right), same("bvsrem", left, right)
+    is_negative = holds("bvslt", same("bvxor", left, right), integer(0, left.bits))
+    moves = both(no(equals(rest, 0)), is_negative if step < 0 else no(is_negative))
+    return ite(moves, same("bvadd", quotient, integer(step, left.bits)), quotient)
+
+
 def _truncate(site: Site, value: Term) -> Term:
     result = resized(value, site.result.bits)
     for flag in site.attributes.get("overflow", ()):
@@ -279,6 +287,7 @@ SCALARS: dict[str, Scalar] = {
     **_family("arith", _plain, andi="bvand", ori="bvor", xori="bvxor"),
     **_family("arith", _shift, shli="bvshl", shrsi="bvashr", shrui="bvlshr"),
     **_family("arith", _divide, divsi="bvsdiv", divui="bvudiv", remsi="bvsrem", remui="bvurem"),
+    **_family("arith", _divide_rounding, floordivsi=-1, ceildivsi=1),
     **_family("arith", _picked, maxsi="bvsge", minsi="bvsle", maxui="bvuge", minui="bvule"),
     **_family("arith", _extended, extsi=True, extui=False, index_cast=True, index_castui=False),
     **_family("arith", _float_to_integer, fptosi=True, fptoui=False),
@@ -303,8 +312,12 @@ SCALARS: dict[str, Scalar] = {
     "math.ctlz": lambda site, value: leading_zeros(value),
     **_family("tosa", _inexact, **_INEXACT, pow="pow"),
     **_family("tosa", _whole, ceil="RTP", floor="RTN"),
-    **_family("tosa", _plain, bitwise_and="bvand", bitwise_or="bvor", bitwise_xor="bvxor", bitwise_not="bvnot"),
-    **_family("tosa", _plain, logical_and="bvand", logical_or="bvor", logical_xor="bvxor", logical_not="bvnot"),
+    **_family(
+        "tosa", _plain, bitwise_and="bvand", bitwise_or="bvor", bitwise_xor="bvxor", bitwise_not="bvnot"
+    ),
+    **_family(
+        "tosa", _plain, logical_and="bvand", logical_or="bvor", logical_xor="bvxor", logical_not="bvnot"
+    ),
     **_family("tosa", _tosa_shift, logical_left_shift="bvshl", logical_right_shift="bvlshr"),
     **_family("tosa", _tosa_shift, arithmetic_right_shift="bvashr"),
     **_family("tosa", extreme, maximum=True, minimum=False),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir import ElementType, Op, TensorType, Value
+from tosa_verify.ir import ElementType, Op, Spec, TensorType, Value
 from tosa_verify.rechecking.numbers import Numbers, exactly, fits, resized
 from tosa_verify.rechecking.terms import FALSE, TRUE, Term, Unencodable, either, in_order, ite, no, same
 
@@ -51,6 +51,7 @@ class Run:
     """One program's run. It is defined if all of `required` hold. With `wraps`, integer sums may overflow."""
 
     numbers: Numbers
+    spec: Spec
     steps_left: int
     is_source: bool
     wraps: bool = False
@@ -107,7 +108,7 @@ class Site:
         """A sum in any order. That of integers must fit."""
         summands = in_order(values) or [self.numbers.constant(0, element)]
         if element.is_float:
-            return self.numbers.folded("+", summands)
+            return self.numbers.folded("+", summands, element)
         if len(summands) == 1:
             return summands[0]
         if not self.run.wraps:

@@ -13,6 +13,7 @@ BOOL, REAL = "Bool", "Real"
 _COMMUTATIVE = frozenset({"bvadd", "bvmul", "fp.add RNE", "fp.mul RNE", "+", "*"})
 # What is slow to take apart into bits. A proof often needs only that equal operands give equal results.
 _COSTLY = frozenset({"bvmul", "bvsdiv", "bvudiv", "fp.add RNE", "fp.sub RNE", "fp.mul RNE", "fp.div RNE"})
+_CHEAP_WITH_LITERAL = frozenset({"bvmul", "fp.add RNE", "fp.sub RNE"})
 
 
 class Unencodable(Exception):
@@ -149,8 +150,8 @@ def script(assertions: Sequence[Term], *, abstract: bool = False) -> str:
         names[term] = term.head if term.is_literal else f"t{len(names)}"
         if term.args:
             head, sorts = term.head, " ".join(arg.sort for arg in term.args)
-            scales = head == "bvmul" and any(arg.is_literal for arg in term.args)
-            if term.unknown or (abstract and head in _COSTLY and not scales):
+            is_cheap = head in _CHEAP_WITH_LITERAL and any(arg.is_literal for arg in term.args)
+            if term.unknown or (abstract and head in _COSTLY and not is_cheap):
                 if (key := (head, sorts, term.sort)) not in functions:
                     functions[key] = f"f{len(functions)}"
                     declarations.append(f"(declare-fun {functions[key]} ({sorts}) {term.sort})")

@@ -34,5 +34,7 @@ def rechecked(
             work.append((f"recheck {rule.name}", (proved, options)))
     findings: dict[Rule, list[Finding]] = defaultdict(list)
     for rule, found in zip(rules, workers.map(recheck, work), strict=True):
-        findings[rule].append(Finding(Agreement.UNDECIDED, found.reason) if isinstance(found, Lost) else found)
+        findings[rule].append(
+            Finding(Agreement.UNDECIDED, found.reason) if isinstance(found, Lost) else found
+        )
     return {rule: after_recheck(results[rule], found) for rule, found in findings.items()}
