@@ -80,8 +80,8 @@ class Comparer:
         source, target, shapes, spec = instance
         try:
             inferred = [infer_shapes(graph, shapes, spec) for graph in (source, target)]
-        except IllegalOp as fault:
-            return Finding(Agreement.DISAGREES, f"the replacement is illegal: {fault}")
+        except IllegalOp as illegal:
+            return Finding(Agreement.DISAGREES, f"the replacement is illegal: {illegal}")
         old_types, new_types = (
             [(element_of(value).storage, sizes[value]) for value in graph.outputs]
             for graph, sizes in zip((source, target), inferred, strict=True)
@@ -102,9 +102,10 @@ class Comparer:
 
         def faults() -> Iterator[tuple[Term, str]]:
             for output, (before, after) in enumerate(zip(expected, actual, strict=True)):
-                for at in np.ndindex(*before.shape):
-                    alike = numbers.alike(before[at].value, after[at].value, old_types[output][0])
-                    differs = both(no(before[at].poison), either(after[at].poison, no(alike)))
+                for at, wanted in np.ndenumerate(before):
+                    given = after.item(*at)
+                    alike = numbers.alike(wanted.value, given.value, old_types[output][0])
+                    differs = both(no(wanted.poison), either(given.poison, no(alike)))
                     yield differs, f"element {list(at)} of result {output} can differ"
             for cond, op in new.required.items():
                 if cond not in old.required:

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from tosa_verify.ir import ElementType
+from tosa_verify.ir import ElementType, element_type
 from tosa_verify.rechecking.numbers import between, clipped, equals, fits, integer, resized
 from tosa_verify.rechecking.scalars import add, checked_scale, extreme, zero_point
 from tosa_verify.rechecking.site import Cell, Cells, Index, Site, chosen
@@ -20,7 +20,7 @@ Loop = Callable[..., Term]
 def looked_up(site: Site, cells: Cells, indices: Sequence[Term]) -> Cell:
     """The element at computed indices, which must be in bounds."""
     if not indices:
-        cell: Cell = cells[()]
+        cell: Cell = cells.item()
         return cell
     index, rest = resized(indices[0], 64), indices[1:]
     site.require(between(0, index, len(cells) - 1))
@@ -144,7 +144,16 @@ def _average_pool(site: Site, at: Index, image: Cells, before: Cells, after: Cel
 
 def _reduction(combine: Callable[[Site, list[Term]], Term], site: Site, at: Index, cells: Cells) -> Term:
     axis = site.attributes["axis"]
-    return combine(site, in_order(map(site.read, cells[*at[:axis], :, *at[axis + 1 :]])))
+    return combine(site, in_order(map(site.read, np.moveaxis(cells, axis, -1)[at[:axis] + at[axis + 1 :]])))
+
+
+def _sum(site: Site, values: list[Term]) -> Term:
+    if site.result.name != "bf16":
+        return site.total(values, site.result)
+    numbers, wide = site.numbers, element_type("f32")
+    return numbers.converted(
+        site.total([numbers.converted(value, wide) for value in values], wide), site.result
+    )
 
 
 def _product(site: Site, values: list[Term]) -> Term:
@@ -157,7 +166,7 @@ def _product(site: Site, values: list[Term]) -> Term:
 
 def _argmax(site: Site, at: Index, cells: Cells) -> Term:
     numbers, axis, bits = site.numbers, site.attributes["axis"], site.result.bits
-    best, *others = map(site.read, cells[*at[:axis], :, *at[axis:]])
+    best, *others = map(site.read, np.moveaxis(cells, axis, -1)[at])
     found = integer(0, bits)
     for position, value in enumerate(others, start=1):
         if site.source.is_float:
@@ -226,7 +235,7 @@ LOOPS: dict[str, Loop] = {
     "tosa.matmul": _matmul,
     "tosa.max_pool2d": _max_pool,
     "tosa.avg_pool2d": _average_pool,
-    "tosa.reduce_sum": partial(_reduction, lambda site, values: site.total(values, site.result)),
+    "tosa.reduce_sum": partial(_reduction, _sum),
     "tosa.reduce_product": partial(_reduction, _product),
     "tosa.reduce_max": partial(_reduction, lambda site, values: reduce(partial(extreme, True, site), values)),
     "tosa.reduce_min": partial(

@@ -171,7 +171,7 @@ class Interpreter:
             if isinstance(value.type, TensorType):
                 uses.append(Value(TensorType(_I32, value.type.shape)))
                 inputs[uses[-1]] = np.arange(cells.size, dtype=np.int32).reshape(cells.shape) + len(pool)
-                pool += cells.flat
+                pool += cells.ravel().tolist()
             else:
                 uses.append(Value(value.type))
                 sizes.append(Op("arith.constant", (), (uses[-1],), {"value": _size(site, cells)}))
@@ -214,7 +214,7 @@ class Interpreter:
         for point in np.ndindex(*loops):
             site.step()
             places = [tuple(_affine(result, point) for result in indexing.results) for indexing in maps]
-            arguments = [cells[*place, ...].copy() for cells, place in zip(current, places, strict=True)]
+            arguments = [_scalar(cells[place]) for cells, place in zip(current, places, strict=True)]
             yielded = self._block(body, arguments, point)
             if sign:
                 gathered[places[-1]].append(yielded[0].item())

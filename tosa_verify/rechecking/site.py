@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tosa_verify.ir import ElementType, Op, Spec, TensorType, Value
 from tosa_verify.rechecking.numbers import Numbers, exactly, fits, resized
 from tosa_verify.rechecking.terms import FALSE, TRUE, Term, Unencodable, either, in_order, ite, no, same
 
-Cells = np.ndarray[Any, np.dtype[np.object_]]
+Cells = NDArray[Any]  # of Cell
 Index = tuple[int, ...]
 
 
