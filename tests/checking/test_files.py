@@ -131,7 +131,8 @@ def test_a_location_in_the_compilers_output_has_its_line(file, tmp_path):
         (f'"npu.launch"(%x) {{kernel = "g"}} : ({T}) -> {T}', "unknown"),
         (f'"npu.launch"(%x) {{kernel = 1}} : ({T}) -> {T}', "unknown"),
         (f'"tensor.mystery"(%x) {{with = [@g]}} : ({T}) -> {T}', "unknown"),
-        (f'"tensor.mystery"(%x) : ({T}) -> {T}', "proved"),
+        (f'"tensor.mystery"(%x) : ({T}) -> {T}', "unknown"),
+        (f"tosa.abs %x : ({T}) -> {T}", "proved"),
     ],
 )
 def test_only_a_plain_call_or_a_pure_op_is_known_to_leave_a_broken_function_alone(op, verdict, file):

@@ -31,7 +31,7 @@ def test_an_unchanged_function_says_so_and_fails_on_request(file):
     ("old", "new"),
     [
         ("tosa.add %x, %y", "tosa.add %y, %x"),
-        ("tosa.add", "tosa.sub"),
+        ("tosa.add", "tosa.bitwise_or"),
         ("dense<[[1, 2, 3]", "dense<[[1, 2, 4]"),
     ],
 )
@@ -41,6 +41,12 @@ def test_any_change_counts(old, new, checked):
     assert checked(text, text).unchanged
     result = checked(text, text.replace(old, new), fail_unchanged=True)
     assert (result.verdict, result.unchanged, result.returns_nothing) == ("proved", False, True)
+
+
+def test_an_unused_op_may_not_overflow_where_the_source_does_not(checked):
+    assert (
+        checked(discarding("%0 = tosa.add %x, %y"), discarding("%0 = tosa.sub %x, %y")).verdict == "refuted"
+    )
 
 
 def test_a_pipeline_is_unchanged_only_if_every_pass_is(file, tmp_path):

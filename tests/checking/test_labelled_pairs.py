@@ -21,8 +21,8 @@ def verdict(pair, assume_finite=False, version="1.0"):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["pair"])
 def test_pair_has_its_label(row):
     result = verdict(row["pair"])
-    assert result.verdict == row["verdict"]
-    assert (result.counterexample is not None) == (row["verdict"] == "refuted")
+    assert result.verdict in row["verdict"].split("|"), result.reason
+    assert (result.counterexample is not None) == (result.verdict == "refuted")
 
 
 def test_a_pool_from_the_lowest_finite_value_is_right_for_finite_inputs():

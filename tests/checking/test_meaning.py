@@ -170,8 +170,13 @@ def test_infinities_do_not_cancel(checked):
     assert checked(unchanged(F), INFINITY_CANCELLED).verdict != "proved"
 
 
-def test_the_two_zeros_are_different_pad_values(checked):
-    assert checked(padded("0.0"), padded("-0.0")).verdict != "proved"
+def test_the_two_zeros_are_different_pad_values_once_an_op_tells_them_apart(checked):
+    def inverted(value):
+        last = op("q", "tosa.reciprocal", "r", vector("f32", 5))
+        return padded(value).replace("return %r", f"{last}\nreturn %q")
+
+    assert checked(padded("0.0"), padded("-0.0")).verdict == "proved"
+    assert checked(inverted("0.0"), inverted("-0.0")).verdict == "refuted"
 
 
 def test_a_fault_at_one_value_in_four_billion_is_found(checked):
@@ -203,8 +208,7 @@ def test_an_op_of_another_dialect_needs_no_meaning_if_left_alone(checked):
     source = program(("tosa.add", "x c", I))
     assert checked(source, program((SAME, "x", I))).verdict == "proved"
     result = checked(source, program(("tosa.add", "x c", I), 1))
-    assert result.verdict == "unknown"
-    assert result.local_counterexample.kind == "value"
+    assert (result.verdict, result.local_counterexample) == ("unknown", None)
 
 
 def test_ops_with_effects_may_not_be_dropped_merged_or_swapped(checked):

@@ -35,7 +35,17 @@ def test_every_stored_op_is_in_the_graph_form():
                 check_declaration(op, Spec())
             except IllegalOp:
                 ill_formed.append(path.name)
-    assert set(ill_formed) == {"depthwise1x1-i8-pad-type.after.mlir", "matmul-dynamic-result.after.mlir"}
+    assert set(ill_formed) == {
+        f"{name}.after.mlir"
+        for name in (
+            "depthwise1x1-i8-pad-type",
+            "matmul-dynamic-result",
+            "rank-0-transpose",
+            "select-fold-broadcast-llvm21",
+            "infer-shapes-stale-use-llvm19",
+            "clamp-unsigned-llvm17",
+        )
+    }
 
 
 @pytest.mark.parametrize(
