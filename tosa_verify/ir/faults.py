@@ -21,3 +21,7 @@ class IllegalOp(OpFault):
 
 class UnsupportedOp(OpFault):
     """The op, one of its attributes or one of its types is not modelled."""
+
+
+class MeaninglessOp(UnsupportedOp):
+    """MLIR takes the op on this type, but the specification gives it no meaning there."""

@@ -28,6 +28,17 @@ def _as_test(op: Op) -> Block | None:
     return Block(block.arguments, (*block.ops, *steps), (flag,))
 
 
+def _keeping_types(body: Block, carried: Sequence[Value]) -> Block:
+    pairs = zip(body.results, carried, strict=True)
+    casts = {
+        n: Op("tensor.cast", (value,), (Value(each.type),))
+        for n, (value, each) in enumerate(pairs)
+        if isinstance(each.type, TensorType)
+    }
+    results = (casts[n].results[0] if n in casts else value for n, value in enumerate(body.results))
+    return Block(body.arguments, (*body.ops, *casts.values()), tuple(results))
+
+
 def _rewired(op: Op, new: Callable[[Value], Value]) -> Op:
     regions = tuple(
         Block(b.arguments, tuple(_rewired(inner, new) for inner in b.ops), tuple(map(new, b.results)))
@@ -63,21 +74,19 @@ def steps(
     `constants` the outer ops without operands that it uses.
     """
     outer = {label: Value(value.type) for side in captured for value, label in side.items()}
+    # Both regions take what the target declares, which its body must then be shown to keep.
+    carried = [Value(value.type) for value in loops[1].results]
+    bodies = [loops[0].regions[1], _keeping_types(loops[1].regions[1], carried)]
     problems = []
-    for blocks in ([_as_test(op) for op in loops], [op.regions[1] for op in loops]):
+    for blocks in ([_as_test(op) for op in loops], bodies):
         graphs = []
         for block, labels, ops in zip(blocks, captured, constants, strict=True):
-            if block is None:
+            if block is None or len(block.arguments) != len(carried):
                 return None
             renamed = {value: outer[label] for value, label in labels.items()}
+            renamed.update(zip(block.arguments, carried, strict=True))
             graphs.append(
-                subgraph(
-                    whole.name,
-                    (*block.arguments, *outer.values()),
-                    (*ops, *block.ops),
-                    block.results,
-                    renamed,
-                )
+                subgraph(whole.name, (*carried, *outer.values()), (*ops, *block.ops), block.results, renamed)
             )
         shapes = [declared_shape(value.type, f"carried{n}") for n, value in enumerate(graphs[0].inputs)]
         known = tuple(shape for shape in shapes if shape is not None)

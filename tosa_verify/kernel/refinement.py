@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from tosa_verify.errors import Location
-from tosa_verify.ir import Op, UnsupportedOp, Value
+from tosa_verify.ir import Op, TensorType, UnsupportedOp, Value
 from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
 from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors
@@ -17,6 +17,7 @@ from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program
 from tosa_verify.ops.context import Meaning, Setting, evident
+from tosa_verify.ops.elaborate import declared_sizes
 from tosa_verify.ops.movement import reshaped
 from tosa_verify.ops.tensors import Index, Tensor, unknown_source
 from tosa_verify.results import Obligation
@@ -187,11 +188,10 @@ class Refinement:
         starts = [
             [self.unfolding.representative(program.handles[v]) for v in op.operands] for program, op in sides
         ]
-        types = [[value.type for value in (*op.regions[0].arguments, *op.results)] for op in (old, new)]
         if (
             self.source.effects[old] != self.target.effects[new]
             or starts[0] != starts[1]
-            or types[0] != types[1]
+            or not self._starts_as_declared(new)
         ):
             return False
         constants = [
@@ -211,9 +211,28 @@ class Refinement:
             if theorem is None or theorem.problem is not problem:
                 return False
             self._reliances.update(theorem.reliances)
+        for ours, theirs in zip(old.results, new.results, strict=True) if problems else ():
+            left, right = self.source.handles[ours], self.target.handles[theirs]
+            if ours not in self.source.tensors:  # it has no rank there
+                self._stand_in(left, right)
+            elif left.rank != right.rank:
+                return False
         if problems:
             self._join(old, new)
         return bool(problems)
+
+    def _starts_as_declared(self, loop: Op) -> bool:
+        types = [value.type for value in loop.results]
+        if any([value.type for value in block.arguments] != types for block in loop.regions):
+            return False
+        return len(types) == len(loop.operands) and all(
+            value in self.target.tensors
+            and (
+                not isinstance(kind, TensorType)
+                or all(self.facts.holds(c) for _, c in declared_sizes(self.target.tensors[value], kind))
+            )
+            for value, kind in zip(loop.operands, types, strict=True)
+        )
 
     def cut(self, value: Value) -> None:
         """Forget how a value of the source is computed. Poison cannot be forgotten, so such a value stays."""

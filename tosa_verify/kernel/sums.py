@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MOST_WRITTEN_OUT = 64
 _MOST_CASES = 512
+_MOST_COMPARISONS = 2500
 
 
 class TooManyCases(Exception):
@@ -85,6 +86,7 @@ class Sums:
 
     def __init__(self, comparison: Comparison, ring: Ring, sort: Sort, guard: Cond) -> None:
         self._comparison, self._ring, self._sort, self._guard = comparison, ring, sort, guard
+        self._comparisons = itertools.count()
 
     def equal(self, source: Linear, target: Linear) -> bool:
         comparison = self._comparison
@@ -174,6 +176,11 @@ class Sums:
             not others or self._comparison.prove(Goal(once, is_found, guard))
         )
 
+    def _same(self, left: Term, right: Term, guard: Cond) -> bool:
+        if next(self._comparisons) > _MOST_COMPARISONS:
+            raise TooManyCases
+        return self._comparison.same(left, right, guard, one_zero=True)
+
     def _named(self, expr: Expr, guard: Cond) -> Expr:
         """`expr`, in which factors that are proved equal are one atom."""
         comparison, names, known = self._comparison, {}, list[Term]()
@@ -185,7 +192,7 @@ class Sums:
                 names[atom] = self._ring.leaf(node)
                 continue
             alike = (k for k in known if k.sort is node.sort and sources_in(k) == sources_in(node))
-            first = next((k for k in alike if comparison.same(k, node, guard, one_zero=True)), node)
+            first = next((k for k in alike if self._same(k, node, guard)), node)
             known += [node] * (first is node)
             names[atom] = value_of(first)
         return with_signs_reduced(substitute(expr, names))

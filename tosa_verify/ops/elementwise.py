@@ -130,7 +130,7 @@ def mul(context: Context) -> Tensor:
 
 def selection(context: Context, *, largest: bool, sort: Sort | None = None) -> Kind:
     """The maximum or minimum that the op's type and nan_mode ask for."""
-    if context.element.kind == "uint":
+    if context.element.limits[0] == 0 and sort is None:
         return Kind.UMAX if largest else Kind.UMIN
     if not (sort or context.sort).is_float:
         return Kind.SMAX if largest else Kind.SMIN
@@ -147,10 +147,8 @@ def extreme(context: Context) -> Tensor:
 
 @defines("tosa.clamp")
 def clamp(context: Context) -> Tensor:
-    if context.element.kind != "uint":
-        context.signed(context.element)
     low, high = (literal(context, context.attributes[name]) for name in ("min_val", "max_val"))
-    is_unsigned = context.element.kind == "uint"
+    is_unsigned = context.element.limits[0] == 0
     ordered = build.not_(build.unsigned_less(high, low)) if is_unsigned else build.at_most(low, high)
     context.require_value("min_val <= max_val, and neither is NaN", ordered)
     up, down = (build.binary(kind, kind) for kind in (selection(context, largest=x) for x in (True, False)))

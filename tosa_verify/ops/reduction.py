@@ -40,7 +40,7 @@ def reduce(context: Context) -> Tensor:
     (source,) = context.operands
     name, sort = context.op.name, context.sort
     context.same_element(source)
-    if name not in ("tosa.reduce_all", "tosa.reduce_any"):
+    if name in ("tosa.reduce_product", "tosa.reduce_sum") or context.element.kind == "uint":
         context.signed(context.element)
     axis = context.axis(source.rank)
     extents = context.reducing([source.shape[axis]])

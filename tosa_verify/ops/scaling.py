@@ -8,7 +8,7 @@ from tosa_verify.ops.scalar import scalar_op
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import convert, select
-from tosa_verify.scalar.terms import I8, I32, I64, Kind, Term, constant
+from tosa_verify.scalar.terms import I8, I32, I64, Kind, Sort, Term, constant
 from tosa_verify.symbolic.logic import eq
 from tosa_verify.symbolic.terms import ONE, ZERO
 
@@ -87,11 +87,15 @@ def rescale(context: Context) -> Tensor:
     _check_zero_point(context, "output_zp", output_zp, new, to_unsigned)
     working = I32 if old.bits <= 32 else source.sort
 
+    def zero(point: Tensor, sort: Sort, unsigned: bool) -> Term:
+        return convert(point.only(), sort, signed=not unsigned and point.element.kind != "uint")
+
     def element(index: Index) -> Term:
         channel = index[-1] if per_channel else ZERO
         multiplier, shift = multipliers.at(channel), shifts.at(channel)
         value = build.sub(
-            *(convert(x, working, signed=not from_unsigned) for x in (source.at(*index), input_zp.only()))
+            convert(source.at(*index), working, signed=not from_unsigned),
+            zero(input_zp, working, from_unsigned),
         )
         wide = scaled(value, multiplier, shift, double_round=double_round)
         result = context.checked("multiplier >= 0", build.at_most(0, multiplier), convert(wide, I32))
@@ -102,7 +106,7 @@ def rescale(context: Context) -> Tensor:
             result = context.checked("the value fits in `shift` bits", inside, result)
         else:
             result = context.checked("the scaled value fits i32", fits_i32(wide), result)
-        offset = convert(output_zp.only(), I32, signed=not to_unsigned)
+        offset = zero(output_zp, I32, to_unsigned)
         result = context.checked(
             "adding output_zp does not overflow", build.add_fits(result, offset), build.add(result, offset)
         )

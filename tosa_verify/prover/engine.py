@@ -12,6 +12,7 @@ from typing import Any
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.ir.faults import MeaninglessOp
 from tosa_verify.ir.opdefs import outside_tables
 from tosa_verify.kernel.conditions import conds_of
 from tosa_verify.kernel.goals import Undecided
@@ -115,14 +116,13 @@ class _Attempt:
 
     def unsupported(self, faults: Sequence[UnsupportedOp]) -> Result | None:
         """Lists each op in the way. One whose counterpart is there, with other operands, is not."""
+        for fault in self.proof.source.opaque.values() if faults else ():
+            if isinstance(fault, MeaninglessOp):
+                return self.result("invalid", str(fault), fault.op.location)
         blocked = self.cutter.blocked if self.cutter else set()
         lines: dict[str, Location | None] = {}
         for fault in (fault for fault in faults if fault.op not in blocked):
-            why = (
-                "its content is not in the file"
-                if has_hidden_content(fault.op)
-                else "the other program has none like it"
-            )
+            why = "its content is not in the file" if has_hidden_content(fault.op) else "the pass changed it"
             lines.setdefault(f"{fault}, and {why}", fault.op.location)
         return self.result("unsupported", "\n".join(lines), next(iter(lines.values()))) if lines else None
 

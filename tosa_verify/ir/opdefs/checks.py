@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tosa_verify.ir.affine import AffineMap
-from tosa_verify.ir.faults import IllegalOp, UnsupportedOp
+from tosa_verify.ir.faults import IllegalOp, MeaninglessOp, UnsupportedOp
 from tosa_verify.ir.graph import Op, Opaque, Value
 from tosa_verify.ir.opdefs import scalars, structured, tosa
 from tosa_verify.ir.opdefs.declared import element_of, elements_agree, illegal, rank_of, shapes_may_agree
@@ -131,7 +131,7 @@ def _check_ports(op: Op, opdef: OpDef, spec: Spec) -> None:
                 mapped.append(declared)
         if not port.elements.admits(element):
             if not port.verified:
-                raise UnsupportedOp(op, f"it has no meaning on {element}")
+                raise MeaninglessOp(op, f"it has no meaning on {element}")
             illegal(op, f"the type is {port.elements.value} for {port.name}", _types(op))
         if port.variable is not None:
             first, earlier = bound.setdefault(port.variable, (port, element))
