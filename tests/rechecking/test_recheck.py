@@ -91,6 +91,15 @@ def test_reals_and_wrapping_serve_only_a_proof_that_relies_on_them(dtype, relian
     assert agreement(regroup) is not Agreement.AGREES
 
 
+def test_a_fault_in_a_float_sum_is_found():
+    @rule("reversed-rows")
+    def wrong(r):
+        a, b = r.tensor("a", [1, 1, 6], "f32"), r.tensor("b", [1, 6, 1], "f32")
+        return tosa.matmul(a, b), tosa.matmul(tosa.reverse(a, 2), b)
+
+    assert agreement(wrong, REAL_SUMS) is Agreement.DISAGREES
+
+
 def test_the_command_takes_the_flag():
     outcome = CliRunner().invoke(command, ["fold/sub-zero", "--recheck", "-j", "1"])
     assert "; rechecked: 1" in outcome.output

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 import time
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum
@@ -15,7 +16,7 @@ from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.rechecking.numbers import Numbers
 from tosa_verify.rechecking.running import Interpreter
 from tosa_verify.rechecking.site import Cell, Cells, Index, Run, TooMuch, element_of, tabulate
-from tosa_verify.rechecking.terms import FALSE, Term, both, either, no, script
+from tosa_verify.rechecking.terms import FALSE, Term, both, either, holds, no, script
 from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, REAL_ARITHMETIC, REAL_SUMS
 from tosa_verify.smt.backend import Z3Tactics
 from tosa_verify.smt.solver import OutOfTime
@@ -23,6 +24,7 @@ from tosa_verify.smt.solver import OutOfTime
 _MOST_ELEMENTS = 1_500  # of one tensor
 _MOST_STEPS = 12_000  # reads of an element, in one program
 _EFFORT = 6_000_000
+_SUBSTITUTE = "(then simplify solve-eqs simplify default)"
 _MULTIPLY_OUT = (
     "(then simplify (using-params simplify :som true :som_blowup 1000000 :sort_sums true) fail-if-undecided)"
 )
@@ -46,6 +48,16 @@ class Instance(NamedTuple):
     target: Graph
     shapes: Sequence[Index]
     spec: Spec
+
+
+def _small_inputs(numbers: Numbers, source: Graph, inputs: Sequence[Cells]) -> list[Term]:
+    """Where the solver cannot search, it can still compute. Float sums of these seldom round."""
+    chance = random.Random(0)
+    return [
+        holds("=", cell.value, numbers.constant(chance.randint(2, 7), element_of(value)))
+        for value, cells in zip(source.inputs, inputs, strict=True)
+        for cell in cells.ravel().tolist()
+    ]
 
 
 class Comparer:
@@ -119,6 +131,10 @@ class Comparer:
             if answer == "sat":
                 return Finding(Agreement.UNDECIDED, "it knows too little of an inexact op or an infinity")
             if answer != "unsat":
+                pins = _small_inputs(numbers, source, inputs)
+                anywhere = script([either(*(fault for fault, _ in faults())), *assumed, *pins])
+                if not numbers.is_loose and self._ask(anywhere, _SUBSTITUTE) == "sat":
+                    return Finding(Agreement.DISAGREES, "the two differ on small whole numbers")
                 return Finding(Agreement.UNDECIDED, f"the solver did not decide whether {text}")
         return Finding(Agreement.AGREES)
 

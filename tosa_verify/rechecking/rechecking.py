@@ -18,24 +18,43 @@ from tosa_verify.smt.models import name_of, preferring, smallest, smallest_value
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Model, OutOfTime, Solver
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
-from tosa_verify.symbolic.graphs import instantiate
+from tosa_verify.symbolic.graphs import formulas_in, instantiate
+from tosa_verify.symbolic.terms import Atom, Expr
 
 _INSTANCES = 3  # for each case
+_FAR = 128  # how far from zero the value of a constant is drawn
 # For each try after the smallest, how far a parameter may be from its smallest value.
 _STEPS = ((1, 1, 2), (0, 1, 2), (0, 1, 1), (0, 1), (0, 0, 1), (0, 0, 0, 1))
+
+
+def _structural(problem: Problem) -> set[Atom]:
+    """The parameters that are more than values of constants, and so may make the programs larger."""
+    formulas = [size for shape in problem.shapes for size in shape]
+    for op in (*problem.source.ops, *problem.target.ops):
+        formulas += formulas_in(replace(op, attributes={}) if op.name == "tosa.const" else op)
+    return {variable for formula in formulas for variable in formula.variables}
 
 
 def _choices(problem: Problem, solver: Solver) -> Iterator[Mapping[str, int]]:
     """The prover's conditions only propose these. The executor says whether they are legal."""
     conds, chance = [*conds_of(source_conditions(problem)), *problem.assumptions], random.Random(0)
-    seen = []
+    seen, structural = [], _structural(problem)
+
+    def wish(parameter: Expr, steps: Sequence[int]) -> int:
+        low, high = parameter.range
+        if parameter.atom in structural or steps is _STEPS[0]:
+            return int(min(smallest_value(parameter) + chance.choice(steps), high))
+        return (
+            chance.randint(int(max(low, -_FAR)), int(min(high, max(low, 0) + _FAR)))
+            if high >= -_FAR
+            else int(high)
+        )
+
     for steps in (None, *_STEPS):
         if steps is None:
             model = smallest(solver, conds, problem.parameters)
         else:
-            wishes = {
-                p: int(min(smallest_value(p) + chance.choice(steps), p.range[1])) for p in problem.parameters
-            }
+            wishes = {p: wish(p, steps) for p in problem.parameters}
             model = preferring(solver, conds, wishes)
         if isinstance(model, Model):
             values = {name_of(p): model.variables[name_of(p)] for p in problem.parameters}
@@ -58,7 +77,7 @@ def _instance(problem: Problem, values: Mapping[str, int]) -> Instance | None:
 def _recheck_case(
     problem: Problem, reliances: Collection[str], solver: Solver, comparer: Comparer
 ) -> Finding:
-    agreed, undecided = 0, None
+    findings = []
     for values in _choices(problem, solver):
         try:
             if (instance := _instance(problem, values)) is None:
@@ -67,17 +86,10 @@ def _recheck_case(
         except (TooMuch, TooLarge):
             continue
         where = " ".join(f"{name}={value}" for name, value in values.items())
-        finding = finding._replace(why=f"{finding.why} at {where}" if where else finding.why)
-        if finding.agreement is Agreement.DISAGREES:
-            return finding
-        if finding.agreement is Agreement.UNDECIDED:
-            undecided = finding
+        findings.append(finding._replace(why=f"{finding.why} at {where}" if where else finding.why))
+        if finding.agreement is Agreement.DISAGREES or len(findings) == _INSTANCES:
             break
-        if (agreed := agreed + 1) == _INSTANCES:
-            break
-    if undecided or agreed:
-        return undecided or Finding(Agreement.AGREES)
-    return Finding(Agreement.UNDECIDED, "it found no legal sizes that are small enough")
+    return _worst(findings or [Finding(Agreement.UNDECIDED, "it found no legal sizes that are small enough")])
 
 
 def recheck(cases: Sequence[tuple[str, Problem, Collection[str]]], options: Options) -> Finding:
