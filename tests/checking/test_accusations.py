@@ -1,0 +1,127 @@
+"""A report accuses no correct code, and says all that stands in a proof's way."""
+
+import pytest
+
+from tests.checking.test_meaning import F, const, function, op
+from tests.checking.test_networks import WHOLE
+from tests.checking.test_real_compilers import compiled
+from tosa_verify.report.text import to_text
+from tosa_verify.results import Report
+
+WIDE, NARROW = "tensor<4xi32>", "tensor<4xi8>"
+RESCALE = """scale32 = true, rounding_mode = #tosa.rounding_mode<DOUBLE_ROUND>, per_channel = false,
+    input_unsigned = false, output_unsigned = false"""
+SINGLES = {"m": (1518500250, "i32"), "s": (35, "i8"), "i": (0, "i32"), "o": (-3, "i8")}
+
+
+def shape(name, sizes):
+    kind = f"tensor<{len(sizes)}xindex>"
+    return (
+        f"%{name} = tosa.const_shape {{values = dense<{sizes}> : {kind}}} : () -> !tosa.shape<{len(sizes)}>"
+    )
+
+
+def reshaping(old, new, sizes):
+    old, new = f"tensor<{old}xf32>", f"tensor<{new}xf32>"
+    return function(
+        {"x": old},
+        new,
+        shape("s", sizes),
+        op("r", "tosa.reshape", "x s", new, old, f"!tosa.shape<{len(sizes)}>"),
+    )
+
+
+PROGRAMS = {
+    "rsqrt": function({"x": F}, F, op("r", "tosa.rsqrt", "x", F)),
+    "log": function({"x": F}, F, op("r", "tosa.log", "x", F)),
+    "rescale and clamp": function(
+        {"x": WIDE},
+        NARROW,
+        *(const(name, value, f"tensor<1x{element}>") for name, (value, element) in SINGLES.items()),
+        op(
+            "y",
+            "tosa.rescale",
+            "x m s i o",
+            NARROW,
+            WIDE,
+            *(f"tensor<1x{e}>" for _, e in SINGLES.values()),
+            attributes=RESCALE,
+        ),
+        op("r", "tosa.clamp", "y", NARROW, attributes="min_val = -3 : i8, max_val = 90 : i8"),
+    ),
+    "a reshape that fails only at 2**63 elements": reshaping("?x?x?x2x3", "?x2x3", [-1, 2, 3]),
+}
+
+
+@pytest.mark.parametrize("fused", [False, True], ids=["whole", "fused"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_right_lowering_is_proved(name, fused, tool, checked):
+    after = compiled(tool("mlir-opt-22"), PROGRAMS[name], WHOLE[fused])
+    assert "tosa." not in after.replace("tosa.const_shape", "").replace("!tosa.shape", "")
+    result = checked(PROGRAMS[name], after)
+    assert result.verdict == "proved", result.reason
+
+
+def test_a_cut_that_was_guessed_wrongly_is_not_reported(checked):
+    def program(*names):
+        lines = (
+            op(new, f"tosa.{name}", old, NARROW, attributes="axis = 0 : i32" * (name == "reverse"))
+            for name, old, new in zip(names, "xa", "ab", strict=True)
+        )
+        return function({"x": NARROW}, NARROW, *lines, op("r", "npu.magic", "b", NARROW))
+
+    result = checked(program("bitwise_not", "reverse"), program("reverse", "bitwise_not"))
+    assert (result.verdict, result.local_counterexample) == ("proved", None)
+    assert {obligation.verdict for obligation in result.obligations} == {"proved"}
+
+
+def test_an_undecided_rewrite_gets_no_counterexample_for_a_part_of_it(checked):
+    """That exp is never negative is more than the prover knows of it."""
+    grown = op("e", "tosa.exp", "x", F)
+    before = function({"x": F}, F, grown, op("r", "tosa.abs", "e", F))
+    result = checked(before, function({"x": F}, F, grown, op("r", "tosa.identity", "e", F)))
+    assert (result.verdict, result.counterexample, result.local_counterexample) == ("unknown", None, None)
+    assert "wrong" not in to_text(Report([result]))
+
+
+def test_unsupported_lists_every_op_in_the_way(checked):
+    before = function({"x": F}, F, op("a", "tosa.abs", "x", F), op("r", "tosa.ceil", "a", F))
+    after = function({"x": F}, F, op("a", "npu.magnitude", "x", F), op("r", "npu.round_up", "a", F))
+    result = checked(before, after)
+    assert result.verdict == "unsupported"
+    assert "npu.magnitude" in result.reason
+    assert "npu.round_up" in result.reason
+
+
+def test_programs_that_no_proof_reaches_are_still_run(checked):
+    kind = "tensor<1x2x4xf32>"
+
+    def transform(inverse):
+        line = f"%r, %i = tosa.fft2d %x, %y {{inverse = {inverse}}} : ({kind}, {kind}) -> ({kind}, {kind})"
+        return function({"x": kind, "y": kind}, kind, line)
+
+    assert checked(transform("false"), transform("false")).verdict == "proved"
+    assert checked(transform("false"), transform("true")).counterexample.kind == "value"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        (
+            "2x3x4xf32",
+            "?x12xf32",
+            "%r = tensor.collapse_shape %x [[0], [1, 2]] : tensor<2x3x4xf32> into tensor<?x12xf32>",
+        ),
+        ("4xui8", "4xui8", "%r = arith.maxui %x, %x : tensor<4xui8>"),
+    ],
+)
+def test_ill_typed_output_is_refuted(old, new, line, checked):
+    before = (
+        reshaping("2x3x4", "?x12", [-1, 12])
+        if old != new
+        else function(
+            {"x": f"tensor<{old}>"}, f"tensor<{new}>", op("r", "tosa.identity", "x", f"tensor<{old}>")
+        )
+    )
+    result = checked(before, function({"x": f"tensor<{old}>"}, f"tensor<{new}>", line))
+    assert (result.verdict, result.counterexample.kind) == ("refuted", "illegal")

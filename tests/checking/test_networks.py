@@ -1,0 +1,44 @@
+"""Whole networks through the whole lowering."""
+
+import re
+
+import pytest
+
+from tests.checking.test_real_compilers import DATA, compiled
+
+PASSES = (
+    "tosa-optional-decompositions,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
+    "tosa-to-arith{include-apply-rescale=true}"
+)
+# Without fusion, and with it.
+WHOLE = [
+    [f"--pass-pipeline=builtin.module(func.func({PASSES}{more}))"]
+    for more in ("", ",linalg-fuse-elementwise-ops")
+]
+TIMEOUT = 600  # speed is for the benchmarks to judge
+
+
+@pytest.mark.parametrize("fused", [False, True], ids=["whole", "fused"])
+@pytest.mark.parametrize("model", ["mobilenet_v2_int8", "unet_f32", "unet_int8"])
+def test_a_network_is_proved(model, fused, tool, checked):
+    before = (DATA / f"models/{model}.mlir").read_text()
+    after = compiled(tool("mlir-opt-22"), before, WHOLE[fused])
+    assert not re.search(r"tosa\.(?!const_shape|shape|description|fbs)", after)
+    result = checked(before, after, assume_finite=model == "unet_f32", timeout=TIMEOUT)
+    assert result.verdict == "proved", result.reason
+
+
+@pytest.mark.parametrize("fused", [False, True], ids=["whole", "fused"])
+def test_one_changed_shift_is_refuted_at_its_rescale(fused, tool, checked):
+    before = (DATA / "models/unet_int8.mlir").read_text()
+    lines = before.splitlines()
+    rescales = [n for n, line in enumerate(lines) if "tosa.rescale" in line and "per_channel = true" in line]
+    at = rescales[len(rescales) // 2]
+    # Other layers may share the constant, so this one gets its own.
+    operands, shift = re.search(r"(tosa.rescale %\w+, %\w+, )(%\w+)", lines[at]).groups()
+    kind = re.search(rf"{shift} = .* -> (tensor<\d+xi8>)", before)[1]
+    own = f'%changed = "tosa.const"() <{{values = dense<36> : {kind}}}> : () -> {kind}\n'
+    wrong = before.replace(lines[at], own + lines[at].replace(operands + shift, operands + "%changed"))
+    result = checked(before, compiled(tool("mlir-opt-22"), wrong, WHOLE[fused]), timeout=TIMEOUT)
+    assert result.verdict == "refuted", result.reason
+    assert (result.counterexample.op, result.location.line) == ("tosa.rescale", at + 1)
