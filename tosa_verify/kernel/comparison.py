@@ -101,6 +101,7 @@ class Comparison:
     def follows(self, claim: Term, given: Collection[Term], name: str) -> bool:
         def proved(part: Term) -> bool:
             read = sources_in(part)
+            read = read.union(*(each for each in map(sources_in, given) if not read.isdisjoint(each)))
             related = (
                 fact for fact in given if not sources_in(fact) or not read.isdisjoint(sources_in(fact))
             )

@@ -160,6 +160,8 @@ def _moved_inside(
     """`node`, a function of the extremum `inner`, as an extremum of that kind: if the function is monotone."""
 
     def of(value: Term) -> Term:
+        if value.kind is Kind.SELECT and value.args[0].kind is Kind.TEST:
+            return term(Kind.SELECT, node.sort, (value.args[0], *map(of, value.args[1:])))
         return comparison.simplify.replacing({inner: value})(node)
 
     u, v = (variable(f"candidate {next(comparison.names)}", inner.sort) for _ in range(2))

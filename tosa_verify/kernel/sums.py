@@ -19,7 +19,7 @@ from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in
 from tosa_verify.symbolic.integers import wrap
 from tosa_verify.symbolic.logic import all_of, below, eq, ite, negate
 from tosa_verify.symbolic.rewrite import Substitution, substitute
-from tosa_verify.symbolic.terms import FALSE, ZERO, Atom, Cond, Expr, lift, split_by, total
+from tosa_verify.symbolic.terms import FALSE, ZERO, Atom, Cond, Expr, lift, product, split_by, total
 
 if TYPE_CHECKING:
     from tosa_verify.kernel.comparison import Comparison
@@ -59,6 +59,13 @@ def cases(expr: Expr, guard: Cond) -> Iterator[tuple[Cond, Expr]]:
             pending.append(
                 (all_of([guard, cond]), substitute(expr, {atom: atom.args[arm] for atom in alike}))
             )
+
+
+def _by_factors(summand: Summand) -> Iterator[Summand]:
+    """One summand for each product of elements in it."""
+    elements = {atom for atom in summand.body.atoms if atom.kind == "value"} if summand.box else set()
+    for factors, weight in split_by(summand.body, elements).items():
+        yield summand._replace(body=weight * product(map(lift, factors)))
 
 
 def points_of(box: Sequence[Atom]) -> list[dict[Atom, Expr]] | None:
@@ -105,8 +112,10 @@ class Sums:
             has_constants = any(
                 atom.reads and not sources_in(atom) for _, s in parts for atom in s.body.atoms
             )
+            pieces = [(sign, piece) for sign, summand in parts for piece in _by_factors(summand)]
             attempts = [
                 lambda: self._paired(parts, rest, True),
+                lambda: len(pieces) > len(parts) and self._paired(pieces, rest, True),
                 lambda: has_constants and self._paired(parts, rest, False),
                 lambda: may_regroup and is_long and self._written_out(parts, rest),
                 lambda: not is_long and self._written_out(parts, rest),

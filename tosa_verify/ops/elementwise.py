@@ -108,8 +108,10 @@ def mul(context: Context) -> Tensor:
     widens = element.is_integer and context.element.is_integer and sort.bits >= element.bits
     agree = factors[1].element == element and (widens or element == context.element)
     context.expect("the operands have one type, which the result holds", agree)
-    may_shift = element.name == "i32" and context.element == element
+    may_shift = element.name == "i32"
     amount = context.single("shift", shifts).only()
+    if may_shift and context.element != element and context.simplify(amount).number != 0:
+        context.unsupported(f"a shift into {context.element.name} is not modelled")
     text = "0 <= shift <= 63" if may_shift else "shift == 0 unless the type is i32"
     context.require_value(text, build.between(0, amount, 63) if may_shift else build.equal(amount, 0))
 

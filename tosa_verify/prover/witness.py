@@ -49,21 +49,44 @@ def _step(equations: list[Linear]) -> tuple[Atom, Expr] | None:
     return None
 
 
-def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) -> dict[Atom, Expr]:
-    """For each variable of `box` a formula, free of them all, that should make `indices` equal `wanted`."""
-    bound = set(box)
-    equations = [
-        _without_remainders(index, bound) - goal for index, goal in zip(indices, wanted, strict=True)
-    ]
-    solved: dict[Atom, Expr] = {}
-    while step := _step(
-        [linear for linear in (_linear(equation, bound) for equation in equations) if linear]
-    ):
+def _solved(box: Sequence[Atom], equations: list[Expr]) -> dict[Atom, Expr]:
+    bound, solved = set(box), dict[Atom, Expr]()
+    while step := _step([linear for linear in (_linear(e, bound) for e in equations) if linear]):
         unknown, value = step
         solved[unknown] = value
         equations = list(map(Substitution({unknown: value}), equations))
+        # Both digits of a number give the number.
+        for low in [atom for atom in solved if atom.kind == "mod"]:
+            high = quotient_of(low).atom
+            if high is not None and high in solved and unknown in (low, high):
+                equations.append(low.args[0] - low.args[1] * solved[high] - solved[low])
     found = {each: solved.get(each, ZERO) for each in box}
     return {each: formula if bound.isdisjoint(formula.variables) else ZERO for each, formula in found.items()}
+
+
+def _finds_the_last_point(
+    point: Mapping[Atom, Expr], indices: Sequence[Expr], wanted: Sequence[Expr]
+) -> bool:
+    """With all sizes 3, and all other indices 0."""
+    free = {v for each in (*indices, *(v.args[0] for v in point)) for v in each.variables} - set(point)
+    sized = Substitution({v: lift(0 if v.args else 3) for v in free})
+    last = {v: sized(v.args[0]) - 1 for v in point}
+    at_last = Substitution(last)
+    key = Substitution(
+        {w.atom: sized(at_last(i)) for w, i in zip(wanted, indices, strict=True) if w.atom is not None}
+    )
+    return all(sized(key(formula)) is last[v] for v, formula in point.items())
+
+
+def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) -> dict[Atom, Expr]:
+    """For each variable of `box` a formula, free of them all, that should make `indices` equal `wanted`."""
+    equations = [index - goal for index, goal in zip(indices, wanted, strict=True)]
+    plain = [_without_remainders(equation, set(box)) for equation in equations]
+    point = _solved(box, plain)
+    if any(a is not b for a, b in zip(plain, equations, strict=True)):
+        guesses = point, _solved(box, equations)
+        return next((each for each in guesses if _finds_the_last_point(each, indices, wanted)), point)
+    return point
 
 
 def reads_in(root: Node) -> list[Term]:
