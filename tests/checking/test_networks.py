@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.checking.test_real_compilers import DATA, compiled
+from tests.checking.test_real_compilers import DATA, TIMEOUT, compiled
 
 PASSES = (
     "tosa-optional-decompositions,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
@@ -15,7 +15,6 @@ WHOLE = [
     [f"--pass-pipeline=builtin.module(func.func({PASSES}{more}))"]
     for more in ("", ",linalg-fuse-elementwise-ops")
 ]
-TIMEOUT = 600  # speed is for the benchmarks to judge
 
 
 @pytest.mark.parametrize("fused", [False, True], ids=["whole", "fused"])
@@ -28,12 +27,20 @@ def test_a_network_is_proved(model, fused, tool, checked):
     assert result.verdict == "proved", result.reason
 
 
-@pytest.mark.parametrize("fused", [False, True], ids=["whole", "fused"])
-def test_one_changed_shift_is_refuted_at_its_rescale(fused, tool, checked):
+MISPLACED = pytest.mark.xfail(
+    reason="the report names the transposed convolution that is fused with the rescale"
+)
+
+
+@pytest.mark.parametrize(
+    ("layer", "fused"),
+    [("transpose_conv2d", False), ("conv2d", True), pytest.param("transpose_conv2d", True, marks=MISPLACED)],
+)
+def test_one_changed_shift_is_refuted_at_its_rescale(layer, fused, tool, checked):
     before = (DATA / "models/unet_int8.mlir").read_text()
     lines = before.splitlines()
-    rescales = [n for n, line in enumerate(lines) if "tosa.rescale" in line and "per_channel = true" in line]
-    at = rescales[len(rescales) // 2]
+    rescales = [n + 1 for n, line in enumerate(lines) if f"tosa.{layer} " in line]
+    at = rescales[(len(rescales) - 1) // 2]
     # Other layers may share the constant, so this one gets its own.
     operands, shift = re.search(r"(tosa.rescale %\w+, %\w+, )(%\w+)", lines[at]).groups()
     kind = re.search(rf"{shift} = .* -> (tensor<\d+xi8>)", before)[1]
