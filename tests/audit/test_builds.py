@@ -46,7 +46,6 @@ def test_a_documented_fault_shows_as_its_reproducer_says(tool, file):
     ("llvm", "subject", "kind", "needs"),
     [
         (22, "shape/conv2d", "illegal op", {"broadcast_bias", "dynamic weight filters"}),
-        (22, "linalg/max_pool2d", "wrong value", set()),
         (22, "canonicalize/slice-of-pad", "illegal op", {"open size", "padding"}),
         (22, "canonicalize/max_pool2d-of-pad", "wrong value", {"padding"}),
         (
@@ -56,7 +55,7 @@ def test_a_documented_fault_shows_as_its_reproducer_says(tool, file):
             {"constant input2", "dynamic input1 size", "dynamic result size"},
         ),
         (22, "generic/clamp", "wrong value", {"ui8"}),
-        (22, "generic/resize", "wrong value", {"i8", "offset", "scale", "to i32"}),
+        (22, "canonicalize/negate-of-negate", "wrong value", {"i8"}),
         (19, "canonicalize/exp-of-log", "wrong value", set()),
         (19, "shape/tensor.collapse_shape-of-abs", "verifier failure", {"operand returned"}),
         (16, "linalg/avg_pool2d", "wrong value", {"pad", "stride"}),

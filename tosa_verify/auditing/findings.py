@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tosa_verify.auditing.baseline import Baseline
+from tosa_verify.auditing.explaining import type_features
 from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED
 from tosa_verify.auditing.shrinking import Witness, conversion
 from tosa_verify.auditing.stages import FOLDING
@@ -68,6 +69,15 @@ class _Traits:
         follows = is_alike or (kinds <= ILL_FORMED and ours.needs <= theirs.needs)
         if follows and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs:
             return True
+        # The same branch may be wrong for several types.
+        if (
+            is_alike
+            and ours.sample.ops == theirs.sample.ops
+            and all(map(type_features, (ours.sample, theirs.sample)))
+        ):
+            untyped = [each.needs - type_features(each.sample) for each in (ours, theirs)]
+            if untyped[0] == untyped[1]:
+                return True
         # One rewrite deals with a chain of ops, so its faults with a feature in common are one.
         if ours.sample.ops == theirs.sample.ops and len(ours.sample.ops) > 1 and kinds <= MISCOMPILED:
             return bool(ours.needs & theirs.needs)

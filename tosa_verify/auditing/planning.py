@@ -193,7 +193,8 @@ class Planner:
 
     def _breadth(self, share: float) -> int:
         if len(self._steps) != 1:
-            return _A_PAIR * (self._stage.pairs != 1)
+            is_same = len(self._steps) == 2 and self._steps[0] == self._steps[1]  # the likeliest to be merged
+            return _A_PAIR * (self._stage.pairs != 1) * (3 if is_same else 1)
         typical = self._make(Typical())
         options = len(typical.steps[0].choices) + len(typical.steps[0].offered) if typical else 0
         return round(share * self._stage.effort * options)
@@ -207,6 +208,8 @@ class Planner:
                 found += inside[:: max(1, len(inside) // _A_RULE)]
                 self.promising += inside[:1]
         base = self._make(Typical(attributes=len(self._steps) > 1)) if self._steps else None
+        if base and len(self._steps) > 1 and not self._stage.infers:
+            found += self._new(self._each_feature(base, TYPE))
         if base and (len(self._steps) == 1 or self.models):
             found += self._new(self._each_feature(base))
             found += self._new(self._each_type(base)) if len(self._steps) == 1 else ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -10,7 +11,7 @@ import numpy as np
 
 from tosa_verify.auditing.stages import Stage
 from tosa_verify.errors import InputError
-from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes, trace
+from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes, trace
 from tosa_verify.generating.builder import Shape, element_of
 from tosa_verify.generating.inputs import Inputs, edge_inputs, other_shapes
 from tosa_verify.generating.samples import Sample
@@ -66,6 +67,13 @@ def _fits(source: Graph, inputs: Inputs, spec: Spec, wide: str, narrow: str) -> 
         )
 
 
+def _without_nan(pattern: Pattern) -> Pattern:
+    palette = pattern.palette or ()
+    if not any(map(math.isnan, palette)):
+        return pattern
+    return replace(pattern, palette=tuple(1.0 if math.isnan(value) else value for value in palette))
+
+
 def _result_shapes(graph: Graph, shapes: Sequence[Shape], spec: Spec) -> list[Shape]:
     inferred = infer_shapes(graph, shapes, spec)
     return [inferred[value] for value in graph.outputs]
@@ -108,7 +116,9 @@ class Tester:
         runner = Runner(self._source, self._target, self._spec)
         for inputs in runs:
             if self._differs(runner, inputs) and (found := self._replay(shapes, inputs)):
-                return found
+                # A NaN that plays no part would make a fault of infinities look like another.
+                plainer = tuple(map(_without_nan, inputs))
+                return (plainer != inputs and self._replay(shapes, plainer)) or found
         return None
 
     def test(self, sample: Sample, seed: int, rounds: int, first: Sequence[Inputs] = ()) -> Test:
