@@ -60,15 +60,15 @@ def test_survivors_are_executed_and_explained(report):
         assert mutant.reason == "tosa.pad computes another tensor, but that makes no difference to tosa.slice"
 
 
-def proves_everything(problem, options, refute):
+def proves_everything(problem, options):
     return Result(problem.name, "proved")
 
 
-def proves_nothing(problem, options, refute):
+def proves_nothing(problem, options):
     return Result(problem.name, "unknown", reason="no idea")
 
 
-def crashes(problem, options, refute):
+def crashes(problem, options):
     raise RuntimeError("boom")
 
 

@@ -27,9 +27,9 @@ from tosa_verify.symbolic.graphs import formulas_in, instantiate
 from tosa_verify.symbolic.terms import Expr
 
 Parameters = Mapping[str, int]
-Prover = Callable[..., Result]
+Prover = Callable[[Problem, Options], Result]
 
-# Most wrong mutants show on the first few choices, which spares the prover its search for a counterexample.
+# Most wrong mutants show on the first few choices.
 _FIRST_CHOICES = 2
 # A failing proof can take far longer than one that succeeds, so that of a mutant known to be wrong is cut short.
 _PATIENCE, _SPARE_SECONDS = 2, 2.0
@@ -92,7 +92,7 @@ def judge(
     fault = _first_fault(mutant, choices[:_FIRST_CHOICES])
     if fault is not None:
         options = replace(options, timeout=min(options.timeout, _SPARE_SECONDS + _PATIENCE * usual))
-    result = prover(mutant, options, refute=fault is None)
+    result = prover(mutant, options)
     fault = fault or result.counterexample or _first_fault(mutant, choices[_FIRST_CHOICES:])
     if fault is not None:
         outcome: Outcome = "hole" if result.verdict == "proved" else "killed"
