@@ -171,7 +171,7 @@ def test_an_or_among_clauses_is_in_parentheses():
     found = explore.when_right(made)
     for n, m, k in itertools.product((1, 2, 3), (1, 2, 3), (0, 1)):
         point = {"n": n, "m": m, "k": k}
-        assert eval(str(found), point.copy()) == found.condition.evaluate(point)
+        assert eval(str(found), {"Max": max, **point}) == found.condition.evaluate(point)
     assert " or " in str(found) and " and " in str(found)
 
 
