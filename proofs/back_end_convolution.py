@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 from tosa_verify import Formula, RuleBuilder, Tensor, rule, tosa
+from tosa_verify.proofs.movement import space_to_depth
 from tosa_verify.proofs.operands import PADS, Pair, alike, broadcast
 
 # Winograd's F(2, 3): two outputs of a filter of three taps from four products.
@@ -46,12 +47,27 @@ def no_bias(bias: Tensor) -> Tensor:
     return tosa.const(0, bias.shape[:1], bias.dtype)
 
 
+@rule("back-end/stride-2-by-space-to-depth")
+def stride_2(r: RuleBuilder) -> Pair:
+    """Blocks of 2x2 pixels become channels, in the input and in the weight."""
+    x, weight, bias = layer(r, "i8", times=2)
+    return tosa.conv2d(x, weight, bias, stride=[2, 2]), tosa.conv2d(
+        space_to_depth(x, 2), space_to_depth(weight, 2), bias
+    )
+
+
 def correct_bias(r: RuleBuilder, pad: Sequence[Formula | int]) -> Pair:
     x, weight, bias = layer(r, "i8")
     zp, (oc, kh, kw, ic) = r.zero_point("zp", "i8"), weight.shape
     sums = tosa.reshape(tosa.reduce_sum(tosa.reshape(tosa.cast(weight, "i32"), [oc, kh * kw * ic]), 1), [oc])
     corrected = tosa.sub(bias, tosa.mul(sums, tosa.const(zp, [1], "i32")))
     return tosa.conv2d(x, weight, bias, pad=pad, input_zp=zp), tosa.conv2d(x, weight, corrected, pad=pad)
+
+
+@rule("back-end/zero-point-into-bias")
+def zero_point_into_bias(r: RuleBuilder) -> Pair:
+    """Without padding, the input's zero point times the sum of each filter is a constant."""
+    return correct_bias(r, [0, 0, 0, 0])
 
 
 @rule("back-end/zero-point-into-bias-padded", expect="refuted")

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from tosa_verify import RuleBuilder, rule, tosa
 from tosa_verify.proofs.back_end_convolution import part
-from tosa_verify.proofs.operands import Pair
+from tosa_verify.proofs.operands import Pair, any_pool, any_value
+
+
+@rule("back-end/clamp-past-max_pool2d")
+def clamp_past_max_pool2d(r: RuleBuilder) -> Pair:
+    """A clamp keeps the order of values, so it may wait until there are fewer."""
+    pool, low, high = any_pool(r, "i8"), any_value(r, "low", "i8"), any_value(r, "high", "i8")
+    source = tosa.max_pool2d(tosa.clamp(pool.input, low, high), **pool.window)
+    return source, tosa.clamp(tosa.max_pool2d(pool.input, **pool.window), low, high)
 
 
 @rule("back-end/separable-max_pool2d")

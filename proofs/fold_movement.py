@@ -140,6 +140,12 @@ def resize_nearest_by_one(r: RuleBuilder) -> Pair:
     return resize_to_scale_one(r, "i8", "NEAREST_NEIGHBOR")
 
 
+@rule("fold/resize-bilinear-by-one", expect="unknown", assume_finite=True)
+def resize_bilinear_by_one(r: RuleBuilder) -> Pair:
+    """The same when interpolating floats. A neighbour has the weight 0, so it must be finite."""
+    return resize_to_scale_one(r, "f32", "BILINEAR")
+
+
 @rule("fold/slice-of-everything")
 def slice_of_everything(r: RuleBuilder) -> Pair:
     """A slice of the input's own shape can only start at 0."""

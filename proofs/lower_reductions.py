@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf
+from math import inf, nan
 from typing import Any
 
 from tosa_verify import RuleBuilder, Tensor, arith, linalg, rule, tosa
-from tosa_verify.proofs.lowering import filled, identity, pointwise
+from tosa_verify.proofs.lowering import filled, identity, is_nan, pointwise
 from tosa_verify.proofs.operands import LOWEST_FINITE, Pair, Pairs, limits
 
 
@@ -91,6 +91,22 @@ def extremum_from_finite(r: RuleBuilder) -> Pairs:
 def extremum_of_finite_inputs(r: RuleBuilder) -> Pairs:
     """That is right on finite inputs."""
     return float_extrema(r, LOWEST_FINITE["f32"])
+
+
+@rule("lower/reduce_max-ignoring-nan", expect="unknown")
+def reduce_max_ignoring_nan(r: RuleBuilder) -> Pair:
+    """NaNs are skipped, and a second state tells if there was nothing else. From -inf, unlike LLVM 22."""
+    x, axis = r.tensor("x", r.sizes("N"), "f32"), 0
+
+    def body(value: Tensor, best: Tensor, all_nan: Tensor) -> list[Tensor]:
+        return [
+            arith.select(is_nan(value), best, arith.maximumf(value, best)),
+            arith.andi(all_nan, is_nan(value)),
+        ]
+
+    best, all_nan = reduced(x, axis, body, (-inf, "f32"), (1, "i1"))
+    result = pointwise(arith.select, "f32", all_nan, filled(nan, best.shape, "f32"), best)
+    return tosa.reduce_max(x, axis, "IGNORE"), tosa.reshape(result, x.shape.replace(axis, 1))
 
 
 def lower_argmax(r: RuleBuilder, dtype: str, start: float, nan_mode: str = "PROPAGATE") -> Pair:

@@ -118,6 +118,18 @@ def resize_bilinear_float(r: RuleBuilder) -> Pair:
     return lower_resize(r, "f32", "BILINEAR", along, least_offset=0)
 
 
+@rule("lower/resize-nearest-float", expect="unknown")
+def resize_nearest_float(r: RuleBuilder) -> Pair:
+    """The fraction is compared with one half. For upsampling by 2."""
+
+    def along(axis: Axis, read: Callable[[Tensor], Tensor]) -> Tensor:
+        before, far = axis.locate_as_float()
+        step = arith.select(arith.cmpf("oge", far, like(far, 0.5)), like(before, 1), like(before, 0))
+        return read(axis.inside(arith.addi(before, step)))
+
+    return lower_resize(r, "f32", "NEAREST_NEIGHBOR", along, factor=2)
+
+
 @rule("lower/resize-of-one-pixel")
 def resize_of_one_pixel(r: RuleBuilder) -> Pair:
     """One pixel is broadcast. Interpolating integers multiplies it by both numerators."""

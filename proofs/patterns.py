@@ -7,8 +7,10 @@ from math import inf
 
 from tosa_verify import Formula, RuleBuilder, maximum, minimum, rule, tosa
 from tosa_verify.proofs.operands import (
+    FLOAT_AND_QUANTISED,
     Pair,
     alike,
+    any_pool,
     any_tensor,
     any_value,
     limits,
@@ -16,6 +18,15 @@ from tosa_verify.proofs.operands import (
 )
 
 NAN_MODES = ("PROPAGATE", "IGNORE")
+
+
+@rule("canonicalize/max_pool2d-of-one-pixel", cases=FLOAT_AND_QUANTISED)
+def max_pool2d_of_one_pixel(r: RuleBuilder, dtype: str) -> Pair:
+    """MaxPool2dIsNoOp: from one pixel to one pixel, whatever the kernel."""
+    pool = any_pool(r, dtype)
+    source = tosa.max_pool2d(pool.input, **pool.window)
+    r.assume(*(size == 1 for size in (*pool.input.shape[1:3], *source.shape[1:3])))
+    return source, pool.input
 
 
 @rule("canonicalize/concat-of-one")

@@ -77,6 +77,7 @@ TWINS = {
     ],
     "patterns": [
         ("canonicalize/concat-of-one", "tosa.concat([x{}], r.axis())", ", x"),
+        ("canonicalize/max_pool2d-of-one-pixel", "size {== 1} for size", "<= 2"),
     ],
     "fold_arithmetic": [
         ("fold/abs-twice", "once = tosa.{abs}(", "negate"),
