@@ -120,9 +120,7 @@ def test_a_change_in_one_layer_is_refuted_and_the_layer_named(
     model, flags, pattern, replacement, n, op, occurrence, tool, checked
 ):
     before = (DATA / f"models/{model}.mlir").read_text()
-    result = checked(
-        before, nth(pattern, replacement, compiled(tool("mlir-opt-22"), before, flags), n), timeout=TIMEOUT
-    )
+    result = checked(before, nth(pattern, replacement, compiled(tool("mlir-opt-22"), before, flags), n))
     lines = [number for number, line in enumerate(before.splitlines(), 1) if f"tosa.{op} " in line]
     assert result.verdict == "refuted"
     assert (result.counterexample.op, result.location.line) == (f"tosa.{op}", lines[occurrence])
