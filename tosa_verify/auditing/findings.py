@@ -12,7 +12,7 @@ from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED
 from tosa_verify.auditing.shrinking import Witness, conversion
 from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.generating.builder import ARRANGEMENT, element_of
-from tosa_verify.generating.choices import DYNAMIC, SOURCE, TYPE
+from tosa_verify.generating.choices import DYNAMIC, RARE, SOURCE, TYPE
 from tosa_verify.ir import ElementType
 from tosa_verify.ir.opdefs import OPDEFS
 
@@ -52,7 +52,7 @@ class _Traits:
             for choice, feature in step.features.items():
                 topic = step.topics.get(choice)
                 if topic != ARRANGEMENT and not (topic == TYPE and odd):
-                    needs.add(topic if topic in (DYNAMIC, SOURCE) else feature)
+                    needs.add(topic if topic in (DYNAMIC, RARE, SOURCE) else feature)
         opdefs = (OPDEFS[op] for op in sample.ops)
         declarations = tuple((tuple(port.name for port in each.operands), each.required) for each in opdefs)
         return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), declarations)
@@ -68,6 +68,11 @@ class _Traits:
         # A wrong size trips one check or another, by which other sizes are static or broadcast.
         follows = is_alike or (kinds <= ILL_FORMED and ours.needs <= theirs.needs)
         if follows and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs:
+            return True
+        # Building a malformed op may also crash.
+        is_broken = bool(self.needs) and kinds <= {"crash", "verifier failure"}
+        shares_needs = self.needs <= other.needs or self.needs & other.needs & _ODD_TYPES
+        if is_broken and shares_needs and ours.sample.ops == theirs.sample.ops:
             return True
         # The same branch may be wrong for several types.
         if (
@@ -109,7 +114,9 @@ def without_consequent_drift(witnesses: Mapping[str, Witness]) -> dict[str, Witn
 
 
 def _rank(witness: Witness) -> tuple[int, ...]:
-    return witness.stage.passes != FOLDING.passes, len(witness.sample.steps), len(witness.needs)
+    stage = witness.stage
+    has_options = stage.passes != stage.pass_name
+    return stage.passes != FOLDING.passes, len(witness.sample.steps), has_options, len(witness.needs)
 
 
 def causes(witnesses: Mapping[str, Witness], baseline: Baseline) -> list[Cause]:

@@ -199,13 +199,20 @@ class Trial:
         result = check_function(self.source, self.output, self.sample.style.spec, options)
         if result.verdict == "proved":
             return replace(tested, status="proved")
+        found = result.counterexample if result.verdict == "refuted" else None
         if (
-            result.verdict == "refuted"
-            and result.counterexample
+            found
             and not (self.stage.narrows or _counts_booleans(self.source))
+            and self._within_domains(found)
         ):
-            return Judgement("faulty", symptoms=(replace(_symptom(result.counterexample), elusive=True),))
+            return Judgement("faulty", symptoms=(replace(_symptom(found), elusive=True),))
         return tested
+
+    def _within_domains(self, found: Counterexample) -> bool:
+        """Outside them, as for a shift of 0 in `apply_scale`, MLIR defines more than the specification."""
+        inputs = found.reproducer.inputs if found.reproducer else ()
+        pairs = zip(inputs, self.sample.domains, strict=False)
+        return all(np.isin(pattern.array(), domain).all() for pattern, domain in pairs if domain)
 
     def _with_drift(self, judgement: Judgement) -> Judgement:
         try:

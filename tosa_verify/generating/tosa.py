@@ -181,7 +181,7 @@ def _rescale(b: Builder) -> Parts:
 
 
 def _mul(b: Builder) -> Parts:
-    shifts = (0, 1, 7, 31, 32, 63, 16) if b.element.name == b.types.result.name == "i32" else (0,)
+    shifts = (0, 1, 7, 31, 32, 62, 16) if b.element.name == b.types.result.name == "i32" else (0,)
     return {"shift": b.setting("shift", I8, shifts, "shift")}
 
 
