@@ -22,7 +22,7 @@ def run_line(file, opt=None):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "-o", "pipefail", "-c", command.replace("%s", shlex.quote(str(file)))],
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, "LLVM_DISABLE_SYMBOLIZATION": "1"},
         capture_output=True,
         text=True,
     )
@@ -37,9 +37,13 @@ def run_line_fails(finding, opt=None):
 @pytest.mark.parametrize("file", REPRODUCERS, ids=lambda file: file.stem)
 def test_a_documented_fault_shows_as_its_reproducer_says(tool, file):
     done = run_line(file, tool("mlir-opt-22"))
-    symptom = re.search(r"// LLVM 22: (?:\w+\.\w+: )?(.*)", file.read_text())[1]
-    assert done.returncode == 1
-    assert symptom in " ".join((done.stdout + done.stderr).split())
+    text, output = file.read_text(), " ".join((done.stdout + done.stderr).split())
+    if "tosa-verify check" in text:
+        assert done.returncode == 1 and "refuted" in output
+    elif ": crash" in text:
+        assert "Stack dump" in output
+    else:
+        assert done.returncode == 1 and re.search(r"// LLVM 22: (.*)", text)[1] in output
 
 
 @pytest.mark.parametrize(

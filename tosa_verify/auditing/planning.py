@@ -188,7 +188,7 @@ class Planner:
         if len(self._steps) == 1:
             fills += [Typical(), plainest, Typical(DYNAMIC), Typical(SOURCE)]
             fills += [Typical(SOURCE, VALUE), Typical(SOURCE, attributes=True)]
-        count = _PROBES // len(self._steps) if len(self._steps) != 2 else self._stage.pairs - 1
+        count = _PROBES // len(self._steps) if len(self._steps) != 2 else max(0, self._stage.pairs - 1)
         return [*self._new(map(self._make, fills)), *self._some_random(count)]
 
     def _breadth(self, share: float) -> int:
