@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Opaque
 from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.kernel.identity import hides_content, is_pure
+from tosa_verify.kernel.identity import Identities, hides_content, is_pure, makes_poison
 from tosa_verify.mlir import Module
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, Result
 
@@ -148,6 +149,27 @@ def _with_callees(
     return replace(result, verdict="unknown", reason=reason, relies_on=(), location=pair.source.location)
 
 
+def _doubt_poison(
+    pairs: Sequence[Pair],
+    functions: Mapping[str, int],
+    callers: Mapping[int, set[str] | None],
+    results: list[Result],
+) -> None:
+    """Poison may pass through calls, unless the pass left caller and callees as they were."""
+
+    @cache
+    def is_changed(n: int) -> bool:
+        source, target = pairs[n].source, pairs[n].target
+        return target is None or Identities().of_graph(source) != Identities().of_graph(target)
+
+    for n, callees in callers.items():
+        reached = {n, *(m for name, m in functions.items() if callees is None or name in callees)}
+        has_bodies = len(reached) > 1 or pairs[n].source.name in (callees or ())
+        if results[n].verdict == "proved" and has_bodies and any(map(is_changed, reached)):
+            reason = "poison may pass through a call, and that is not modelled"
+            results[n] = replace(results[n], verdict="unknown", reason=reason, relies_on=())
+
+
 def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
     """An unchanged call proves nothing unless the function called is proved too."""
     weighed = list(results)
@@ -160,6 +182,9 @@ def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result
             for n in functions.values()
             if any(map(_looks_outside, pairs[n].source.ops))
         }
+        # Each function is proved for arguments, and results of calls, that are not poison.
+        if any(makes_poison(op) for n in functions.values() for op in pairs[n].source.ops):
+            _doubt_poison(pairs, functions, callers, weighed)
         changed = bool(callers)
         while changed:
             now = {name: weighed[n] for name, n in functions.items()}

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from tosa_verify.ir import Op
 from tosa_verify.kernel.comparison import Comparison
 from tosa_verify.kernel.goals import Claim
 from tosa_verify.ops.context import Meaning
 from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
+from tosa_verify.scalar.ring import summed
 from tosa_verify.scalar.terms import NO, YES, Check, Kind, Term
 from tosa_verify.scalar.undefined import Poison, checks_in, conjuncts
 from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import all_of, below
-from tosa_verify.symbolic.terms import ZERO
+from tosa_verify.symbolic.logic import all_of, any_of, below
+from tosa_verify.symbolic.terms import TRUE, ZERO
 
 
 def _is_garbage(node: Term) -> Term:
@@ -56,14 +58,19 @@ class Definedness:
         self._comparison.steps += [Claim.NO_POISON] * (proved and claim is not YES)
         return proved
 
-    def watch_overflows(self, element: Term) -> None:
-        """Tell the comparison which of the target's terms a matched sum would excuse."""
-        self._comparison.wrapping = {}
+    def watch_overflows(self, element: Term, source: Term) -> None:
+        """Tell the comparison which of the target's terms a matched sum would excuse.
+
+        An op is excused as a whole, so each of its elements must be in a sum on one side at least.
+        """
+        comparison = self._comparison
+        comparison.wrapping = {}
         for passed in checks_in(element, self._simplify):
             if passed.check.overflow:
-                self._comparison.wrapping.setdefault(self._simplify(passed.node), set()).add(
-                    passed.check.order
-                )
+                node = self._simplify(passed.node)
+                is_a_term = not node.variables <= element.variables
+                if is_a_term or comparison.holds(any_of(map(summed, (node, source))), TRUE, Claim.SAME_INDEX):
+                    comparison.wrapping.setdefault(node, set()).add(passed.check.op)
 
     def _instances(self, claim: Term, path: Sequence[Term], sources: Iterable[Meaning]) -> Iterator[Term]:
         comparison = self._comparison
@@ -83,7 +90,7 @@ class Definedness:
                             yield from conjuncts(self._simplify.at(fact, point))
 
     def broken_check(
-        self, meaning: Meaning, given: dict[Term, None], sources: Sequence[Meaning], *, may_wrap: bool
+        self, meaning: Meaning, given: dict[Term, None], sources: Sequence[Meaning], may_wrap: Container[Op]
     ) -> Check | None:
         """The first check of a target op that is not proved. `sources` are source ops whose own checks may help."""
         comparison = self._comparison
@@ -91,10 +98,12 @@ class Definedness:
             known = self._unfolding.known.get(tensor, {})
             element = next((term for index, term in known.items() if _covers(tensor, index)), None)
             element = tensor.function(tensor.anywhere()) if element is None else element
-            for check, way, node, _ in checks_in(element, self._simplify, meaning.order):
-                if check.overflow and may_wrap:
+            for check, way, node, carried in checks_in(element, self._simplify, meaning.order):
+                if check.overflow and check.op in may_wrap:
                     continue
                 claim = self._simplify(build.and_(node.args[0], build.not_(self.poison(node.args[0]))))
+                if carried:  # a fold's state does not show whether it is poison
+                    claim = self._simplify(build.and_(claim, build.not_(self.poison(element))))
                 path, name = conjuncts(way), f"{check.op.label.removeprefix('tosa.')}: {check.text}"
                 facts = {**given, **dict.fromkeys(path)} if path else given
                 if not comparison.follows(claim, facts, name):

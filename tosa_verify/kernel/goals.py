@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tosa_verify import results
 from tosa_verify.errors import Location
+from tosa_verify.ir import Op
 from tosa_verify.scalar.terms import Term
 from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr, Node
 
@@ -36,13 +37,14 @@ class Reliance(StrEnum):
     WRAPPING_SUMS = results.NO_OVERFLOW
     ONE_ZERO = results.ONE_ZERO
     SMALL_SIZES = results.SMALL_SIZES
+    NO_EMPTY_TENSORS = results.NO_EMPTY_TENSORS
     FINITE_INPUTS = results.FINITE_INPUTS
 
 
 class Excused(NamedTuple):
-    """The op with this order took part in a matched sum, so it may wrap."""
+    """This op took part in a matched sum, so it may wrap."""
 
-    order: int
+    op: Op
 
 
 class Goal(NamedTuple):

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir import Block, Op, Opaque, OpaqueType, TensorType, Type, Value
+from tosa_verify.ir import Block, Graph, Op, Opaque, OpaqueType, TensorType, Type, Value
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import UNPARSED
 
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
+_DIALECTS_WITH_POISON = ("arith", "math", "index", "llvm", "ub", "vector")
+_POISON_OUT_OF_RANGE = ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", "arith.fptoui")
 
 
 def is_pure(op: Op) -> bool:
@@ -28,6 +30,18 @@ def is_pure(op: Op) -> bool:
         if any(isinstance(value.type, OpaqueType) for value in (*inner.operands, *inner.results)):
             return False
     return bool(op.results)
+
+
+def makes_poison(op: Op) -> bool:
+    """Whether it, or an op in it, may give poison for operands that are none."""
+
+    def may(inner: Op) -> bool:
+        if inner.name.partition(".")[0] not in _DIALECTS_WITH_POISON or inner.name == "arith.constant":
+            return False
+        has_flags = not inner.attributes.keys() <= {"predicate"}
+        return has_flags or inner.name in _POISON_OUT_OF_RANGE or inner.name not in OPDEFS
+
+    return any(map(may, op.walk()))
 
 
 def hides_content(text: str) -> bool:
@@ -76,6 +90,9 @@ class Identities:
             typed = with_types or OPDEFS[op.name].shaped_by_type
             self._keys[op, with_types] = self._op(op, _Names(outer), typed)
         return self._keys[op, with_types]
+
+    def of_graph(self, graph: Graph) -> Hashable:
+        return self._block(Block(graph.inputs, graph.ops, graph.outputs), _Names({}))
 
     def _op(self, op: Op, names: _Names, with_types: bool) -> Hashable:
         attributes = tuple(sorted((name, self._attribute(value)) for name, value in op.attributes.items()))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from tosa_verify.ir import ElementType, Graph, Op, OpFault, TensorType, Type, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import OPDEFS, check_declaration
-from tosa_verify.kernel.identity import Identities, has_hidden_content, is_pure
+from tosa_verify.kernel.identity import Identities, has_hidden_content, is_pure, makes_poison
 from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
+from tosa_verify.scalar import build
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.terms import lift
 
@@ -27,6 +29,17 @@ def declared_shape(kind: Type, name: str) -> Index | None:
     if element_of(kind) is None or sizes is None:
         return None
     return tuple(variable(f"{name}.dim{axis}", 1) if n is None else lift(n) for axis, n in enumerate(sizes))
+
+
+def _with_poison(plain: Tensor, name: str) -> Tensor:
+    mask = unknown_tensor(f"poison of {name}", BOOLEAN, plain.shape)
+    return Tensor(plain.shape, plain.element, lambda i: build.poison_if(mask.function(i), plain.function(i)))
+
+
+def _has_effects_inside(op: Op) -> bool:
+    """Other than assertions, which are checks."""
+    inside = (inner for inner in op.walk() if inner is not op and not inner.regions)
+    return any(not is_pure(inner) and inner.name != "cf.assert" for inner in inside)
 
 
 class Naming:
@@ -55,6 +68,7 @@ class Program:
         self.effects: dict[Op, int] = {}
         self.uses = {op: op.uses() for op in graph.ops}
         self.producers = {value: op for op in graph.ops for value in op.results}
+        self.may_be_poison: set[Value] = set()
         self._seen: Counter[Hashable] = Counter()
 
     def requirements(self, opaque: Mapping[int, UnsupportedOp] = {}) -> Iterator[Requirement]:
@@ -62,20 +76,29 @@ class Program:
 
         The ops at the positions in `opaque` get none.
         """
+        first = next(self._setting.serial)
         for position, op in enumerate(self.graph.ops):
+            # An op's unknowns have the same names each time that the graph is read.
+            self._setting.serial = itertools.count(first + (position << 32))
+            if makes_poison(op) or not self.may_be_poison.isdisjoint(self.uses[op]):
+                self.may_be_poison.update(op.results)
             try:
                 if position in opaque:
                     raise opaque[position]
                 meaning = elaborate(op, self.tensors, self._setting)
+                if _has_effects_inside(op):
+                    raise UnsupportedOp(op, "an effect inside a region is not modelled")
             except UnsupportedOp as fault:
-                self._name_only(op, fault)
+                self._name_only(op, fault, first + (position << 32))
                 continue
             yield from meaning.requirements
             self.meanings[op], self.keys[op] = meaning, self._naming.identities.key(op, with_types=False)
+            if not is_pure(op):  # an assertion keeps its place among the effects
+                self.keys[op] = len(self.effects), self.keys[op]
             for values in (self.tensors, self.handles):
                 values.update(zip(op.results, meaning.results, strict=True))
 
-    def _name_only(self, op: Op, fault: UnsupportedOp) -> None:
+    def _name_only(self, op: Op, fault: UnsupportedOp, serial: int) -> None:
         self.opaque[op] = fault
         key = self._naming.identities.key(op, with_types=True)
         self._seen[key] += 1
@@ -90,7 +113,10 @@ class Program:
         for position, value in enumerate(op.results):
             name = self._naming.sizes.setdefault((label, position), f"{op.label}#{len(self._naming.sizes)}")
             shape, element = declared_shape(value.type, name), element_of(value.type)
-            unknown = unknown_tensor(f"result {next(self._setting.serial)}", element or BOOLEAN, shape or ())
+            name = f"result {serial}.{position}"
+            unknown = unknown_tensor(name, element or BOOLEAN, shape or ())
+            if value in self.may_be_poison:
+                unknown = _with_poison(unknown, name)
             unknown.unfolding = self._setting.unfolding
             self.handles[value] = unknown
             if shape is not None:

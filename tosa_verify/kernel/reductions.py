@@ -15,10 +15,10 @@ from tosa_verify.kernel.extrema import opened, same_extremum
 from tosa_verify.kernel.goals import Claim, Excused, Reliance
 from tosa_verify.kernel.sums import MOST_WRITTEN_OUT, Sums, points_of
 from tosa_verify.scalar import build
-from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, LINEAR, Ring, is_sum
+from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, LINEAR, Ring, is_sum, summed
 from tosa_verify.scalar.simplify import EXTREMA
 from tosa_verify.scalar.terms import OPAQUE, Kind, Term, sources_in, subterms, term, variable
-from tosa_verify.symbolic.logic import all_of, eq
+from tosa_verify.symbolic.logic import all_of, any_of, eq
 from tosa_verify.symbolic.terms import Cond, lift
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ def _around_reductions(nodes: Sequence[Term], shared: Collection[Term], real: bo
         elif real and node.kind in FLOAT_ARITHMETIC:
             found[node] = Kind.ADD
         elif node.kind not in OPAQUE:
-            for kind in (found[arg] for arg in node.args if arg in found):
+            operands = node.args[1:] if node.kind is Kind.SELECT else node.args
+            for kind in (found[arg] for arg in operands if arg in found):
                 if node.kind in (LINEAR if kind is Kind.ADD else (kind, Kind.SELECT)):
                     found[node] = kind
     return found
@@ -80,16 +81,18 @@ def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, clos
         ours, theirs = (Ring({*closed, *reworked}, comparison.names) for _ in pair)
         source, target = ours.whole(pair[0]), theirs.whole(pair[1])
     # Without a sum there is nothing to excuse, and a term that is not looked into would be asked about again.
-    has_sum = (
-        source.summands or target.summands or (real and sort.is_float and (ours.opened or theirs.opened))
-    )
+    if real and sort.is_float:
+        has_sum = bool(ours.opened or theirs.opened)
+    else:
+        somewhere = any_of(summed(node, closed) for node in pair)
+        has_sum = bool(source.summands or target.summands) and comparison.holds(
+            somewhere, guard, Claim.SAME_ELEMENT
+        )
     if not has_sum or not Sums(comparison, ours, sort, guard).equal(source, target):
         return False
     over_reals = Reliance.REAL_ARITHMETIC if real else Reliance.REAL_SUMS
     comparison.steps.append(over_reals if sort.is_float else Reliance.WRAPPING_SUMS)
-    comparison.steps += [
-        Excused(order) for node in theirs.opened for order in comparison.wrapping.get(node, ())
-    ]
+    comparison.steps += [Excused(op) for node in theirs.opened for op in comparison.wrapping.get(node, ())]
     return True
 
 

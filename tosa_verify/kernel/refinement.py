@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from tosa_verify.errors import Location
-from tosa_verify.ir import Op, TensorType, UnsupportedOp, Value
+from tosa_verify.ir import IllegalOp, Op, TensorType, UnsupportedOp, Value
 from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
 from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors
@@ -79,11 +79,14 @@ class Refinement:
         self._paired: set[Op] = set()  # of the source
         self._defined: set[Op] = set()  # of the target
         self.viewed: dict[Tensor, Tensor] = {}  # what each view is a view of
-        self._kept_sums: set[int] = set()
+        self._kept_sums: set[Op] = set()
         self._results: set[int] = set()
         self._standing_in: set[Tensor] = set()
-        self._excused: set[int] = set()
+        self._excused: set[Op] = set()
+        self._loose: set[Tensor] = set()  # these gave way, up to the sign of a zero
         self._reliances: set[Reliance] = set()
+        if self._setting.took_as_not_empty and not problem.is_rule:
+            self._reliances.add(Reliance.NO_EMPTY_TENSORS)
 
     def _program(self, *, first: bool) -> Program:
         """With parameters, the source is read twice: to learn its conditions, and then to simplify by them."""
@@ -129,6 +132,7 @@ class Refinement:
             self._signed = {
                 t for each in programs for t in each.telling_zeros_apart(outputs=self._exact_zeros)
             }
+            self._values = {tensor: value for value, tensor in self.source.handles.items()}
             self._ranks = {tensor: n for n, tensor in enumerate(self.source.handles.values())}
 
     def _stand_in(self, tensor: Tensor, other: Tensor) -> None:
@@ -137,6 +141,15 @@ class Refinement:
             self.unfolding.stands_for.setdefault(tensor, other)
             self._standing_in.add(other)
             self.unfolding.known.clear()
+            self._keep_signs([other] * (tensor in self._signed))
+
+    def _keep_signs(self, pending: list[Tensor]) -> None:
+        """The sign of a zero now matters in these values of the source, and so in all behind them."""
+        while pending:
+            if (tensor := pending.pop()) not in self._signed:
+                self._signed.add(tensor)
+                op = self.source.producers.get(self._values[tensor]) if tensor in self._values else None
+                pending += [self.source.handles[value] for value in self.source.uses[op]] if op else ()
 
     def are_one(self, left: Tensor, right: Tensor) -> bool:
         return self.unfolding.representative(left) is self.unfolding.representative(right)
@@ -145,6 +158,10 @@ class Refinement:
         """The source may choose its garbage, so it takes the target's, once."""
         if len(self.source.uses[old]) != len(program.uses[new]):
             return False
+        for ours, theirs in zip(old.results, new.results, strict=True):
+            results = {self.source.handles[ours], program.handles[theirs]}
+            if not results.isdisjoint(self._loose) and not results.isdisjoint(self._signed):
+                return False
         for ours, theirs in zip(self.source.uses[old], program.uses[new], strict=True):
             left, right = self.source.handles[ours], program.handles[theirs]
             are_empty = self.source.is_empty(ours) and program.is_empty(theirs) and program is self.target
@@ -192,6 +209,7 @@ class Refinement:
             self.source.effects[old] != self.target.effects[new]
             or starts[0] != starts[1]
             or not self._starts_as_declared(new)
+            or not self.source.may_be_poison.isdisjoint(old.results)  # a region's arguments are taken as none
         ):
             return False
         constants = [
@@ -207,7 +225,10 @@ class Refinement:
         ]
         problems = loops.steps(self.problem, (old, new), captured, list(map(list, constants)))  # type: ignore[arg-type]
         for problem in problems or ():
-            theorem = prove(Refinement(problem, self.facts.solver, self._guesses, exact_zeros=True))
+            try:
+                theorem = prove(Refinement(problem, self.facts.solver, self._guesses, exact_zeros=True))
+            except IllegalOp:
+                return False
             if theorem is None or theorem.problem is not problem:
                 return False
             self._reliances.update(theorem.reliances)
@@ -269,7 +290,7 @@ class Refinement:
             self.unfolding.known.clear()
 
     def _record(self, steps: Sequence[Step], subject: Subject, seconds: float) -> None:
-        self._excused.update(step.order for step in steps if isinstance(step, Excused))
+        self._excused.update(step.op for step in steps if isinstance(step, Excused))
         self._reliances.update(step for step in steps if isinstance(step, Reliance))
         names = dict.fromkeys(step for step in steps if not isinstance(step, Excused | Reliance))
         self.obligations += [
@@ -285,7 +306,7 @@ class Refinement:
         expected, actual = ours.at(*index), theirs.at(*index)
         assumed = self._definedness.assumed(expected)
         given = (*assumed, *self._definedness.matters(expected, is_result=is_result))
-        self._definedness.watch_overflows(actual)
+        self._definedness.watch_overflows(actual, simplify(expected))
         return (
             Question(simplify(expected), simplify(actual), TRUE, given, one_zero, Claim.SAME_ELEMENT),
             actual,
@@ -311,7 +332,7 @@ class Refinement:
         self.has_compared_values = True
         kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
         self._kept_sums.update(
-            *(orders for node, orders in comparison.wrapping.items() if node in kept and is_sum(node))
+            *(ops for node, ops in comparison.wrapping.items() if node in kept and is_sum(node))
         )
         self._record(comparison.steps, subject, time.perf_counter() - start)
         sources = [self.source.meanings[op] for op in nearby if op in self.source.meanings]
@@ -326,11 +347,9 @@ class Refinement:
         if meaning is None or op in self._defined:
             return None
         comparison.steps, comparison.failed = [], []
-        check = self._definedness.broken_check(
-            meaning, assumed, sources, may_wrap=meaning.order in self._excused
-        )
-        if check is not None and meaning.order in self._kept_sums:  # it also forms sums that are then dropped
-            check = self._definedness.broken_check(meaning, assumed, sources, may_wrap=True)
+        check = self._definedness.broken_check(meaning, assumed, sources, self._excused)
+        if check is not None and check.op in self._kept_sums:  # it also forms sums that are then dropped
+            check = self._definedness.broken_check(meaning, assumed, sources, self._excused | self._kept_sums)
             comparison.steps.append(Reliance.WRAPPING_SUMS)
         if check is not None:
             return Undecided(
@@ -354,10 +373,14 @@ class Refinement:
         replaced, kept = (ours, theirs) if is_earlier else (theirs, ours)
         if replaced.unfolding is None or (theirs in self._ranks and not is_earlier):
             return False
+        # The source's own value gives way only to an equal one, and not to one that merely refines it.
+        if is_earlier and self._definedness.poison(ours.at(*ours.anywhere())) is not NO:
+            return False
         one_zero = replaced not in self._signed and replaced not in self._standing_in
         if not self._refines(ours, theirs, subject, nearby, one_zero=one_zero, is_result=False):
             return False
         self._stand_in(replaced, kept)
+        self._loose.update([replaced] * (one_zero and is_earlier and replaced.sort.is_float))
         return True
 
     def is_reshaped(self, ours: Tensor, theirs: Tensor) -> bool:
@@ -379,6 +402,7 @@ class Refinement:
         if not self._refines(*pair, subject, nearby, one_zero=theirs not in self._signed, is_result=False):
             return False
         self._standing_in.add(ours)
+        self._keep_signs([ours] * (theirs in self._signed))
         self._stand_in(theirs, view := self.as_shaped(ours, theirs.shape))
         self.viewed[view] = ours
         return True

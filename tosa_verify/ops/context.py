@@ -12,7 +12,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, term, test
-from tosa_verify.symbolic.logic import eq, le
+from tosa_verify.symbolic.logic import eq, ge, le
 from tosa_verify.symbolic.terms import ONE, POISONS, TRUE, Cond, Expr, lift
 
 LEVEL_8K_LIMIT = 8192
@@ -70,6 +70,7 @@ class Setting:
         self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
+        self.took_as_not_empty = False
         self.serial = itertools.count(1)
 
 
@@ -196,6 +197,14 @@ class Context(Site):
         for size in tensor.shape:
             self.require(f"{name} has one element", eq(size, 1))
         return tensor
+
+    def require_size(self, text: str, size: Expr) -> None:
+        """TOSA forbids an empty tensor. Other dialects allow one, which is not modelled."""
+        if self.op.name.partition(".")[0] != "tosa" and size.range[0] < 1:
+            if size.value == 0:
+                self.unsupported("an empty tensor is not modelled")
+            self.setting.took_as_not_empty = True
+        self.require(text, ge(size, 1))
 
     def require_value(self, text: str, condition: Term) -> None:
         """A condition on an operand that holds one element."""

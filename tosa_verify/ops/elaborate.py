@@ -20,7 +20,7 @@ from tosa_verify.ops.tensors import Index, Tensor, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import Term
 from tosa_verify.symbolic.graphs import DYNAMIC
-from tosa_verify.symbolic.logic import any_of, eq, ge, lt
+from tosa_verify.symbolic.logic import any_of, eq, lt
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, lift, product
 
 LEVEL_8K_RANK = 6
@@ -60,7 +60,7 @@ def _check_result(context: Context, result: Tensor, declared: Value) -> None:
         if size.reads:
             context.unsupported("a size that depends on data is not modelled")
         if size.range[0] < 1:
-            context.require(f"result size >= 1 (axis {axis})", ge(size, 1))
+            context.require_size(f"result size >= 1 (axis {axis})", size)
     if isinstance(declared.type, TensorType):
         for what, cond in declared_sizes(result, declared.type):
             context.require(f"the declared result has the computed {what}", cond)

@@ -79,7 +79,7 @@ def _slice(context: Context, whole: Tensor, operands: Sequence[Tensor], part: Va
             "a slice whose sizes depend on data, or whose strides may be below 1, is not modelled"
         )
     for axis, (offset, size, stride) in enumerate(zip(offsets, sizes, strides, strict=True)):
-        context.require(f"size >= 1 (axis {axis})", ge(size, 1))
+        context.require_size(f"size >= 1 (axis {axis})", size)
         inside = all_of([ge(offset, 0), ge(whole.shape[axis] - 1, offset + (size - 1) * stride)])
         context.demand(f"the slice is in bounds (axis {axis})", inside)
     return _Slice(offsets, sizes, strides, _kept_axes(context, context.attributes["sizes"], part))

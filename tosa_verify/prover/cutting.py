@@ -58,8 +58,15 @@ def _consumers(program: Program) -> dict[Value, list[Op]]:
 
 
 class Cutter:
-    def __init__(self, proof: Refinement, progress: Callable[[int, int, str], None] | None = None) -> None:
-        self._proof, self._progress = proof, progress
+    """With `patience`, the time runs out that many seconds after a miss that is not cleared up."""
+
+    def __init__(
+        self,
+        proof: Refinement,
+        progress: Callable[[int, int, str], None] | None = None,
+        patience: float | None = None,
+    ) -> None:
+        self._proof, self._progress, self._patience = proof, progress, patience
         self._source, self._target = source, target = proof.source, proof.target
         self._inline = {source: _inline(source), target: _inline(target)}
         self._consumers = {source: _consumers(source), target: _consumers(target)}
@@ -76,6 +83,7 @@ class Cutter:
         self._origins = {tensor: value for value, tensor in source.handles.items()}
         self.misses: dict[Value, Miss] = {}
         self.failed: list[Goal] = []
+        self.suspects: list[Goal] = []  # those of the first miss
         self.blocked: set[Op] = set()  # ops that have a counterpart, whose operands are not proved equal
 
     def _one(self, program: Program, value: Value) -> Tensor:
@@ -138,6 +146,8 @@ class Cutter:
                 self._progress(done, len(ops), op.label)
             if not (op.results and self._source.is_empty(op.results[0])):
                 self._visit(op)
+            if self._patience is not None:
+                self._proof.facts.solver.hurry(self._patience if self.misses else None)
 
     def _visit(self, op: Op) -> None:
         source, proof, signature = self._source, self._proof, self._signature(self._source, op)
@@ -278,6 +288,7 @@ class Cutter:
             return
         again = partial(self._equate, value, rivals[0])
         if not (is_needed and (again() or self._opened(again, cone))):
+            self.suspects = self.suspects if self.misses else self._proof.comparison.failed
             self.misses[value] = Miss(value, rivals[0])
 
     def _subject(self, value: Value) -> Subject:

@@ -31,6 +31,7 @@ from tosa_verify.smt.solver import OutOfTime, Solver
 Progress = Callable[[int, int, str], None]
 # An element is followed through a chain of ops by recursion.
 _STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
+_PATIENCE = 0.5  # seconds
 
 
 def _place(location: Location | None) -> str:
@@ -59,7 +60,7 @@ class _Attempt:
             **more,
         )
 
-    def prove(self) -> Theorem | Result:
+    def prove(self, patience: float | None = None) -> Theorem | Result:
         """A Result only if there is nothing to prove."""
         try:
             self.proof = proof = Refinement(self.problem, self.solver, GUESSES)
@@ -70,7 +71,7 @@ class _Attempt:
         if not has_plain_model(facts.conds, facts.parameters) and isinstance(answer := facts.sample(0), str):
             return self.without_parameters(answer)
         proof.check_legality()
-        self.cutter = Cutter(proof, self.progress)
+        self.cutter = Cutter(proof, self.progress, patience)
         return self.cutter.finish()
 
     def without_parameters(self, answer: str) -> Result:
@@ -87,9 +88,22 @@ class _Attempt:
                 )
         return self.result("invalid", "no sizes make the source legal")
 
+    def prove_or_run(self, explain: bool) -> Theorem | Result:
+        """A fault makes all that follows it slow to compare, so a proof that stalls gives way to a run."""
+        try:
+            try:
+                return self.prove(_PATIENCE)
+            finally:
+                self.solver.hurry(None)
+        except OutOfTime:
+            self.solver.check_time()
+        self.obligations.append(Obligation(self.proof.working_on, "unknown"))
+        stalled = Undecided("the values are equal", None, self.cutter.suspects if self.cutter else [])
+        return self.refuted(stalled, explain) or self.prove()
+
     def verdict(self, *, explain: bool = True) -> Result:
         try:
-            outcome = self.prove()
+            outcome = self.prove_or_run(explain)
         except Undecided as undecided:
             self.obligations.append(Obligation(undecided.name, "unknown", location=undecided.location))
             return self.refuted(undecided, explain) or self.unproved(undecided)
@@ -152,9 +166,14 @@ class _Attempt:
 
     def holds_if_finite(self, attempt: _Attempt | None = None) -> bool:
         attempt = attempt or self.if_finite()
-        with suppress(Undecided, Unmatched, UnsupportedOp, OutOfTime):
-            return attempt is not None and isinstance(attempt.prove(), Theorem)
-        return False
+        if attempt is None:
+            return False
+        try:
+            return isinstance(attempt.prove(_PATIENCE), Theorem)
+        except (Undecided, Unmatched, UnsupportedOp, OutOfTime):
+            return False
+        finally:
+            attempt.solver.hurry(None)
 
     def can_be_run(self) -> bool:
         """An op without a model may forbid the very sizes at which a fault shows."""
@@ -249,7 +268,7 @@ def _with_deep_stack(work: Callable[[], Result], solver: Solver) -> Result:
         thread.start()
         thread.join()
     finally:
-        solver.deadline = 0  # after Ctrl-C, the thread ends at its next step
+        solver.stop()  # after Ctrl-C, the thread ends at its next step
         threading.stack_size(size)
         sys.setrecursionlimit(frames)
     if isinstance(outcome[0], BaseException):

@@ -23,9 +23,9 @@ from tosa_verify.scalar.simplify import SUMS
 from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
 from tosa_verify.symbolic.integers import index_variable, unwrap
 from tosa_verify.symbolic.intervals import UNBOUNDED
-from tosa_verify.symbolic.logic import all_of, ite, negate
+from tosa_verify.symbolic.logic import all_of, any_of, ite, negate
 from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import TRUE, ZERO, Atom, Cond, Expr, lift, make_atom, polynomial
+from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Atom, Cond, Expr, lift, make_atom, polynomial
 
 MINUS = make_atom("minus", (), None, UNBOUNDED, True)
 FLOAT_ARITHMETIC = frozenset((Kind.FADD, Kind.FSUB, Kind.FMUL, Kind.FDIV, Kind.FNEG))
@@ -60,6 +60,21 @@ class Linear(NamedTuple):
 
 def is_sum(node: Term) -> bool:
     return node.kind is Kind.REDUCE and node.data in SUMS
+
+
+def summed(root: Term, closed: Container[Term] = ()) -> Cond:
+    """The condition on the indices under which it is computed from a sum that is not `closed`."""
+    found: dict[Term, Cond] = {}
+    for node in subterms([root], lambda part: not part.reduces or is_sum(part) or part in closed):
+        parts = [found.get(arg, FALSE) for arg in node.args if isinstance(arg, Term)]
+        if not node.reduces or node in closed or is_sum(node):
+            found[node] = TRUE if is_sum(node) and node not in closed else FALSE
+        elif node.kind is Kind.SELECT and node.args[0].kind is Kind.TEST and parts[1] is not parts[2]:
+            (cond,) = node.args[0].args
+            found[node] = any_of([all_of([cond, parts[1]]), all_of([negate(cond), parts[2]])])
+        else:
+            found[node] = any_of(parts)
+    return found[root]
 
 
 @lru_cache(1 << 14)

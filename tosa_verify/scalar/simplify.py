@@ -150,7 +150,11 @@ class Simplifier:
             if integral and (done := self.indices.apply(kind, sort, args)) is not None:
                 return done
         if args[-1].kind is Kind.CONSTANT:
-            if kind in _NEUTRAL and args[1] is constant(_NEUTRAL[kind], sort):
+            if (
+                kind in _NEUTRAL
+                and args[1] is constant(_NEUTRAL[kind], sort)
+                and not math.isnan(args[1].number)
+            ):
                 return args[0]
             if kind in _ABSORBING and args[1].number == _ABSORBING[kind]:
                 return args[1]

@@ -181,7 +181,7 @@ class Solver:
 
     def __init__(self, options: Options, name: str = "query") -> None:
         self.options, self._name = options, name
-        self.deadline = time.monotonic() + options.timeout
+        self.deadline = self._limit = time.monotonic() + options.timeout
         self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
         self._dumped = 0
         self._backend = cache(open_backend)
@@ -200,8 +200,16 @@ class Solver:
     def quietly(self) -> Solver:
         """One with the same deadline that dumps nothing, for questions that only explain a verdict."""
         other = Solver(replace(self.options, dump_smt=None))
-        other.deadline, other._backend, other._answers = self.deadline, self._backend, dict(self._answers)
+        other.deadline = other._limit = self.deadline
+        other._backend, other._answers = self._backend, dict(self._answers)
         return other
+
+    def hurry(self, seconds: float | None) -> None:
+        """Bring the deadline forward to that many seconds from now. None puts it back."""
+        self.deadline = self._limit if seconds is None else min(self.deadline, time.monotonic() + seconds)
+
+    def stop(self) -> None:
+        self.deadline = self._limit = 0
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
