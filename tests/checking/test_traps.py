@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.samples import script
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, ONE_ZERO
+from tosa_verify.results import FINITE_INPUTS, NO_EMPTY_TENSORS, NO_OVERFLOW, ONE_ZERO
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -103,3 +103,31 @@ def test_a_repeated_pass_does_not_hide_what_its_first_run_did_to_a_callee(file, 
     opt = script(tmp_path / "opt", f"print(sys.stdin.read(){edits})")
     report = check(file(calling("tosa.abs %x")), opt=opt, flags=["--x", "--x"], each_pass=True, jobs=1)
     assert (report["g"].verdict, report["main"].verdict) == ("refuted", "unknown")
+
+
+def test_an_empty_slice_is_no_fault_and_a_proof_says_that_it_left_one_out(file):
+    def slicing(body):
+        return f"""
+        func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %d = tensor.dim %x, %c0 : tensor<?xf32>
+          %n = arith.subi %d, %c1 : index
+          {body}
+          return %x : tensor<?xf32>
+        }}"""
+
+    plain = file(slicing(""))
+    sliced = file(slicing("%s = tensor.extract_slice %x[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>"))
+    assert check(plain, sliced)["main"].verdict == "unknown"
+    assert NO_EMPTY_TENSORS in check(sliced, plain)["main"].relies_on
+
+
+def test_an_assertion_keeps_its_place_among_effects(file):
+    def ordered(*ops):
+        body = "\n".join(ops)
+        return file(f"func.func private @launch()\nfunc.func @main(%c: i1) {{\n{body}\nreturn\n}}")
+
+    ops = 'cf.assert %c, "no"', "func.call @launch() : () -> ()"
+    assert check(ordered(*ops), ordered(*ops))["main"].verdict == "proved"
+    assert check(ordered(*ops), ordered(*ops[::-1]))["main"].verdict == "unsupported"

@@ -12,7 +12,7 @@ import numpy as np
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site
 from tosa_verify.executor.numerics import Array, Index, Shape, UndefinedResult, wide
 from tosa_verify.executor.poison import alike, choose
-from tosa_verify.ir import IllegalOp, OpFault, TensorType
+from tosa_verify.ir import IllegalOp, OpFault, TensorType, UnsupportedOp
 
 
 def _in_bounds(site: Site, indices: Array, size: int) -> Array:
@@ -146,6 +146,8 @@ class _Slice:
         entries = [next(given) if entry is None else entry for entry in self.entries]
         runs = [_Run(*entries[axis :: len(self.outer)]) for axis in range(len(self.outer))]
         for axis, (run, size) in enumerate(zip(runs, self.outer, strict=True)):
+            if run.size == 0:
+                raise UnsupportedOp(self.site.op, "an empty tensor is not modelled")
             for end in (run.offset, run.offset + (run.size - 1) * run.stride):
                 if not 0 <= end < size:
                     found = f"it reaches {end} on axis {axis}, whose size is {size}"
