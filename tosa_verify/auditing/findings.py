@@ -74,6 +74,12 @@ class _Traits:
         shares_needs = self.needs <= other.needs or self.needs & other.needs & _ODD_TYPES
         if is_broken and shares_needs and ours.sample.ops == theirs.sample.ops:
             return True
+        # The fault of one op may surface in the op that follows it.
+        is_inside = len(ours.sample.ops) < len(theirs.sample.ops) and {*ours.sample.ops} <= {
+            *theirs.sample.ops
+        }
+        if is_inside and kinds <= MISCOMPILED and self.needs and self.needs <= other.needs:
+            return True
         # The same branch may be wrong for several types.
         if (
             is_alike

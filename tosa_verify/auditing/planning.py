@@ -40,7 +40,7 @@ _PROBES = 6
 _ATTEMPTS = 4
 # Cases for each choice and feature that a subject's typical sample has, at an effort of 1.
 _RANDOM, _VARIED = 0.8, 0.6
-_A_PAIR = 10  # in each later wave, for a chain that the pass rewrites
+_A_PAIR = 6  # in each later wave, for a chain that the pass rewrites
 _WALK, _A_RULE = 60, 12
 _RESULTS = 8  # of those outside the tables, for one type of operand
 _CLEAN = {**WILD, DYNAMIC: (0.0,), SOURCE: (0.0,), RARE: (0.0,), VALUE: (1.0,)}
@@ -194,7 +194,7 @@ class Planner:
     def _breadth(self, share: float) -> int:
         if len(self._steps) != 1:
             is_same = len(self._steps) == 2 and self._steps[0] == self._steps[1]  # the likeliest to be merged
-            return _A_PAIR * (self._stage.pairs != 1) * (3 if is_same else 1)
+            return _A_PAIR * (self._stage.pairs != 1) * (5 if is_same else 1)
         typical = self._make(Typical())
         options = len(typical.steps[0].choices) + len(typical.steps[0].offered) if typical else 0
         return round(share * self._stage.effort * options)

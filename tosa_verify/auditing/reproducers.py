@@ -20,6 +20,7 @@ from tosa_verify.executor import UndefinedResult, execute
 from tosa_verify.generating.builder import element_of
 from tosa_verify.ir import Graph, IllegalOp, Spec, TensorType, Value
 from tosa_verify.ir.opdefs import outside_tables
+from tosa_verify.mlir.pipeline import dialect_flags
 from tosa_verify.report.files import writing
 from tosa_verify.report.wording import printable
 from tosa_verify.results import Reproducer
@@ -58,11 +59,16 @@ def _facts(witness: Witness) -> Iterator[tuple[str, list[str]]]:
         yield "Got", [symptom.message]
         return
     names = [f"%arg{position} = " for position in range(len(case.inputs))]
-    yield "Input", _tensors(names, case.source.inputs, [each.array() for each in case.inputs]) or ["none"]
     try:
-        yield "Expected", _results(case.source, case)
+        inputs = _tensors(names, case.source.inputs, [each.array() for each in case.inputs])
+        expected = _results(case.source, case)
     except (IllegalOp, UndefinedResult):  # a fault of types or shapes shows on any values
-        yield "Expected", [str(value.type) for value in case.source.outputs]
+        inputs = [
+            f"{name}any of shape {list(each.shape)}" for name, each in zip(names, case.inputs, strict=True)
+        ]
+        expected = [str(value.type) for value in case.source.outputs]
+    yield "Input", inputs or ["none"]
+    yield "Expected", expected
     yield "Got", _results(case.target, case) if found.kind == "value" else [symptom.message]
 
 
@@ -74,6 +80,8 @@ def _header(key: str, witness: Witness, compiler: Compiler) -> list[str]:
     if symptom.counterexample:
         option = "" if spec == Spec() else f" --spec {spec.version}"
         run += f" --mlir-print-op-generic | tosa-verify check{option} %s -"
+    elif symptom.kind == "verifier failure":  # some output is printed, and fails only when it is read back
+        run += " | " + shlex.join([compiler.opt, *dialect_flags(witness.stage.flags)]).replace("%", "%%")
     lines = [run, key, f"LLVM {compiler.llvm}: {symptom.message}", ""]
     facts = [("Command", [f"{opt} this-file.mlir {flags}"]), *_facts(witness)]
     ops = witness.sample.graph.ops

@@ -22,7 +22,7 @@ from tosa_verify.smt.options import Options
 
 _BATCH = 256
 # A proof costs as much as tens of tests. It goes to outputs of a new kind, and is given up early.
-_PROOFS_AN_OP, _PROOFS_A_CHAIN, _PROOF_SECONDS = 3, 1, 2.0
+_PROOFS_AN_OP, _PROOFS_A_CHAIN, _PROOF_SECONDS = 2, 1, 1.0
 
 
 @dataclass(frozen=True, slots=True)

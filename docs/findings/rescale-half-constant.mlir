@@ -1,0 +1,18 @@
+// RUN: mlir-opt-22 %s '--pass-pipeline=builtin.module(func.func(tosa-to-linalg))' --mlir-print-op-generic | tosa-verify check %s -
+// generic/rescale: illegal op: arith.constant: every size >= N [variable multiplier]
+// LLVM 22: arith.constant: every size >= 1, but the result has shape [0]
+//
+// Command:  mlir-opt-22 this-file.mlir '--pass-pipeline=builtin.module(func.func(tosa-to-linalg))'
+// Input:    %arg0 = [0] : tensor<1xi8>
+//           %arg1 = [0] : tensor<1xi32>
+// Expected: [0] : tensor<1xi8>
+// Got:      arith.constant: every size >= 1, but the result has shape [0]
+module {
+  func.func @main(%arg0: tensor<1xi8>, %arg1: tensor<1xi32>) -> (tensor<1xi8>) {
+    %0 = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
+    %1 = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
+    %2 = "tosa.const"() {values = dense<30> : tensor<1xi8>} : () -> tensor<1xi8>
+    %3 = "tosa.rescale"(%arg0, %arg1, %2, %0, %1) {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, scale32 = true} : (tensor<1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi8>) -> tensor<1xi8>
+    "func.return"(%3) : (tensor<1xi8>) -> ()
+  }
+}
