@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tosa_verify import audit
+from tosa_verify.auditing.judging import general
 
 REPRODUCERS = sorted((Path(__file__).parents[2] / "docs/findings").glob("*.mlir"))
 
@@ -43,7 +44,7 @@ def test_a_documented_fault_shows_as_its_reproducer_says(tool, file):
     elif ": crash" in text:
         assert "Stack dump" in output
     else:
-        assert done.returncode == 1 and re.search(r"// LLVM 22: (.*)", text)[1] in output
+        assert done.returncode == 1 and general(re.search(r"// LLVM 22: (.*)", text)[1]) in general(output)
 
 
 @pytest.mark.parametrize(

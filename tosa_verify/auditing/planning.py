@@ -45,6 +45,7 @@ _WALK, _A_RULE = 60, 12
 _RESULTS = 8  # of those outside the tables, for one type of operand
 _CLEAN = {**WILD, DYNAMIC: (0.0,), SOURCE: (0.0,), RARE: (0.0,), VALUE: (1.0,)}
 _EDGES = 8
+_OPENED_TYPES = 4
 _A_TYPE, _MOST_REFILLED = 3, 400
 
 
@@ -213,6 +214,8 @@ class Planner:
         if base and (len(self._steps) == 1 or self.models):
             found += self._new(self._each_feature(base))
             found += self._new(self._each_type(base)) if len(self._steps) == 1 else ()
+            typed = list(islice(filter(None, self._each_feature(base, TYPE)), _OPENED_TYPES))
+            found += self._new(map(self._opened, typed))
             if busy := self._make(Typical(attributes=True)):
                 found += self._new(self._each_feature(busy, DYNAMIC))
             if self._stage.folds or len(self._steps) > 1:
