@@ -53,3 +53,52 @@ def network(layers: int, channels: int) -> str:
         )
     body = "\n  ".join([*lines, f"return %x{layers} : {image}"])
     return f"func.func @main(%x0: {image}) -> {image} {{\n  {body}\n}}\n"
+
+
+class _Function:
+    def __init__(self, *arguments: str) -> None:
+        self.types = {f"%arg{n}": kind for n, kind in enumerate(arguments)}
+        self.arguments, self._lines = list(self.types), []
+
+    def op(self, name: str, *operands: str, attributes: str = "", kind: str | None = None) -> str:
+        """The result has the first operand's type unless `kind` says otherwise."""
+        result = f"%{len(self._lines)}"
+        self.types[result] = kind or self.types[operands[0]]
+        signature = f"({', '.join(map(self.types.get, operands))}) -> {self.types[result]}"
+        self._lines.append(f'{result} = "tosa.{name}"({", ".join(operands)}) {{{attributes}}} : {signature}')
+        return result
+
+    def text(self, result: str, name: str = "main") -> str:
+        head = ", ".join(f"{argument}: {self.types[argument]}" for argument in self.arguments)
+        body = "\n  ".join([*self._lines, f"return {result} : {self.types[result]}"])
+        return f"func.func @{name}({head}) -> {self.types[result]} {{\n  {body}\n}}\n"
+
+
+def transposed_chain(length: int, *, residual: bool = False, name: str = "main") -> str:
+    """Elementwise ops between a transpose and its inverse, for `tosa-reduce-transposes`."""
+    plain, swap = "tensor<3x5xf32>", "perms = array<i32: 1, 0>"
+    function = _Function(plain)
+    value = function.op("transpose", "%arg0", attributes=swap, kind="tensor<5x3xf32>")
+    for n in range(length):
+        step = function.op(("tanh", "abs", "exp")[n % 3], value)
+        value = function.op("add", step, value) if residual else step
+    return function.text(function.op("transpose", value, attributes=swap, kind=plain), name)
+
+
+def nested_concats(inputs: int) -> str:
+    """A concat of concats, for `canonicalize`."""
+    function, axis = _Function(*["tensor<2x3xi32>"] * inputs), "axis = 0 : i32"
+    pairs = zip(function.arguments[::2], function.arguments[1::2], strict=True)
+    inner = [function.op("concat", *pair, attributes=axis, kind="tensor<4x3xi32>") for pair in pairs]
+    return function.text(function.op("concat", *inner, attributes=axis, kind=f"tensor<{2 * inputs}x3xi32>"))
+
+
+def idle_adds(count: int, *, dynamic: bool = False) -> str:
+    """Each step adds 0, for `canonicalize`. With `dynamic`, each also takes an argument of dynamic size."""
+    function = _Function(*["tensor<?x?xi32>"] * (count + 1) if dynamic else ["tensor<4x4xi32>"] * 2)
+    single = "tensor<1x1xi32>"
+    zero = function.op("const", attributes=f"values = dense<0> : {single}", kind=single)
+    value = function.op("bitwise_not", "%arg0")
+    for n in range(count):
+        value = function.op("bitwise_xor", function.op("add", value, zero), f"%arg{1 + n * dynamic}")
+    return function.text(value)

@@ -17,18 +17,21 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks import executor, plain_z3
-from benchmarks.programs import network, transposed_convolution
+from benchmarks import executor, plain_z3, programs
 from tosa_verify.explore.instances import Instances
 from tosa_verify.explore.sliders import frame
 
 OPT = "mlir-opt-22"
 DECOMPOSE = "--tosa-optional-decompositions"
-LOWER = "--pass-pipeline=builtin.module(func.func(tosa-optional-decompositions,tosa-to-linalg-named))"
+TRANSPOSES = "--tosa-reduce-transposes"
+LOWER = (
+    "--pass-pipeline=builtin.module(func.func(tosa-optional-decompositions,tosa-to-linalg-named,"
+    "tosa-to-linalg,tosa-to-tensor,tosa-to-arith{include-apply-rescale}))"
+)
 CASES = Path(__file__).parent.parent / "tests/data/cases"
 # A child's peak starts at that of its parent, so a fresh small process does the measuring.
 _METER = """
@@ -46,7 +49,14 @@ class Measurement(NamedTuple):
 
     def cells(self) -> list[str]:
         verdicts = "/".join(sorted({result["verdict"] for result in self.results}))
-        return [verdicts, f"{self.seconds:.2f}", f"{self.megabytes:.0f}"]
+        return [verdicts, f"{self.seconds:.2f}", f"{self.seconds / imports():.1f}", f"{self.megabytes:.0f}"]
+
+
+@cache
+def imports() -> float:
+    """The unit I, in seconds."""
+    command = [sys.executable, "-c", _METER, sys.executable, "-c", "import numpy, z3"]
+    return min(json.loads(subprocess.check_output(command))[0] for _ in range(7))
 
 
 def measure(*arguments: object, repeats: int = 3) -> Measurement:
@@ -74,17 +84,13 @@ def table(title: str, header: str, rows: Iterable[Sequence[object]]) -> None:
 
 
 def rules(_: Path) -> None:
-    def row(*selection: str) -> list[str]:
-        run = measure("prove", *selection)
-        slowest = max(o["seconds"] for result in run.results for o in result["obligations"])
-        return [
-            f"`{' '.join(['prove', *selection])}`",
-            str(len(run.results)),
-            *run.cells()[1:],
-            f"{slowest:.2f}",
-        ]
+    def row(*selection: str, repeats: int) -> list[object]:
+        run = measure("prove", *selection, repeats=repeats)
+        each = run.seconds / len(run.results) / imports()
+        return [f"`{' '.join(['prove', *selection])}`", len(run.results), *run.cells()[1:], f"{each:.2f}"]
 
-    table("Rules", "Command | Rules | Seconds | MB | Slowest obligation, s", [row("transpose_conv2d"), row()])
+    rows = [row("transpose_conv2d", repeats=3), row(repeats=1)]
+    table("Rules", "Command | Rules | Seconds | I | MB | I for each rule", rows)
 
 
 def baseline(_: Path) -> None:
@@ -117,49 +123,43 @@ def compiled(folder: Path, name: str, text: str, flag: str) -> tuple[Path, Path]
 
 
 def pairs(folder: Path) -> None:
-    rows, small = [], 0.0
+    rows = []
     for size, channels in ((8, 4), (2048, 256)):
-        before, after = compiled(folder, f"size{size}", transposed_convolution(size, channels), DECOMPOSE)
+        before, after = compiled(folder, "pair", programs.transposed_convolution(size, channels), DECOMPOSE)
         wrong = after.with_suffix(".wrong")
         wrong.write_text(after.read_text().replace("axis = 2 : i32", "axis = 3 : i32"))
         for label, target in (("decomposed", after), ("with a wrong axis", wrong)):
-            run = measure("check", before, target)
-            small = small or run.seconds
-            rows.append([f"{size}x{size}x{channels}, {label}", *run.cells(), f"{run.seconds / small:.2f}"])
-    stems = [str(path).removesuffix(".before.mlir") for path in sorted(CASES.glob("*/*.before.mlir"))]
-    runs = sorted(
-        (measure("check", f"{s}.before.mlir", f"{s}.after.mlir", repeats=1) for s in stems),
-        key=lambda r: r.seconds,
-    )
+            rows.append([f"{size}x{size}x{channels}, {label}", *measure("check", before, target).cells()])
+    stems = [str(path).removesuffix(".before.mlir") for path in sorted(CASES.glob("*/*.before.mlir"))][::4]
+    runs = [measure("check", f"{s}.before.mlir", f"{s}.after.mlir", repeats=1) for s in stems]
+    runs.sort(key=lambda run: run.seconds)
     for label, run in (("median", runs[len(runs) // 2]), ("slowest", runs[-1])):
-        rows.append([f"{label} of the {len(runs)} test pairs", *run.cells(), f"{run.seconds / small:.2f}"])
-    table("One pair", "Pair | Verdict | Seconds | MB | Ratio to the first", rows)
+        rows.append([f"{label} of {len(runs)} test pairs", *run.cells()])
+    many = "".join(programs.transposed_chain(1 + n % 5, name=f"f{n}") for n in range(200))
+    rows.append(
+        ["200 small functions", *measure("check", *compiled(folder, "many", many, TRANSPOSES)).cells()]
+    )
+    table("One pair of files", "Pair | Verdict | Seconds | I | MB", rows)
 
 
 _executions = cache(executor.measure)
 
 
-def networks(_: Path) -> None:
+def networks(folder: Path) -> None:
     rows = []
     for execution in _executions():
-        for label, flag in (("decomposed", DECOMPOSE), ("lowered", LOWER)):
-            finite = ["--assume-finite"] if flag == LOWER and "f32" in execution.model else []
-            run = measure(
-                "check", executor.MODELS / f"{execution.model}.mlir", *finite, "--opt", OPT, "--", flag
-            )
-            ratio = f"{run.seconds / execution.compile_and_run:.1f}"
-            rows.append(
-                [
-                    execution.model,
-                    " ".join([label, *finite]),
-                    *run.cells(),
-                    f"{execution.compile_and_run:.2f}",
-                    ratio,
-                ]
-            )
-    table(
-        "Whole networks", "Model | Pipeline | Verdict | Seconds | MB | Compile and run once, s | Ratio", rows
-    )
+        text = (executor.MODELS / f"{execution.model}.mlir").read_text()
+        before, after = compiled(folder, "model", text, LOWER)
+        # The padding of one convolution in the middle moves.
+        parts = text.split("pad = array<i64: 1, 1, 1, 1>")
+        halves = (parts[: len(parts) // 2], parts[len(parts) // 2 :])
+        moved = "pad = array<i64: 2, 0, 1, 1>".join(map("pad = array<i64: 1, 1, 1, 1>".join, halves))
+        for target in (after, compiled(folder, "wrong", moved, LOWER)[1]):
+            run = measure("check", before, target, repeats=2)
+            beside = f"{execution.compile_and_run:.2f}", f"{run.seconds / execution.compile_and_run:.1f}"
+            rows.append([execution.model, *run.cells(), *beside])
+    header = "Model | Verdict | Seconds | I | MB | Compile and run once, s | Ratio"
+    table("Whole networks, through the whole lowering", header, rows)
 
 
 def execution(_: Path) -> None:
@@ -168,16 +168,29 @@ def execution(_: Path) -> None:
 
 
 def growth(folder: Path) -> None:
+    kinds = [
+        ("ops between two transposes", programs.transposed_chain, 100, TRANSPOSES),
+        (
+            "residual blocks between two transposes",
+            partial(programs.transposed_chain, residual=True),
+            50,
+            TRANSPOSES,
+        ),
+        ("inputs of nested concats", programs.nested_concats, 66, "--canonicalize"),
+        ("dropped `+ 0`", programs.idle_adds, 50, "--canonicalize"),
+        ("arguments of dynamic size", partial(programs.idle_adds, dynamic=True), 10, "--canonicalize"),
+        ("int8 layers, lowered", partial(programs.network, channels=8), 20, LOWER),
+        ("layers of 2.5 MB, lowered", partial(programs.network, channels=528), 4, LOWER),
+    ]
     rows = []
-    for sizes in (((50, 8), (500, 8)), ((4, 528), (40, 528))):
-        runs = [
-            measure("check", *compiled(folder, "chain", network(*size), LOWER), repeats=2) for size in sizes
-        ]
-        for (layers, channels), run in zip(sizes, runs, strict=True):
-            label = f"{layers} layers, {layers * 9 * channels**2 / 1e6:.1f} MB of weights"
-            ratios = f"{run.seconds / runs[0].seconds:.1f}", f"{run.megabytes / runs[0].megabytes:.1f}"
-            rows.append([label, *run.cells(), *ratios])
-    table("Growth, lowered to Linalg", "Network | Verdict | Seconds | MB | Time ratio | Memory ratio", rows)
+    for label, make, size, flag in kinds:
+        small, large = (
+            measure("check", *compiled(folder, "grown", make(n), flag), repeats=1) for n in (size, 10 * size)
+        )
+        ratios = f"{large.seconds / small.seconds:.1f}", f"{large.megabytes / small.megabytes:.1f}"
+        rows.append([f"{10 * size} {label}", *large.cells(), *ratios])
+    header = "Program | Verdict | Seconds | I | MB | Time ratio | Memory ratio"
+    table("Growth, against a tenth of the size", header, rows)
 
 
 def audits(folder: Path) -> None:
@@ -185,7 +198,7 @@ def audits(folder: Path) -> None:
         run = measure("audit", "--opt", f"mlir-opt-{llvm}", "--out", folder / "audit", repeats=1)
         return [llvm, *run.cells()[1:]]
 
-    table("A whole audit", "LLVM | Seconds | MB", map(row, (15, 16, 19, 22)))
+    table("A whole audit", "LLVM | Seconds | I | MB", [row(22)])
 
 
 def explorer(_: Path) -> None:
@@ -214,7 +227,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in chosen:
             PARTS[name](Path(folder))
-    print(f"\n{os.cpu_count()} cores; {time.perf_counter() - start:.0f} s in all.")
+    print(f"\n{os.cpu_count()} cores; I is {imports():.3f} s; {time.perf_counter() - start:.0f} s in all.")
 
 
 if __name__ == "__main__":
