@@ -23,6 +23,7 @@ _NEAR = 24
 _RIVALS = 4
 # Through more reductions than this, no element is followed.
 _DEEPEST = 3
+_AFTER_A_MISS = 0.5  # seconds
 
 
 class Cone(NamedTuple):
@@ -58,15 +59,16 @@ def _consumers(program: Program) -> dict[Value, list[Op]]:
 
 
 class Cutter:
-    """With `patience`, the time runs out that many seconds after a miss that is not cleared up."""
+    """If it `is_impatient`, the time runs out early: soon after a miss, or when one step takes a quarter of it."""
 
     def __init__(
         self,
         proof: Refinement,
         progress: Callable[[int, int, str], None] | None = None,
-        patience: float | None = None,
+        *,
+        is_impatient: bool = False,
     ) -> None:
-        self._proof, self._progress, self._patience = proof, progress, patience
+        self._proof, self._progress, self._is_impatient = proof, progress, is_impatient
         self._source, self._target = source, target = proof.source, proof.target
         self._inline = {source: _inline(source), target: _inline(target)}
         self._consumers = {source: _consumers(source), target: _consumers(target)}
@@ -138,16 +140,18 @@ class Cutter:
 
     def match(self) -> None:
         """Goes through the source's ops in order."""
-        ops = list(self._source.keys)
+        ops, solver = list(self._source.keys), self._proof.facts.solver
         self._share(self._target.graph.inputs, [op for op, missing in self._pending.items() if not missing])
         for done, op in enumerate(ops):
-            self._proof.facts.solver.check_time()
+            solver.check_time()
             if self._progress:
                 self._progress(done, len(ops), op.label)
             if not (op.results and self._source.is_empty(op.results[0])):
                 self._visit(op)
-            if self._patience is not None:
-                self._proof.facts.solver.hurry(self._patience if self.misses else None)
+            if self._is_impatient:
+                solver.hurry(
+                    _AFTER_A_MISS if self.misses else solver.options.timeout / 4, anew=not self.misses
+                )
 
     def _visit(self, op: Op) -> None:
         source, proof, signature = self._source, self._proof, self._signature(self._source, op)

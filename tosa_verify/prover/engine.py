@@ -31,7 +31,6 @@ from tosa_verify.smt.solver import OutOfTime, Solver
 Progress = Callable[[int, int, str], None]
 # An element is followed through a chain of ops by recursion.
 _STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
-_PATIENCE = 0.5  # seconds
 
 
 def _place(location: Location | None) -> str:
@@ -60,7 +59,7 @@ class _Attempt:
             **more,
         )
 
-    def prove(self, patience: float | None = None) -> Theorem | Result:
+    def prove(self, *, is_impatient: bool = False) -> Theorem | Result:
         """A Result only if there is nothing to prove."""
         try:
             self.proof = proof = Refinement(self.problem, self.solver, GUESSES)
@@ -71,7 +70,7 @@ class _Attempt:
         if not has_plain_model(facts.conds, facts.parameters) and isinstance(answer := facts.sample(0), str):
             return self.without_parameters(answer)
         proof.check_legality()
-        self.cutter = Cutter(proof, self.progress, patience)
+        self.cutter = Cutter(proof, self.progress, is_impatient=is_impatient)
         return self.cutter.finish()
 
     def without_parameters(self, answer: str) -> Result:
@@ -92,9 +91,9 @@ class _Attempt:
         """A fault makes all that follows it slow to compare, so a proof that stalls gives way to a run."""
         try:
             try:
-                return self.prove(_PATIENCE)
+                return self.prove(is_impatient=True)
             finally:
-                self.solver.hurry(None)
+                self.solver.relax()
         except OutOfTime:
             self.solver.check_time()
         self.obligations.append(Obligation(self.proof.working_on, "unknown"))
@@ -169,11 +168,11 @@ class _Attempt:
         if attempt is None:
             return False
         try:
-            return isinstance(attempt.prove(_PATIENCE), Theorem)
+            return isinstance(attempt.prove(is_impatient=True), Theorem)
         except (Undecided, Unmatched, UnsupportedOp, OutOfTime):
             return False
         finally:
-            attempt.solver.hurry(None)
+            attempt.solver.relax()
 
     def can_be_run(self) -> bool:
         """An op without a model may forbid the very sizes at which a fault shows."""

@@ -94,6 +94,18 @@ def _congruent(values: Values) -> Iterator[Cond]:
             earlier.append(factors)
 
 
+def _monotone(values: Values) -> Iterator[Cond]:
+    """Larger factors make a larger product, as with a window's elements and its kernel's."""
+    pairs = [m for m in values if len(m) == 2 and all(atom.range[0] >= 0 for atom in m)]
+    for small, large in itertools.permutations(pairs[:20], 2):
+        for order in (large, large[::-1]) if values[small] > values[large] else ():
+            factors = list(zip(small, order, strict=True))
+            if set(small).isdisjoint(large) and all(values[a,] <= values[b,] for a, b in factors):
+                yield implies(
+                    all_of(le(lift(a), lift(b)) for a, b in factors), le(_term(small), _term(large))
+                )
+
+
 def _pinned(values: Values, wrong: list[Monomial]) -> Iterator[Cond]:
     """With one factor at its present value a product is linear. This ends only if the factor has few values."""
     for monomial in wrong:
@@ -122,5 +134,6 @@ def product_lemmas(values: Values) -> tuple[list[Cond], bool]:
         return [], False
     lemmas = [*_congruent(values), *_ordered(values, wrong, 1, 0), *_ordered(values, wrong, 1, 1)]
     lemmas += [*_ordered(values, wrong, 2, 0), *_ordered(values, wrong, 3, 0)]
+    lemmas += itertools.islice(_monotone(values), _LEMMAS_A_ROUND)
     lemmas = lemmas or [*_ordered(values, wrong, 2, 1), *_ordered(values, wrong, 4, 0)]
     return (lemmas, False) if lemmas else (list(_pinned(values, wrong)), True)

@@ -204,9 +204,12 @@ class Solver:
         other._backend, other._answers = self._backend, dict(self._answers)
         return other
 
-    def hurry(self, seconds: float | None) -> None:
-        """Bring the deadline forward to that many seconds from now. None puts it back."""
-        self.deadline = self._limit if seconds is None else min(self.deadline, time.monotonic() + seconds)
+    def hurry(self, seconds: float, *, anew: bool) -> None:
+        """End within that many seconds from now. With `anew`, earlier calls no longer count."""
+        self.deadline = min(self._limit if anew else self.deadline, time.monotonic() + seconds)
+
+    def relax(self) -> None:
+        self.deadline = self._limit
 
     def stop(self) -> None:
         self.deadline = self._limit = 0
