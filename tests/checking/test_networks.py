@@ -27,14 +27,9 @@ def test_a_network_is_proved(model, fused, tool, checked):
     assert result.verdict == "proved", result.reason
 
 
-MISPLACED = pytest.mark.xfail(
-    reason="the report names the transposed convolution that is fused with the rescale"
-)
-
-
 @pytest.mark.parametrize(
     ("layer", "fused"),
-    [("transpose_conv2d", False), ("conv2d", True), pytest.param("transpose_conv2d", True, marks=MISPLACED)],
+    [("transpose_conv2d", False), ("conv2d", True), ("transpose_conv2d", True)],
 )
 def test_one_changed_shift_is_refuted_at_its_rescale(layer, fused, tool, checked):
     before = (DATA / "models/unet_int8.mlir").read_text()

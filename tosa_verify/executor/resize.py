@@ -89,7 +89,11 @@ def _resize(site: Site) -> Kernel:
         else:
             total = site.store((corners * (weights / (rows.numerator * columns.numerator))).sum(axis=(0, 1)))
             # A weight is rounded too, so even a corner of little weight brings its whole error.
-            total = site.loose_sum(total, [corners, np.array(0.5)], _corner_sum, 4, source)
+            loose, opened = split(site.loose_sum(total, [corners, np.array(0.5)], _corner_sum, 4, source))
+            # No weight is negative and none pads, so an infinite corner prevails in any order.
+            tame = (np.isinf(corners) | (np.abs(corners) <= source.limits[1] / 8)).all(axis=(0, 1))
+            prevails = np.isinf(total) & tame
+            total = mark(np.where(prevails, total, loose), np.where(prevails, np.uint32(0), opened))
         return mark(total, causes.max(axis=(0, 1)) if causes.ndim else causes)
 
     kernel: Kernel = Kernel(

@@ -80,6 +80,7 @@ class Refinement:
         self._defined: set[Op] = set()  # of the target
         self.viewed: dict[Tensor, Tensor] = {}  # what each view is a view of
         self._kept_sums: set[Op] = set()
+        self._given_ranks: dict[Value, Tensor] = {}  # for the unranked results of loops
         self._results: set[int] = set()
         self._standing_in: set[Tensor] = set()
         self._excused: set[Op] = set()
@@ -236,6 +237,7 @@ class Refinement:
             left, right = self.source.handles[ours], self.target.handles[theirs]
             if ours not in self.source.tensors:  # it has no rank there
                 self._stand_in(left, right)
+                self._given_ranks[ours] = right
             elif left.rank != right.rank:
                 return False
         if problems:
@@ -410,7 +412,8 @@ class Refinement:
     def check_result(self, position: int, subject: Subject, nearby: Sequence[Op]) -> bool:
         old, new = self.source.graph.outputs[position], self.target.graph.outputs[position]
         ours, theirs = self.source.handles[old], self.target.handles[new]
-        are_modelled = old in self.source.tensors and new in self.target.tensors
+        ours = self._given_ranks.get(old, ours)
+        are_modelled = (old in self.source.tensors or old in self._given_ranks) and new in self.target.tensors
         if self.are_one(ours, theirs) or (
             are_modelled
             and self._refines(ours, theirs, subject, nearby, one_zero=not self._exact_zeros, is_result=True)

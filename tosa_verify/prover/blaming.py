@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from tosa_verify.kernel.refinement import Refinement
 from tosa_verify.ops.tensors import Tensor
 from tosa_verify.prover.cutting import Cutter, Miss
 from tosa_verify.scalar.terms import Term, subterms
+from tosa_verify.smt.solver import OutOfTime
+
+_SECOND_LOOK = 1.0  # seconds
 
 
 class Culprits(NamedTuple):
@@ -64,15 +68,28 @@ def _lacking(proof: Refinement, cutter: Cutter, miss: Miss) -> Culprits | None:
     return None
 
 
+def _if_fused(proof: Refinement, cutter: Cutter, found: Culprits, later: Miss | None) -> Culprits | None:
+    """A sum seems to be lacking when its last step was fused with what follows. Then the next miss shows it."""
+    if later is None or found.old not in cutter.ops_behind(proof.source, later.old):
+        return None
+    proof.facts.solver.hurry(_SECOND_LOOK, anew=True)
+    try:
+        return _lacking(proof, cutter, later)
+    except (UnsupportedOp, KeyError, OutOfTime):
+        return None
+    finally:
+        proof.facts.solver.relax()
+
+
 def culprits(proof: Refinement, cutter: Cutter) -> Culprits | None:
     misses = list(cutter.misses.values())
-    for miss in misses[:8]:
+    for miss, later in itertools.zip_longest(misses[:8], misses[1:9]):
         try:
             found = _lacking(proof, cutter, miss)
         except (UnsupportedOp, KeyError):
             found = None
         if found is not None:
-            return found
+            return _if_fused(proof, cutter, found, later) or found
     if not misses:
         return None
     behind = (

@@ -150,7 +150,7 @@ class Cutter:
                 self._visit(op)
             if self._is_impatient:
                 solver.hurry(
-                    _AFTER_A_MISS if self.misses else solver.options.timeout / 4, anew=not self.misses
+                    _AFTER_A_MISS if self.misses else max(1, solver.options.timeout / 4), anew=not self.misses
                 )
 
     def _visit(self, op: Op) -> None:
