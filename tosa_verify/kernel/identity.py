@@ -16,8 +16,15 @@ from tosa_verify.mlir.attributes import UNPARSED
 
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
-_DIALECTS_WITH_POISON = ("arith", "math", "index", "llvm", "ub", "vector")
-_POISON_OUT_OF_RANGE = ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", "arith.fptoui")
+_DIALECTS_WITH_POISON = ("arith.", "math.", "index.", "llvm.", "ub.", "vector.")
+_POISON_OUT_OF_RANGE = (
+    "arith.shli",
+    "arith.shrsi",
+    "arith.shrui",
+    "arith.fptosi",
+    "arith.fptoui",
+    "tosa.apply_scale",
+)
 
 
 def is_pure(op: Op) -> bool:
@@ -36,10 +43,15 @@ def makes_poison(op: Op) -> bool:
     """Whether it, or an op in it, may give poison for operands that are none."""
 
     def may(inner: Op) -> bool:
-        if inner.name.partition(".")[0] not in _DIALECTS_WITH_POISON or inner.name == "arith.constant":
-            return False
-        has_flags = not inner.attributes.keys() <= {"predicate"}
-        return has_flags or inner.name in _POISON_OUT_OF_RANGE or inner.name not in OPDEFS
+        if UNPARSED in inner.attributes:  # the text may hold ops
+            text = str(inner.attributes[UNPARSED])
+            if any(name in text for name in (*_DIALECTS_WITH_POISON, *_POISON_OUT_OF_RANGE)):
+                return True
+        has_flags = inner.name != "arith.constant" and not inner.attributes.keys() <= {"predicate"}
+        is_doubtful = has_flags or inner.name not in OPDEFS
+        return inner.name in _POISON_OUT_OF_RANGE or (
+            is_doubtful and inner.name.startswith(_DIALECTS_WITH_POISON)
+        )
 
     return any(map(may, op.walk()))
 

@@ -79,7 +79,8 @@ class Program:
         first = next(self._setting.serial)
         for position, op in enumerate(self.graph.ops):
             # An op's unknowns have the same names each time that the graph is read.
-            self._setting.serial = itertools.count(first + (position << 32))
+            serial = first + (position << 32)
+            self._setting.serial = itertools.count(serial + 1)
             if makes_poison(op) or not self.may_be_poison.isdisjoint(self.uses[op]):
                 self.may_be_poison.update(op.results)
             try:
@@ -89,7 +90,7 @@ class Program:
                 if _has_effects_inside(op):
                     raise UnsupportedOp(op, "an effect inside a region is not modelled")
             except UnsupportedOp as fault:
-                self._name_only(op, fault, first + (position << 32))
+                self._name_only(op, fault, serial)
                 continue
             yield from meaning.requirements
             self.meanings[op], self.keys[op] = meaning, self._naming.identities.key(op, with_types=False)

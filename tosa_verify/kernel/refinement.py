@@ -327,9 +327,10 @@ class Refinement:
             return False
         comparison.steps.pop()
         question, actual, assumed = self.question(ours, theirs, **how)
-        if not comparison.answer(question) or not self._definedness.is_sound(
-            actual, dict.fromkeys(question.given)
-        ):
+        # Garbage may become any value, but not poison.
+        unpoisoned = self._definedness.matters(ours.at(*ours.anywhere()), is_result=False)
+        given = {**assumed, **dict.fromkeys(unpoisoned)}
+        if not comparison.answer(question) or not self._definedness.is_sound(actual, given):
             return False
         self.has_compared_values = True
         kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()

@@ -20,7 +20,8 @@ def neutral(context: Context, kind: Kind, among: Term) -> Term:
     """A value that `kind` never prefers to `among`, which makes it a harmless start for a reduction."""
     sort = among.sort
     if kind in _FLOAT_STARTS:
-        if sort.element.has_infinity and not context.simplify.is_finite(among):
+        is_in_format = sort.element.has_infinity or math.isnan(_FLOAT_STARTS[kind])
+        if is_in_format and not context.simplify.is_finite(among):
             return constant(_FLOAT_STARTS[kind], sort)
         return constant(sort.element.limits[kind in (Kind.FMIN, Kind.FMINNUM)], sort)
     starts = {Kind.SMAX: sort.limits[0], Kind.SMIN: sort.limits[1], Kind.UMIN: -1, Kind.AND: -1}
