@@ -52,7 +52,10 @@ _A_TYPE, _MOST_REFILLED = 3, 400
 def style_of(subject: Subject, spec: Spec, llvm: int) -> Style:
     stage = subject.stage
     return Style(
-        spec, elements=stage.elements, open_results=stage.infers, lower_ranks=llvm <= _LAST_WITH_LOWER_RANKS
+        spec,
+        elements=stage.elements,
+        open_results=stage.infers,
+        lower_ranks=stage.mixes_ranks and llvm <= _LAST_WITH_LOWER_RANKS,
     )
 
 

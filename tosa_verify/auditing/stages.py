@@ -29,7 +29,8 @@ class Stage:
     `families` are those of the catalogue's rules for the pass. One that `folds` looks at the values of
     constants. One that `infers` gets results of open sizes.
     One that `narrows` a type to another is right only for values that both hold. One that `drops_signs` may
-    change the signedness of a function's arguments and results.
+    change the signedness of a function's arguments and results. Only one that `mixes_ranks` gets operands of
+    unlike rank, since the other passes count on it to have run.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Stage:
     infers: bool = False
     narrows: tuple[str, str] | None = None
     drops_signs: bool = False
+    mixes_ranks: bool = False
     flags: tuple[str, ...] = ()
 
     @property
@@ -68,7 +70,7 @@ STAGES = (
         ops=_REDUCTIONS,
     ),
     Stage("transposes", "tosa-reduce-transposes", graphs=600, around="tosa.transpose"),
-    Stage("broadcastable", "tosa-make-broadcastable", 0.3),
+    Stage("broadcastable", "tosa-make-broadcastable", 0.3, mixes_ranks=True),
     Stage("shape", "tosa-infer-shapes", 0.3, pairs=1, graphs=200, families=("shape",), infers=True),
     Stage("decompose", "tosa-optional-decompositions", 0.8, families=("decompose", "transpose_conv2d")),
     Stage("narrow-i64", "tosa-narrow-i64-to-i32", 0.2, elements=("i64",), narrows=("i64", "i32")),
