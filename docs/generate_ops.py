@@ -13,19 +13,24 @@ _INTRODUCTION = """\
 
 <!-- Written by generate_ops.py. Change that script, not this page. -->
 
-These ops are understood in each LLVM version's [spelling](mlir.md). Any other op or attribute is `unsupported`, unless
-a pass left it alone. [What a proof claims](proofs.md) gives their meaning and the prover's limits.
+These ops are understood in each LLVM version's [spelling](mlir.md), within [the prover's limits](checking.md#limits).
+Any other op or attribute is `unsupported`, unless a pass left it alone.
 
 | Notation | Meaning |
 |---|---|
 | `input`:4, `input`:1+ | The operand has rank 4, or at least 1. |
 | `inputs`... | Any number of operands; for TOSA at level 8K, at most 64. |
 | [`local_bound`] | The attribute is optional. |
-| `i8/i32` | One row of the specification's type table: the types of the values named before the colon. |
+| ints, floats, fp8 | `i8` `i16` `i32`; `f16` `bf16` `f32`; `f8E4M3FN` `f8E5M2`. |
+| `i8/i32` | The specification allows these types for the values named before the colon. |
 
 An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. As in LLVM,
 a TOSA op may use types outside the specification's tables: `run` refuses those, and `check` names them.
 """
+_HEADINGS = ("Ops", "Operands", "Attributes", "Element types")
+_GROUPS = {"ints": "`i8` `i16` `i32`", "floats": "`f16` `bf16` `f32`", "fp8": "`f8E4M3FN` `f8E5M2`"}
+# The reader's own mark for an old LLVM's broadcasting, which no user writes.
+_INTERNAL = {"broadcast_ranks"}
 _SECTIONS = (
     ("TOSA", "tosa"),
     ("Tensor", "tensor"),
@@ -51,16 +56,26 @@ def _types(opdef: OpDef) -> str:
     names = {each.variable: name for name, each in opdef.attributes.items()}
     names |= {port.variable: port.name for port in reversed((*opdef.operands, *opdef.results))}
     head = "/".join(names[variable] for variable in table.variables) + ": " if table.variables[1:] else ""
-    return head + " ".join(f"`{'/'.join(row)}`" for row in table.rows)
+    rows = " ".join(f"`{'/'.join(row)}`" for row in table.rows)
+    for group, members in _GROUPS.items():
+        rows = rows.replace(members, group)
+    return head + rows
 
 
 def _cells(opdef: OpDef) -> tuple[str, str, str]:
-    attributes = (f"`{name}`" if each.required else f"[`{name}`]" for name, each in opdef.attributes.items())
+    written = {name: each for name, each in opdef.attributes.items() if name not in _INTERNAL}
+    attributes = (f"`{name}`" if each.required else f"[`{name}`]" for name, each in written.items())
     return " ".join(map(_port, opdef.operands)), " ".join(attributes), _types(opdef)
 
 
 def _names(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def _table(rows: list[tuple[str, ...]]) -> list[str]:
+    used = [column for column in range(len(_HEADINGS)) if any(row[column] for row in rows)]
+    head, *body = (f"| {' | '.join(row[column] for column in used)} |" for row in (_HEADINGS, *rows))
+    return [head, "|---" * len(used) + "|", *body]
 
 
 def page() -> str:
@@ -70,14 +85,7 @@ def page() -> str:
         for name in sorted(OPDEFS):
             if name.partition(".")[0] in dialects.split():
                 alike.setdefault(_cells(OPDEFS[name]), []).append(name)
-        lines += [
-            "",
-            f"## {title}",
-            "",
-            "| Ops | Operands | Attributes | Element types |",
-            "|---|---|---|---|",
-        ]
-        lines += [f"| {_names(names)} | {' | '.join(cells)} |" for cells, names in alike.items()]
+        lines += ["", f"## {title}", "", *_table([(_names(names), *cells) for cells, names in alike.items()])]
     others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))
     lines += [
         "",
