@@ -98,3 +98,25 @@ def test_a_division_may_not_leave_its_branch(checked):
     guarded = function(branching("%p", DIVIDE, ADD))
     assert checked(guarded, function(selecting(DIVIDE, ADD))).verdict == "refuted"
     assert checked(function(selecting(DIVIDE, ADD)), guarded).verdict == "proved"
+
+
+def test_a_loop_whose_types_get_a_rank(checked):
+    def loop(carried, step):
+        one, scalar = '"tosa.const"() <{values = dense<%d> : tensor<i32>}> : () -> tensor<i32>', "tensor<i32>"
+        return f"""func.func @f(%x: {scalar}) -> {carried} {{
+          %start = tosa.abs %x : ({scalar}) -> {carried}
+          %end = tosa.while_loop (%i = %start) : ({carried}) -> {carried} {{
+            %limit = {one % 9}
+            %more = tosa.greater %limit, %i : ({scalar}, {carried}) -> tensor<i1>
+            tosa.yield %more : tensor<i1>
+          }} do {{
+          ^bb0(%i: {carried}):
+            %step = {one % step}
+            %next = tosa.add %i, %step : ({carried}, {scalar}) -> {carried}
+            tosa.yield %next : {carried}
+          }}
+          return %end : {carried}
+        }}"""
+
+    assert checked(loop("tensor<*xi32>", 1), loop("tensor<i32>", 1)).verdict == "proved"
+    assert checked(loop("tensor<*xi32>", 1), loop("tensor<i32>", 2)).verdict in ("refuted", "unsupported")
