@@ -72,6 +72,9 @@ class Definedness:
                 if is_a_term or comparison.holds(any_of(map(summed, (node, source))), TRUE, Claim.SAME_INDEX):
                     comparison.wrapping.setdefault(node, set()).add(passed.check.op)
 
+    def may_overflow(self, element: Term) -> set[Op]:
+        return {each.check.op for each in checks_in(element, self._simplify) if each.check.overflow}
+
     def _instances(self, claim: Term, path: Sequence[Term], sources: Iterable[Meaning]) -> Iterator[Term]:
         comparison = self._comparison
         guard = all_of(part.args[0] for part in path if part.kind is Kind.TEST)

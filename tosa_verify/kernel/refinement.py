@@ -84,6 +84,7 @@ class Refinement:
         self._results: set[int] = set()
         self._standing_in: set[Tensor] = set()
         self._excused: set[Op] = set()
+        self._outside_sums: set[Op] = set()  # some element of these is in no matched sum
         self._loose: set[Tensor] = set()  # these gave way, up to the sign of a zero
         self._reliances: set[Reliance] = set()
         if self._setting.took_as_not_empty and not problem.is_rule:
@@ -333,6 +334,8 @@ class Refinement:
         if not comparison.answer(question) or not self._definedness.is_sound(actual, given):
             return False
         self.has_compared_values = True
+        excused = {step.op for step in comparison.steps if isinstance(step, Excused)}
+        self._outside_sums |= self._definedness.may_overflow(actual) - excused
         kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
         self._kept_sums.update(
             *(ops for node, ops in comparison.wrapping.items() if node in kept and is_sum(node))
@@ -436,7 +439,11 @@ class Refinement:
             raise Unmatched(faults)
         if not self._is_legal or len(self._results) < len(self.source.graph.outputs):
             raise Undecided("the values are equal", None, [])
-        sources = list(self.source.meanings.values())
+        withdrawn, sources = self._excused & self._outside_sums, list(self.source.meanings.values())
+        self._excused -= withdrawn
+        self._defined -= {
+            op for op in self.target.meanings if withdrawn and withdrawn.intersection(op.walk())
+        }
         for op in self.target.meanings:
             self.facts.solver.check_time()
             if (undecided := self._show_defined(op, {}, sources)) is not None:

@@ -98,7 +98,11 @@ class Sums:
     def equal(self, source: Linear, target: Linear) -> bool:
         comparison = self._comparison
         is_long = any(summand.box for summand in source.summands)
-        if self._sort.is_float and (is_long or target.summands) and not covers(target.format, source.format):
+        if (
+            self._sort.is_float
+            and (source.summands or target.summands)
+            and not covers(target.format, source.format)
+        ):
             return comparison.prove(Goal(Claim.ACCUMULATOR, FALSE, self._guard))
         # A term of a long sum must not pass for a bias that is added in a narrower format.
         may_regroup = not (is_long and target.has_narrow_bias)

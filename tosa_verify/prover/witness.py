@@ -38,7 +38,11 @@ def _step(equations: list[Linear]) -> tuple[Atom, Expr] | None:
     alone = [(*next(iter(unknowns.items())), rest) for unknowns, rest in equations if len(unknowns) == 1]
     for unknown, coefficient, rest in sorted(alone, key=lambda row: row[1].value not in (1, -1)):
         sign = -1 if coefficient.range[1] < 0 else 1
-        return unknown, divide(-rest * sign, coefficient * sign)[0]
+        # Taking the remainder off a number does not change its quotient.
+        dividend, divisor = -rest * sign, coefficient * sign
+        lows = (lift(a) for a in dividend.atoms if a.kind == "mod" and a.args[1] is divisor)
+        whole = (dividend + low for low in lows if divide(dividend + low, divisor)[1] is low)
+        return unknown, divide(next(whole, dividend), divisor)[0]
     # The lowest digit of a mixed-radix number is its remainder.
     for unknowns, rest in equations:
         for unknown, coefficient in unknowns.items():

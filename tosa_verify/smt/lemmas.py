@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from tosa_verify.symbolic.integers import floor_mod
 from tosa_verify.symbolic.logic import all_of, eq, ge, implies, le
-from tosa_verify.symbolic.terms import Atom, Cond, Expr, Monomial, Number, lift, polynomial
+from tosa_verify.symbolic.terms import Atom, Cond, Expr, Monomial, Number, lift, polynomial, split_by
 
 Values = Mapping[Monomial, Number]
 # For each factor, in one round; and the most cofactors for which sums of each length are tried.
@@ -42,6 +42,14 @@ def order_lemmas(factor: Expr, combination: Expr, least: int) -> tuple[Cond, ...
         for scaled in [(factor - least) * (combination - offset)]
         for relation in (ge, le)
     )
+
+
+def lemmas_for(goal: Cond) -> Iterator[Cond]:
+    """For a factor of more terms of an inequality than a model's lemmas would combine."""
+    for atom in goal.args[0].atoms if goal.kind == "ge" else ():
+        cofactor = split_by(goal.args[0], {atom}).get((atom,))
+        if cofactor is not None and len(cofactor.terms) > 3 and atom.range[0] >= 0:
+            yield from order_lemmas(lift(atom), cofactor, 0)
 
 
 def _breaks_order(factor: Number, combination: Number, scaled: Number, least: int) -> bool:

@@ -17,7 +17,7 @@ from tosa_verify.scalar.enumeration import Values as Enumerated
 from tosa_verify.scalar.terms import Kind, Source
 from tosa_verify.smt.backend import INDEX_LOGIC, Backend, open_backend
 from tosa_verify.smt.encoding import Encoding, parse_integer, parse_values
-from tosa_verify.smt.lemmas import Values, product_lemmas, wrap_lemmas
+from tosa_verify.smt.lemmas import Values, lemmas_for, product_lemmas, wrap_lemmas
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import all_of, conjuncts, negate
@@ -244,7 +244,7 @@ class Solver:
         if all(
             self._evidently_refutes([part, negate(part)], name)
             if part in given or _grows_from_zero(part)
-            else self._refutes([*relevant(part, given), negate(part)], name)
+            else self._refutes([*relevant(part, given), *lemmas_for(part), negate(part)], name)
             for part in conjuncts(goal)
         ):
             return True
