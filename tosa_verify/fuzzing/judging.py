@@ -11,7 +11,8 @@ from enum import Enum
 import numpy as np
 
 from tosa_verify.checking.function import check_function
-from tosa_verify.executor import TooLarge, UndefinedResult, execute
+from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult
+from tosa_verify.executor.numerics import Array, Shape
 from tosa_verify.fuzzing.pairs import STYLE, Pair, pairs
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.inputs import Inputs, edge_inputs, other_shapes
@@ -71,18 +72,28 @@ class _Runs:
         self._source, self._target, self._relaxed = source, target, relaxed
         ops = [inner for graph in (source, target) for op in graph.ops for inner in op.walk()]
         self._is_exact = not relaxed and not any(map(_leaves_a_choice, ops))
+        self._programs: dict[tuple[bool, tuple[Shape, ...]], Program] = {}
         self.count = 0
+
+    def _run(self, arrays: list[Array], *, is_target: bool) -> list[Array]:
+        key = is_target, tuple(array.shape for array in arrays)
+        if key not in self._programs:
+            graph, mode = (
+                (self._target, Mode(wrapping=self._relaxed)) if is_target else (self._source, Mode())
+            )
+            self._programs[key] = Program(graph, key[1], STYLE.spec, mode)
+        return list(map(self._programs[key].sound, self._programs[key].run(arrays)))
 
     def difference(self, inputs: Inputs) -> str | None:
         """Bit for bit, but for the sign of a zero and the kind of a NaN."""
         arrays = [pattern.array() for pattern in inputs]
         try:
-            expected = execute(self._source, arrays, STYLE.spec)
+            expected = self._run(arrays, is_target=False)
         except (IllegalOp, UndefinedResult):
             return None
         self.count += 1
         try:
-            actual = execute(self._target, arrays, STYLE.spec, wrapping=self._relaxed)
+            actual = self._run(arrays, is_target=True)
         except (IllegalOp, UndefinedResult) as fault:
             return f"on {[a.tolist() for a in arrays]} the target is undefined: {fault}"
         for wanted, got in zip(expected, actual, strict=True):
