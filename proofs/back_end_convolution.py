@@ -52,8 +52,22 @@ def stride_2(r: RuleBuilder) -> Pair:
     """Blocks of 2x2 pixels become channels, in the input and in the weight."""
     x, weight, bias = layer(r, "i8", times=2)
     return tosa.conv2d(x, weight, bias, stride=[2, 2]), tosa.conv2d(
-        space_to_depth(x, 2), space_to_depth(weight, 2), bias
+        space_to_depth(x, 2, 2), space_to_depth(weight, 2, 2), bias
     )
+
+
+@rule("back-end/any-stride-by-space-to-depth")
+def any_stride(r: RuleBuilder) -> Pair:
+    """The same for any stride, with padding of whole blocks."""
+    n, h, w, ic, oc, kh, kw, sy, sx = r.sizes("N H W IC OC KH KW stride_y stride_x")
+    x, weight = (
+        r.tensor("x", [n, sy * h, sx * w, ic], "i8"),
+        r.tensor("weight", [oc, sy * kh, sx * kw, ic], "i8"),
+    )
+    bias, blocks = r.tensor("bias", [oc], "i32"), r.integers(PADS)
+    pad = [count * size for count, size in zip(blocks, (sy, sy, sx, sx), strict=True)]
+    source = tosa.conv2d(x, weight, bias, stride=[sy, sx], pad=pad)
+    return source, tosa.conv2d(space_to_depth(x, sy, sx), space_to_depth(weight, sy, sx), bias, pad=blocks)
 
 
 def correct_bias(r: RuleBuilder, pad: Sequence[Formula | int]) -> Pair:

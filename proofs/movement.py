@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tosa_verify import RuleBuilder, Tensor, rule, tosa
+from tosa_verify import Formula, RuleBuilder, Tensor, rule, tosa
 from tosa_verify.proofs.operands import Pair, any_tensor, interleaved
 
 
@@ -90,12 +90,11 @@ def elementwise_on_flat_data(r: RuleBuilder) -> Pair:
     return tosa.sub(x, y), tosa.reshape(tosa.sub(tosa.reshape(x, [None]), tosa.reshape(y, [None])), x.shape)
 
 
-def space_to_depth(input: Tensor, block: int) -> Tensor:
+def space_to_depth(input: Tensor, rows: Formula | int, columns: Formula | int) -> Tensor:
     n, h, w, c = input.shape
-    blocks = tosa.reshape(input, [n, h // block, block, w // block, block, c])
-    return tosa.reshape(
-        tosa.transpose(blocks, [0, 1, 3, 2, 4, 5]), [n, h // block, w // block, block * block * c]
-    )
+    blocks = tosa.reshape(input, [n, h // rows, rows, w // columns, columns, c])
+    moved = tosa.transpose(blocks, [0, 1, 3, 2, 4, 5])
+    return tosa.reshape(moved, [n, h // rows, w // columns, rows * columns * c])
 
 
 @rule("layout/depth-to-space-undoes-space-to-depth")
@@ -103,7 +102,7 @@ def depth_to_space(r: RuleBuilder) -> Pair:
     """Both as TOSA spells them: a reshape, a transpose and a reshape."""
     n, h, w, c = r.sizes("N H W C")
     x = r.tensor("x", [n, 2 * h, 2 * w, c], "f32")
-    blocks = tosa.reshape(space_to_depth(x, 2), [n, h, w, 2, 2, c])
+    blocks = tosa.reshape(space_to_depth(x, 2, 2), [n, h, w, 2, 2, c])
     return tosa.reshape(tosa.transpose(blocks, [0, 1, 3, 2, 4, 5]), x.shape), x
 
 

@@ -17,14 +17,7 @@ from tosa_verify.mlir.attributes import UNPARSED
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 _DIALECTS_WITH_POISON = ("arith.", "math.", "index.", "llvm.", "ub.", "vector.")
-_POISON_OUT_OF_RANGE = (
-    "arith.shli",
-    "arith.shrsi",
-    "arith.shrui",
-    "arith.fptosi",
-    "arith.fptoui",
-    "tosa.apply_scale",
-)
+_OPS_WITH_POISON = tuple(name for name, opdef in OPDEFS.items() if opdef.makes_poison)
 
 
 def is_pure(op: Op) -> bool:
@@ -45,11 +38,11 @@ def makes_poison(op: Op) -> bool:
     def may(inner: Op) -> bool:
         if UNPARSED in inner.attributes:  # the text may hold ops
             text = str(inner.attributes[UNPARSED])
-            if any(name in text for name in (*_DIALECTS_WITH_POISON, *_POISON_OUT_OF_RANGE)):
+            if any(name in text for name in (*_DIALECTS_WITH_POISON, *_OPS_WITH_POISON)):
                 return True
         has_flags = inner.name != "arith.constant" and not inner.attributes.keys() <= {"predicate"}
         is_doubtful = has_flags or inner.name not in OPDEFS
-        return inner.name in _POISON_OUT_OF_RANGE or (
+        return inner.name in _OPS_WITH_POISON or (
             is_doubtful and inner.name.startswith(_DIALECTS_WITH_POISON)
         )
 

@@ -12,6 +12,7 @@ from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
 from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors
 from tosa_verify.kernel.definedness import Definedness
+from tosa_verify.kernel.equalities import Equalities
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance, Undecided
 from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
@@ -82,10 +83,8 @@ class Refinement:
         self._kept_sums: set[Op] = set()
         self._given_ranks: dict[Value, Tensor] = {}  # for the unranked results of loops
         self._results: set[int] = set()
-        self._standing_in: set[Tensor] = set()
         self._excused: set[Op] = set()
         self._outside_sums: set[Op] = set()  # some element of these is in no matched sum
-        self._loose: set[Tensor] = set()  # these gave way, up to the sign of a zero
         self._reliances: set[Reliance] = set()
         if self._setting.took_as_not_empty and not problem.is_rule:
             self._reliances.add(Reliance.NO_EMPTY_TENSORS)
@@ -130,62 +129,22 @@ class Refinement:
                 self.obligations.append(Obligation(name, "proved", time.perf_counter() - start, location))
             self._is_legal = True
         finally:
-            programs = self.source, self.target
-            self._signed = {
-                t for each in programs for t in each.telling_zeros_apart(outputs=self._exact_zeros)
-            }
-            self._values = {tensor: value for value, tensor in self.source.handles.items()}
+            self._equal = Equalities(self.source, self.target, self.unfolding, exact_zeros=self._exact_zeros)
             self._ranks = {tensor: n for n, tensor in enumerate(self.source.handles.values())}
-
-    def _stand_in(self, tensor: Tensor, other: Tensor) -> None:
-        """From now on `other` is read in place of `tensor`."""
-        if tensor is not self.unfolding.representative(other):
-            self.unfolding.stands_for.setdefault(tensor, other)
-            self._standing_in.add(other)
-            self.unfolding.known.clear()
-            self._keep_signs([other] * (tensor in self._signed))
-
-    def _keep_signs(self, pending: list[Tensor]) -> None:
-        """The sign of a zero now matters in these values of the source, and so in all behind them."""
-        while pending:
-            if (tensor := pending.pop()) not in self._signed:
-                self._signed.add(tensor)
-                op = self.source.producers.get(self._values[tensor]) if tensor in self._values else None
-                pending += [self.source.handles[value] for value in self.source.uses[op]] if op else ()
-
-    def are_one(self, left: Tensor, right: Tensor) -> bool:
-        return self.unfolding.representative(left) is self.unfolding.representative(right)
-
-    def _same_operands(self, old: Op, program: Program, new: Op) -> bool:
-        """The source may choose its garbage, so it takes the target's, once."""
-        if len(self.source.uses[old]) != len(program.uses[new]):
-            return False
-        for ours, theirs in zip(old.results, new.results, strict=True):
-            results = {self.source.handles[ours], program.handles[theirs]}
-            if not results.isdisjoint(self._loose) and not results.isdisjoint(self._signed):
-                return False
-        for ours, theirs in zip(self.source.uses[old], program.uses[new], strict=True):
-            left, right = self.source.handles[ours], program.handles[theirs]
-            are_empty = self.source.is_empty(ours) and program.is_empty(theirs) and program is self.target
-            if are_empty and (left.shape, left.sort) == (right.shape, right.sort):
-                self._stand_in(left, right)
-            if not self.are_one(left, right):
-                return False
-        return True
 
     def merge(self, op: Op, earlier: Op) -> bool:
         """Two ops of the source are the same op on equal operands."""
         source = self.source
-        if source.keys[op] != source.keys[earlier] or not self._same_operands(op, source, earlier):
+        if source.keys[op] != source.keys[earlier] or not self._equal.same_operands(op, source, earlier):
             return False
         for value, other in zip(op.results, earlier.results, strict=True):
-            self._stand_in(source.handles[value], source.handles[other])
+            self._equal.stand_in(source.handles[value], source.handles[other])
         self._paired.update([op] * (earlier in self._paired))
         return True
 
     def pair(self, old: Op, new: Op) -> bool:
         """An op of the target is that of the source, on equal operands."""
-        is_same = self.source.keys[old] == self.target.keys[new] and self._same_operands(
+        is_same = self.source.keys[old] == self.target.keys[new] and self._equal.same_operands(
             old, self.target, new
         )
         if is_same and not (new.results and self.target.is_empty(new.results[0])):
@@ -195,7 +154,7 @@ class Refinement:
 
     def _join(self, old: Op, new: Op) -> None:
         for ours, theirs in zip(old.results, new.results, strict=True):
-            self._stand_in(self.target.handles[theirs], self.source.handles[ours])
+            self._equal.stand_in(self.target.handles[theirs], self.source.handles[ours])
         self._paired.add(old)
         self._defined.add(new)
 
@@ -237,7 +196,7 @@ class Refinement:
         for ours, theirs in zip(old.results, new.results, strict=True) if problems else ():
             left, right = self.source.handles[ours], self.target.handles[theirs]
             if ours not in self.source.tensors:  # it has no rank there
-                self._stand_in(left, right)
+                self._equal.stand_in(left, right)
                 self._given_ranks[ours] = right
             elif left.rank != right.rank:
                 return False
@@ -382,11 +341,11 @@ class Refinement:
         # The source's own value gives way only to an equal one, and not to one that merely refines it.
         if is_earlier and self._definedness.poison(ours.at(*ours.anywhere())) is not NO:
             return False
-        one_zero = replaced not in self._signed and replaced not in self._standing_in
+        one_zero = replaced not in self._equal.signed and replaced not in self._equal.standing_in
         if not self._refines(ours, theirs, subject, nearby, one_zero=one_zero, is_result=False):
             return False
-        self._stand_in(replaced, kept)
-        self._loose.update([replaced] * (one_zero and is_earlier and replaced.sort.is_float))
+        self._equal.stand_in(replaced, kept)
+        self._equal.loose.update([replaced] * (one_zero and is_earlier and replaced.sort.is_float))
         return True
 
     def is_reshaped(self, ours: Tensor, theirs: Tensor) -> bool:
@@ -400,16 +359,18 @@ class Refinement:
 
     def _equate_reshaped(self, ours: Tensor, theirs: Tensor, subject: Subject, nearby: Sequence[Op]) -> bool:
         """Fusion moves reshapes, and leaves many a value only in another shape."""
-        if theirs in self._ranks or theirs.unfolding is None or theirs in self._standing_in:
+        if theirs in self._ranks or theirs.unfolding is None or theirs in self._equal.standing_in:
             return False
         # In the finer shape, both sides' indices are plain digits.
         shape = max(theirs.shape, ours.shape, key=lambda sizes: sum(size.value != 1 for size in sizes))
         pair = self.as_shaped(ours, shape), self.as_shaped(theirs, shape)
-        if not self._refines(*pair, subject, nearby, one_zero=theirs not in self._signed, is_result=False):
+        if not self._refines(
+            *pair, subject, nearby, one_zero=theirs not in self._equal.signed, is_result=False
+        ):
             return False
-        self._standing_in.add(ours)
-        self._keep_signs([ours] * (theirs in self._signed))
-        self._stand_in(theirs, view := self.as_shaped(ours, theirs.shape))
+        self._equal.standing_in.add(ours)
+        self._equal.keep_signs([ours] * (theirs in self._equal.signed))
+        self._equal.stand_in(theirs, view := self.as_shaped(ours, theirs.shape))
         self.viewed[view] = ours
         return True
 
@@ -418,7 +379,7 @@ class Refinement:
         ours, theirs = self.source.handles[old], self.target.handles[new]
         ours = self._given_ranks.get(old, ours)
         are_modelled = (old in self.source.tensors or old in self._given_ranks) and new in self.target.tensors
-        if self.are_one(ours, theirs) or (
+        if self._equal.are_one(ours, theirs) or (
             are_modelled
             and self._refines(ours, theirs, subject, nearby, one_zero=not self._exact_zeros, is_result=True)
         ):

@@ -56,7 +56,10 @@ def _lacking(proof: Refinement, cutter: Cutter, miss: Miss) -> Culprits | None:
         known = (proof.unfolding.known.get(source.handles[value], {}) for value in op.results)
         return [node for each in known for node in map(comparison.simplify, each.values()) if node.reads]
 
-    ops, replacements = cutter.ops_behind(source, miss.old), cutter.ops_behind(target, miss.new)
+    ops, replacements = (
+        cutter.frontier.ops_behind(source, miss.old),
+        cutter.frontier.ops_behind(target, miss.new),
+    )
     for op in ops:
         if any(node in own and prints.get(node, node) not in others for node in elements(op)):
             changed = [
@@ -70,7 +73,7 @@ def _lacking(proof: Refinement, cutter: Cutter, miss: Miss) -> Culprits | None:
 
 def _if_fused(proof: Refinement, cutter: Cutter, found: Culprits, later: Miss | None) -> Culprits | None:
     """A sum seems to be lacking when its last step was fused with what follows. Then the next miss shows it."""
-    if later is None or found.old not in cutter.ops_behind(proof.source, later.old):
+    if later is None or found.old not in cutter.frontier.ops_behind(proof.source, later.old):
         return None
     proof.facts.solver.hurry(_SECOND_LOOK, anew=True)
     try:
@@ -93,7 +96,8 @@ def culprits(proof: Refinement, cutter: Cutter) -> Culprits | None:
     if not misses:
         return None
     behind = (
-        cutter.ops_behind(p, value) for p, value in zip((proof.source, proof.target), misses[0], strict=True)
+        cutter.frontier.ops_behind(p, value)
+        for p, value in zip((proof.source, proof.target), misses[0], strict=True)
     )
     return Culprits(_main(proof.source, next(behind)), _main(proof.target, next(behind)), misses[0])
 
@@ -103,7 +107,7 @@ def first_unmatched(proof: Refinement, cutter: Cutter) -> Op | None:
     cutter.match()
     source = proof.source
     shared = [v for v, tensor in source.tensors.items() if v in source.producers and proof.is_cut(tensor)]
-    done = {op for value in shared for op in cutter.ops_behind(source, value)}
+    done = {op for value in shared for op in cutter.frontier.ops_behind(source, value)}
     left = [op for op in source.meanings if op not in done and not cutter.is_inline(op)]
     return next((op for op in left[:4] if source.meanings[op].reduces), next(iter(left), None))
 
@@ -113,7 +117,7 @@ def segment(proof: Refinement, cutter: Cutter, miss: Miss) -> Problem | None:
     inputs: dict[Tensor, Value] = {}
     sides = []
     for program, output in zip((proof.source, proof.target), miss, strict=True):
-        ops, renamed = cutter.ops_behind(program, output), {}
+        ops, renamed = cutter.frontier.ops_behind(program, output), {}
         if output not in program.tensors or not all(op in program.meanings for op in ops):
             return None
         made = {value for op in ops for value in op.results}

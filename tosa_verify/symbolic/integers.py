@@ -12,6 +12,7 @@ from tosa_verify.symbolic.terms import (
     TRUE,
     ZERO,
     Atom,
+    AtomKind,
     Expr,
     Monomial,
     by_digest,
@@ -23,7 +24,7 @@ from tosa_verify.symbolic.terms import (
 )
 
 
-def _atom(kind: str, args: tuple[Expr, ...], limits: Interval, data: object = None) -> Expr:
+def _atom(kind: AtomKind, args: tuple[Expr, ...], limits: Interval, data: object = None) -> Expr:
     return lift(make_atom(kind, args, data, limits, False))
 
 
@@ -110,7 +111,7 @@ def euclid_div(dividend: Expr, divisor: Expr) -> Expr:
     return ite(gt(divisor, 0), floor_div(dividend, divisor), -floor_div(dividend, -divisor))
 
 
-def _truncated(kind: str, dividend: Expr, divisor: Expr) -> Expr:
+def _truncated(kind: AtomKind, dividend: Expr, divisor: Expr) -> Expr:
     signs_known = all(low >= 0 or high < 0 for low, high in (bounds(dividend), bounds(divisor)))
     # Neither result is larger than the dividend.
     size = max(map(abs, bounds(dividend))) if divisor.range[0] >= 1 else inf
@@ -141,7 +142,7 @@ def truncated_meaning(atom: Atom) -> Expr:
     )
 
 
-def _extreme(kind: str, left: Expr, right: Expr) -> Expr:
+def _extreme(kind: AtomKind, left: Expr, right: Expr) -> Expr:
     low, high = bounds(left - right)
     if low >= 0 or high <= 0:
         return left if (low >= 0) == (kind == "max") else right

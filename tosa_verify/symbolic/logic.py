@@ -13,6 +13,7 @@ from tosa_verify.symbolic.terms import (
     TRUE,
     Atom,
     Cond,
+    CondKind,
     Expr,
     Number,
     by_digest,
@@ -111,7 +112,7 @@ def negate(cond: Cond) -> Cond:
     return make_cond("not", (cond,))
 
 
-def _junction(kind: str, absorbing: Cond, conds: Iterable[Cond]) -> Cond:
+def _junction(kind: CondKind, absorbing: Cond, conds: Iterable[Cond]) -> Cond:
     parts: set[Cond] = set()
     for cond in conds:
         if cond is absorbing:

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 from tosa_verify.symbolic import intervals
@@ -20,6 +20,10 @@ from tosa_verify.symbolic.intervals import UNBOUNDED, Interval
 
 Number = int | Fraction
 Monomial = tuple["Atom", ...]
+AtomKind = Literal[
+    "var", "div", "mod", "trunc_div", "trunc_rem", "max", "min", "ite", "whole", "wrap", "value", "minus"
+]
+CondKind = Literal["ge", "eq", "not", "and", "or"]
 # What a node may hold: an element of any tensor, one that is not a constant, a reduction, a source of poison.
 READS, VARIES, REDUCES, POISONS = 1, 2, 4, 8
 _NO_VARIABLES: frozenset[Atom] = frozenset()
@@ -69,7 +73,7 @@ class Atom(Node):
     """A factor that is not itself a polynomial: a variable, a quotient, the value of a scalar term."""
 
     __slots__ = ("args", "data", "kind", "range", "real")
-    kind: str
+    kind: AtomKind
     args: tuple[Any, ...]
     data: Any
     range: Interval
@@ -82,7 +86,7 @@ class Atom(Node):
         return make_atom, (self.kind, self.args, self.data, self.range, self.real)
 
 
-def make_atom(kind: str, args: tuple[Any, ...], data: Any, bounds: Interval, real: bool) -> Atom:
+def make_atom(kind: AtomKind, args: tuple[Any, ...], data: Any, bounds: Interval, real: bool) -> Atom:
     key = (kind, args, data, bounds, real)
     atom: Atom | None = _interned.get(key)
     if atom is None:
@@ -213,7 +217,7 @@ class Cond(Node):
     """`kind` is ge (its argument is >= 0), eq (is 0), not, and, or. An empty `and` is true."""
 
     __slots__ = ("args", "kind")
-    kind: str
+    kind: CondKind
     args: tuple[Any, ...]
 
     def children(self) -> tuple[Node, ...]:
@@ -226,7 +230,7 @@ class Cond(Node):
         return _text(self)
 
 
-def make_cond(kind: str, args: tuple[Any, ...]) -> Cond:
+def make_cond(kind: CondKind, args: tuple[Any, ...]) -> Cond:
     cond: Cond | None = _interned.get((kind, args))
     if cond is None:
         cond = _interned[kind, args] = Cond()

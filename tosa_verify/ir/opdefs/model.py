@@ -118,6 +118,7 @@ class Traits(NamedTuple):
     pure: bool
     shaped_by_type: bool
     makes_infinities: bool
+    makes_poison: bool
     tells_zeros_apart: bool
     reduces: bool
     inexact: bool
@@ -136,6 +137,7 @@ class OpDef(NamedTuple):
     pure: bool  # it ends, and has no effect but its results
     shaped_by_type: bool  # its declared shape does not follow from its operands and attributes
     makes_infinities: bool  # or NaN, although no operand holds one and nothing overflows
+    makes_poison: bool  # from operands that are none, even without an overflow flag
     tells_zeros_apart: bool  # the sign of an operand's zero may change more than the sign of a result's zero
     reduces: bool  # an element may combine a number of elements that depends on sizes
     inexact: bool  # it may be further from the true value than one rounding
@@ -156,12 +158,14 @@ PLAIN = Traits(
     pure=True,
     shaped_by_type=False,
     makes_infinities=False,
+    makes_poison=False,
     tells_zeros_apart=False,
     reduces=False,
     inexact=False,
 )
 SHAPED_BY_TYPE = PLAIN._replace(shaped_by_type=True)
 REDUCES = PLAIN._replace(reduces=True)
+POISONS = PLAIN._replace(makes_poison=True)
 EFFECT = PLAIN._replace(pure=False)
 INEXACT = PLAIN._replace(inexact=True)
 INEXACT_PARTIAL = INEXACT._replace(makes_infinities=True)

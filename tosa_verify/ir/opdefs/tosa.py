@@ -15,6 +15,7 @@ from tosa_verify.ir.opdefs.model import (
     INTEGER,
     NUMBER,
     PLAIN,
+    POISONS,
     REDUCES,
     SHAPED_BY_TYPE,
     SIZES,
@@ -341,7 +342,7 @@ def _conversions() -> list[OpDef]:
             input_unsigned=BOOL,
             output_unsigned=BOOL,
         ),
-        *_op("apply_scale", scaled, [product], PLAIN, rounding_mode=_ROUNDING_MODE),
+        *_op("apply_scale", scaled, [product], POISONS, rounding_mode=_ROUNDING_MODE),
     ]
 
 
