@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from tosa_verify.ir import ElementType
 from tosa_verify.kernel.conditions import input_name
@@ -18,11 +19,14 @@ from tosa_verify.smt.facts import Facts
 from tosa_verify.smt.models import name_of, smallest, smallest_value
 from tosa_verify.smt.solver import Model
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
+from tosa_verify.symbolic.graphs import formulas_in
 from tosa_verify.symbolic.logic import negate
-from tosa_verify.symbolic.terms import Atom, Expr
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import Atom, Cond, Expr, atoms_in
 
 _MOST_GOALS = 6
 _GENERIC_SAMPLES = 4
+_MOST_BRANCHES = 8
 _SHRINK_STEPS = 150
 
 
@@ -96,7 +100,22 @@ class Refuter:
                 return replace(
                     self._shrunk(found, model, hints), obligation=str(goals[0].name) if goals else None
                 )
+        for branch in islice(self._untaken_branches(), _MOST_BRANCHES):
+            model = smallest(facts.solver, [*facts.conds, branch], facts.parameters)
+            if isinstance(model, Model) and (found := self._replay(model, self._hints(model, last, ranks))):
+                return replace(found, obligation=str(goals[0].name) if goals else None)
         return None
+
+    def _untaken_branches(self) -> Iterator[Cond]:
+        """The ways through the programs' formulas that no replay so far went."""
+        graphs, narrowed = (self._problem.target, self._problem.source), Substitution(self._narrowed)
+        for atom in atoms_in(
+            *(formula for graph in graphs for op in graph.ops for formula in formulas_in(op))
+        ):
+            for way in (atom.args[0], negate(atom.args[0])) if atom.kind == "ite" else ():
+                with suppress(Unevaluable):
+                    if not any(Evaluator(parameters)(way) for parameters in self._tried):
+                        yield narrowed(way)
 
     def _shrunk(self, found: Counterexample, model: Model, hints: Hints) -> Counterexample:
         """Step each parameter towards zero for as long as the executor still sees a fault."""

@@ -199,6 +199,11 @@ class Rule(ShownAsHtml):
         return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks, may_apply)
 
 
+def _is_loading(frame: FrameType) -> bool:
+    """Whether it runs a file's top level. Code that a launcher passes to `exec` is no file of its own."""
+    return frame.f_code.co_name == "<module>" and frame.f_globals.get("__file__") == frame.f_code.co_filename
+
+
 def _home(module: FrameType | None) -> Home | None:
     """`module` is the frame of the file that was running when a rule was made."""
     name = "__main__" if module is None else str(module.f_globals.get("__name__"))
@@ -246,7 +251,7 @@ def rule(
 
     def decorate(function: RuleFunction) -> Rule:
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-        module = next((frame for frame in frames if frame.f_code.co_name == "<module>"), None)
+        module = next(filter(_is_loading, frames), None)
         options = spec, level, tuple(extensions), assume_finite, floats
         made = Rule(name, function, expect, listed, *options, _home(module))
         _made.get([]).append((made, module.f_code.co_filename if module else ""))
