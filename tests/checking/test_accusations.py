@@ -125,3 +125,15 @@ def test_ill_typed_output_is_refuted(old, new, line, checked):
     )
     result = checked(before, function({"x": f"tensor<{old}>"}, f"tensor<{new}>", line))
     assert (result.verdict, result.counterexample.kind) == ("refuted", "illegal")
+
+
+def test_arithmetic_on_booleans_is_not_held_against_a_pass(checked):
+    kind, one = "tensor<2xi1>", "tensor<1xi1>"
+    head = f"func.func @main(%x: {kind}) -> {kind} {{"
+    twice = f"""{head}
+      %z = "tosa.const"() <{{values = dense<false> : {one}}}> : () -> {one}
+      %n = tosa.negate %x, %z, %z : ({kind}, {one}, {one}) -> {kind}
+      %r = tosa.negate %n, %z, %z : ({kind}, {one}, {one}) -> {kind}
+      return %r : {kind}
+    }}"""
+    assert checked(twice, f"{head} return %x : {kind} }}").verdict == "unsupported"

@@ -21,7 +21,7 @@ from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.inputs import Inputs
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS, Elements, outside_tables
+from tosa_verify.ir.opdefs import counts_booleans
 from tosa_verify.mlir import parse, write
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.options import Options
@@ -82,17 +82,6 @@ def _spelled_out(block: Block, terms: dict[Value, object]) -> object:
         term = (op.label, attributes, regions, [terms[value] for value in op.operands])
         terms.update((value, (term, n, value.type)) for n, value in enumerate(op.results))
     return [terms[value] for value in (*block.arguments, *block.results)]
-
-
-def _counts_booleans(graph: Graph) -> bool:
-    """Whether an op takes an i1 for a number, which may be 1 or -1. A cast gives 1."""
-    ops = (op for op in graph.ops if op.name not in ("tosa.cast", "tosa.select") and outside_tables(op))
-    return any(
-        element_of(value).bits == 1
-        for op in ops
-        for port, value in OPDEFS[op.name].ports(op)
-        if port.elements is not Elements.BOOL
-    )
 
 
 def _symptom(found: Counterexample) -> Symptom:
@@ -184,7 +173,11 @@ class Trial:
         test = tester.test(self.sample, seed, rounds, first)
         if test.obstacle:
             return Judgement("unsupported", test.obstacle)
-        if test.counterexample and test.counterexample.kind == "value" and _counts_booleans(self.source):
+        if (
+            test.counterexample
+            and test.counterexample.kind == "value"
+            and any(map(counts_booleans, self.source.ops))
+        ):
             return Judgement("unsupported", "arithmetic on booleans has no agreed meaning")
         if test.counterexample:
             symptom = _symptom(test.counterexample)
@@ -202,7 +195,7 @@ class Trial:
         found = result.counterexample if result.verdict == "refuted" else None
         if (
             found
-            and not (self.stage.narrows or _counts_booleans(self.source))
+            and not (self.stage.narrows or any(map(counts_booleans, self.source.ops)))
             and self._within_domains(found)
         ):
             return Judgement("faulty", symptoms=(replace(_symptom(found), elusive=True),))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from tosa_verify.checking.function import check_function
 from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult
 from tosa_verify.executor.numerics import Array, Shape
+from tosa_verify.executor.poison import split
 from tosa_verify.fuzzing.pairs import STYLE, Pair, pairs
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.inputs import Inputs, edge_inputs, other_shapes
@@ -20,6 +21,7 @@ from tosa_verify.ir import Graph, IllegalOp, Op, UnsupportedOp
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
+from tosa_verify.prover.differences import unequal
 from tosa_verify.prover.replay import Hints, replay
 from tosa_verify.results import Result
 from tosa_verify.smt.options import Options
@@ -72,35 +74,32 @@ class _Runs:
         self._source, self._target, self._relaxed = source, target, relaxed
         ops = [inner for graph in (source, target) for op in graph.ops for inner in op.walk()]
         self._is_exact = not relaxed and not any(map(_leaves_a_choice, ops))
-        self._programs: dict[tuple[bool, tuple[Shape, ...]], Program] = {}
+        self._programs: dict[tuple[Graph, Mode, tuple[Shape, ...]], Program] = {}
         self.count = 0
 
-    def _run(self, arrays: list[Array], *, is_target: bool) -> list[Array]:
-        key = is_target, tuple(array.shape for array in arrays)
+    def _run(self, graph: Graph, arrays: list[Array], mode: Mode) -> list[tuple[Array, Array]]:
+        """Each result, and where it is poison."""
+        key = graph, mode, tuple(array.shape for array in arrays)
         if key not in self._programs:
-            graph, mode = (
-                (self._target, Mode(wrapping=self._relaxed)) if is_target else (self._source, Mode())
-            )
-            self._programs[key] = Program(graph, key[1], STYLE.spec, mode)
-        return list(map(self._programs[key].sound, self._programs[key].run(arrays)))
+            self._programs[key] = Program(graph, key[2], STYLE.spec, mode)
+        return [(values, causes != 0) for values, causes in map(split, self._programs[key].run(arrays))]
 
-    def difference(self, inputs: Inputs) -> str | None:
-        """Bit for bit, but for the sign of a zero and the kind of a NaN."""
-        arrays = [pattern.array() for pattern in inputs]
+    def difference(self, inputs: Inputs, *, whole_powers: bool = False) -> str | None:
+        """Bit for bit, but for the sign of a zero, the kind of a NaN, and the source's poison."""
+        arrays, mode = [pattern.array() for pattern in inputs], Mode(whole_powers=whole_powers)
         try:
-            expected = self._run(arrays, is_target=False)
+            expected = self._run(self._source, arrays, mode)
         except (IllegalOp, UndefinedResult):
             return None
         self.count += 1
         try:
-            actual = self._run(arrays, is_target=True)
+            actual = self._run(self._target, arrays, replace(mode, wrapping=self._relaxed))
         except (IllegalOp, UndefinedResult) as fault:
             return f"on {[a.tolist() for a in arrays]} the target is undefined: {fault}"
-        for wanted, got in zip(expected, actual, strict=True):
-            if not np.array_equal(wanted, got, equal_nan=True):
-                return (
-                    f"on {[a.tolist() for a in arrays]} the result is {got.tolist()}, not {wanted.tolist()}"
-                )
+        for (wanted, free), (got, poisoned) in zip(expected, actual, strict=True):
+            if wanted.shape != got.shape or np.any((unequal(wanted, got) | poisoned) & ~free):
+                seen = np.where(poisoned, "poison", got.astype(object)).tolist()
+                return f"on {[a.tolist() for a in arrays]} the result is {seen}, not {wanted.tolist()}"
         return None
 
     def fault(self, inputs: Inputs) -> str | None:
@@ -124,7 +123,7 @@ def _trouble(pair: Pair, result: Result, runs: _Runs, seed: int) -> tuple[Troubl
     if result.verdict == "refuted":
         if pair.equal or not (found and found.reproducer):
             return Trouble.WRONG_REFUTATION, found.message if found else "there is no counterexample"
-        if found.kind == "value" and not runs.difference(found.reproducer.inputs):
+        if found.kind == "value" and not runs.difference(found.reproducer.inputs, whole_powers=True):
             return Trouble.WRONG_REFUTATION, f"this does not show in a run: {found.message}"
         return None, ""
     fault = next(filter(None, map(runs.fault, _all_inputs(pair, seed))), None)

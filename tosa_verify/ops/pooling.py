@@ -64,7 +64,9 @@ def avg_pool2d(context: Context) -> Tensor:
             "acc_type holds the input type", accumulator.is_float and build.covers(accumulator, sort)
         )
     else:
-        context.expect("acc_type is i32 for integers", accumulator is I32 and sort.bits <= 32)
+        context.expect("acc_type is i32 for integers", accumulator is I32)
+        if sort.bits > 32:
+            context.unsupported("an input that is wider than its accumulator is not modelled")
     input_zp = context.zero_point("input_zp", context.operands[1], element)
     output_zp = context.zero_point("output_zp", context.operands[2], element)
 

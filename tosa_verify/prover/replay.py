@@ -13,6 +13,7 @@ from typing import Any
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.executor.planning import byte_size
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
+from tosa_verify.ir.opdefs import counts_booleans
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.prover.culprits import inputs_that_matter
@@ -97,6 +98,13 @@ def _fails_at_a_power(runner: Runner, trials: Trials) -> bool:
     except (IllegalOp, UndefinedResult) as fault:
         return fault.op.name == "tosa.pow"
     return False
+
+
+def _on_booleans(graph: Graph, shapes: Mapping[Value, Shape]) -> list[str]:
+    """Arithmetic on i1 has no agreed meaning, so a change to it accuses nobody."""
+    return sorted(
+        op.name for op in graph.ops if op.results and op.results[0] in shapes and counts_booleans(op)
+    )
 
 
 def _can_exist(shapes: Mapping[Value, Shape]) -> bool:
@@ -212,6 +220,8 @@ class _Replay:
                 sizes = f"{_shape_text(target_shapes[new])}, but should be {_shape_text(source_shapes[old])}"
                 message = f"the shape of result {output} is {sizes}"
                 return replace(self.found("shape", message, producer(target, new)), output=output)
+        if _on_booleans(source, source_shapes) != _on_booleans(target, target_shapes):
+            return None
         counts = [math.prod(shape) for shape in (*source_shapes.values(), *target_shapes.values())]
         points = None
         if max(counts, default=0) > DENSE_LIMIT:

@@ -5,7 +5,13 @@ attributes: tuples of ints, or in a rule of formulas. Enums are strings, and `ac
 Required attributes are always present, also where the text leaves out a default.
 """
 
-from tosa_verify.ir.opdefs.checks import MALFORMED, OPDEFS, check_declaration, outside_tables
+from tosa_verify.ir.opdefs.checks import (
+    MALFORMED,
+    OPDEFS,
+    check_declaration,
+    counts_booleans,
+    outside_tables,
+)
 from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port, Table
 
 __all__ = [
@@ -19,5 +25,6 @@ __all__ = [
     "Port",
     "Table",
     "check_declaration",
+    "counts_booleans",
     "outside_tables",
 ]

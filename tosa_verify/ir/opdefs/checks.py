@@ -10,7 +10,7 @@ from tosa_verify.ir.faults import IllegalOp, MeaninglessOp, UnsupportedOp
 from tosa_verify.ir.graph import Op, Opaque, Value
 from tosa_verify.ir.opdefs import scalars, structured, tosa
 from tosa_verify.ir.opdefs.declared import element_of, elements_agree, illegal, rank_of, shapes_may_agree
-from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Form, OpDef, Port
+from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port
 from tosa_verify.ir.spec import Spec
 from tosa_verify.ir.types import ElementType, TensorType, Type
 
@@ -187,6 +187,14 @@ def outside_tables(op: Op) -> str | None:
         return None
     listed = ", ".join(map("/".join, table.rows))
     return f"the types of {'/'.join(names)} are one of ({listed}), but they are {'/'.join(row)}"
+
+
+def counts_booleans(op: Op) -> bool:
+    """Whether an op that is as declared takes an i1 for a number, which may be 1 or -1. A cast gives 1."""
+    if op.name in ("tosa.cast", "tosa.select") or not outside_tables(op):
+        return False
+    numbers = (value for port, value in OPDEFS[op.name].ports(op) if port.elements is not Elements.BOOL)
+    return any(element_of(value.type).bits == 1 for value in numbers)
 
 
 def _listed_name(element: ElementType, op: Op) -> str:
