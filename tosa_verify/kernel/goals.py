@@ -16,7 +16,7 @@ from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr, Node
 class Claim(StrEnum):
     """The obligations about values, as reports name them."""
 
-    SAME_ELEMENT = "the elements are equal outside of sums"
+    SAME_ELEMENT = "the elements are equal"
     SAME_INDEX = "both read the same element"
     NO_POISON = "the result is not poison"
     SOURCE_TERMS = "each term of the source's sum is in the result's"
