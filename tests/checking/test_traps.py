@@ -131,3 +131,17 @@ def test_an_assertion_keeps_its_place_among_effects(file):
     ops = 'cf.assert %c, "no"', "func.call @launch() : () -> ()"
     assert check(ordered(*ops), ordered(*ops))["main"].verdict == "proved"
     assert check(ordered(*ops), ordered(*ops[::-1]))["main"].verdict == "unsupported"
+
+
+def test_a_dynamic_result_of_an_op_without_a_model_is_taken_as_not_empty_openly(checked):
+    def reading(result):
+        return f"""func.func @main(%x: {F}, %n: index) -> i1 {{
+          %zero = arith.constant 0 : index
+          %part = tensor.extract_slice %x[0] [%n] [1] : {F} to tensor<?xf32>
+          %size = tensor.dim %part, %zero : tensor<?xf32>
+          %r = {result}
+          return %r : i1
+        }}"""
+
+    result = checked(reading("arith.cmpi ne, %size, %zero : index"), reading("arith.constant true"))
+    assert result.verdict == "proved" and NO_EMPTY_TENSORS in result.relies_on

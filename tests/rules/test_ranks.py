@@ -106,3 +106,14 @@ def test_all_ranks_share_one_time_limit(monkeypatch):
     monkeypatch.setattr(proving, "decide", slowly)
     (result,) = prove(rule("test/slow")(reversing(None)), timeout=0.7, jobs=1)
     assert result.verdict == "unknown" and "time limit of 0.7 s" in result.reason
+
+
+def test_options_that_are_used_up_are_an_error_and_no_proof():
+    once = itertools.permutations(range(2))
+
+    def any_transpose(r):
+        x = r.tensor("x", [2, 2], "i32")
+        return tosa.transpose(x, r.choice("perms", once)), x
+
+    with pytest.raises(InputError, match="options of perms differ"):
+        outcome(any_transpose)

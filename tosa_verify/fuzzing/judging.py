@@ -95,6 +95,10 @@ class _Runs:
         try:
             actual = self._run(self._target, arrays, replace(mode, wrapping=self._relaxed))
         except (IllegalOp, UndefinedResult) as fault:
+            if any(
+                free.any() for _, free in expected
+            ):  # the source may fail too, on what its poison stands for
+                return None
             return f"on {[a.tolist() for a in arrays]} the target is undefined: {fault}"
         for (wanted, free), (got, poisoned) in zip(expected, actual, strict=True):
             if wanted.shape != got.shape or np.any((unequal(wanted, got) | poisoned) & ~free):

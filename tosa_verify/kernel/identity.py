@@ -49,6 +49,11 @@ def makes_poison(op: Op) -> bool:
     return any(map(may, op.walk()))
 
 
+def makes_garbage(op: Op) -> bool:
+    """Whether two runs of it may give different elements."""
+    return any(inner.name == "tensor.empty" for inner in op.walk())
+
+
 def hides_content(text: str) -> bool:
     """A constant that was printed without its elements looks like every other such constant."""
     return _HIDDEN.search(text) is not None

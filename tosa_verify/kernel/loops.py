@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import declared_shape
+from tosa_verify.kernel.programs import declared_shape, element_of
 
 LOOPS = ("tosa.while_loop", "scf.while")
 
@@ -37,6 +37,12 @@ def _keeping_types(body: Block, carried: Sequence[Value]) -> Block:
     }
     results = (casts[n].results[0] if n in casts else value for n, value in enumerate(body.results))
     return Block(body.arguments, (*body.ops, *casts.values()), tuple(results))
+
+
+def _form(value: Value) -> tuple[bool, object]:
+    """Equal values may differ in this, as in signedness, and ops then treat them differently."""
+    element = element_of(value.type)
+    return isinstance(value.type, TensorType), element and element.storage
 
 
 def _rewired(op: Op, new: Callable[[Value], Value]) -> Op:
@@ -85,6 +91,8 @@ def steps(
                 return None
             renamed = {value: outer[label] for value, label in labels.items()}
             renamed.update(zip(block.arguments, carried, strict=True))
+            if any(_form(old) != _form(new) for old, new in renamed.items()):
+                return None
             graphs.append(
                 subgraph(whole.name, (*carried, *outer.values()), (*ops, *block.ops), block.results, renamed)
             )

@@ -14,7 +14,7 @@ from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
 from tosa_verify.scalar import build
 from tosa_verify.symbolic.integers import variable
-from tosa_verify.symbolic.terms import lift
+from tosa_verify.symbolic.terms import ZERO, lift
 
 
 def element_of(kind: Type) -> ElementType | None:
@@ -69,6 +69,7 @@ class Program:
         self.uses = {op: op.uses() for op in graph.ops}
         self.producers = {value: op for op in graph.ops for value in op.results}
         self.may_be_poison: set[Value] = set()
+        self.takes_as_not_empty = False  # it computes with a dynamic result of an op without a meaning
         self._seen: Counter[Hashable] = Counter()
 
     def requirements(self, opaque: Mapping[int, UnsupportedOp] = {}) -> Iterator[Requirement]:
@@ -92,6 +93,7 @@ class Program:
             except UnsupportedOp as fault:
                 self._name_only(op, fault, serial)
                 continue
+            self.takes_as_not_empty |= any(map(self._may_be_empty, self.uses[op]))
             yield from meaning.requirements
             self.meanings[op], self.keys[op] = meaning, self._naming.identities.key(op, with_types=False)
             if not is_pure(op):  # an assertion keeps its place among the effects
@@ -120,8 +122,12 @@ class Program:
                 unknown = _with_poison(unknown, name)
             unknown.unfolding = self._setting.unfolding
             self.handles[value] = unknown
-            if shape is not None:
+            if shape is not None and not any(size is ZERO for size in shape):
                 self.tensors[value] = unknown
+
+    def _may_be_empty(self, value: Value) -> bool:
+        is_dynamic = isinstance(value.type, TensorType) and not value.type.is_static
+        return is_dynamic and self.producers.get(value) in self.opaque
 
     def is_empty(self, value: Value) -> bool:
         op = self.producers.get(value)

@@ -14,6 +14,7 @@ from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, i
 from tosa_verify.kernel.definedness import Definedness
 from tosa_verify.kernel.equalities import Equalities
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance, Undecided
+from tosa_verify.kernel.identity import makes_garbage
 from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program
@@ -135,7 +136,9 @@ class Refinement:
     def merge(self, op: Op, earlier: Op) -> bool:
         """Two ops of the source are the same op on equal operands."""
         source = self.source
-        if source.keys[op] != source.keys[earlier] or not self._equal.same_operands(op, source, earlier):
+        if source.keys[op] != source.keys[earlier] or makes_garbage(op):
+            return False
+        if not self._equal.same_operands(op, source, earlier):
             return False
         for value, other in zip(op.results, earlier.results, strict=True):
             self._equal.stand_in(source.handles[value], source.handles[other])
@@ -144,6 +147,8 @@ class Refinement:
 
     def pair(self, old: Op, new: Op) -> bool:
         """An op of the target is that of the source, on equal operands."""
+        if old in self._paired and makes_garbage(old):
+            return False
         is_same = self.source.keys[old] == self.target.keys[new] and self._equal.same_operands(
             old, self.target, new
         )
@@ -192,7 +197,7 @@ class Refinement:
                 return False
             if theorem is None or theorem.problem is not problem:
                 return False
-            self._reliances.update(theorem.reliances)
+            self._reliances.update(theorem.reliances, [Reliance.NO_EMPTY_TENSORS] * bool(problem.parameters))
         for ours, theirs in zip(old.results, new.results, strict=True) if problems else ():
             left, right = self.source.handles[ours], self.target.handles[theirs]
             if ours not in self.source.tensors:  # it has no rank there
@@ -409,6 +414,8 @@ class Refinement:
             self.facts.solver.check_time()
             if (undecided := self._show_defined(op, {}, sources)) is not None:
                 raise undecided
+        if self.source.takes_as_not_empty or self.target.takes_as_not_empty:
+            self._reliances.add(Reliance.NO_EMPTY_TENSORS)
         if self._setting.simplify.indices.took_sizes_as_small:
             self._reliances.add(Reliance.SMALL_SIZES)
         if self.problem.assume_finite and any(t.sort.is_float for t in self.source.tensors.values()):

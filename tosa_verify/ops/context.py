@@ -123,6 +123,10 @@ class Context(Site):
         self.requirements: list[Requirement] = []
         self.also_computed: list[Tensor] = []
         self.reduces = False
+        self._number = next(setting.serial)  # the ops of a region share their order, but not this
+
+    def states(self, sorts: Sequence[Sort]) -> list[Term]:
+        return build.states(sorts, self._number)
 
     def result(self, shape: Sequence[Expr], function: Callable[[Index], Term], position: int = 0) -> Tensor:
         return Tensor(shape, element_of(self.op.results[position]), function, self.setting.unfolding)

@@ -88,7 +88,7 @@ def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meani
     for inner in op.walk():
         check_declaration(inner, setting.spec)
     if any(value not in values for value in op.uses()):
-        raise UnsupportedOp(op, "an operand has no known rank")
+        raise UnsupportedOp(op, "an operand is empty or has no known rank")
     return _meaning(op, values, setting, next(setting.serial), None)
 
 

@@ -91,7 +91,7 @@ def generic(context: Context) -> list[Tensor]:
             ]
             if not reduced:
                 return run_body(context, block, values, loop)[position]
-            states = build.states([init.sort for init in inits], context.order)
+            states = context.states([init.sort for init in inits])
             steps = run_body(context, block, [*values[:-count], *states], loop)
             return build.fold(along, states, values[-count:], steps, position)
 

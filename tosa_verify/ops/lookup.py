@@ -82,7 +82,7 @@ def scatter(context: Context) -> Tensor:
     extents = context.reducing(indices.shape[1:])
 
     def element(index: Index) -> Term:
-        (w,), (state,) = box(extents, index), build.states([context.sort], context.order)
+        (w,), (state,) = box(extents, index), context.states([context.sort])
         hit = test(eq(context.simplify.integer(indices.at(index[0], w)), index[1]))
         step = build.select(hit, updates.at(index[0], w, index[2]), state)
         return build.fold([w], [state], [values.at(*index)], [step], 0)

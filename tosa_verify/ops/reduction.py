@@ -53,7 +53,7 @@ def reduce(context: Context) -> Tensor:
             total = build.summation(along, build.convert(value, F32 if sort.name == "bf16" else sort))
             return build.convert(checked_sum(context, total), sort)
         if name == "tosa.reduce_product":
-            (state,) = build.states([sort], context.order)
+            (state,) = context.states([sort])
             return build.fold(along, [state], [constant(1, sort)], [build.mul(state, value)], 0)
         logical = {"tosa.reduce_all": Kind.AND, "tosa.reduce_any": Kind.OR}
         kind = logical.get(name) or selection(context, largest=name == "tosa.reduce_max")
@@ -72,7 +72,7 @@ def argmax(context: Context) -> Tensor:
     def element(index: Index) -> Term:
         (position,) = box(extents, index)
         value = source.at(*index[:axis], position, *index[axis:])
-        place, best = states = build.states([context.sort, source.sort], context.order)
+        place, best = states = context.states([context.sort, source.sort])
         start = neutral(context, kind, value)
         better = build.less(best, value)
         if kind is Kind.FMAX or (kind is Kind.FMAXNUM and math.isnan(start.number)):

@@ -43,6 +43,8 @@ def reciprocal_scale(count: Term) -> tuple[Term, Term]:
 @scalar_op("tosa.apply_scale")
 def apply_scale(site: Site, value: Term, multiplier: Term, shift: Term) -> Term:
     """What `tosa-to-arith` makes of it, which has none of the specification's limits."""
+    if site.attributes["rounding_mode"] == "INEXACT_ROUND":
+        site.unsupported("INEXACT_ROUND has no lowering, and so no meaning")
     result = scaled(value, multiplier, shift, double_round=site.attributes["rounding_mode"] == "DOUBLE_ROUND")
     too_far = build.unsigned_less(63, convert(shift, I64, signed=False))
     return build.poison_if(too_far, convert(result, site.sort))

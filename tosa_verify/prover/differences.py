@@ -283,8 +283,11 @@ class Runner:
 
         def fails(manner: _Manner) -> bool:
             try:
-                self._run(0, inputs, manner)
+                expected = self._run(0, inputs, manner)
             except (IllegalOp, UndefinedResult, Unsettled):
+                return False
+            # The poison may stand for the very value on which the source fails too.
+            if any(np.any((causes != 0) & (causes != OPEN)) for _, causes in map(split, expected)):
                 return False
             try:
                 self._run(1, inputs, manner)

@@ -154,9 +154,9 @@ def summation(box: Sequence[Expr], body: Term, start: Term | None = None) -> Ter
     return reduction(kind, box, body, constant(0, body.sort) if start is None else start)
 
 
-def states(sorts: Sequence[Sort], order: int) -> list[Term]:
-    """What the fold of the op with that order carries."""
-    return [term(Kind.STATE, sort, (variable(f"#state{order}.{n}"),)) for n, sort in enumerate(sorts)]
+def states(sorts: Sequence[Sort], number: int) -> list[Term]:
+    """What a fold carries. Folds that may nest need different numbers."""
+    return [term(Kind.STATE, sort, (variable(f"#state{number}.{n}"),)) for n, sort in enumerate(sorts)]
 
 
 def fold(
