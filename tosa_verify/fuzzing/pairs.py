@@ -17,6 +17,7 @@ from tosa_verify.generating.recipes import OPS, RECIPES, TOSA_OPS
 from tosa_verify.generating.samples import Sample, generate, random_graph, varied
 from tosa_verify.ir import Graph, OpFault, TensorType
 from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.kernel.identity import makes_poison
 from tosa_verify.mlir import llvm_version, parse, pipeline_flags, run_opt, split_chunks, write
 
 STYLE = Style(max_size=3)
@@ -72,10 +73,9 @@ def _by_law(sample: Sample, chance: random.Random) -> Pair:
         sample, graph=source, shapes=sample.shapes + added, domains=sample.domains + ((),) * len(added)
     )
     infer_shapes(target, sample.shapes, STYLE.spec)
-    # As a signed number, an i1 is 0 or -1.
-    return Pair(
-        f"law {law.left} = {law.right}", sample, target, element.kind in law.holds and element.bits > 1
-    )
+    # As a signed number, an i1 is 0 or -1. No law holds for poison.
+    holds = element.kind in law.holds and element.bits > 1 and not any(map(makes_poison, graph.ops))
+    return Pair(f"law {law.left} = {law.right}", sample, target, holds)
 
 
 def _regenerated(sample: Sample, chance: random.Random) -> Pair:
