@@ -1,13 +1,17 @@
 """A report accuses no correct code, and says all that stands in a proof's way."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.checking.test_meaning import F, const, function, op
 from tests.checking.test_networks import WHOLE
 from tests.checking.test_real_compilers import compiled
+from tosa_verify import check
 from tosa_verify.report.text import to_text
 from tosa_verify.results import Report
 
+INNOCENT = sorted((Path(__file__).parents[1] / "data/innocent").glob("*.after.mlir"))
 WIDE, NARROW = "tensor<4xi32>", "tensor<4xi8>"
 RESCALE = """scale32 = true, rounding_mode = #tosa.rounding_mode<DOUBLE_ROUND>, per_channel = false,
     input_unsigned = false, output_unsigned = false"""
@@ -137,3 +141,11 @@ def test_arithmetic_on_booleans_is_not_held_against_a_pass(checked):
       return %r : {kind}
     }}"""
     assert checked(twice, f"{head} return %x : {kind} }}").verdict == "unsupported"
+
+
+@pytest.mark.parametrize("after", INNOCENT, ids=lambda path: path.name.removesuffix(".after.mlir"))
+def test_a_right_rewrite_that_is_hard_to_prove_is_not_refuted(after):
+    floats = "real" if "over the reals" in after.read_text() else "ieee"
+    (result,) = check(str(after).replace(".after.", ".before."), after, floats=floats, jobs=1)
+    assert result.verdict in ("proved", "unknown", "unsupported")
+    assert "internal error" not in (result.reason or "")

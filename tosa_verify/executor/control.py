@@ -35,6 +35,20 @@ def _plan_block(site: Site, block: Block, shapes: Sequence[Shape]) -> Region:
     )
 
 
+def _plan_body(site: Site, block: Block, shapes: Sequence[Shape], starts: Sequence[Value]) -> Region:
+    """The body of an scf loop needs to be legal at these sizes only if it is entered."""
+    try:
+        return _plan_block(site, block, shapes)
+    except IllegalOp as fault:
+        if site.op.name == "tosa.while_loop":
+            raise
+
+        def fail(fault: IllegalOp = fault) -> Array:
+            raise fault
+
+        return Region([Step(site.op, _effect((), fail), (), Value(site.result))], starts, {})
+
+
 def _shapes(site: Site, values: Sequence[Value]) -> list[Shape]:
     return [site.context.shapes[value] for value in values]
 
@@ -123,7 +137,7 @@ def _count_trip(site: Site, *, foreseen: bool = False) -> None:
 
 def _for(site: Site) -> Sequence[Kernel]:
     (block,), shapes = site.op.regions, site.shapes[3:]
-    body = _plan_block(site, block, [(), *shapes])
+    body = _plan_body(site, block, [(), *shapes], site.op.operands[3:])
     _keeps_shapes(site, shapes, body.results)
     captured = _captured(site, body)
     foreseen = all(site.known(position) is not None for position in range(3))
@@ -151,7 +165,7 @@ def _while(site: Site) -> Sequence[Kernel]:
     test = _plan_block(site, first, site.shapes)
     _one_condition(site, test.results[0])
     shapes = _shapes(site, test.results[1:])
-    body = _plan_block(site, second, shapes)
+    body = _plan_body(site, second, shapes, site.op.operands)
     _keeps_shapes(site, site.shapes, body.results)
     captured = _captured(site, test, body)
 

@@ -10,6 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from tosa_verify.executor.kernel import element_of
+from tosa_verify.executor.numerics import Array
 from tosa_verify.executor.slack import precision
 from tosa_verify.ir import ElementType, Graph, Op, Value, element_type
 
@@ -24,6 +25,7 @@ MOVING = _named("tosa", "concat gather identity pad reshape reverse slice tile t
 _SUMS = _named("tosa", "conv2d conv3d depthwise_conv2d transpose_conv2d fully_connected matmul") | _named(
     "tosa", "avg_pool2d reduce_sum fft2d rfft2d"
 )
+_MOST_FOLDED = 1 << 16  # larger constants are weights
 _ADDS = _named("tosa", "add sub")
 _LINEAR = (
     MOVING
@@ -48,15 +50,40 @@ class Regrouping:
 
 def regrouping(source: Graph, target: Graph) -> Regrouping:
     numbers: dict[Hashable, int] = {}
-    sums = [_sums(graph, numbers) for graph in (source, target)]
-    shared = set(sums[0].values()).intersection(sums[1].values())
-    before, after = ({op for op, number in each.items() if number not in shared} for each in sums)
-    in_target = _around(target, after)
+    ours, theirs = (_numbered(graph, numbers) for graph in (source, target))
+    shared = set(ours.values()).intersection(theirs.values())
+
+    def own_sums(numbered: dict[Op, int]) -> set[Op]:
+        return {op for op, number in numbered.items() if number not in shared and _accumulator(op)}
+
+    def absorbed(graph: Graph, numbered: dict[Op, int]) -> set[Op]:
+        """Float ops after a sum that both have, which the other program may have folded into a copy of it."""
+        following = _around(graph, set(filter(_accumulator, numbered)))
+        return {op for op in following if numbered[op] not in shared and op.results and not _is_integer(op)}
+
+    before, after = own_sums(ours), own_sums(theirs)
+    in_source = _around(source, before).union(absorbed(source, ours) if after else ())
+    in_target = _around(target, after).union(absorbed(target, theirs) if before else ())
     if before and not after:  # the sum may have been written out as single adds
-        in_target = frozenset(op for op in _all_ops(target) if op.name in _ADDS and _is_integer(op))
-    due, narrowest = (min(_accumulators(graph), key=precision, default=None) for graph in (source, target))
+        in_target |= frozenset(op for op in _all_ops(target) if op.name in _ADDS and _is_integer(op))
+    due = min(_accumulators(source, through_any_op=True), key=precision, default=None)
+    narrowest = min(_accumulators(target, through_any_op=False), key=precision, default=None)
     narrows = due is not None and narrowest is not None and precision(narrowest) < precision(due)
-    return Regrouping(_around(source, before), in_target, due if narrows else None)
+    return Regrouping(in_source, in_target, due if narrows else None)
+
+
+def new_constants(source: Graph, target: Graph) -> Array:
+    """The finite floats in those constants of the target that the source lacks, in order."""
+
+    def constants(graph: Graph) -> dict[Hashable, Any]:
+        ops = (op for op in _all_ops(graph) if op.name in ("tosa.const", "arith.constant"))
+        given = (op.attributes.get("values", op.attributes.get("value")) for op in ops if not _is_integer(op))
+        return {_digest(each): each for each in given if isinstance(each, float | np.ndarray)}
+
+    known = constants(source)
+    parts = (np.ravel(each) for digest, each in constants(target).items() if digest not in known)
+    numbers = np.concatenate([np.empty(0), *(part for part in parts if part.size <= _MOST_FOLDED)])
+    return np.unique(numbers[np.isfinite(numbers)])
 
 
 def _all_ops(graph: Graph) -> Iterator[Op]:
@@ -78,14 +105,16 @@ def _accumulator(op: Op) -> ElementType | None:
     return element_type("f32") if (op.name, element.name) == ("tosa.reduce_sum", "bf16") else element
 
 
-def _accumulators(graph: Graph) -> Iterator[ElementType]:
-    """The float ones. An add of two sums is one too."""
+def _accumulators(graph: Graph, *, through_any_op: bool) -> Iterator[ElementType]:
+    """The float ones. An add of two sums is one too; an op between them may be one that a pass drops."""
     summed: set[Value] = set()
     for op in _all_ops(graph):
         accumulator = _accumulator(op)
         if op.name in _ADDS and summed.issuperset(op.operands):
             accumulator = element_of(op.results[0])
-        if accumulator is not None or (op.name in _LINEAR and not summed.isdisjoint(op.operands)):
+        if accumulator is not None or (
+            (through_any_op or op.name in _LINEAR) and not summed.isdisjoint(op.operands)
+        ):
             summed.update(op.results)
         if accumulator is not None and accumulator.is_float:
             yield accumulator
@@ -97,8 +126,8 @@ def _digest(attribute: Any) -> Hashable:
     return repr(attribute)
 
 
-def _sums(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
-    """Each sum, with a number that is the same for sums that are computed alike from the inputs."""
+def _numbered(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
+    """If there is a sum, each op with a number that is the same for ops that are computed alike from the inputs."""
     of_value: dict[Value, Hashable] = {value: ("input", n) for n, value in enumerate(graph.inputs)}
 
     def number(op: Op) -> int:
@@ -110,15 +139,14 @@ def _sums(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
         operands, elements = tuple(map(of_value.get, op.operands)), tuple(map(element_of, op.results))
         found = numbers.setdefault((op.name, attributes, operands, elements, *regions), len(numbers))
         of_value.update((value, (found, n)) for n, value in enumerate(op.results))
-        if _accumulator(op) is not None:
-            sums[op] = found
+        numbered[op] = found
         return found
 
-    sums: dict[Op, int] = {}
+    numbered: dict[Op, int] = {}
     if any(_accumulator(op) is not None for op in _all_ops(graph)):
         for op in graph.ops:
             number(op)
-    return sums
+    return numbered
 
 
 def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:

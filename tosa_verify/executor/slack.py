@@ -54,6 +54,7 @@ _ERRORS: dict[str, Callable[..., Any]] = {
     "sin": lambda result, x: x,
     "tanh": lambda result, x: np.maximum(result * 4 * (3 + 2 * x), 0.5),
 }
+_AS_FOLDED = 2  # the seed at which a value becomes the constant that it may have been folded to
 _WITH_A_POLE = ("divf", "log", "pow", "powf", "reciprocal", "rsqrt")
 _EITHER_ZERO = ("clamp", "maximum", "minimum", "maxnumf", "minnumf")
 _ADDING = ("add", "sub", "addf", "subf", "fma")
@@ -66,13 +67,15 @@ class Slack:
 
     `regrouped` has the adds and products that count as part of a sum. `due` is set if the target narrows an
     accumulator, to the type that it should have: then only the error of a sum in that type is excused.
-    With `finite`, a run on which a float overflows is Unsettled.
+    With `finite`, a run on which a float overflows is Unsettled. `folded` are sorted constants that only the
+    other program has.
     """
 
     of_source: bool
     regrouped: Container[Op] = ()
     due: ElementType | None = None
     finite: bool = False
+    folded: Array = field(default_factory=lambda: np.empty(0))
     seed: int = 0
     used: bool = False
     _chance: np.random.Generator = field(init=False)
@@ -104,6 +107,10 @@ class Slack:
 
     def _moved(self, values: Array, bound: Any, element: ElementType) -> Array:
         moved = element.round(values + self.directions(values.shape) * bound)
+        if self.seed == _AS_FOLDED and self.folded.size:
+            # A later comparison or pole may tell one value from all its neighbours.
+            nearest = self.folded[np.searchsorted((self.folded[:-1] + self.folded[1:]) / 2, values)]
+            moved = np.where(abs(nearest - values) <= bound, element.round(nearest), moved)
         return np.where(np.isfinite(values) & (bound > 0), moved, values)
 
     def _check_overflow(self, overflows: Any) -> None:

@@ -82,6 +82,9 @@ def steps(
     outer = {label: Value(value.type) for side in captured for value, label in side.items()}
     # Both regions take what the target declares, which its body must then be shown to keep.
     carried = [Value(value.type) for value in loops[1].results]
+    is_static = all(not isinstance(value.type, TensorType) or value.type.is_static for value in carried)
+    if not is_static and [op.name for op in loops] == ["scf.while", "tosa.while_loop"]:
+        return None  # only the source may change a size from trip to trip
     bodies = [loops[0].regions[1], _keeping_types(loops[1].regions[1], carried)]
     problems = []
     for blocks in ([_as_test(op) for op in loops], bodies):

@@ -65,7 +65,8 @@ def conditional(context: Context) -> list[Tensor]:
     if condition.holds & POISONS:
         context.check_each("the condition is not poison", (), lambda _: provided([flag.only()]))
     when = as_condition(context.simplify(condition))
-    if when in (TRUE, FALSE):
+    is_tosa = context.op.name == "tosa.cond_if"
+    if when in (TRUE, FALSE) and not is_tosa:
         arm = _run_region(context, context.op.regions[when is FALSE], inputs)
         return [_copy(context, tensor, position) for position, tensor in enumerate(arm)]
     ways = zip(context.op.regions, (condition, build.not_(condition)), strict=True)
@@ -75,10 +76,14 @@ def conditional(context: Context) -> list[Tensor]:
         first, second = (arm[position] for arm in arms)
         if first.rank != second.rank:
             context.unsupported("branches that yield different ranks are not modelled")
-        sizes = zip(first.shape, second.shape, strict=True)
+        sizes = list(zip(first.shape, second.shape, strict=True))
+        for axis, (a, b) in enumerate(sizes if is_tosa else ()):
+            context.require(f"both branches give the same size (axis {axis})", eq(a, b))
         return context.result(
             [
-                a if a is b or context.setting.holds(implies(negate(when), eq(a, b))) else ite(when, a, b)
+                a
+                if a is b or is_tosa or context.setting.holds(implies(negate(when), eq(a, b)))
+                else ite(when, a, b)
                 for a, b in sizes
             ],
             lambda index: build.branch(flag.only(), first.at(*index), second.at(*index)),

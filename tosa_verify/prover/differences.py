@@ -18,7 +18,7 @@ from tosa_verify.executor import Dense, Mode, Pattern, Program, Slack, Undefined
 from tosa_verify.executor.kernel import element_of
 from tosa_verify.executor.numerics import Array
 from tosa_verify.executor.poison import OPEN, split
-from tosa_verify.executor.regrouping import MOVING, Regrouping, regrouping
+from tosa_verify.executor.regrouping import MOVING, Regrouping, new_constants, regrouping
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, Value
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.prover.trials import constants_in
@@ -29,6 +29,7 @@ _Manner = Literal["plain", "slack", "exact"]
 # Above this many elements in any tensor, single elements are evaluated instead.
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
+_NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _SLACK_RUNS = 16
 _SLACK_RUNS_OF_NETWORKS = 5
 _NETWORK_OPS = 100
@@ -103,7 +104,8 @@ def beyond_noise(expected: Any, actual: Any, floor: float = 0.0) -> Any:
     with np.errstate(all="ignore"):
         noise = 1e-9 * np.abs(expected[finite]).max(initial=0) + 1e-11 + floor
         # Over the reals 0 * inf is not NaN, so a NaN from arithmetic shows nothing.
-        return np.where(finite, np.abs(expected - actual) > noise, np.isinf(expected - actual))
+        unbounded = np.isinf(expected - actual) & (floor < _NEAR_OVERFLOW)
+        return np.where(finite, np.abs(expected - actual) > noise, unbounded)
 
 
 def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES) -> tuple[Any, ...]:
@@ -198,7 +200,10 @@ class Runner:
     def _slacks(self) -> tuple[Slack, Slack]:
         sums = self.regrouping
         due = None if self._real else sums.due
-        return Slack(True, sums.source, due, self._finite), Slack(False, sums.target, due, self._finite)
+        folded = new_constants(*self._graphs)
+        return Slack(True, sums.source, due, self._finite, folded), Slack(
+            False, sums.target, due, self._finite
+        )
 
     def _program(self, side: int, inputs: Inputs, manner: _Manner = "plain") -> Program:
         if (side, manner) not in self._programs:

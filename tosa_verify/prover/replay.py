@@ -12,7 +12,7 @@ from typing import Any
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.executor.planning import byte_size
-from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, Value
+from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import counts_booleans
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
@@ -29,6 +29,7 @@ _WORK_OF_AN_OP = 2_000
 _MOST_TRIALS = 400
 _MOST_DRAWS = 3  # for each trial that is due
 _HINTED_TRIALS = 6
+_TRIALS_OF_THE_SOURCE = 40
 _WHOLE_POWERS = (
     "with tosa.pow of a negative base, which the specification leaves undefined, as LLVM lowers it"
 )
@@ -145,7 +146,10 @@ def replay(
         return Counterexample(parameters, "illegal", str(error))
     try:
         attempt = _Replay(problem, parameters, source, target, shapes)
-        return attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort, whole_powers)
+        found = attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort, whole_powers)
+        # A fault of sizes is seen without a run, perhaps at sizes at which the source reads out of bounds.
+        is_moot = found and parameters and not attempt.defined and attempt.is_never_defined(source_shapes)
+        return None if is_moot else found
     except (OpFault, TooLarge):
         return None
 
@@ -240,6 +244,18 @@ class _Replay:
             runner = Runner(source, target, problem.spec, points, whole_powers=True, **options)
         found = self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
         return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
+
+    def is_never_defined(self, shapes: Mapping[Value, Shape]) -> bool:
+        if max(map(math.prod, shapes.values()), default=0) > DENSE_LIMIT:
+            return False
+        runner = Runner(self.source, self.source, self.problem.spec, whole_powers=True)
+        with suppress(UnsupportedOp, TooLarge):
+            for inputs in islice(Trials(self.source, self.target, shapes), _TRIALS_OF_THE_SOURCE):
+                with suppress(IllegalOp, UndefinedResult):
+                    runner.expected(inputs)
+                    return False
+            return True
+        return False
 
     def trials(
         self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int

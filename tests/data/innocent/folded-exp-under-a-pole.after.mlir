@@ -1,0 +1,7 @@
+// The constant is within one ulp of e.
+func.func @main(%x: tensor<1xf32>) -> (tensor<1xf32>) {
+  %e = "tosa.const"() <{values = dense<0x402DF855> : tensor<1xf32>}> : () -> tensor<1xf32>
+  %d = tosa.sub %x, %e : (tensor<1xf32>, tensor<1xf32>) -> tensor<1xf32>
+  %r = tosa.reciprocal %d : (tensor<1xf32>) -> tensor<1xf32>
+  return %r : tensor<1xf32>
+}
