@@ -146,7 +146,8 @@ class _Reducer:
         if op.name == "tosa.reverse":
             return before is not None and before[op.attributes["axis"]] == 1
         if op.label in _TRANSPOSES:
-            return _permutation(op) == tuple(range(len(after or ())))
+            moved = [axis for axis in _permutation(op) if before and before[axis] != 1]
+            return before == after and moved == sorted(moved)
         if op.name == "tosa.cast":
             return bool(element_of(source) == element_of(op.results[0]))
         if op.name in ("tosa.add", "tosa.sub"):

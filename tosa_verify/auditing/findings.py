@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from tosa_verify.auditing.baseline import Baseline
 from tosa_verify.auditing.explaining import type_features
-from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED
+from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED, Kind
 from tosa_verify.auditing.shrinking import Witness, conversion
 from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.generating.builder import ARRANGEMENT, element_of
 from tosa_verify.generating.choices import DYNAMIC, RARE, SOURCE, TYPE
 from tosa_verify.ir import ElementType
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.ir.opdefs import OPDEFS, OpDef
 
 _ODD_TYPES = frozenset({"quantised", "unsigned"})
 
@@ -32,6 +32,12 @@ def _class_of(element: ElementType) -> str:
     return "quantised" if element.quantization else "unsigned" if element.kind == "uint" else element.name
 
 
+def _declaration(opdef: OpDef, kind: Kind) -> object:
+    """Ops that are declared alike tend to share their code. A crash seldom depends on an attribute's name."""
+    operands = tuple(port.name for port in opdef.operands)
+    return (operands, opdef.required) if kind != "crash" else bool(opdef.regions) or operands
+
+
 @dataclass(frozen=True, slots=True)
 class _Traits:
     """What is left of a witness without the names of its ops, operands and axes."""
@@ -39,6 +45,7 @@ class _Traits:
     witness: Witness
     signature: str
     needs: frozenset[str]
+    rare: frozenset[str]
     declarations: tuple[object, ...]
 
     @classmethod
@@ -46,16 +53,16 @@ class _Traits:
         sample, signature = witness.sample, witness.symptom.signature
         values = (value for op in sample.graph.ops for value in (*op.operands, *op.results))
         odd = _ODD_TYPES & {_class_of(element_of(value)) for value in values}
-        needs = set(odd)
+        needs, rare = set(odd), set()
         for step in sample.steps if witness.needs else ():
             signature = signature.replace(step.op, "the op")
             for choice, feature in step.features.items():
                 topic = step.topics.get(choice)
+                rare.update([feature] * (topic == RARE))
                 if topic != ARRANGEMENT and not (topic == TYPE and odd):
                     needs.add(topic if topic in (DYNAMIC, RARE, SOURCE) else feature)
-        opdefs = (OPDEFS[op] for op in sample.ops)
-        declarations = tuple((tuple(port.name for port in each.operands), each.required) for each in opdefs)
-        return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), declarations)
+        declarations = tuple(_declaration(OPDEFS[op], witness.symptom.kind) for op in sample.ops)
+        return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), frozenset(rare), declarations)
 
     def accounts_for(self, other: _Traits) -> bool:
         ours, theirs = self.witness, other.witness
@@ -65,6 +72,8 @@ class _Traits:
         if ours.stage.pass_name != theirs.stage.pass_name:  # most passes run the ops' folders on the way
             is_same = is_alike and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs
             return is_same and ours.stage.passes == FOLDING.passes
+        if ours.stage.drops_signs and kinds == {"wrong value"}:  # it does the same to each op
+            return True
         # A wrong size trips one check or another, by which other sizes are static or broadcast.
         follows = is_alike or (kinds <= ILL_FORMED and ours.needs <= theirs.needs)
         if follows and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs:
@@ -73,6 +82,10 @@ class _Traits:
         is_broken = bool(self.needs) and kinds <= {"crash", "verifier failure"}
         shares_needs = self.needs <= other.needs or self.needs & other.needs & _ODD_TYPES
         if is_broken and shares_needs and ours.sample.ops == theirs.sample.ops:
+            return True
+        # So may one rare feature, or one message of the verifier, whatever else brings it out.
+        is_one_path = self.rare & other.rare or (is_alike and kind == "verifier failure")
+        if is_one_path and ours.sample.ops == theirs.sample.ops and kinds <= ILL_FORMED | {"crash"}:
             return True
         # The fault of one op may surface in the op that follows it.
         is_inside = len(ours.sample.ops) < len(theirs.sample.ops) and {*ours.sample.ops} <= {
