@@ -84,16 +84,16 @@ class _Runs:
             self._programs[key] = Program(graph, key[2], STYLE.spec, mode)
         return [(values, causes != 0) for values, causes in map(split, self._programs[key].run(arrays))]
 
-    def difference(self, inputs: Inputs, *, whole_powers: bool = False) -> str | None:
+    def difference(self, inputs: Inputs, *, as_replayed: bool = False) -> str | None:
         """Bit for bit, but for the sign of a zero, the kind of a NaN, and the source's poison."""
-        arrays, mode = [pattern.array() for pattern in inputs], Mode(whole_powers=whole_powers)
+        arrays, mode = [pattern.array() for pattern in inputs], Mode(whole_powers=as_replayed)
         try:
             expected = self._run(self._source, arrays, mode)
         except (IllegalOp, UndefinedResult):
             return None
         self.count += 1
         try:
-            actual = self._run(self._target, arrays, replace(mode, wrapping=self._relaxed))
+            actual = self._run(self._target, arrays, replace(mode, wrapping=self._relaxed or as_replayed))
         except (IllegalOp, UndefinedResult) as fault:
             if any(
                 free.any() for _, free in expected
@@ -127,7 +127,7 @@ def _trouble(pair: Pair, result: Result, runs: _Runs, seed: int) -> tuple[Troubl
     if result.verdict == "refuted":
         if pair.equal or not (found and found.reproducer):
             return Trouble.WRONG_REFUTATION, found.message if found else "there is no counterexample"
-        if found.kind == "value" and not runs.difference(found.reproducer.inputs, whole_powers=True):
+        if found.kind == "value" and not runs.difference(found.reproducer.inputs, as_replayed=True):
             return Trouble.WRONG_REFUTATION, f"this does not show in a run: {found.message}"
         return None, ""
     fault = next(filter(None, map(runs.fault, _all_inputs(pair, seed))), None)
