@@ -183,7 +183,7 @@ class Solver:
         self.options, self._name = options, name
         self.deadline = self._limit = time.monotonic() + options.timeout
         self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
-        self._dumped = 0
+        self._dumped, self._is_hurried = 0, False
         self._backend = cache(open_backend)
 
     @cached_property
@@ -205,11 +205,12 @@ class Solver:
         return other
 
     def hurry(self, seconds: float, *, anew: bool) -> None:
-        """End within that many seconds from now. With `anew`, earlier calls no longer count."""
+        """End within that many seconds, or at a goal that is too hard. With `anew`, earlier calls no longer count."""
+        self._is_hurried = True
         self.deadline = min(self._limit if anew else self.deadline, time.monotonic() + seconds)
 
     def relax(self) -> None:
-        self.deadline = self._limit
+        self.deadline, self._is_hurried = self._limit, False
 
     def stop(self) -> None:
         self.deadline = self._limit = 0
@@ -289,6 +290,8 @@ class Solver:
             self._answers[key] = self._enumerated(conds) or self._solved(conds)
         if self.options.dump_smt is not None and (is_new or name != _STEP):
             self.dump(name, *self._answers[key])
+        if self._is_hurried and self._answers[key][0] == "unknown":
+            raise OutOfTime
         return self._answers[key][0] == "unsat"
 
     def dump(self, name: str, answer: str, script: str, logic: str = INDEX_LOGIC) -> None:
