@@ -5,13 +5,21 @@ from xml.etree import ElementTree
 import pytest
 
 from tosa_verify import InputError, audit
+from tosa_verify.auditing.planning import Planner
 from tosa_verify.cli.app import invoke
 
-FAULTY, SOUND = "canonicalize/slice-of-concat", "shape/transpose"
+FAULTY, SOUND = "canonicalize/negate-of-negate", "shape/transpose"
 
 
 @pytest.fixture
-def command(tool, tmp_path, monkeypatch, capsys):
+def briefly(monkeypatch):
+    """Leaves out the random waves, which these tests of what is done with a finding do not need."""
+    for wave in ("survey", "variations"):
+        monkeypatch.setattr(Planner, wave, lambda _: [])
+
+
+@pytest.fixture
+def command(briefly, tool, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
@@ -34,7 +42,7 @@ def test_every_format_names_the_fault(command):
     assert FAULTY in Path("page.html").read_text()
 
 
-def test_a_notebook_shows_findings_and_coverage_as_text(tool, tmp_path):
+def test_a_notebook_shows_findings_and_coverage_as_text(briefly, tool, tmp_path):
     report = audit(tool("mlir-opt-22"), tmp_path / "<script>", subjects=[FAULTY], jobs=1)
     shown = report._repr_html_()
     assert "1 fault and 0 drifts" in shown and "not covered" in shown
@@ -60,7 +68,7 @@ def test_a_baseline_accepts_what_it_lists_and_changes_only_on_request(command):
 
     assert command(FAULTY, "--baseline", "known.json", "--update-baseline")[0] == 0
     found, *_, kept = json.loads(baseline.read_text())["accepted"]
-    assert found.startswith(f"{FAULTY}: illegal op") and kept == others[1]
+    assert found.startswith(f"{FAULTY}: wrong value") and kept == others[1]
     status, output, _ = command(FAULTY, "--baseline", "known.json")
     assert status == 0 and f"accepted  {found}" in output
     assert len(list(Path("out").iterdir())) == 1
@@ -88,7 +96,7 @@ def test_a_seed_gives_other_cases_and_a_budget_more(command):
 
 def test_a_baseline_of_the_first_release_accepts_what_it_accepted(tool, tmp_path):
     sample = Path(__file__).parents[1] / "data/formats/baseline-1.json"
-    subjects = [FAULTY, "linalg/avg_pool2d", "shape/transpose_conv2d"]
+    subjects = ["canonicalize/slice-of-concat", "linalg/avg_pool2d", "shape/transpose_conv2d"]
     report = audit(tool("mlir-opt-22"), tmp_path, subjects=subjects, baseline=sample, jobs=1)
     assert not report.stale
     assert {fault.subject for fault in report.faults if fault.accepted} == set(subjects)
@@ -101,7 +109,7 @@ def test_an_incomplete_audit_leaves_the_baseline_alone(command):
     assert status == 3 and "not updated" in errors and not Path("known.json").exists()
 
 
-def test_no_file_in_the_folder_is_overwritten(tool, tmp_path):
+def test_no_file_in_the_folder_is_overwritten(briefly, tool, tmp_path):
     first = Path(audit(tool("mlir-opt-22"), tmp_path, subjects=[FAULTY], jobs=1).faults[0].file)
     text = first.read_text()
     first.write_text("my notes")

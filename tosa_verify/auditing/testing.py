@@ -11,7 +11,7 @@ import numpy as np
 
 from tosa_verify.auditing.stages import Stage
 from tosa_verify.errors import InputError
-from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes, trace
+from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, trace
 from tosa_verify.generating.builder import Shape, element_of
 from tosa_verify.generating.inputs import Inputs, edge_inputs, other_shapes
 from tosa_verify.generating.samples import Sample
@@ -74,11 +74,6 @@ def _without_nan(pattern: Pattern) -> Pattern:
     return replace(pattern, palette=tuple(1.0 if math.isnan(value) else value for value in palette))
 
 
-def _result_shapes(graph: Graph, shapes: Sequence[Shape], spec: Spec) -> list[Shape]:
-    inferred = infer_shapes(graph, shapes, spec)
-    return [inferred[value] for value in graph.outputs]
-
-
 class Tester:
     def __init__(self, stage: Stage, source: Graph, target: Graph, spec: Spec) -> None:
         self._stage, self._source, self._target, self._spec = stage, source, target, spec
@@ -103,17 +98,17 @@ class Tester:
             return True
 
     def _at(self, shapes: Sequence[Shape], runs: Iterable[Inputs]) -> Counterexample | None:
+        runner, runs = Runner(self._source, self._target, self._spec), list(runs)
         try:
-            wanted = _result_shapes(self._source, shapes, self._spec)
+            wanted = runner.result_shapes(runs[0], of_target=False)
         except (IllegalOp, UndefinedResult):
             return None
         try:
-            is_alike = _result_shapes(self._target, shapes, self._spec) == wanted
+            is_alike = runner.result_shapes(runs[0], of_target=True) == wanted
         except (IllegalOp, UndefinedResult, InputError):  # the last if an argument's type no longer fits
             is_alike = False
         if not is_alike or signature_mismatch(self._source, self._target):
             return self._replay(shapes)
-        runner = Runner(self._source, self._target, self._spec)
         for inputs in runs:
             if self._differs(runner, inputs) and (found := self._replay(shapes, inputs)):
                 # A NaN that plays no part would make a fault of infinities look like another.

@@ -10,7 +10,7 @@ from tosa_verify.errors import InputError
 from tosa_verify.executor.elements import Elements
 from tosa_verify.executor.kernel import Mode, element_of
 from tosa_verify.executor.limits import check_size
-from tosa_verify.executor.numerics import Array, Index, Numerics, UndefinedResult, wide, within
+from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, UndefinedResult, wide, within
 from tosa_verify.executor.planning import plan_graph
 from tosa_verify.executor.poison import split
 from tosa_verify.executor.probing import Prober
@@ -29,6 +29,10 @@ class Program:
         self.graph = graph
         self._context, steps = plan_graph(graph, shapes, spec, mode)
         self._region = Region(steps, graph.outputs, self._context.known)
+
+    @property
+    def result_shapes(self) -> list[Shape]:
+        return [self._context.shapes[output] for output in self.graph.outputs]
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         values = self.values(inputs, keep_all=False)

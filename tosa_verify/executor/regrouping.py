@@ -27,6 +27,7 @@ _SUMS = _named("tosa", "conv2d conv3d depthwise_conv2d transpose_conv2d fully_co
 )
 _MOST_FOLDED = 1 << 16  # larger constants are weights
 _ADDS = _named("tosa", "add sub")
+_PRODUCTS = ("tosa.mul", "arith.mulf")
 _LINEAR = (
     MOVING
     | _ADDS
@@ -150,7 +151,7 @@ def _numbered(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
 
 
 def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
-    """`sums`, the linear ops that follow them, and the integer adds that make their operands."""
+    """`sums`, the linear ops that follow them, and the products and integer adds that make their terms."""
     ops, following = list(_all_ops(graph)), set[Value]()
     found: set[Op] = set()
 
@@ -169,7 +170,11 @@ def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
         follow(op)
     feeding = {value for op in found for value in op.operands}
     for op in reversed(ops):
-        if op.name in _LINEAR and not feeding.isdisjoint(op.results) and _is_integer(op):
+        if (
+            op.name in _LINEAR
+            and not feeding.isdisjoint(op.results)
+            and (op.name in _PRODUCTS or _is_integer(op))
+        ):
             feeding.update(op.operands)
             found.add(op)
     return frozenset(found)

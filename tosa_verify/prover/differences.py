@@ -219,6 +219,10 @@ class Runner:
             self._programs[side, manner] = Program(self._graphs[side], shapes, self._spec, mode)
         return self._programs[side, manner]
 
+    def result_shapes(self, inputs: Inputs, *, of_target: bool) -> list[Shape]:
+        """Raises what `infer_shapes` raises. The plan then serves the runs."""
+        return self._program(int(of_target), inputs).result_shapes
+
     def _run(self, side: int, inputs: Inputs, manner: _Manner = "plain") -> list[Array]:
         program = self._program(side, inputs, manner)
         if self._points is not None:
