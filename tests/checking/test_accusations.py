@@ -149,3 +149,13 @@ def test_a_right_rewrite_that_is_hard_to_prove_is_not_refuted(after):
     (result,) = check(str(after).replace(".after.", ".before."), after, floats=floats, jobs=1)
     assert result.verdict in ("proved", "unknown", "unsupported")
     assert "internal error" not in (result.reason or "")
+
+
+def test_another_specification_is_not_suggested_for_an_op_that_has_no_meaning_in_either(checked):
+    kind = "tensor<2xi32>"
+    head = f"func.func @main(%x: {kind}) -> {kind} {{"
+    result = checked(
+        f"{head}\n%r = tosa.ceil %x : ({kind}) -> {kind}\nreturn %r : {kind} }}",
+        f"{head} return %x : {kind} }}",
+    )
+    assert result.verdict == "invalid" and "0.30" not in result.reason

@@ -33,8 +33,10 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
         except IllegalOp as fault:
             result = replace(result, reason=str(fault), location=fault.op.location)
     if problem.spec.version != "0.30":
-        older = replace(problem, target=problem.source, spec=replace(problem.spec, version="0.30"))
-        if decide(older, replace(options, dump_smt=None)).verdict == "proved":
+        specs = (replace(problem.spec, version="0.30"), problem.spec)
+        alone = (replace(problem, target=problem.source, spec=spec) for spec in specs)
+        # An op without any meaning equals itself under both.
+        if [decide(each, replace(options, dump_smt=None)).verdict for each in alone] == ["proved", "invalid"]:
             return replace(result, reason=f"{result.reason}. It is valid under spec 0.30: try --spec 0.30")
     return result
 
