@@ -93,6 +93,9 @@ class _Traits:
         }
         if is_inside and kinds <= MISCOMPILED and self.needs and self.needs <= other.needs:
             return True
+        # A malformed op may crash whichever op reads it.
+        if kinds == {"crash"} and len(ours.sample.ops) > 1 and ours.sample.ops[0] in theirs.sample.ops:
+            return bool(self.needs) and self.needs <= other.needs
         # The same branch may be wrong for several types.
         if (
             is_alike

@@ -31,6 +31,7 @@ Prover = Callable[[Problem, Options], Result]
 
 # Most wrong mutants show on the first few choices.
 _FIRST_CHOICES = 2
+_EFFORT = 0.06  # of a whole replay, for each choice: enough for every kind of input once
 # A failing proof can take far longer than one that succeeds, so that of a mutant known to be wrong is cut short.
 _PATIENCE, _SPARE_SECONDS = 2, 2.0
 
@@ -73,7 +74,7 @@ def legal_choices(problem: Problem, options: Options, count: int) -> list[Parame
 
 
 def _first_fault(problem: Problem, choices: Sequence[Parameters]) -> Counterexample | None:
-    return next(filter(None, (replay(problem, choice) for choice in choices)), None)
+    return next(filter(None, (replay(problem, choice, effort=_EFFORT) for choice in choices)), None)
 
 
 def judge(
