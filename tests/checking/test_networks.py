@@ -44,3 +44,20 @@ def test_one_changed_shift_is_refuted_at_its_rescale(layer, fused, tool, checked
     result = checked(before, compiled(tool("mlir-opt-22"), wrong, WHOLE[fused]), timeout=TIMEOUT)
     assert result.verdict == "refuted", result.reason
     assert (result.counterexample.op, result.location.line) == ("tosa.rescale", at + 1)
+
+
+def test_a_wrong_sum_is_blamed_and_not_the_sum_that_reads_it(tool, checked):
+    image, one = "tensor<1x4x4x2xf32>", "tensor<1xf32>"
+    window = "acc_type = f32, dilation = array<i64: 1, 1>, stride = array<i64: 1, 1>, pad = array<i64:"
+    taps, mix = "tensor<3x3x2x1xf32>", "tensor<2x1x1x2xf32>"
+    rest = f"{one}, {one}, {one}) -> {image}"
+    before = f"""func.func @main(%x: {image}, %w: {taps}, %m: {mix}) -> {image} {{
+      %z = "tosa.const"() <{{values = dense<0.0> : {one}}}> : () -> {one}
+      %a = tosa.depthwise_conv2d %x, %w, %z, %z, %z {{{window} 1, 1, 1, 1>}} : ({image}, {taps}, {rest}
+      %b = tosa.conv2d %a, %m, %z, %z, %z {{{window} 0, 0, 0, 0>}} : ({image}, {mix}, {rest}
+      %r = tosa.add %b, %x : ({image}, {image}) -> {image}
+      return %r : {image}
+    }}"""
+    wrong = compiled(tool("mlir-opt-22"), before.replace("1, 1, 1, 1>", "2, 0, 1, 1>"), WHOLE[0])
+    result = checked(before, wrong, timeout=TIMEOUT)
+    assert (result.verdict, result.counterexample.op) == ("refuted", "tosa.depthwise_conv2d")

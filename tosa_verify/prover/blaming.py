@@ -73,7 +73,9 @@ def _lacking(proof: Refinement, cutter: Cutter, miss: Miss) -> Culprits | None:
 
 def _if_fused(proof: Refinement, cutter: Cutter, found: Culprits, later: Miss | None) -> Culprits | None:
     """A sum seems to be lacking when its last step was fused with what follows. Then the next miss shows it."""
-    if later is None or found.old not in cutter.frontier.ops_behind(proof.source, later.old):
+    behind = cutter.frontier.ops_behind(proof.source, later.old) if later else []
+    sums = [op for op in behind if op in proof.source.meanings and proof.source.meanings[op].reduces]
+    if later is None or found.old not in behind or any(op is not found.old for op in sums):
         return None
     proof.facts.solver.hurry(_SECOND_LOOK, anew=True)
     try:

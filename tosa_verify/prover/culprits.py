@@ -11,10 +11,12 @@ import numpy as np
 from tosa_verify.executor import Mode, Pattern, Program, TooLarge
 from tosa_verify.executor.numerics import Array, Index
 from tosa_verify.ir import Graph, OpFault, Spec
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.prover.differences import Difference, Shape
 
 _MOST_LISTED = 8
 _MOST_LINES = 12
+_MOST_SUMS = 8  # through more, an element depends on too many to list, and is slow to follow
 
 
 @dataclass(slots=True)
@@ -45,7 +47,8 @@ def inputs_that_matter(
     """A line for each input element that either program reads for `seen`, or for each input if they are many."""
     records = [_Recorded(pattern) for pattern in inputs]
     traced = False
-    if seen is not None and seen.output is not None:
+    sums = sum(op.name in OPDEFS and OPDEFS[op.name].reduces for op in source.ops)
+    if seen is not None and seen.output is not None and sums <= _MOST_SUMS:
         try:
             for graph in (source, target):
                 program = Program(graph, [pattern.shape for pattern in inputs], spec, Mode(wrapping=True))
