@@ -145,3 +145,13 @@ def test_a_dynamic_result_of_an_op_without_a_model_is_taken_as_not_empty_openly(
 
     result = checked(reading("arith.cmpi ne, %size, %zero : index"), reading("arith.constant true"))
     assert result.verdict == "proved" and NO_EMPTY_TENSORS in result.relies_on
+
+
+def test_a_caller_that_may_pass_an_empty_tensor_says_so(file):
+    text = """func.func private @g(%x: tensor<?xf32>) { return }
+    func.func @main(%n: index) {
+      %e = tensor.empty(%n) : tensor<?xf32>
+      call @g(%e) : (tensor<?xf32>) -> ()
+      return
+    }"""
+    assert NO_EMPTY_TENSORS in check(file(text), file(text))["main"].relies_on

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from tosa_verify.errors import InputError
-from tosa_verify.ir import Graph, Op, Opaque
+from tosa_verify.ir import Graph, Op, Opaque, TensorType
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.identity import Identities, hides_content, is_pure, makes_poison
 from tosa_verify.mlir import Module
-from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, Result
+from tosa_verify.results import FINITE_INPUTS, NO_EMPTY_TENSORS, ONE_ZERO, UNWRITTEN, Result
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +123,15 @@ def _callees(source: Graph, functions: Collection[str]) -> set[str] | None:
     return callees
 
 
+def _may_pass_no_elements(source: Graph) -> bool:
+    """A callee is proved only for arguments that have some."""
+    calls = (inner for op in source.ops for inner in op.walk() if inner.name == "func.call")
+    types = (value.type for call in calls for value in call.operands if value not in source.inputs)
+    return any(
+        isinstance(kind, TensorType) and (not kind.is_static or 0 in (kind.shape or ())) for kind in types
+    )
+
+
 def _with_callees(
     pair: Pair, callees: set[str] | None, result: Result, others: Mapping[str, Result]
 ) -> Result:
@@ -134,6 +143,8 @@ def _with_callees(
     finite = [name for name, other in reached.items() if FINITE_INPUTS in other.relies_on]
     # Its results may hold the other zero, which the caller can tell apart by dividing.
     either_zero = [name for name, other in reached.items() if ONE_ZERO in other.relies_on]
+    # Two of its results may have held the same garbage.
+    unwritten = [name for name, other in reached.items() if UNWRITTEN in other.relies_on]
     calls = "it has an op without a model, which may call" if callees is None else "it calls"
     if doubted:
         reason = f"{calls} @{doubted[0]}, which is not proved"
@@ -143,8 +154,11 @@ def _with_callees(
         reason = f"{calls} @{finite[0]}, which is proved only for finite inputs"
     elif either_zero:
         reason = f"{calls} @{either_zero[0]}, which is proved only up to the sign of a zero"
+    elif unwritten:
+        reason = f"{calls} @{unwritten[0]}, which returns elements that it never writes"
     else:
-        relied = (reliance for each in (result, *reached.values()) for reliance in each.relies_on)
+        relied = [reliance for each in (result, *reached.values()) for reliance in each.relies_on]
+        relied += [NO_EMPTY_TENSORS] * _may_pass_no_elements(pair.source)
         return replace(result, relies_on=tuple(dict.fromkeys(relied)))
     return replace(result, verdict="unknown", reason=reason, relies_on=(), location=pair.source.location)
 

@@ -81,6 +81,11 @@ ELEMENTWISE_OPS: dict[str, tuple[int, str, str]] = {
 _ON_BOOLEANS = {"linalg.add": "arith.ori", "linalg.mul": "arith.andi"}
 
 
+def _like_the_init(operands: Sequence[Value]) -> list[tuple[AffineExpr, ...]]:
+    """Only an operand of rank 0 is broadcast."""
+    return [_dims(range(_rank(operands[-1]) if _rank(operand) else 0)) for operand in operands]
+
+
 def expand_elementwise(
     name: str, operands: Sequence[Value], result: Value, location: Location | None = None
 ) -> Op:
@@ -104,7 +109,7 @@ def expand_elementwise(
         Op(for_floats if element.is_float else for_integers, inputs, (Value(element),), location=location)
     )
     rank, body = _rank(operands[-1]), Block(arguments, tuple(ops), ops[-1].results)
-    indices = [_dims(range(_rank(operand))) for operand in operands]
+    indices = _like_the_init(operands)
     return _generic(name, operands, [result], indices, ("parallel",) * rank, body, location)
 
 
@@ -145,7 +150,7 @@ def expand_named(
 
     if named.loops == "*":
         iterators = ("parallel",) * _rank(operands[-1])
-        indices = [_dims(range(_rank(operand))) for operand in operands]
+        indices = _like_the_init(operands)
     else:
         iterators = tuple("parallel" if x in named.operands[-1] else "reduction" for x in named.loops)
         indices = [tuple(map(index, letters)) for letters in named.operands]

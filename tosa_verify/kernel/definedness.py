@@ -51,6 +51,9 @@ class Definedness:
         is_void = [self._sure_poison(element), _is_garbage(self._simplify(element)) if is_result else NO]
         return conjuncts(self._simplify(build.not_(build.some(is_void))))
 
+    def may_be_garbage(self, element: Term) -> bool:
+        return _is_garbage(self._simplify(element)) is not NO
+
     def is_sound(self, element: Term, given: dict[Term, None]) -> bool:
         """Whether an element of the target is no poison."""
         claim = self._simplify(build.not_(self.poison(element)))

@@ -38,6 +38,7 @@ class Reliance(StrEnum):
     ONE_ZERO = results.ONE_ZERO
     SMALL_SIZES = results.SMALL_SIZES
     NO_EMPTY_TENSORS = results.NO_EMPTY_TENSORS
+    UNWRITTEN = results.UNWRITTEN
     FINITE_INPUTS = results.FINITE_INPUTS
 
 

@@ -60,12 +60,12 @@ class Subject(NamedTuple):
 
 
 class Refinement:
-    """Raises IllegalOp if no sizes make the source legal. With `exact_zeros`, results keep the sign of a zero."""
+    """Raises IllegalOp if no sizes make the source legal. The results of one that `is_inner` are used
+    further, so they keep their garbage and the sign of a zero.
+    """
 
-    def __init__(
-        self, problem: Problem, solver: Solver, guesses: Guesses, *, exact_zeros: bool = False
-    ) -> None:
-        self.problem, self._exact_zeros = problem, exact_zeros
+    def __init__(self, problem: Problem, solver: Solver, guesses: Guesses, *, is_inner: bool = False) -> None:
+        self.problem, self._is_inner = problem, is_inner
         self.obligations: list[Obligation] = []
         self.working_on = "the source's conditions"
         self.facts, self._naming = Facts(solver, (), ()), Naming()
@@ -130,7 +130,7 @@ class Refinement:
                 self.obligations.append(Obligation(name, "proved", time.perf_counter() - start, location))
             self._is_legal = True
         finally:
-            self._equal = Equalities(self.source, self.target, self.unfolding, exact_zeros=self._exact_zeros)
+            self._equal = Equalities(self.source, self.target, self.unfolding, exact_zeros=self._is_inner)
             self._ranks = {tensor: n for n, tensor in enumerate(self.source.handles.values())}
 
     def merge(self, op: Op, earlier: Op) -> bool:
@@ -192,7 +192,7 @@ class Refinement:
         problems = loops.steps(self.problem, (old, new), captured, list(map(list, constants)))  # type: ignore[arg-type]
         for problem in problems or ():
             try:
-                theorem = prove(Refinement(problem, self.facts.solver, self._guesses, exact_zeros=True))
+                theorem = prove(Refinement(problem, self.facts.solver, self._guesses, is_inner=True))
             except IllegalOp:
                 return False
             if theorem is None or theorem.problem is not problem:
@@ -298,6 +298,8 @@ class Refinement:
         if not comparison.answer(question) or not self._definedness.is_sound(actual, given):
             return False
         self.has_compared_values = True
+        if how["is_result"] and self._definedness.may_be_garbage(ours.at(*ours.anywhere())):
+            self._reliances.add(Reliance.UNWRITTEN)
         excused = {step.op for step in comparison.steps if isinstance(step, Excused)}
         self._outside_sums |= self._definedness.may_overflow(actual) - excused
         kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
@@ -386,7 +388,9 @@ class Refinement:
         are_modelled = (old in self.source.tensors or old in self._given_ranks) and new in self.target.tensors
         if self._equal.are_one(ours, theirs) or (
             are_modelled
-            and self._refines(ours, theirs, subject, nearby, one_zero=not self._exact_zeros, is_result=True)
+            and self._refines(
+                ours, theirs, subject, nearby, one_zero=not self._is_inner, is_result=not self._is_inner
+            )
         ):
             self._results.add(position)
         return position in self._results

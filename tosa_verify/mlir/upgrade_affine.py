@@ -44,16 +44,21 @@ def expand_apply(draft: Draft, before: list[Op]) -> None:
     if len(draft.written) > 1 or not _is_modelled(applied.results[0]):
         return
 
-    def emit(name: str, *operands: Value, **attributes: int) -> Value:
+    def emit(name: str, *operands: Value, **attributes: object) -> Value:
         before.append(Op(name, operands, (Value(INDEX),), attributes, (), op.location, "affine.apply"))
         return before[-1].results[0]
 
-    def value_of(expression: AffineExpr) -> Value:
+    def value_of(expression: AffineExpr, *, is_divided: bool = False) -> Value:
         if isinstance(expression, AffineDim):
             return op.operands[expression.position]
         if isinstance(expression, AffineConstant):
             return emit("arith.constant", value=expression.value)
-        left, right = value_of(expression.left), value_of(expression.right)
+        divides = expression.operator not in ("+", "*")
+        left, right = (
+            value_of(side, is_divided=is_divided or divides) for side in (expression.left, expression.right)
+        )
+        if is_divided and not divides:  # MLIR cancels factors as if nothing wrapped
+            return emit(_ARITH[expression.operator], left, right, overflow=("nsw",))
         if expression.operator == "mod":
             return emit("arith.subi", left, emit("arith.muli", emit("arith.floordivsi", left, right), right))
         return emit(_ARITH[expression.operator], left, right)

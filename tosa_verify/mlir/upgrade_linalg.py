@@ -179,6 +179,9 @@ def _named(draft: Draft) -> None:
     draft.attributes.update(generic.attributes)
     if op.name in ("linalg.matmul", "linalg.batch_matmul"):  # from LLVM 20 on these may choose their maps
         draft.move("indexing_maps", affine_maps)
+        maps = zip(*(each.attributes.get("indexing_maps", ()) for each in (draft, generic)), strict=False)
+        if not all({*chosen.results} <= {*usual.results} for chosen, usual in maps):
+            draft.malformed("an indexing map names a loop that is not its operand's")
     memoized = draft.take("linalg.memoized_indexing_maps", affine_maps)
     if memoized is not None and MALFORMED not in draft.attributes:
         maps = draft.attributes["indexing_maps"]

@@ -208,7 +208,10 @@ class TosaUpgrade:
         if "min_val" in draft.written or "max_val" in draft.written:
             for key in ("min_val", "max_val"):
                 if bound := draft.take(key, number):
-                    if bound.type.is_float != element.is_float or bound.type.bits != element.bits:
+                    are_integers = (
+                        bound.type.is_integer and element.is_integer and bound.type.bits == element.bits
+                    )
+                    if not are_integers and bound.type.name != element.name:
                         draft.malformed(f"'{key}' is of type {bound.type}, but the input of {element}")
                     draft.attributes[key] = _reinterpreted(bound.value, element)
             return

@@ -1,0 +1,5 @@
+// unsupported: a note must not hide the offset
+func.func @shadow_slice(%x: tensor<4xi32>) -> tensor<2xi32> {
+  %r = tensor.extract_slice %x[2] [2] [1] {offsets = "note"} : tensor<4xi32> to tensor<2xi32>
+  return %r : tensor<2xi32>
+}

@@ -1,0 +1,5 @@
+// refuted: the bounds are f16, and the input bf16
+func.func @clamp_type(%x: tensor<2xbf16>) -> tensor<2xbf16> {
+  %r = tosa.clamp %x {min_val = 0.0 : f16, max_val = 6.0 : f16} : (tensor<2xbf16>) -> tensor<2xbf16>
+  return %r : tensor<2xbf16>
+}

@@ -1,0 +1,4 @@
+func.func @copy_rank(%x: tensor<2x3xi32>, %b: tensor<2xi32>) -> tensor<2x3xi32> {
+  %r = linalg.broadcast ins(%b : tensor<2xi32>) outs(%x : tensor<2x3xi32>) dimensions = [1]
+  return %r : tensor<2x3xi32>
+}
