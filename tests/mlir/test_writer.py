@@ -58,7 +58,7 @@ def test_an_older_version_cannot_say_it(name, first):
 @pytest.mark.parametrize("llvm", VERSIONS)
 def test_the_real_tool_prints_the_same_graph(tool, llvm, form):
     graphs = expressible(llvm)
-    if 18 <= llvm <= 20 and "--mlir-print-op-generic" not in form:  # it prints no inputs of a cond_if
+    if 18 <= llvm <= 21 and "--mlir-print-op-generic" not in form:  # it prints no inputs of a cond_if
         graphs.remove(GRAPHS["tosa_control"])
     assert_reads_as(opt(tool(f"mlir-opt-{llvm}"), written(graphs, llvm), *form), graphs)
 

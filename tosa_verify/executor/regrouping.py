@@ -168,13 +168,12 @@ def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
 
     for op in ops if sums else ():
         follow(op)
-    feeding = {value for op in found for value in op.operands}
+    feeding, factors = ({value for op in each for value in op.operands} for each in (found, sums))
     for op in reversed(ops):
-        if (
-            op.name in _LINEAR
-            and not feeding.isdisjoint(op.results)
-            and (op.name in _PRODUCTS or _is_integer(op))
-        ):
+        if op.name in _LINEAR and not feeding.isdisjoint(op.results) and _is_integer(op):
             feeding.update(op.operands)
+            found.add(op)
+        elif op.name in _PRODUCTS and not factors.isdisjoint(op.results):
+            factors.update(op.operands)
             found.add(op)
     return frozenset(found)

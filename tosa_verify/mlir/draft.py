@@ -45,8 +45,9 @@ class Draft:
 
     def finish(self) -> Op:
         for key, attribute in self.written.items():
-            # What was read under this name from other syntax must still tell two ops apart.
-            self.attributes[f"{key} (again)" if key in self.attributes else key] = Opaque(str(attribute))
+            if key in self.attributes:  # from other syntax, and it must still tell two ops apart
+                self.attributes[f"{key} as read"] = self.attributes[key]
+            self.attributes[key] = Opaque(str(attribute))
         self.op.operands = tuple(self.operands)
         self.op.attributes = self.attributes
         return self.op
