@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tosa_verify.ops.context import Context, defines
 from tosa_verify.ops.elementwise import selection
 from tosa_verify.ops.reduction import checked_sum, neutral
-from tosa_verify.ops.scaling import clipped, reciprocal_scale, scaled
+from tosa_verify.ops.scaling import clipped, fits_bits, reciprocal_scale, scaled
 from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.ops.window import Window, windows
 from tosa_verify.scalar import build
@@ -77,7 +77,10 @@ def avg_pool2d(context: Context) -> Tensor:
         if sort.is_float:
             return convert(build.divide(total, convert(count, accumulator)), sort)
         centred = build.sub(total, build.mul(count, convert(input_zp(), I32)))
-        mean = convert(scaled(centred, *reciprocal_scale(count)), I32)
+        multiplier, shift = reciprocal_scale(count)
+        mean = convert(scaled(centred, multiplier, shift), I32)
+        if sort.bits > 16:  # the shift is at least 30 more than the bits of the count
+            mean = context.checked("the sum fits in `shift` bits", fits_bits(centred, shift), mean)
         return convert(clipped(build.add(mean, convert(output_zp(), I32)), *sort.limits), sort)
 
     return _pool(context, reduce)

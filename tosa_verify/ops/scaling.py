@@ -28,6 +28,11 @@ def fits_i32(value: Term) -> Term:
     return build.between(I32.limits[0], value, I32.limits[1])
 
 
+def fits_bits(value: Term, bits: Term) -> Term:
+    half = build.shl(1, build.sub(convert(bits, I64), 1))
+    return build.between(build.sub(0, half), convert(value, I64), build.sub(half, 1))
+
+
 def clipped(value: Term, low: int, high: int) -> Term:
     return build.minimum(build.maximum(value, low), high)
 
@@ -103,9 +108,7 @@ def rescale(context: Context) -> Tensor:
         result = context.checked("multiplier >= 0", build.at_most(0, multiplier), convert(wide, I32))
         result = context.checked("2 <= shift <= 62", build.between(2, shift, 62), result)
         if scale32:
-            half = build.shl(1, build.sub(convert(shift, I64), 1))
-            inside = build.between(build.sub(0, half), convert(value, I64), build.sub(half, 1))
-            result = context.checked("the value fits in `shift` bits", inside, result)
+            result = context.checked("the value fits in `shift` bits", fits_bits(value, shift), result)
         else:
             result = context.checked("the scaled value fits i32", fits_i32(wide), result)
         offset = zero(output_zp, I32, to_unsigned)
