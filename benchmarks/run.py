@@ -130,8 +130,8 @@ def pairs(folder: Path) -> None:
         wrong.write_text(after.read_text().replace("axis = 2 : i32", "axis = 3 : i32"))
         for label, target in (("decomposed", after), ("with a wrong axis", wrong)):
             rows.append([f"{size}x{size}x{channels}, {label}", *measure("check", before, target).cells()])
-    stems = [str(path).removesuffix(".before.mlir") for path in sorted(CASES.glob("*/*.before.mlir"))][::4]
-    runs = [measure("check", f"{s}.before.mlir", f"{s}.after.mlir", repeats=1) for s in stems]
+    stems = [str(path).removesuffix(".before.mlir") for path in sorted(CASES.glob("*/*.before.mlir"))][::6]
+    runs = [measure("check", f"{s}.before.mlir", f"{s}.after.mlir") for s in stems]
     runs.sort(key=lambda run: run.seconds)
     for label, run in (("median", runs[len(runs) // 2]), ("slowest", runs[-1])):
         rows.append([f"{label} of {len(runs)} test pairs", *run.cells()])

@@ -214,6 +214,7 @@ class Solver:
 
     def stop(self) -> None:
         self.deadline = self._limit = 0
+        self._backend.cache_clear()  # a solver's memory is large, and Python's collector does not count it
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
