@@ -8,7 +8,7 @@ from tests.executor.programs import Builder
 from tosa_verify.checking.function import check_function
 from tosa_verify.ir import Spec, element_type
 from tosa_verify.report.text import to_text
-from tosa_verify.results import NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, REAL_SUMS, Report
+from tosa_verify.results import NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, REAL_SUMS, UNWRITTEN, Report
 from tosa_verify.smt.options import Options
 
 
@@ -231,7 +231,7 @@ TWINS = {
         lambda b, x: b.concat(x, b.op("tensor.empty", result="i8", shape=(2,)), axis=0),
         lambda b, x: b.concat(x, x, axis=0),
         lambda b, x: b.concat(b.op("tensor.empty", result="i8", shape=(2,)), x, axis=0),
-        set(),
+        {UNWRITTEN},
     ),
     "a clamp that a rescale has done": (
         "4xi32",
