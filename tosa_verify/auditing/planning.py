@@ -14,6 +14,7 @@ from tosa_verify.generating.choices import (
     DYNAMIC,
     RARE,
     SHARING,
+    SIZE,
     SOURCE,
     TAME,
     TYPE,
@@ -135,6 +136,18 @@ class Planner:
                 ):
                     yield generate([typed], Swarm(self._chance, _CLEAN), self._style)
 
+    def _each_type_at_edges(self, base: Sample) -> Iterator[Sample | None]:
+        """A number in an attribute is converted by other code for each type."""
+        for typed in filter(None, self._each_feature(base, TYPE)):
+            for name, edge in product(typed.steps[0].choices_on(VALUE)[-1:], range(_EDGES)):
+                yield self._with(typed, 0, {name: edge}, Typical())
+
+    def _each_dynamic_size_apart(self, base: Sample) -> Iterator[Sample | None]:
+        """With more sizes than there are values for them, the last equals the first, which hides a mix-up."""
+        sizes = base.steps[0].choices_on(SIZE)
+        if len(sizes) >= self._style.max_size and (other := self._with(base, 0, {sizes[-1]: 2}, Typical())):
+            yield from self._each_feature(other, DYNAMIC)
+
     def _opened(self, base: Sample) -> Sample | None:
         """With every size dynamic."""
         steps = [step.but(dict.fromkeys(step.choices_on(DYNAMIC), 1)) for step in base.steps]
@@ -217,6 +230,8 @@ class Planner:
         if base and (len(self._steps) == 1 or self.models):
             found += self._new(self._each_feature(base))
             found += self._new(self._each_type(base)) if len(self._steps) == 1 else ()
+            for sweep in (self._each_type_at_edges, self._each_dynamic_size_apart) * (len(self._steps) == 1):
+                found += self._new(sweep(base))
             typed = list(islice(filter(None, self._each_feature(base, TYPE)), _OPENED_TYPES))
             found += self._new(map(self._opened, typed))
             if busy := self._make(Typical(attributes=True)):
