@@ -11,7 +11,7 @@ EXPECTED = {
     "1-decomposition": ["good>proved", "good>yes", "good>yes", "bad>no"],
     "2-sign-fault": ["bad>refuted", "exactly when", "good>proved"],
     "3-your-own-rule": ["bad>refuted", "exactly when", "good>proved", "bad>refuted"],
-    "4-compilers": ["bad>refuted", "good>proved", "1 fault and 1 drift", "[out_pad]"],
+    "4-compilers": ["bad>refuted", "good>proved", "2 faults and 1 drift", "[out_pad]"],
     "5-quantised-arithmetic": ["good>proved", "bad>refuted", "good>proved", "bad>refuted", "good>proved"],
 }
 
