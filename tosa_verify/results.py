@@ -60,7 +60,7 @@ class Counterexample(ShownAsHtml):
     element of result number `output`. `op` and `location` name the op at fault: the illegal one, or else the
     source op whose replacement is wrong; `replacement_op` and `replacement_location` then name the op of the
     replacement that gives the wrong value. `inputs` has a line for each input value that matters, such as
-    "input 0 at [1, 2] is -inf". `case` says which of a rule's cases this is.
+    "%arg0 at [1, 2] is -inf". `case` says which of a rule's cases this is.
     """
 
     parameters: Mapping[str, int]

@@ -164,7 +164,7 @@ def test_a_fault_over_the_reals_does_not_name_the_option():
         found = judge("f32", lambda s: s.add(s.a, s.b), lambda s: s.sub(s.a, s.b), floats=floats)
         assert "--floats" not in found.message and found.replacement_op == "tosa.sub"
         a, b = (pattern.array().item() for pattern in found.reproducer.inputs[2:4])
-        assert found.inputs == (f"input 2 at [0, 0, 0, 0] is {a}", f"input 3 at [0, 0, 0, 0] is {b}")
+        assert found.inputs == (f"arg2 at [0, 0, 0, 0] is {a}", f"arg3 at [0, 0, 0, 0] is {b}")
 
 
 def test_assume_finite_leaves_out_infinities_and_overflow():

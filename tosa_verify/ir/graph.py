@@ -88,3 +88,11 @@ class Graph(ShownAsHtml):
     outputs: tuple[Value, ...]
     location: Location | None = None
     variables: Mapping[str, tuple[TensorType, Any]] = field(default_factory=dict)
+
+    @property
+    def input_names(self) -> list[str]:
+        """For reports, which number the ops: so an input whose name is a number is named by its position."""
+        return [
+            value.name if value.name.lstrip("%").isidentifier() else f"%arg{position}"
+            for position, value in enumerate(self.inputs)
+        ]

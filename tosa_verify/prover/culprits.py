@@ -57,23 +57,23 @@ def inputs_that_matter(
         except (OpFault, TooLarge):
             pass
     lines = []
-    for position, record in enumerate(records):
+    for name, record in zip(source.input_names, records, strict=True):
         if not traced or record.too_many or len(record.places) > _MOST_LISTED:
-            lines.append(_summary(position, record.pattern))
+            lines.append(_summary(name, record.pattern))
             continue
         for place in sorted(record.places):
             value = record.pattern.at(tuple(map(np.array, place))).item()
-            lines.append(f"input {position}{f' at {list(place)}' if place else ''} is {value}")
+            lines.append(f"{name}{f' at {list(place)}' if place else ''} is {value}")
     return tuple(lines[:_MOST_LINES])
 
 
-def _summary(position: int, pattern: Pattern) -> str:
+def _summary(name: str, pattern: Pattern) -> str:
     if math.prod(pattern.shape) <= _MOST_LISTED:
-        return f"input {position} is {pattern.array().tolist()}"
+        return f"{name} is {pattern.array().tolist()}"
     if pattern.palette is None:
-        return f"input {position} holds random values" + " from -2 to 2" * pattern.element.is_float
+        return f"{name} holds random values" + " from -2 to 2" * pattern.element.is_float
     values = list(dict.fromkeys(map(str, (*pattern.palette, *pattern.planted.values()))))
     if len(values) == 1:
-        return f"each element of input {position} is {values[0]}"
+        return f"each element of {name} is {values[0]}"
     more = ", ..." * (len(values) > _MOST_LISTED)
-    return f"input {position} holds values among {', '.join(values[:_MOST_LISTED])}{more}"
+    return f"{name} holds values among {', '.join(values[:_MOST_LISTED])}{more}"

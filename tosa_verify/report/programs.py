@@ -109,11 +109,7 @@ def sections(found: Counterexample, case: Reproducer) -> Iterator[tuple[str, lis
     graphs = {"source": case.source, "replacement": case.target}
     if any(sum(_literal(op) is None for op in graph.ops) > _MOST_OPS for graph in graphs.values()):
         return
-    # A segment's input may have a number for a name, as the ops below do.
-    names = [
-        value.name if value.name.lstrip("%").isidentifier() else f"%arg{position}"
-        for position, value in enumerate(case.source.inputs)
-    ]
+    names = case.source.input_names
     sizes = [pattern.shape for pattern in case.inputs]
     given = dict(zip(case.source.inputs, sizes, strict=True))
     inputs = []
