@@ -153,7 +153,10 @@ def tflite_consistent(r: RuleBuilder, padding: str, dtype: str = "i8") -> tuple[
 
 @rule("frontend/tflite-old-sign", expect="refuted", spec="1.0")
 def tflite_old_sign(r: RuleBuilder) -> tuple[Tensor, Tensor]:
-    """The crop is passed as a positive out_pad, as spec 0.30 had it (tensorflow/tensorflow#62213)."""
+    """The crop is passed as a positive out_pad, as spec 0.30 had it.
+
+    tensorflow/tensorflow#62213 proposed the fix, and #61892 made it.
+    """
     layer, result, out_pad = from_tensorflow(r, "SAME", "f32")
     r.assume(*(pad <= 0 for pad in out_pad))
     return result, in_one_op(r, layer, [-pad for pad in out_pad])

@@ -41,15 +41,16 @@ def test_avg_pool2d_of_i16():
     assert verdicts(rule("i16")(lambda r: lower_avg_pool2d(r, "i16"))) == {"proved"}
 
 
-def test_the_manual_counts_each_family_and_names_each_rule_that_is_not_proved():
+def test_the_manual_counts_each_family_and_names_each_undecided_rule():
     text = (DOCS / "catalogue.md").read_text(encoding="utf-8")
     counted = re.findall(r"^\| `([\w-]+)/` \| (\d+) \|", text, re.MULTILINE)
     proved = Counter(checked.name.partition("/")[0] for checked in RULES if checked.expected() == "proved")
     assert +Counter({family: int(count) for family, count in counted}) == proved
     named = set(re.findall(r"`([\w-]+/[\w./-]+)`", text)) - {"proofs/frameworks.py"}
-    assert (
-        {each.name for each in RULES if each.expected() != "proved"} <= named <= {each.name for each in RULES}
-    )
+    assert named == {each.name for each in RULES if each.expected() == "unknown"}
+    refuted = [each for each in RULES if each.expected() == "refuted"]
+    assert f"{len(refuted)} more rules are expected to be refuted" in text
+    assert all(each.description for each in refuted)
 
 
 def test_the_examples_of_the_rule_api(tmp_path):
