@@ -75,7 +75,7 @@ def test_poison_is_a_fault_in_a_result_a_divisor_and_an_index():
         return b, b.op("arith.shrui", b.input("i32", 1, 2), b.const("i32", [[0, 32]]))
 
     b, value = shifted()
-    with pytest.raises(UndefinedResult, match=r"arith\.shrui: 0 <= shift <= 31.*reaches a result"):
+    with pytest.raises(UndefinedResult, match=r"arith\.shrui: .* unless 0 <= shift <= 31.*reaches a result"):
         b.run([1, 1])
     b.op("slice", b.op("intdiv", value, b.inputs[0]), start=(0, 0), size=(1, 1))
     assert b.run([1, 1]).item() == 1
@@ -86,7 +86,7 @@ def test_poison_is_a_fault_in_a_result_a_divisor_and_an_index():
         b, value = shifted()
         use(b, value)
         b.op("identity", b.inputs[0])
-        with pytest.raises(UndefinedResult, match=f"{what} is not poison"):
+        with pytest.raises(UndefinedResult, match=f"{what} is poison"):
             b.run([1, 1])
 
 

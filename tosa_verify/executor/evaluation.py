@@ -69,7 +69,7 @@ class Program:
     def poisoned(self, cause: int) -> UndefinedResult:
         """The fault of a result that holds poison of this cause."""
         op, condition = self._context.causes[cause - 1]
-        return UndefinedResult(op, f"{condition}, but it does not hold, and the poison reaches a result")
+        return UndefinedResult(op, f"it gives poison unless {condition}, and that poison reaches a result")
 
     def sound(self, result: Array) -> Array:
         values, causes = split(result)

@@ -75,7 +75,7 @@ def _with_flags(site: Site, function: Function) -> Function:
     """`function`, with poison where it overflows in a way that the op's flags rule out."""
     if not (flags := site.attributes.get("overflow")):
         return function
-    unless, name = site.poison(f"an op with {', '.join(flags)} does not overflow"), site.mnemonic
+    unless, name = site.poison(f"the exact result fits ({', '.join(flags)})"), site.mnemonic
     bits, half = site.elements[0].bits, 1 << (site.result.bits - 1)
 
     def checked(*operands: Array) -> Array:

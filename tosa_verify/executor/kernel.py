@@ -178,8 +178,7 @@ class Site:
             if cause == OPEN:
                 raise Unsettled
             origin, condition = self.context.causes[cause - 1]
-            found = f"one is poison from {origin.label}, which needs that {condition}"
-            raise UndefinedResult(self.op, f"{what} is not poison, but {found}")
+            raise UndefinedResult(self.op, f"{what} is poison, which {origin.label} gives unless {condition}")
         return values
 
     def whole(self, operands: Sequence[Array]) -> tuple[list[Array], Array]:

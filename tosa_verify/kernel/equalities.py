@@ -45,7 +45,8 @@ class Equalities:
         for ours, theirs in zip(self._source.uses[old], program.uses[new], strict=True):
             left, right = self._source.handles[ours], program.handles[theirs]
             are_empty = self._source.is_empty(ours) and program.is_empty(theirs) and program is self._target
-            if are_empty and (left.shape, left.sort) == (right.shape, right.sort):
+            is_own = self._unfolding.representative(right) is right  # else it may stand for poison
+            if are_empty and is_own and (left.shape, left.sort) == (right.shape, right.sort):
                 self.stand_in(left, right)
             if not self.are_one(left, right):
                 return False

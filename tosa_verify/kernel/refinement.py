@@ -14,7 +14,7 @@ from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, i
 from tosa_verify.kernel.definedness import Definedness
 from tosa_verify.kernel.equalities import Equalities
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance, Undecided
-from tosa_verify.kernel.identity import makes_garbage
+from tosa_verify.kernel.identity import makes_garbage, makes_poison
 from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program
@@ -175,7 +175,9 @@ class Refinement:
             self.source.effects[old] != self.target.effects[new]
             or starts[0] != starts[1]
             or not self._starts_as_declared(new)
-            or not self.source.may_be_poison.isdisjoint(old.results)  # a region's arguments are taken as none
+            # A region's inputs are taken as no poison.
+            or not self.source.may_be_poison.isdisjoint((*self.source.uses[old], *old.results))
+            or any(self._may_be_poison(self.target.handles[value]) for value in self.target.uses[new])
         ):
             return False
         constants = [
@@ -209,6 +211,12 @@ class Refinement:
             self._join(old, new)
         return bool(problems)
 
+    def _may_be_poison(self, tensor: Tensor) -> bool:
+        tensor = self.unfolding.representative(tensor)
+        if tensor in self.viewed:
+            return self._may_be_poison(self.viewed[tensor])
+        return any(p.handles.get(v) is tensor for p in (self.source, self.target) for v in p.may_be_poison)
+
     def _starts_as_declared(self, loop: Op) -> bool:
         types = [value.type for value in loop.results]
         if any([value.type for value in block.arguments] != types for block in loop.regions):
@@ -233,9 +241,9 @@ class Refinement:
             return
         try:
             element = tensor.at(*tensor.anywhere())
-        except UnsupportedOp:  # only its shape is modelled, and it makes no poison itself
-            element, operands = None, self.source.uses[self.source.producers[value]]
-            if not all(self.is_cut(self.source.handles[operand]) for operand in operands):
+        except UnsupportedOp:  # only its shape is modelled
+            element, op = None, self.source.producers[value]
+            if makes_poison(op) or not all(self.is_cut(self.source.handles[v]) for v in self.source.uses[op]):
                 return
         if tensor.unfolding and (element is None or self._definedness.poison(element) is NO):
             traits: dict[str, object] = {}
@@ -346,7 +354,8 @@ class Refinement:
         if replaced.unfolding is None or (theirs in self._ranks and not is_earlier):
             return False
         # The source's own value gives way only to an equal one, and not to one that merely refines it.
-        if is_earlier and self._definedness.poison(ours.at(*ours.anywhere())) is not NO:
+        is_sources = is_earlier or theirs in self._equal.standing_in
+        if is_sources and self._definedness.poison(ours.at(*ours.anywhere())) is not NO:
             return False
         one_zero = replaced not in self._equal.signed and replaced not in self._equal.standing_in
         if not self._refines(ours, theirs, subject, nearby, one_zero=one_zero, is_result=False):

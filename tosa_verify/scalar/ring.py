@@ -204,8 +204,14 @@ class Ring:
 
     def _chosen(self, node: Term) -> Linear | None:
         (cond,), (first, second) = node.args[0].args, map(self, node.args[1:])
-        if first.summands and second.summands and first.format is not second.format:
-            return None
+        if first.format is not second.format:
+            if first.summands and second.summands:
+                return None
+            # The arm without a sum is computed in the narrower format, so it stays exact.
+            first, second = (
+                form if form.summands else Linear((), self.leaf(arm), arm.sort)
+                for form, arm in zip((first, second), node.args[1:], strict=True)
+            )
         summands, rest = first.where(cond) + second.where(negate(cond)), ite(cond, first.rest, second.rest)
         is_late = first.has_narrow_bias or second.has_narrow_bias or first.format is not second.format
         return Linear(summands, rest, (first if first.summands else second).format, is_late)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -31,8 +31,8 @@ class Answer(NamedTuple):
     values: dict[Term, int | float]
 
 
-# By solver, effort and text. A network asks the same of each of its layers.
-_remembered: dict[tuple[str, int, str], tuple[str, list[int | float]]] = {}
+# A network asks the same of each of its layers.
+_remembered: dict[Hashable, tuple[str, list[int | float]]] = {}
 
 
 def _met(conds: Sequence[Term], given: dict[Term, Array]) -> list[int | float] | None:
@@ -61,7 +61,8 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
     script = Script(conds)
     text = script.text + "".join(f"(assert (= {script.names[cond]} #b1))\n" for cond in conds)
     logic = f"QF_{'UF' * script.has_functions}BV{'FP' * script.has_floats}"
-    key = (solver.options.solver, effort, text)
+    # The text spells some sorts as wider ones, but an enumeration tries only their own values.
+    key = (solver.options.solver, effort, text, *(v.sort for v in script.variables))
     if key not in _remembered:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
