@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.checking.test_meaning import F, const, function, op
 from tests.checking.test_networks import WHOLE
 from tests.checking.test_real_compilers import compiled
-from tosa_verify import check
+from tosa_verify import check, run
 from tosa_verify.report.text import to_text
 from tosa_verify.results import Report
 
@@ -159,3 +160,21 @@ def test_another_specification_is_not_suggested_for_an_op_that_has_no_meaning_in
         f"{head} return %x : {kind} }}",
     )
     assert result.verdict == "invalid" and "0.30" not in result.reason
+
+
+def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
+    byte = "tensor<4xui8>"
+    singles = {"m": (1 << 30, "i32"), "s": (29, "i8"), "i": (-2, "i8"), "o": (0, "i8")}
+    constants = "\n".join(
+        f'%{name} = "tosa.const"() <{{values = dense<{value}> : tensor<1x{kind}>}}> : () -> tensor<1x{kind}>'
+        for name, (value, kind) in singles.items()
+    )
+    types = ", ".join(f"tensor<1x{kind}>" for _, kind in singles.values())
+    doubling = f"""func.func @main(%x: {byte}) -> {byte} {{
+      {constants}
+      %r = tosa.rescale %x, %m, %s, %i, %o {{{RESCALE}}} : ({byte}, {types}) -> {byte}
+      return %r : {byte}
+    }}"""
+    (output,) = run(file(doubling), [np.array([0, 100, 128, 253], np.uint8)], any_types=True)
+    assert output.tolist() == [4, 127, 128, 254]
+    assert checked(doubling, compiled(tool("mlir-opt-22"), doubling, WHOLE[0])).verdict == "proved"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.mlir.helpers import DATA, function, last_op, only_graph, opt, structure
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import IllegalOp, Opaque, OpaqueType, Spec, UnsupportedOp
-from tosa_verify.ir.opdefs import check_declaration
+from tosa_verify.ir.opdefs import MALFORMED, check_declaration
 from tosa_verify.mlir import Module, limits, parse, read, read_text, split_chunks, write
 
 SIMPLE = """\
@@ -203,7 +203,22 @@ def test_a_function_of_several_blocks_is_one_opaque_op(tool, form):
 def test_calls():
     for call in ("call @g(%a)", 'func.call @"g"(%a)', '"func.call"(%a) <{callee = @g}>'):
         op = last_op(f"%0 = {call} : (i1) -> i8", "%a: i1")
-        assert (op.name, op.attributes) == ("func.call", {"callee": Opaque("@g")})
+        assert (op.name, op.attributes["callee"]) == ("func.call", Opaque("@g"))
+
+
+@pytest.mark.parametrize(
+    ("declaration", "fault"),
+    [
+        ("func.func private @g(i1) -> i8", None),
+        ('func.func private @"g"(i1) -> i8', None),
+        ("func.func private @g(i1) -> i16", "it calls @g as (i1) -> i8, but that is a (i1) -> i16"),
+        ("module { func.func private @g(i1) -> i8 }", "the module has no function @g"),
+    ],
+)
+def test_a_call_must_suit_its_callee(declaration, fault):
+    text = f"func.func @f(%a: i1) {{\n %0 = call @g(%a) : (i1) -> i8\n return\n}}\n{declaration}"
+    (call,) = parse(text, "test.mlir").functions["f"].ops
+    assert call.attributes.get(MALFORMED) == fault
 
 
 LOOP = """%r:2 = loops.for %i = %a to %b step %b

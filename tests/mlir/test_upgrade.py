@@ -184,12 +184,6 @@ def test_memoized_maps_that_agree_are_dropped():
             "cannot have the shape",
         ),
         (PADDING + '%0 = "tosa.pad"(%v, %p) : (V, tensor<4x2xi32>) -> V', "has 8 values"),
-        (
-            "%0 = tosa.negate %q, %z, %z {quantization_info = #tosa.unary_quant<input_zp = 1, output_zp = 2>} "
-            ": (Q, Z, Z) -> Q",
-            "both",
-        ),
-        ("%0 = tosa.mul %i, %i, %z {shift = 1 : i8} : (I, I, Z) -> I", "both"),
         ('%0 = "tosa.const"() {values = dense<1> : Z} : () -> Q', "but its result"),
         ('%0 = "arith.constant"() {value = 1 : i8} : () -> i32', "but its result"),
         ("%0 = tosa.clamp %q {min_val = 0 : i32, max_val = 1 : i32} : (Q) -> Q", "of type i32"),
@@ -207,6 +201,16 @@ def test_ill_formed_ops_are_illegal(body, reason):
     [
         ("%0 = tosa.abs %f {extra = 1} : (F) -> F", "extra"),
         ("%0 = tosa.abs %f {axis = 1} : (F) -> F", "axis"),
+        (
+            "%0 = tosa.negate %q, %z, %z {quantization_info = #tosa.unary_quant<input_zp = 1, output_zp = 2>} "
+            ": (Q, Z, Z) -> Q",
+            "quantization_info",
+        ),
+        ("%0 = tosa.mul %i, %i, %z {shift = 1 : i8} : (I, I, Z) -> I", "shift"),
+        (
+            PADDING + '%0 = "tosa.pad"(%f, %p) {padding = array<i64: 0>} : (F, tensor<4x2xi32>) -> F',
+            "padding",
+        ),
         ("%0 = tosa.add %f, %v {broadcast_ranks = true} : (F, V) -> F", "broadcast_ranks"),
         ("%0 = tosa.maximum %f, %f {nan_mode = OTHER} : (F, F) -> F", "nan_mode"),
         ("%0 = tosa.reverse %f {axis = 1.0} : (F) -> F", "axis"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sympy
 
-from tosa_verify import InputError, prove, rule, tosa, where
+from tosa_verify import InputError, PerAxis, prove, rule, tosa, where
 
 K = sympy.Symbol("k", integer=True)
 
@@ -42,6 +42,8 @@ FAULTY = [
     lambda k, j: {True: 0}.get(k == 1, k),
     lambda k, j: 0 if k in range(1, 2) else k,
     lambda k, j: 0 if [k] == [j] else k,
+    lambda k, j: 0 if PerAxis([k, j]) == [1, 1] else k,
+    lambda k, j: k if PerAxis([k, j])[:1] != [1] else 0,
     lambda k, j: 0 if np.isin([k], [1]).any() else k,
     lambda k, j: functools.cache(lambda _: k)(j),
     lambda k, j: where(K == 1, 0, k),

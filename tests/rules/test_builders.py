@@ -5,8 +5,9 @@ import inspect
 import numpy as np
 import pytest
 
-from tosa_verify import InputError, arith, prove, rule, scf, tensor, tosa
+from tosa_verify import DYNAMIC, InputError, arith, linalg, prove, rule, scf, tensor, tosa
 from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.results import NO_EMPTY_TENSORS
 
 POINTWISE = {
     "f32": "abs ceil cos erf exp floor log negate pow reciprocal rsqrt sigmoid sin tanh equal greater greater_equal",
@@ -223,3 +224,45 @@ def test_builders_mean_what_they_say(function):
 def test_misuse_is_explained(misuse, message):
     with pytest.raises(InputError, match=message):
         prove(rule("test/misuse")(misuse))
+
+
+@pytest.mark.parametrize(("fill", "verdict"), [(0, "proved"), (1, "refuted")])
+def test_named_linalg_ops_take_computed_values(fill, verdict):
+    @rule("test/computed")
+    def computed(r):
+        m, n = r.sizes("m n")
+        x = tosa.abs(r.tensor("x", [m, n], "f32"))
+        copied = linalg.named("copy", [x], tensor.empty([m, n], "f32"))
+        turned = linalg.transpose(copied, linalg.fill(0, tensor.empty([n, m], "f32")), [1, 0])
+        return [tosa.transpose(x, [1, 0]), tosa.const(0, [m, n], "f32")], [turned, linalg.fill(fill, x)]
+
+    assert prove(computed, jobs=1)[0].verdict == verdict
+
+
+def test_a_cast_may_leave_a_size_open_on_either_side():
+    @rule("test/open", cases={"order": (1, -1)})
+    def opened(r, order):
+        x = r.tensor("x", [3], "f32")
+        return (x, tensor.cast(x, [DYNAMIC]))[::order]
+
+    assert prove(opened, jobs=1)[0].verdict == "proved"
+
+
+def test_a_parameter_is_not_the_number_of_its_name():
+    @rule("test/inf")
+    def named(r):
+        x = r.tensor("x", [2], "f32")
+        return tuple(tosa.minimum(x, tosa.const(bound, [1], "f32")) for bound in (r.integer("inf"), np.inf))
+
+    assert prove(named, jobs=1)[0].verdict == "refuted"
+
+
+@pytest.mark.parametrize(("least", "reliances"), [(0, (NO_EMPTY_TENSORS,)), (1, ())])
+def test_a_rule_says_when_it_leaves_out_empty_tensors(least, reliances):
+    @rule("test/empty")
+    def sliced(r):
+        x, size = r.tensor("x", r.sizes("n"), "i8"), r.integer("size", least)
+        return tensor.extract_slice(x, [0], [size]), tosa.slice(x, [0], [size])
+
+    (result,) = prove(sliced, jobs=1)
+    assert (result.verdict, result.relies_on) == ("proved", reliances)

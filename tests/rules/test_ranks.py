@@ -117,3 +117,14 @@ def test_options_that_are_used_up_are_an_error_and_no_proof():
 
     with pytest.raises(InputError, match="options of perms differ"):
         outcome(any_transpose)
+
+
+def test_the_report_names_the_options_that_never_apply():
+    def sliced(r):
+        x, size = r.tensor("x", r.sizes("n"), "i8"), r.choice("size", [0, 1, 2, 3])
+        r.assume(x.shape[0] < 3)
+        return tosa.slice(x, [0], [size]), tosa.slice(tosa.identity(x), [0], [size])
+
+    result = outcome(sliced)
+    assert result.verdict == "proved"
+    assert result.relies_on == ("size is not 0 or 3, where the source is illegal or an assumption fails",)

@@ -151,8 +151,10 @@ def _for(site: Site) -> Sequence[Kernel]:
             _count_trip(site, foreseen=foreseen)
             arguments = _bind(block.arguments, [np.asarray(counter).astype(arrays[0].dtype), *carried])
             carried = _merge(lanes, _run_on(lanes, body, outer | arguments), carried)
-            previous, counter = counter, np.asarray(counter + step)
-            lanes = np.asarray(lanes & (counter < upper) & (counter > previous))
+            if (lanes & (counter > site.elements[0].limits[1] - step)).any():
+                site.unsupported("a loop whose counter overflows is not modelled")
+            counter = np.asarray(counter + step)
+            lanes = np.asarray(lanes & (counter < upper))
         return carried
 
     return together(shapes, run, (*site.op.operands, *captured), body.has_effect)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Site
-from tosa_verify.executor.numerics import Array, peak, wide, zero_extend
+from tosa_verify.executor.numerics import Array, peak, wide, wrap, zero_extend
 from tosa_verify.ir import ElementType, element_type
 
 _I32 = element_type("i32")
@@ -47,7 +47,7 @@ def _rescale_zero_point(
     site.single(position, name)
 
     def read(operand: Array) -> int:
-        value = int(operand.item()) % (1 << element.bits) if unsigned else int(operand.item())
+        value = int(operand.item()) % (1 << element.bits) if unsigned else int(wrap(operand, element).item())
         if element.bits == 16 and unsigned:
             if value not in (0, 32768):
                 site.illegal(f"{name} is 0 or 32768 for unsigned i16", f"{name} = {value}")
@@ -61,13 +61,16 @@ def _rescale_zero_point(
 
 
 def _rescale(site: Site) -> Kernel:
-    shape, source, target = site.shapes[0], site.elements[0], site.result
+    # The flags say how the bits are read, whatever the types' own sign.
+    shape, (source, target) = (
+        site.shapes[0],
+        (element_type(f"i{e.bits}") for e in (site.elements[0], site.result)),
+    )
     scale32, rounding = site.attributes["scale32"], site.attributes["rounding_mode"]
     double = (
         rounding == "DOUBLE_ROUND"
     )  # INEXACT_ROUND allows the result of SINGLE_ROUND, so it gets that one
-    from_unsigned = site.attributes["input_unsigned"] or source.kind == "uint"
-    to_unsigned = site.attributes["output_unsigned"] or target.kind == "uint"
+    from_unsigned, to_unsigned = site.attributes["input_unsigned"], site.attributes["output_unsigned"]
     if scale32 and source.bits > 32:
         site.illegal("scale32 takes an input of at most 32 bits", f"the input is {source.name}")
     if double and not scale32:
@@ -88,7 +91,7 @@ def _rescale(site: Site) -> Kernel:
     def rescale(
         values: Array, multiplier: Array, shift: Array, input_zero: Array, output_zero: Array
     ) -> Array:
-        value = wide(zero_extend(values, source.bits) if from_unsigned else values)
+        value = wide(zero_extend(values, source.bits) if from_unsigned else wrap(values, source))
         if zero := read_input_zero(input_zero):
             value = value - zero
         if scales == (1,):

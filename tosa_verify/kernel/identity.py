@@ -108,8 +108,10 @@ class Identities:
         attributes = tuple(sorted((name, self._attribute(value)) for name, value in op.attributes.items()))
         results = tuple(value.type if with_types else _element(value.type, True) for value in op.results)
         operands = tuple(_element(value.type, not with_types) for value in op.operands)
+        # An attribute that is not understood may mean something else to the op that was written.
+        is_doubtful = any(isinstance(v, Opaque) for name, v in op.attributes.items() if name != "values")
         return (
-            op.name,
+            op.label if is_doubtful else op.name,
             attributes,
             operands,
             results,
@@ -130,7 +132,7 @@ class Identities:
         if isinstance(value, tuple | list):
             return tuple(map(self._attribute, value))
         # By its text, since 0.0 == -0.0, 1 == True and nan != nan.
-        return repr(value)
+        return type(value).__name__, repr(value)
 
 
 def _element(kind: Type, as_storage: bool) -> Hashable:

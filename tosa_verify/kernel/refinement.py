@@ -87,7 +87,7 @@ class Refinement:
         self._excused: set[Op] = set()
         self._outside_sums: set[Op] = set()  # some element of these is in no matched sum
         self._reliances: set[Reliance] = set()
-        if self._setting.took_as_not_empty and not problem.is_rule:
+        if self._setting.took_as_not_empty:
             self._reliances.add(Reliance.NO_EMPTY_TENSORS)
 
     def _program(self, *, first: bool) -> Program:

@@ -40,6 +40,10 @@ class Draft:
         if value is not None:
             self.attributes[new_key or key] = value
 
+    def leave(self, key: str) -> None:
+        """Undo `take`. MLIR allows a stray attribute, such as one that has since become an operand."""
+        self.written[key] = self.op.attributes[key]
+
     def malformed(self, reason: str) -> None:
         self.attributes.setdefault(MALFORMED, reason)
 

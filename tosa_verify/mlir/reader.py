@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,18 @@ def _body(module: Op) -> list[Op]:
     return [op for region in module.regions for op in region.ops]
 
 
+def _mismatch(call: Op, signatures: Mapping[str, object]) -> str | None:
+    """Why a call does not suit its callee."""
+    callee = str(call.attributes.get("callee", "")).replace('"', "")
+    if "\\" in callee:  # an escape has several spellings
+        return None
+    declared = signatures.get(callee)
+    used = FunctionType(*(tuple(value.type for value in values) for values in (call.operands, call.results)))
+    if declared is None:
+        return f"the module has no function {callee}"
+    return None if declared == used else f"it calls {callee} as {used}, but that is a {declared}"
+
+
 class _Collector:
     def __init__(self, parser: OpParser, ops: Sequence[Op]) -> None:
         self.functions: dict[str, Graph] = {}
@@ -82,9 +94,14 @@ class _Collector:
             if name in variables:
                 raise self._error(op, f"the name {name!r} is defined twice")
             variables[name] = kind, initial
+        signatures = {
+            f"@{op.attributes['sym_name'].value}": op.attributes.get("function_type")
+            for op in ops
+            if op.name == FUNCTION and isinstance(op.attributes.get("sym_name"), String)
+        }
         for op in ops:
             if op.name == FUNCTION:
-                self._function(op, prefix, variables)
+                self._function(op, prefix, variables, signatures)
             elif op in declared:
                 text = dictionary_text(declaration_attributes(*declared[op], llvm=20))
                 self.surroundings.append(f"{prefix}{VARIABLE} {text}")
@@ -109,7 +126,7 @@ class _Collector:
         self._symbols.add(name)
         return name
 
-    def _function(self, op: Op, prefix: str, variables: Variables) -> None:
+    def _function(self, op: Op, prefix: str, variables: Variables, signatures: Mapping[str, object]) -> None:
         name = self._declare(op, prefix)
         signature = op.attributes.get("function_type")
         if not isinstance(signature, FunctionType) or len(op.regions) != 1:
@@ -130,6 +147,9 @@ class _Collector:
         if not returns or returns[0] is not body.ops[-1] or returns[0].results:
             raise self._error(op, "this function does not end in its one return")
         *ops, terminator = Upgrade(self._ranks_broadcast, variables).block(body).ops
+        for call in (inner for outer in ops for inner in outer.walk() if inner.name == "func.call"):
+            if reason := _mismatch(call, signatures):
+                call.attributes = {**call.attributes, MALFORMED: reason}
         outputs = terminator.operands
         returned = tuple(value.type for value in outputs)
         if returned != signature.results:

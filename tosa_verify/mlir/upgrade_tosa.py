@@ -50,7 +50,6 @@ _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     "mode": enum("tosa.resize_mode", "NEAREST_NEIGHBOR BILINEAR"),
 }
 _QUANTIZATION = r"#tosa\.\w+_quant<(\w+=-?[0-9]{1,19}(?:, \w+=-?[0-9]{1,19})?)>"
-_BOTH_FORMS = "its zero points are given both as attributes and as operands"
 _OPEN_SIZES = ("new_shape", "size", "out_shape")
 
 
@@ -139,7 +138,7 @@ class TosaUpgrade:
         kept = []
         for key, operand in zip(keys, draft.operands[1:], strict=False):
             if key in draft.attributes:
-                draft.malformed(f"'{key}' is given both as an attribute and as an operand")
+                draft.leave(key)
             constant = self.constants.get(operand)
             values = constant and integers(constant)
             if constant is None or values is None:
@@ -165,7 +164,7 @@ class TosaUpgrade:
                 element = element_of(draft.op.results[0] if position is None else draft.operands[position])
                 draft.operands.append(self.constant(draft, given.get(name) or _zero(element), element))
         elif given:
-            draft.malformed(_BOTH_FORMS)
+            draft.leave("quantization_info")
 
     def pad(self, draft: Draft) -> None:
         padding = draft.attributes.get("padding")
@@ -188,7 +187,7 @@ class TosaUpgrade:
         if len(draft.operands) == 2:
             draft.operands.append(self.constant(draft, shift or 0, I8))
         elif shift is not None:
-            draft.malformed("its shift is given both as an attribute and as an operand")
+            draft.leave("shift")
 
     def transpose_conv2d(self, draft: Draft) -> None:
         _open_sizes(draft, "out_shape", (-1, DYNAMIC))
@@ -247,7 +246,7 @@ class TosaUpgrade:
             attributes[flag] = attributes.get(flag, False) or (is_old and element.kind == "uint")
             zero_point = draft.take(f"{side}_zp", integer)
             if zero_point is not None and not is_old:
-                draft.malformed(_BOTH_FORMS)
+                draft.leave(f"{side}_zp")
             elif zero_point is not None:
                 if attributes[flag] and element.is_integer and 0 <= zero_point < 1 << element.bits:
                     zero_point = numbers.wrap(zero_point, element)

@@ -99,6 +99,8 @@ def counted_loop(context: Context) -> list[Tensor]:
     if not (isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int)) or step < 1:
         context.unsupported("a loop without a constant number of trips is not modelled")
     counter, carried = context.operands[0], context.operands[3:]
+    if lower < upper and upper + (lower - upper) % step > counter.sort.limits[1]:
+        context.unsupported("a loop whose counter overflows is not modelled")
     for value in range(lower, upper, step):
         if len(context.also_computed) > 16 * MOST_TRIPS or (value - lower) // step >= MOST_TRIPS:
             context.unsupported(f"a loop of more than {MOST_TRIPS} trips is not modelled")

@@ -72,8 +72,7 @@ def rescale(context: Context) -> Tensor:
     old, new, attributes = source.element, context.element, context.attributes
     scale32, per_channel = attributes["scale32"], attributes["per_channel"]
     double_round = attributes["rounding_mode"] == "DOUBLE_ROUND"
-    from_unsigned = attributes["input_unsigned"] or old.kind == "uint"
-    to_unsigned = attributes["output_unsigned"] or new.kind == "uint"
+    from_unsigned, to_unsigned = attributes["input_unsigned"], attributes["output_unsigned"]
     if not 8 <= new.bits <= 32 or not 8 <= old.bits <= 48:
         context.unsupported(f"a rescale from {old} to {new} is not modelled")
     if attributes["rounding_mode"] == "INEXACT_ROUND":
@@ -95,7 +94,7 @@ def rescale(context: Context) -> Tensor:
     working = I32 if old.bits <= 32 else source.sort
 
     def zero(point: Tensor, sort: Sort, unsigned: bool) -> Term:
-        return convert(point.only(), sort, signed=not unsigned and point.element.kind != "uint")
+        return convert(point.only(), sort, signed=not unsigned)
 
     def element(index: Index) -> Term:
         channel = index[-1] if per_channel else ZERO

@@ -216,13 +216,24 @@ class PerAxis(tuple[Formula, ...]):
     def __new__(cls, items: Iterable[Integer] = ()) -> PerAxis:
         return super().__new__(cls, (Formula(as_expr(item)) for item in items))
 
+    def __eq__(self, other: object) -> bool:
+        """Python takes any list as unequal to any tuple, which would decide a branch in silence."""
+        return super().__eq__(tuple(other) if isinstance(other, list) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return super().__ne__(tuple(other) if isinstance(other, list) else other)
+
+    __hash__ = tuple.__hash__
+
     @overload
     def __getitem__(self, position: SupportsIndex) -> Formula: ...
 
     @overload
-    def __getitem__(self, position: slice) -> tuple[Formula, ...]: ...
+    def __getitem__(self, position: slice) -> PerAxis: ...
 
     def __getitem__(self, position: Any) -> Any:
+        if isinstance(position, slice):
+            return PerAxis(super().__getitem__(position))
         if not isinstance(position, Formula) or position._constant is not None:
             return super().__getitem__(position)
         low, high = as_expr(position).range

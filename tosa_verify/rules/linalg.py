@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 from tosa_verify.errors import InputError
-from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, TensorType, Value
+from tosa_verify.ir import (
+    AffineBinary,
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    Op,
+    TensorType,
+    Value,
+)
 from tosa_verify.ir.linalg import NAMED_OPS, expand_named, expand_transpose
 from tosa_verify.rules import arith
 from tosa_verify.rules.builder import Tensor, caller, current_builder, formulas, known_element
@@ -20,6 +30,19 @@ __all__ = ["fill", "generic", "index", "named", "transpose"]
 def _result(init: Tensor) -> TensorType:
     current_builder()._value_of(init)
     return TensorType(known_element(init.dtype), None)
+
+
+def _with_rank(tensor: Tensor) -> Value:
+    """A stand-in that declares the rank, which a computed value's own type leaves open."""
+    value = current_builder()._value_of(tensor)
+    if isinstance(value.type, TensorType) and value.type.shape is None:
+        return Value(TensorType(value.type.element, (None,) * len(tensor.shape)))
+    return value
+
+
+def _added(op: Op, operands: Sequence[Tensor]) -> Tensor:
+    builder = current_builder()
+    return builder._add(replace(op, operands=tuple(map(builder._value_of, operands))))[0]
 
 
 def _indexing_map(function: Callable[..., Sequence[Integer]], count: int) -> AffineMap:
@@ -107,12 +130,13 @@ def named(
         raise InputError(
             f"unknown Linalg op {name!r}; known are {', '.join(sorted(n[7:] for n in NAMED_OPS))}"
         )
-    operands = [builder._value_of(operand) for operand in (*inputs, init)]
+    operands = list(
+        map(_with_rank if NAMED_OPS[full_name].loops == "*" else builder._value_of, (*inputs, init))
+    )
     strides, dilations = (None if sizes is None else formulas(sizes) for sizes in (strides, dilations))
     result = Value(_result(init))
-    return builder._add(
-        expand_named(full_name, operands, result, strides=strides, dilations=dilations, location=caller())
-    )[0]
+    op = expand_named(full_name, operands, result, strides=strides, dilations=dilations, location=caller())
+    return _added(op, (*inputs, init))
 
 
 def fill(value: Integer | float, init: Tensor) -> Tensor:
@@ -120,6 +144,7 @@ def fill(value: Integer | float, init: Tensor) -> Tensor:
 
 
 def transpose(source: Tensor, init: Tensor, permutation: Sequence[int]) -> Tensor:
-    builder = current_builder()
-    operands = builder._value_of(source), builder._value_of(init)
-    return builder._add(expand_transpose(*operands, Value(_result(init)), tuple(permutation), caller()))[0]
+    operands = current_builder()._value_of(source), _with_rank(init)
+    return _added(
+        expand_transpose(*operands, Value(_result(init)), tuple(permutation), caller()), (source, init)
+    )

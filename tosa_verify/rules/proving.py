@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
@@ -74,6 +75,20 @@ def _proved_ranks(cases: Sequence[Case]) -> Iterator[str]:
         yield f"{name} is {listed}; each was proved"
 
 
+def _skipped_options(proved: Sequence[Case], tried: Sequence[Case]) -> Iterator[str]:
+    """The axes and other choices at which the rule never applies."""
+    covered = {(name, str(option)) for case in proved for name, option in case.arguments.items()}
+    ranks = {name for case in tried for name in case.ranks}
+    skipped: dict[str, dict[str, None]] = {}
+    for arguments in (each for case in tried for each in (case.arguments, *case.skipped)):
+        for name, option in arguments.items():
+            if name not in ranks and (name, str(option)) not in covered:
+                skipped.setdefault(name, {})[str(option)] = None
+    for name, options in skipped.items():
+        listed = textwrap.shorten(" or ".join(options), 120, placeholder=" ...")
+        yield f"{name} is not {listed}, where the source is illegal or an assumption fails"
+
+
 def _combined(rule: Rule, spec: str, groups: Sequence[Sequence[tuple[Case, Result]]]) -> Result:
     counted = [
         pair
@@ -83,7 +98,9 @@ def _combined(rule: Rule, spec: str, groups: Sequence[Sequence[tuple[Case, Resul
     results = [result for _, result in counted]
     deciding = worst(results)
     reliances = [r for result in results for r in result.relies_on]
-    reliances += _proved_ranks([case for case, _ in counted])
+    proved = [case for case, _ in counted]
+    reliances += _proved_ranks(proved)
+    reliances += _skipped_options(proved, [case for group in groups for case, _ in group])
     notes = [note for result in results for note in result.notes]
     return replace(
         deciding,

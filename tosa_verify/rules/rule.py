@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from types import FrameType
@@ -85,6 +85,7 @@ class Case:
     formulas: Mapping[str, Formula]
     ranks: Mapping[str, int] = field(default_factory=dict)
     may_apply: bool = True  # unless the source is evidently illegal, or an assumption evidently false
+    skipped: tuple[Mapping[str, Any], ...] = ()  # on a group's first case: the arguments of those left out
 
     @property
     def label(self) -> str:
@@ -160,7 +161,11 @@ class Rule(ShownAsHtml):
             return self._group(arguments, timeout, *settings)
         if not cases:
             raise InputError("there is no rank that has all the axes that it asks for")
-        return [case for case in cases if case.may_apply] or cases[-1:]
+        first, *others = [case for case in cases if case.may_apply] or cases[-1:]
+        return [
+            replace(first, skipped=tuple(case.arguments for case in cases if not case.may_apply)),
+            *others,
+        ]
 
     def _case(
         self,

@@ -8,7 +8,7 @@ from typing import Any
 from tosa_verify.ir import TensorType
 from tosa_verify.rules import arith
 from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element, number_or_formula
-from tosa_verify.rules.formula import Integer
+from tosa_verify.rules.formula import DYNAMIC, Integer
 
 __all__ = [
     "cast",
@@ -42,7 +42,8 @@ def cast(source: Tensor, shape: Sequence[Integer]) -> Tensor:
 
     A size of None or DYNAMIC is `?`, and `where(known, size, DYNAMIC)` is static only under that condition.
     """
-    return current_builder()._op("tensor.cast", [source], _like(source, shape))
+    sizes = tuple(None if isinstance(size, int) and size == DYNAMIC else size for size in formulas(shape))
+    return current_builder()._op("tensor.cast", [source], TensorType(_like(source).element, sizes))
 
 
 def pad(source: Tensor, low: Sequence[Integer], high: Sequence[Integer], value: Integer | float) -> Tensor:

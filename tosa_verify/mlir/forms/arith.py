@@ -7,7 +7,6 @@ from tosa_verify.mlir.attributes import (
     I1,
     I64,
     INDEX,
-    UNIT,
     Attribute,
     Dense,
     Number,
@@ -29,7 +28,8 @@ def _flags(parser: OpParser) -> dict[str, Attribute]:
             text = parser.canonical(word.start(), parser.skip_group())
             flags[_FLAG_ATTRIBUTES.get(word[1], word[1])] = Opaque(f"#arith.{text}")
         else:
-            flags[word[1]] = UNIT
+            # A dictionary entry of this name would not mean the same.
+            flags[word[1]] = Opaque(f"#arith.keyword<{word[1]}>")
     return parser.merged(flags, parser.optional_dictionary())
 
 

@@ -65,7 +65,7 @@ def _if(parser: OpParser, name: str) -> Parts:
 
 @form("scf", "for")
 def _for(parser: OpParser, name: str) -> Parts:
-    flags: dict[str, Attribute] = {"unsigned": UNIT} if parser.accept_word("unsigned") else {}
+    flags: dict[str, Attribute] = {"unsignedCmp": UNIT} if parser.accept_word("unsigned") else {}
     counter = parser.new_name()
     parser.expect("=")
     bounds = [parser.operand()]
