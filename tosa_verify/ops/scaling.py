@@ -94,7 +94,7 @@ def rescale(context: Context) -> Tensor:
     working = I32 if old.bits <= 32 else source.sort
 
     def zero(point: Tensor, sort: Sort, unsigned: bool) -> Term:
-        return convert(point.only(), sort, signed=not unsigned)
+        return convert(point.only(), sort, signed=not unsigned and point.element.kind != "uint")
 
     def element(index: Index) -> Term:
         channel = index[-1] if per_channel else ZERO
