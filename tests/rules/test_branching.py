@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sympy
 
-from tosa_verify import InputError, PerAxis, prove, rule, tosa, where
+from tosa_verify import InputError, PerAxis, maximum, minimum, prove, rule, tosa, trunc_div, where
 
 K = sympy.Symbol("k", integer=True)
 
@@ -61,6 +61,7 @@ FAULTY = [
     lambda k, j: 0 if (K - 1).is_zero else k,
     lambda k, j: 0 if k.sympy().is_odd else k,
     lambda k, j: 0 if K.equals(1) else k,
+    lambda k, j: 0 if sympy.ask(sympy.Q.even(K)) else k,
     lambda k, j: k if K else 1,
     lambda k, j: k if (K > 0) & (K < 3) else 1,
     lambda k, j: 0 if K > 1 else k,
@@ -134,3 +135,29 @@ def a(r):
     command = [file] if inside else ["-m", "tosa_verify", "prove", file]
     done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=False)
     assert done.returncode and f"late.py:{line}:" in done.stderr and "sympy.Eq" in done.stderr
+
+
+@pytest.mark.parametrize("function", [sympy.gcd, sympy.lcm, sympy.rem, sympy.quo])
+def test_a_function_on_polynomials_does_not_pass_for_that_on_integers(function):
+    with pytest.raises(InputError, match="polynomials"):
+        prove(padding_by(lambda k, j: function(k, j)))
+    assert prove(padding_by(lambda k, j: k + sympy.gcd(4, 6) - 2), jobs=1)[0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "cancelling",
+    [
+        lambda k, j: k // j - k // j,
+        lambda k, j: 0 * (k % j),
+        lambda k, j: trunc_div(0, j),
+        lambda k, j: where(k % j == 0, 0, 0),
+        lambda k, j: where(k // j == k // j, 0, 1),
+        lambda k, j: minimum(0, maximum(0, k // j)),
+        lambda k, j: (k // j) ** 0 - 1,
+    ],
+)
+def test_a_division_by_zero_is_not_simplified_away(cancelling):
+    (result,) = prove(padding_by(lambda k, j: k + cancelling(k, j)), jobs=1)
+    assert result.verdict == "refuted" and result.counterexample.parameters["j"] == 0
+    guarded = padding_by(lambda k, j: k + where(j == 0, 0, cancelling(k, j)))
+    assert prove(guarded, jobs=1)[0].verdict == "proved"

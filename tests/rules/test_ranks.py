@@ -128,3 +128,8 @@ def test_the_report_names_the_options_that_never_apply():
     result = outcome(sliced)
     assert result.verdict == "proved"
     assert result.relies_on == ("size is not 0 or 3, where the source is illegal or an assumption fails",)
+
+
+def test_cases_from_a_spent_iterator_are_refused():
+    with pytest.raises(InputError, match="at least one value"):
+        rule("test/spent", cases={"perms": iter(())})

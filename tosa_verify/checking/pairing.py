@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -111,13 +112,19 @@ def _callees(source: Graph, functions: Collection[str]) -> set[str] | None:
 
     No text is searched for names. Unless an op is a plain call, or surely calls nothing, it may call all.
     """
-    scope = source.name.rpartition("::")
-    callees = set()
+    # A quoted name may hold "::" itself, so any of these may be the function's scope.
+    scopes = list(itertools.accumulate(["", *(f"{part}::" for part in source.name.split("::")[:-1])]))
+    callees: set[str] = set()
     for op in (inner for outer in source.ops if _looks_outside(outer) for inner in outer.walk()):
         symbol = str(op.attributes.get("callee", ""))
-        name = "".join([*scope[:2], symbol[1:]])
-        if op.name == "func.call" and symbol[:1] == "@" and symbol[1:].isidentifier() and name in functions:
-            callees.add(name)
+        names = [scope + symbol[1:] for scope in scopes]
+        if (
+            op.name == "func.call"
+            and symbol[:1] == "@"
+            and symbol[1:].isidentifier()
+            and names[-1] in functions
+        ):
+            callees.update(name for name in names if name in functions)
         elif (op.name not in OPDEFS and not is_pure(op)) or any("@" in text for text in _opaque_texts(op)):
             return None
     return callees

@@ -164,7 +164,7 @@ def _fold(context: Context, step: Step) -> None:
 
 
 def _check_sizes(site: Site, shape: Shape, what: str) -> None:
-    if shape and min(shape) == 0 and site.op.name.partition(".")[0] != "tosa":
+    if shape and min(shape) == 0 and site.op.label.partition(".")[0] != "tosa":
         raise UnsupportedOp(site.op, "an empty tensor is not modelled")
     if shape and min(shape) < 1:
         site.illegal("every size >= 1", f"{what} has shape {list(shape)}")

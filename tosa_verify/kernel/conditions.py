@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from tosa_verify.ir import Graph
+from tosa_verify.ir import Graph, IllegalOp, Op
+from tosa_verify.kernel.identity import is_pure
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program, element_of
 from tosa_verify.ops.context import BOOLEAN, BrokenCondition, Requirement, Setting
 from tosa_verify.ops.tensors import Tensor, unknown_tensor
 from tosa_verify.smt.facts import defined
+from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.graphs import formulas_in
 from tosa_verify.symbolic.logic import all_of, ge
 from tosa_verify.symbolic.rewrite import Substitution
@@ -65,6 +68,32 @@ def source_conditions(problem: Problem) -> list[Condition]:
     for fault in source.opaque.values():
         raise fault
     return conditions
+
+
+def _is_assertion(condition: Condition) -> bool:
+    """Of the ops that have a meaning, only those with an assertion in them are not pure."""
+    return isinstance(condition, Requirement) and not is_pure(condition.op)
+
+
+def lost_assertion(
+    problem: Problem, conditions: Sequence[Condition], naming: Naming, solver: Solver
+) -> Op | None:
+    """An assertion of the source on sizes, where the target's may pass though it fails.
+
+    All else is proved with these assertions assumed, so it would take any true condition for theirs.
+    """
+    if not any(map(_is_assertion, conditions)):
+        return None
+    setting = Setting(problem.spec, problem.assume_finite)
+    target = Program(problem.target, input_tensors(problem, problem.shapes), setting, naming)
+    known = list(problem.assumptions)
+    with suppress(IllegalOp):  # then fewer are known
+        known += (each.cond for each in target.requirements() if _is_assertion(each))
+    for condition, cond in zip(conditions, conds_of(conditions), strict=True):
+        if isinstance(condition, Requirement) and _is_assertion(condition) and not solver.proves(cond, known):
+            return condition.op
+        known.append(cond)
+    return None
 
 
 def conds_of(conditions: Sequence[Condition]) -> list[Cond]:

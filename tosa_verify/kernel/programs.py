@@ -69,6 +69,7 @@ class Program:
         self.uses = {op: op.uses() for op in graph.ops}
         self.producers = {value: op for op in graph.ops for value in op.results}
         self.may_be_poison: set[Value] = set()
+        self.sees_poison: set[Op] = set()
         self.takes_as_not_empty = False  # it computes with a dynamic result of an op without a meaning
         self._seen: Counter[Hashable] = Counter()
 
@@ -77,13 +78,17 @@ class Program:
 
         The ops at the positions in `opaque` get none.
         """
-        first = next(self._setting.serial)
+        first, has_stored_poison = next(self._setting.serial), False
         for position, op in enumerate(self.graph.ops):
             # An op's unknowns have the same names each time that the graph is read.
             serial = first + (position << 32)
             self._setting.serial = itertools.count(serial + 1)
-            if makes_poison(op) or not self.may_be_poison.isdisjoint(self.uses[op]):
+            # An effect may leave poison in a variable, where any later one may find it.
+            may_load_poison = has_stored_poison and not is_pure(op)
+            if makes_poison(op) or may_load_poison or not self.may_be_poison.isdisjoint(self.uses[op]):
+                self.sees_poison.add(op)
                 self.may_be_poison.update(op.results)
+                has_stored_poison |= not is_pure(op)
             try:
                 if position in opaque:
                     raise opaque[position]

@@ -10,7 +10,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, Op, TensorType, UnsupportedOp, Value
 from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
-from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors
+from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors, lost_assertion
 from tosa_verify.kernel.definedness import Definedness
 from tosa_verify.kernel.equalities import Equalities
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance, Undecided
@@ -176,7 +176,7 @@ class Refinement:
             or starts[0] != starts[1]
             or not self._starts_as_declared(new)
             # A region's inputs are taken as no poison.
-            or not self.source.may_be_poison.isdisjoint((*self.source.uses[old], *old.results))
+            or old in self.source.sees_poison
             or any(self._may_be_poison(self.target.handles[value]) for value in self.target.uses[new])
         ):
             return False
@@ -418,6 +418,10 @@ class Refinement:
             raise Unmatched(faults)
         if not self._is_legal or len(self._results) < len(self.source.graph.outputs):
             raise Undecided("the values are equal", None, [])
+        if (
+            lost := lost_assertion(self.problem, self.conditions, self._naming, self.facts.solver)
+        ) is not None:
+            raise Undecided("the assertion is kept", lost.location, [])
         withdrawn, sources = self._excused & self._outside_sums, list(self.source.meanings.values())
         self._excused -= withdrawn
         self._defined -= {

@@ -76,7 +76,7 @@ class Upgrade:
             op.regions = tuple(map(self.block, op.regions))
             if len(op.regions) == len(TERMINATORS.get(op.name, ())):
                 _strip_terminators(draft)
-        if draft.written and op.name in _FLAGGED:
+        if draft.written and op.name in _FLAGGED and not op.label.startswith("index."):
             read_flags(draft)
         if _has_its_results(op):
             self._upgrade(draft)

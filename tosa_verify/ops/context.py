@@ -204,7 +204,7 @@ class Context(Site):
 
     def require_size(self, text: str, size: Expr) -> None:
         """TOSA forbids an empty tensor. Other dialects allow one, which is not modelled."""
-        if self.op.name.partition(".")[0] != "tosa" and size.range[0] < 1:
+        if self.op.label.partition(".")[0] != "tosa" and size.range[0] < 1:
             if size.value == 0:
                 self.unsupported("an empty tensor is not modelled")
             self.setting.took_as_not_empty = True

@@ -54,7 +54,9 @@ def splat(context: Context) -> Tensor:
 @defines("tensor.from_elements")
 def from_elements(context: Context) -> Tensor:
     shape, elements = tuple(_sizes(context, _declared_sizes(context), ())), context.operands
-    context.expect("there is one operand for each element", product(shape).value == len(elements) > 0)
+    context.expect("there is one operand for each element", product(shape).value == len(elements))
+    if not elements:
+        context.unsupported("an empty tensor is not modelled")
     ends = list(map(lift, range(1, len(elements) + 1)))
     row = Tensor(
         ends[-1:], context.element, lambda index: joined(index[0], ends, lambda n: elements[n].only())

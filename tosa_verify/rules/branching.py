@@ -42,6 +42,8 @@ _SYMPY_QUERIES = frozenset(
     ]
 )
 
+_ON_POLYNOMIALS = frozenset(["gcd", "lcm", "gcd_list", "lcm_list", "cofactors", "div", "rem", "quo"])
+
 
 @dataclass
 class _Watch:
@@ -147,10 +149,35 @@ def _sympy_substitution(original: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+def _sympy_predicate(original: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: Any, *arguments: Any) -> Any:
+        if _author() and _varies(*map(sys.modules["sympy"].sympify, arguments)):
+            refuse(
+                "SymPy's ask answers None where it depends. Write a comparison, and where(condition, a, b)"
+            )
+        return original(self, *arguments)
+
+    return method
+
+
+def _sympy_polynomial(original: Any) -> Any:
+    """Each function on polynomials makes one this way, in frames of SymPy's own."""
+
+    def method(kind: type, *arguments: Any) -> Any:
+        frame, called, depth = sys._getframe(1), "", 2
+        while _module(frame).startswith("sympy.") and frame.f_back is not None:
+            frame, called, depth = frame.f_back, frame.f_code.co_name, depth + 1
+        if called in _ON_POLYNOMIALS and _author(depth):
+            refuse(f"SymPy's {called} is that of polynomials, not of the integers that they stand for")
+        return original.__func__(kind, *arguments)
+
+    return classmethod(method)
+
+
 @contextmanager
 def _sympy_watched() -> Iterator[None]:
     """SymPy answers `==`, `in` and `if` with a plain bool, which nothing later could tell from any other."""
-    from sympy import Basic, Expr, Integer, Number, Rational
+    from sympy import Basic, Expr, Integer, Number, Poly, Predicate, Rational
 
     wrappers: dict[str, Callable[[Any], Any]] = {
         "__eq__": lambda original: _sympy_comparison(original, True),
@@ -159,13 +186,16 @@ def _sympy_watched() -> Iterator[None]:
         "__hash__": _sympy_hash,
         "subs": _sympy_substitution,
         "xreplace": _sympy_substitution,
+        "__call__": _sympy_predicate,
+        "new": _sympy_polynomial,
     }
     originals = [
         (kind, name, vars(kind)[name])
         for kind in (Basic, Expr, Number, Rational, Integer)
         for name in wrappers
-        if name in vars(kind)
+        if name in vars(kind) and name != "__call__"
     ]
+    originals += [(kind, name, vars(kind)[name]) for kind, name in ((Predicate, "__call__"), (Poly, "new"))]
     try:
         Basic.__bool__, Basic.__getattribute__ = _sympy_truth, _sympy_attribute
         for kind, name, original in originals:

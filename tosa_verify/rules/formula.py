@@ -10,6 +10,7 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
 
 from tosa_verify.errors import InputError
 from tosa_verify.rules.branching import NO_TRUTH, refuse, refuse_key
+from tosa_verify.smt.facts import defined
 from tosa_verify.symbolic import graphs, integers, logic, permutations
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, Node, lift, product
@@ -107,29 +108,53 @@ class _Symbolic:
             raise InputError(str(error)) from None
 
 
-def _operator(
-    function: Callable[[Expr, Expr], Expr], swapped: bool = False
-) -> Callable[[Formula, Integer], Formula]:
-    def method(self: Formula, other: Integer) -> Formula:
-        left, right = as_expr(self), as_expr(other)
-        return Formula(function(right, left) if swapped else function(left, right))
+def _only_where(needed: Cond, value: Expr) -> Formula:
+    """`value`, which divides by zero unless `needed` holds, even if its own divisions were simplified away."""
+    if needed is TRUE or {*logic.conjuncts(needed)} <= {*logic.conjuncts(defined(value))}:
+        return Formula(value)
+    return Formula(logic.ite(needed, value, integers.floor_div(lift(1), lift(0))))
 
-    return method
+
+def _computed(function: Callable[..., Expr], *operands: Integer) -> Formula:
+    exprs = list(map(as_expr, operands))
+    return _only_where(logic.all_of(map(defined, exprs)), function(*exprs))
+
+
+def _divided(function: Callable[[Expr, Expr], Expr], dividend: Integer, divisor: Integer) -> Formula:
+    left, right = as_expr(dividend), as_expr(divisor)
+    return _only_where(
+        logic.all_of([defined(left), defined(right), logic.ne(right, 0)]), function(left, right)
+    )
+
+
+def _operator(
+    function: Callable[[Expr, Expr], Expr], apply: Callable[..., Formula] = _computed
+) -> tuple[Callable[[Formula, Integer], Formula], Callable[[Formula, Integer], Formula]]:
+    """The method, and its reflection."""
+    return lambda self, other: apply(function, self, other), lambda self, other: apply(function, other, self)
+
+
+def _compared(function: Callable[[Expr, Expr], Cond], first: Integer, second: Integer) -> Condition:
+    left, right = as_expr(first), as_expr(second)
+    cond, needed = function(left, right), logic.all_of([defined(left), defined(right)])
+    if {*logic.conjuncts(needed)} <= {*logic.conjuncts(defined(cond))}:
+        return Condition(cond)
+    return Condition(logic.eq(as_expr(_only_where(needed, logic.ite(cond, 1, 0))), 1))
 
 
 def _relation(function: Callable[[Expr, Expr], Cond]) -> Callable[[Formula, Integer], Condition]:
-    return lambda self, other: Condition(function(as_expr(self), as_expr(other)))
+    return lambda self, other: _compared(function, self, other)
 
 
 class Formula(_Symbolic):
     """An integer that depends on a rule's parameters. `//` and `%` round down, as they do in Python."""
 
     __slots__ = ()
-    __add__ = __radd__ = _operator(Expr.__add__)
-    __mul__ = __rmul__ = _operator(Expr.__mul__)
-    __sub__, __rsub__ = _operator(Expr.__sub__), _operator(Expr.__sub__, swapped=True)
-    __floordiv__, __rfloordiv__ = _operator(integers.floor_div), _operator(integers.floor_div, swapped=True)
-    __mod__, __rmod__ = _operator(integers.floor_mod), _operator(integers.floor_mod, swapped=True)
+    __add__, __radd__ = _operator(Expr.__add__)
+    __mul__, __rmul__ = _operator(Expr.__mul__)
+    __sub__, __rsub__ = _operator(Expr.__sub__)
+    __floordiv__, __rfloordiv__ = _operator(integers.floor_div, _divided)
+    __mod__, __rmod__ = _operator(integers.floor_mod, _divided)
     __lt__, __le__, __gt__, __ge__ = (
         _relation(logic.lt),
         _relation(logic.le),
@@ -138,7 +163,7 @@ class Formula(_Symbolic):
     )
 
     def __eq__(self, other: Integer) -> Condition:  # type: ignore[override]
-        return Condition(logic.eq(as_expr(self), as_expr(other)))
+        return _compared(logic.eq, self, other)
 
     def __ne__(self, other: Integer) -> Condition:  # type: ignore[override]
         return ~self.__eq__(other)
@@ -157,7 +182,7 @@ class Formula(_Symbolic):
     def __pow__(self, exponent: int) -> Formula:
         if not isinstance(exponent, int) or not 0 <= exponent <= 16:
             raise InputError("an exponent must be a number from 0 to 16")
-        return Formula(product([as_expr(self)] * exponent))
+        return _computed(lambda base: product([base] * exponent), self)
 
     def __truediv__(self, other: Integer) -> NoReturn:
         raise InputError(
@@ -258,36 +283,37 @@ class Permutation(PerAxis):
 
 def where(condition: Truth, if_true: Integer, if_false: Integer) -> Formula:
     """C++'s `condition ? if_true : if_false`."""
-    return Formula(logic.ite(as_cond(condition), as_expr(if_true), as_expr(if_false)))
+    test, first, second = as_cond(condition), as_expr(if_true), as_expr(if_false)
+    return _only_where(defined(test), logic.ite(test, first, second))
 
 
 def minimum(first: Integer, *others: Integer) -> Formula:
-    return Formula(reduce(integers.minimum, map(as_expr, others), as_expr(first)))
+    return _computed(lambda *exprs: reduce(integers.minimum, exprs), first, *others)
 
 
 def maximum(first: Integer, *others: Integer) -> Formula:
-    return Formula(reduce(integers.maximum, map(as_expr, others), as_expr(first)))
+    return _computed(lambda *exprs: reduce(integers.maximum, exprs), first, *others)
 
 
 def trunc_div(dividend: Integer, divisor: Integer) -> Formula:
     """C++'s `/`, which rounds towards zero."""
-    return Formula(integers.trunc_div(as_expr(dividend), as_expr(divisor)))
+    return _divided(integers.trunc_div, dividend, divisor)
 
 
 def trunc_rem(dividend: Integer, divisor: Integer) -> Formula:
     """C++'s `%`, which has the sign of the dividend."""
-    return Formula(integers.trunc_rem(as_expr(dividend), as_expr(divisor)))
+    return _divided(integers.trunc_rem, dividend, divisor)
 
 
 def ceil_div(dividend: Integer, divisor: Integer) -> Formula:
-    return Formula(integers.ceil_div(as_expr(dividend), as_expr(divisor)))
+    return _divided(integers.ceil_div, dividend, divisor)
 
 
 def euclid_div(dividend: Integer, divisor: Integer) -> Formula:
     """SMT-LIB's `div`, whose remainder is never negative."""
-    return Formula(integers.euclid_div(as_expr(dividend), as_expr(divisor)))
+    return _divided(integers.euclid_div, dividend, divisor)
 
 
 def wrap(value: Integer, bits: int, *, signed: bool = True) -> Formula:
     """`value` as a C++ integer of that width holds it: `wrap(x, 32)` is `int32_t(x)`."""
-    return Formula(integers.wrap(as_expr(value), bits, signed))
+    return _computed(lambda expr: integers.wrap(expr, bits, signed), value)

@@ -249,10 +249,12 @@ def rule(
             )
     checked_floats(floats)
     Spec(spec or "1.0")
-    for argument, values in (cases or {}).items():
-        if isinstance(values, str) or not values:
+    listed = {
+        argument: () if isinstance(each, str) else tuple(each) for argument, each in (cases or {}).items()
+    }
+    for argument, values in listed.items():
+        if not values:
             raise InputError(f"cases[{argument!r}] must list at least one value")
-    listed = {argument: tuple(values) for argument, values in (cases or {}).items()}
 
     def decorate(function: RuleFunction) -> Rule:
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
