@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.samples import script
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, NO_EMPTY_TENSORS, NO_OVERFLOW, ONE_ZERO
+from tosa_verify.results import FINITE_INPUTS, NO_EMPTY_TENSORS, NO_OVERFLOW, ONE_ZERO, SMALL_SIZES
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -155,3 +155,20 @@ def test_a_caller_that_may_pass_an_empty_tensor_says_so(file):
       return
     }"""
     assert NO_EMPTY_TENSORS in check(file(text), file(text))["main"].relies_on
+
+
+def test_sizes_that_the_sources_own_conditions_took_as_small_are_reported(checked):
+    def returning(result):
+        return f"""func.func @main(%x: tensor<?xi8>) -> index {{
+          %zero = arith.constant 0 : index
+          %one = arith.constant 1 : index
+          %large = arith.constant {2**33} : index
+          %size = tensor.dim %x, %zero : tensor<?xi8>
+          %product = arith.muli %size, %large : index
+          %ok = arith.cmpi sle, %product, %large : index
+          cf.assert %ok, "one element, unless the product wraps"
+          return {result} : index
+        }}"""
+
+    result = checked(returning("%size"), returning("%one"))
+    assert (result.verdict, result.relies_on) == ("proved", (SMALL_SIZES,))

@@ -10,7 +10,6 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tosa_verify.ir import Op
 from tosa_verify.kernel import constants, reductions
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance
 from tosa_verify.kernel.scalars import Scalars
@@ -66,14 +65,14 @@ def _arm(node: Term, test: Term, value: Term) -> Term:
 class Comparison:
     """`steps` lists what the proofs so far used, and `failed` the goals that were not shown.
 
-    `wrapping` has the target's ops that must not overflow, by the terms that they compute.
+    `wrapping` has the excuses that the target's terms need, since they may overflow.
     """
 
     def __init__(self, facts: Facts, simplify: Simplifier, guesses: Guesses, *, real: bool) -> None:
         self.facts, self.simplify, self.guesses, self.real = facts, simplify, guesses, real
         self.steps: list[Step] = []
         self.failed: list[Goal] = []
-        self.wrapping: dict[Term, set[Op]] = {}
+        self.wrapping: dict[Term, set[Excused]] = {}
         self.is_guessing = False  # the solver then gives up early
         self.names = itertools.count()
         self._cases = itertools.count()
@@ -130,8 +129,8 @@ class Comparison:
         if not equalities:
             return question
         rewrite = self.simplify.replacing(equalities)
-        for node, ops in list(self.wrapping.items()):
-            self.wrapping.setdefault(rewrite(node), set()).update(ops)
+        for node, excuses in list(self.wrapping.items()):
+            self.wrapping.setdefault(rewrite(node), set()).update(excuses)
         given = tuple(part for fact in question.given for part in conjuncts(rewrite(fact)))
         return question._replace(
             source=rewrite(question.source), target=rewrite(question.target), given=given

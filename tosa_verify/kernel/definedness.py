@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 from tosa_verify.ir import Op
 from tosa_verify.kernel.comparison import Comparison
-from tosa_verify.kernel.goals import Claim
+from tosa_verify.kernel.goals import Claim, Excused
 from tosa_verify.ops.context import Meaning
 from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
@@ -73,10 +73,11 @@ class Definedness:
                 node = self._simplify(passed.node)
                 is_a_term = not node.variables <= element.variables
                 if is_a_term or comparison.holds(any_of(map(summed, (node, source))), TRUE, Claim.SAME_INDEX):
-                    comparison.wrapping.setdefault(node, set()).add(passed.check.op)
+                    comparison.wrapping.setdefault(node, set()).add(Excused(passed.check.op, node))
 
-    def may_overflow(self, element: Term) -> set[Op]:
-        return {each.check.op for each in checks_in(element, self._simplify) if each.check.overflow}
+    def needed_excuses(self, element: Term) -> set[Excused]:
+        passed = (each for each in checks_in(element, self._simplify) if each.check.overflow)
+        return {Excused(each.check.op, self._simplify(each.node)) for each in passed}
 
     def _instances(self, claim: Term, path: Sequence[Term], sources: Iterable[Meaning]) -> Iterator[Term]:
         comparison = self._comparison

@@ -43,9 +43,10 @@ class Reliance(StrEnum):
 
 
 class Excused(NamedTuple):
-    """This op took part in a matched sum, so it may wrap."""
+    """This op computed this part of a matched sum, so it may wrap."""
 
     op: Op
+    part: Term
 
 
 class Goal(NamedTuple):

@@ -12,7 +12,7 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from tosa_verify.kernel.extrema import opened, same_extremum
-from tosa_verify.kernel.goals import Claim, Excused, Reliance
+from tosa_verify.kernel.goals import Claim, Reliance
 from tosa_verify.kernel.sums import MOST_WRITTEN_OUT, Sums, points_of
 from tosa_verify.scalar import build
 from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, LINEAR, Ring, is_sum, summed
@@ -92,7 +92,7 @@ def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, clos
         return False
     over_reals = Reliance.REAL_ARITHMETIC if real else Reliance.REAL_SUMS
     comparison.steps.append(over_reals if sort.is_float else Reliance.WRAPPING_SUMS)
-    comparison.steps += [Excused(op) for node in theirs.opened for op in comparison.wrapping.get(node, ())]
+    comparison.steps += [excuse for node in theirs.opened for excuse in comparison.wrapping.get(node, ())]
     return True
 
 

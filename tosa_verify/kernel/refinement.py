@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, Op, TensorType, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
 from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors, lost_assertion
@@ -89,6 +90,8 @@ class Refinement:
         self._reliances: set[Reliance] = set()
         if self._setting.took_as_not_empty:
             self._reliances.add(Reliance.NO_EMPTY_TENSORS)
+        if self._setting.simplify.indices.took_sizes_as_small:
+            self._reliances.add(Reliance.SMALL_SIZES)
 
     def _program(self, *, first: bool) -> Program:
         """With parameters, the source is read twice: to learn its conditions, and then to simplify by them."""
@@ -308,12 +311,11 @@ class Refinement:
         self.has_compared_values = True
         if how["is_result"] and self._definedness.may_be_garbage(ours.at(*ours.anywhere())):
             self._reliances.add(Reliance.UNWRITTEN)
-        excused = {step.op for step in comparison.steps if isinstance(step, Excused)}
-        self._outside_sums |= self._definedness.may_overflow(actual) - excused
+        unexcused = self._definedness.needed_excuses(actual).difference(comparison.steps)
+        self._outside_sums.update(excuse.op for excuse in unexcused)
         kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
-        self._kept_sums.update(
-            *(ops for node, ops in comparison.wrapping.items() if node in kept and is_sum(node))
-        )
+        sums = (each for node in filter(is_sum, kept) for each in comparison.wrapping.get(node, ()))
+        self._kept_sums.update(each.op for each in sums if OPDEFS[each.op.name].reduces)
         self._record(comparison.steps, subject, time.perf_counter() - start)
         sources = [self.source.meanings[op] for op in nearby if op in self.source.meanings]
         for op in nearby:

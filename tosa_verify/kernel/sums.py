@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from tosa_verify.kernel.goals import Claim, Goal, Keyed
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
-from tosa_verify.scalar.ring import MINUS, Linear, Ring, Summand, with_signs_reduced
-from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in
+from tosa_verify.scalar.ring import MINUS, Linear, Ring, Summand, is_sum, with_signs_reduced
+from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
 from tosa_verify.symbolic.integers import wrap
 from tosa_verify.symbolic.logic import all_of, below, eq, ite, negate
 from tosa_verify.symbolic.rewrite import Substitution, substitute
@@ -101,7 +101,7 @@ class Sums:
         if (
             self._sort.is_float
             and (source.summands or target.summands)
-            and not covers(target.format, source.format)
+            and (not covers(target.format, source.format) or target.narrow_adds > max(1, source.narrow_adds))
         ):
             return comparison.prove(Goal(Claim.ACCUMULATOR, FALSE, self._guard))
         # A term of a long sum must not pass for a bias that is added in a narrower format.
@@ -192,7 +192,10 @@ class Sums:
     def _same(self, left: Term, right: Term, guard: Cond) -> bool:
         if next(self._comparisons) > _MOST_COMPARISONS:
             raise TooManyCases
-        return self._comparison.same(left, right, guard, one_zero=True)
+        # Either may be the source's, and an accumulator may only widen.
+        has_floats = any(is_sum(node) and node.sort.is_float for node in subterms([left, right]))
+        pairs = [(left, right), (right, left)] if has_floats else [(left, right)]
+        return all(self._comparison.same(*pair, guard, one_zero=True) for pair in pairs)
 
     def _named(self, expr: Expr, guard: Cond) -> Expr:
         """`expr`, in which factors that are proved equal are one atom."""

@@ -11,7 +11,7 @@ from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
 from tosa_verify.scalar.simplify import Simplifier
-from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, term, test
+from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, subterms, term, test
 from tosa_verify.symbolic.logic import eq, ge, le
 from tosa_verify.symbolic.terms import ONE, POISONS, TRUE, Cond, Expr, lift
 
@@ -150,10 +150,15 @@ class Context(Site):
         else:
             self.require(text, cond)
 
+    def may_be_poison(self, value: Term) -> bool:
+        """What a reduction carries does not show whether it is."""
+        inside = subterms([value], lambda part: not part.variables) if self.loop is not None else ()
+        return bool(value.holds & POISONS) or any(part.kind is Kind.STATE for part in inside)
+
     def integer(self, operand: Tensor) -> Expr:
         """A scalar that serves as a size or an index."""
         value = operand.only()
-        if value.holds & POISONS:
+        if self.may_be_poison(value):
             self.check_each("an index or a size is not poison", (), lambda _: provided([value]))
         return self.simplify.integer(value)
 

@@ -62,7 +62,7 @@ def conditional(context: Context) -> list[Tensor]:
     for size in flag.shape:
         context.require("the condition has one element", eq(size, 1))
     condition = flag.only()
-    if condition.holds & POISONS:
+    if context.may_be_poison(condition):
         context.check_each("the condition is not poison", (), lambda _: provided([flag.only()]))
     when = as_condition(context.simplify(condition))
     is_tosa = context.op.name == "tosa.cond_if"

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from tosa_verify.ir.types import FLOAT_FORMATS
-from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, constant, subterms
+from tosa_verify.scalar.terms import BOOL, OPAQUE, Kind, Sort, Term, constant, subterms
 
 _TEMPLATES = {
     Kind.ADD: "(bvadd {0} {1})",
@@ -152,6 +152,8 @@ class Script:
     def _call(self, node: Term, args: Sequence[str]) -> str:
         self.has_functions = True
         name = "_".join(map(str, (node.kind, node.data, *(arg.sort for arg in node.args), node.sort)))
+        if node.kind is Kind.FUNCTION and node.sort is BOOL:
+            name += f"_{self.names[node]}"  # it speaks of how its argument is computed, not of its value
         sorts = " ".join(sort_text(arg.sort) for arg in node.args)
         self._lines[f"(declare-fun {name} ({sorts}) {sort_text(node.sort)})"] = None
         if node.data in SPECIAL_VALUES and node.sort.name != FINITE_ONLY:

@@ -49,6 +49,7 @@ class Linear(NamedTuple):
     rest: Expr
     format: Sort
     has_narrow_bias: bool = False
+    narrow_adds: int = 0  # each rounds the sum once more
 
     def times(self, factor: Expr) -> Linear:
         summands = tuple(each._replace(body=each.body * factor) for each in self.summands)
@@ -198,9 +199,11 @@ class Ring:
         if left.summands and right.summands:
             return None
         if left.summands:
-            return left._replace(rest=left.rest + self.leaf(node.args[1]) * sign, has_narrow_bias=True)
-        right = right.times(sign)
-        return right._replace(rest=right.rest + self.leaf(node.args[0]), has_narrow_bias=True)
+            total, bias = left, self.leaf(node.args[1]) * sign
+        else:
+            total, bias = right.times(sign), self.leaf(node.args[0])
+        adds = total.narrow_adds + (bias is not ZERO)
+        return total._replace(rest=total.rest + bias, has_narrow_bias=True, narrow_adds=adds)
 
     def _chosen(self, node: Term) -> Linear | None:
         (cond,), (first, second) = node.args[0].args, map(self, node.args[1:])
@@ -214,7 +217,13 @@ class Ring:
             )
         summands, rest = first.where(cond) + second.where(negate(cond)), ite(cond, first.rest, second.rest)
         is_late = first.has_narrow_bias or second.has_narrow_bias or first.format is not second.format
-        return Linear(summands, rest, (first if first.summands else second).format, is_late)
+        return Linear(
+            summands,
+            rest,
+            (first if first.summands else second).format,
+            is_late,
+            max(first.narrow_adds, second.narrow_adds),
+        )
 
     def _summed(self, node: Term) -> Linear:
         body, start = map(self._wide, node.args[:2])
