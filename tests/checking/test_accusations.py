@@ -164,7 +164,7 @@ def test_another_specification_is_not_suggested_for_an_op_that_has_no_meaning_in
 
 def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
     byte = "tensor<4xui8>"
-    singles = {"m": (1 << 30, "i32"), "s": (29, "i8"), "i": (-2, "i8"), "o": (0, "i8")}
+    singles = {"m": (1 << 30, "i32"), "s": (29, "i8"), "i": (254, "ui8"), "o": (0, "i8")}
     constants = "\n".join(
         f'%{name} = "tosa.const"() <{{values = dense<{value}> : tensor<1x{kind}>}}> : () -> tensor<1x{kind}>'
         for name, (value, kind) in singles.items()

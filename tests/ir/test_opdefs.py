@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.mlir.helpers import last_op
+from tosa_verify import prove, rule, tosa
 from tosa_verify.ir import IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
 from tosa_verify.ir.opdefs import OPDEFS, OpDef, check_declaration, outside_tables
 from tosa_verify.ir.opdefs.model import Traits
@@ -45,6 +46,22 @@ def test_a_multiplier_has_the_width_that_scale32_says():
     check_declaration(rescale("i32", True), Spec())
     with pytest.raises(IllegalOp, match="multiplier has type i16 with scale32 = false"):
         check_declaration(rescale("i32", False), Spec())
+
+
+def test_level_8k_limits_nesting():
+    def verdict(depth):
+        @rule("test/nesting", level="8K")
+        def nesting(r):
+            x, flag = r.tensor("x", [4], "i32"), r.tensor("flag", [1], "i1")
+
+            def nested(n):
+                return tosa.cond_if(flag, lambda: nested(n - 1), lambda: x)[0] if n else x
+
+            return x, nested(depth)
+
+        return prove(nesting, jobs=1)[0].verdict
+
+    assert [verdict(6), verdict(7)] == ["proved", "refuted"]
 
 
 def test_level_8k_limits_a_list():

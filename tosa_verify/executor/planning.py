@@ -31,7 +31,7 @@ from tosa_verify.executor.numerics import Shape, UndefinedResult
 from tosa_verify.executor.poison import is_marked
 from tosa_verify.executor.slack import Unsettled
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS, check_declaration, outside_tables
+from tosa_verify.ir.opdefs import OPDEFS, check_computed_ranks, check_declaration, outside_tables
 
 _FAMILIES = (
     control,
@@ -125,6 +125,7 @@ def _plan_op(context: Context, op: Op) -> list[Step]:
     site = Site(context, op)
     for shape in site.shapes:
         _check_sizes(site, shape, "an operand")
+    check_computed_ranks(op, list(map(len, site.shapes)), context.spec)
     planned = _PLANNERS[op.name](site)
     parts = [planned] if isinstance(planned, Kernel) else planned
     steps = [part for part in parts if isinstance(part, Step)]

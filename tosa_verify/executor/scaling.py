@@ -47,7 +47,7 @@ def _rescale_zero_point(
     site.single(position, name)
 
     def read(operand: Array) -> int:
-        value = int(operand.item()) % (1 << element.bits) if unsigned else int(operand.item())
+        value = int(operand.item()) % (1 << element.bits) if unsigned else int(wrap(operand, element).item())
         if element.bits == 16 and unsigned:
             if value not in (0, 32768):
                 site.illegal(f"{name} is 0 or 32768 for unsigned i16", f"{name} = {value}")
@@ -57,6 +57,8 @@ def _rescale_zero_point(
 
     if (known := site.known(position)) is not None:
         read(known)
+    elif site.elements[position].kind == "uint" and not unsigned:
+        site.unsupported(f"{name} has an unsigned type, but its flag says signed")
     return read
 
 

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 
 from tosa_verify.ir import Block, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import check_declaration
+from tosa_verify.ir.opdefs import check_computed_ranks, check_declaration
 from tosa_verify.ops.context import (
     SCALAR_SEMANTICS,
     SEMANTICS,
@@ -74,6 +74,7 @@ def _meaning(
     op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
 ) -> Meaning:
     context = Context(op, values, setting, order, loop)
+    check_computed_ranks(op, [operand.rank for operand in context.operands], setting.spec)
     made = SEMANTICS[op.name](context)
     results = made if isinstance(made, list) else [made]
     for result, declared in zip(results, op.results, strict=True):

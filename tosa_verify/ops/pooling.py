@@ -71,12 +71,10 @@ def avg_pool2d(context: Context) -> Tensor:
     output_zp = context.zero_point("output_zp", context.operands[2], element)
 
     def reduce(taps: Index, value: Term, inside: Term, count: Term) -> Term:
-        total = checked_sum(
-            context, build.summation(taps, build.branch(inside, convert(value, accumulator), 0))
-        )
+        total = build.summation(taps, build.branch(inside, convert(value, accumulator), 0))
         if sort.is_float:
             return convert(build.divide(total, convert(count, accumulator)), sort)
-        centred = build.sub(total, build.mul(count, convert(input_zp(), I32)))
+        centred = checked_sum(context, build.sub(total, build.mul(count, convert(input_zp(), I32))))
         multiplier, shift = reciprocal_scale(count)
         mean = convert(scaled(centred, multiplier, shift), I32)
         if sort.bits > 16:  # the shift is at least 30 more than the bits of the count

@@ -59,6 +59,9 @@ def _check_zero_point(
     context: Context, name: str, tensor: Tensor, element: ElementType, unsigned: bool
 ) -> None:
     value = context.single(name, tensor).only()
+    if tensor.element.kind == "uint" and not unsigned and context.simplify(value).number is None:
+        # LLVM reads such a zero point by its type, and a constant one by the flag.
+        context.unsupported(f"{name} has an unsigned type, but its flag says signed")
     if element.bits == 16 and unsigned:
         allowed = build.or_(build.equal(value, 0), build.equal(value, 32768))
         context.require_value(f"{name} is 0 or 32768 for unsigned i16", allowed)
@@ -94,7 +97,7 @@ def rescale(context: Context) -> Tensor:
     working = I32 if old.bits <= 32 else source.sort
 
     def zero(point: Tensor, sort: Sort, unsigned: bool) -> Term:
-        return convert(point.only(), sort, signed=not unsigned and point.element.kind != "uint")
+        return convert(point.only(), sort, signed=not unsigned)
 
     def element(index: Index) -> Term:
         channel = index[-1] if per_channel else ZERO

@@ -264,7 +264,7 @@ def rescale(
 ) -> Tensor:
     """`dtype` is the result's. An unsigned zero point is given by its bits, as in MLIR: 128 of i8 is -128.
 
-    Only the flags make the input or the result unsigned, and not a type such as `ui8`.
+    Only the flags make a value unsigned, and not a type such as `ui8`.
     """
     operands = [input, _vector(multiplier, "i32" if scale32 else "i16"), _vector(shift, "i8")]
     return tosa_op(

@@ -8,6 +8,7 @@ Required attributes are always present, also where the text leaves out a default
 from tosa_verify.ir.opdefs.checks import (
     MALFORMED,
     OPDEFS,
+    check_computed_ranks,
     check_declaration,
     counts_booleans,
     outside_tables,
@@ -24,6 +25,7 @@ __all__ = [
     "OpDef",
     "Port",
     "Table",
+    "check_computed_ranks",
     "check_declaration",
     "counts_booleans",
     "outside_tables",

@@ -20,6 +20,7 @@ OPDEFS: Mapping[str, OpDef] = {
 # An op with this attribute is illegal for the reason that it holds, which only the reader could see.
 MALFORMED = "tosa_verify.malformed"
 LEVEL_8K_LIST = 64
+LEVEL_8K_NESTING = 6
 
 _TOSA = frozenset(opdef.name for opdef in tosa.DECLARED)
 
@@ -45,8 +46,23 @@ def check_declaration(op: Op, spec: Spec) -> None:
             raise IllegalOp(op, f"the attribute '{name}' is missing")
     if spec.level and op.name in _TOSA:
         _check_lists(op, opdef, spec)
+        if (depth := _nesting(op)) > LEVEL_8K_NESTING:
+            condition = f"control flow nests at most {LEVEL_8K_NESTING} deep at level {spec.level}"
+            illegal(op, condition, f"its depth is {depth}")
     if opdef.type_rule:
         opdef.type_rule(op)
+
+
+def check_computed_ranks(op: Op, ranks: Sequence[int], spec: Spec) -> None:
+    """For operands whose types declare none."""
+    for (port, value), rank in zip(OPDEFS[op.name].ports(op), ranks, strict=False):
+        if rank == 0 and isinstance(value.type, TensorType) and value.type.shape is None:
+            _check_rank(op, port, TensorType(value.type.element, ()), (), spec)
+
+
+def _nesting(op: Op) -> int:
+    inside = max((_nesting(inner) for block in op.regions for inner in block.ops), default=0)
+    return inside + (op.name in _TOSA and bool(op.regions))
 
 
 def _check_modelled(op: Op, opdef: OpDef) -> None:

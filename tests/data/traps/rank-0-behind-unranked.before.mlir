@@ -1,0 +1,3 @@
+func.func @f(%x: tensor<f32>) -> tensor<f32> {
+return %x : tensor<f32>
+}
