@@ -23,7 +23,7 @@ ONE_ZERO = "-0 and +0 count as one value where nothing can tell them apart"
 NO_OVERFLOW = "integers wrap to match a sum with a regrouped or rescaled one"
 UNWRITTEN = "elements of a result that the source never writes may be anything"
 NO_EMPTY_TENSORS = "no tensor in the source is empty"
-SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each is below 2**29"
+SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each size and parameter is below 2**29"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
 # The obligation that `prove --recheck` adds to a proved rule.
 RECHECK = "a naive encoding agrees at small sizes"

@@ -161,3 +161,14 @@ def test_a_division_by_zero_is_not_simplified_away(cancelling):
     assert result.verdict == "refuted" and result.counterexample.parameters["j"] == 0
     guarded = padding_by(lambda k, j: k + where(j == 0, 0, cancelling(k, j)))
     assert prove(guarded, jobs=1)[0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "remainder",
+    [lambda k: 2 * (K % 3) % 5, lambda k: (2 * (k % 3) % 5).sympy()],
+    ids=["written", "converted"],
+)
+@pytest.mark.parametrize(("power", "verdict"), [(1, "proved"), (2, "refuted")])
+def test_sympy_keeps_a_nested_remainder(remainder, power, verdict):
+    padding = padding_by(lambda k, j: k + remainder(k) - 2 * (k % 3) ** power % 5)
+    assert prove(padding, jobs=1)[0].verdict == verdict

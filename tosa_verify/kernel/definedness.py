@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from tosa_verify.ir import Op
 from tosa_verify.kernel.comparison import Comparison
@@ -15,6 +16,7 @@ from tosa_verify.scalar.terms import NO, YES, Check, Kind, Term
 from tosa_verify.scalar.undefined import Poison, checks_in, conjuncts
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import all_of, any_of, below
+from tosa_verify.symbolic.rewrite import Capture
 from tosa_verify.symbolic.terms import TRUE, ZERO
 
 
@@ -94,7 +96,8 @@ class Definedness:
                         if comparison.holds(
                             all_of(below(point[v], v.args[0]) for v in box), guard, Claim.SAME_INDEX
                         ):
-                            yield from conjuncts(self._simplify.at(fact, point))
+                            with suppress(Capture):  # then this instance is not known
+                                yield from conjuncts(self._simplify.at(fact, point))
 
     def broken_check(
         self, meaning: Meaning, given: dict[Term, None], sources: Sequence[Meaning], may_wrap: Container[Op]

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from tosa_verify.kernel.goals import Claim, Goal, Keyed
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
-from tosa_verify.scalar.ring import MINUS, Linear, Ring, Summand, is_sum, with_signs_reduced
-from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
+from tosa_verify.scalar.ring import MINUS, Linear, Ring, Summand, with_signs_reduced
+from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in
 from tosa_verify.symbolic.integers import wrap
 from tosa_verify.symbolic.logic import all_of, below, eq, ite, negate
 from tosa_verify.symbolic.rewrite import Substitution, substitute
@@ -193,8 +193,7 @@ class Sums:
         if next(self._comparisons) > _MOST_COMPARISONS:
             raise TooManyCases
         # Either may be the source's, and an accumulator may only widen.
-        has_floats = any(is_sum(node) and node.sort.is_float for node in subterms([left, right]))
-        pairs = [(left, right), (right, left)] if has_floats else [(left, right)]
+        pairs = [(left, right), (right, left)] if left.reduces or right.reduces else [(left, right)]
         return all(self._comparison.same(*pair, guard, one_zero=True) for pair in pairs)
 
     def _named(self, expr: Expr, guard: Cond) -> Expr:

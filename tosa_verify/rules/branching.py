@@ -174,10 +174,15 @@ def _sympy_polynomial(original: Any) -> Any:
     return classmethod(method)
 
 
+def _sympy_remainder(original: Any) -> Any:
+    """SymPy 1.14 simplifies `2 * (a % 3) % 5` to `2 * (a % 3)**2 % 5`."""
+    return classmethod(lambda kind, p, q: None if p.has(kind) else original.__func__(kind, p, q))
+
+
 @contextmanager
 def _sympy_watched() -> Iterator[None]:
     """SymPy answers `==`, `in` and `if` with a plain bool, which nothing later could tell from any other."""
-    from sympy import Basic, Expr, Integer, Number, Poly, Predicate, Rational
+    from sympy import Basic, Expr, Integer, Mod, Number, Poly, Predicate, Rational
 
     wrappers: dict[str, Callable[[Any], Any]] = {
         "__eq__": lambda original: _sympy_comparison(original, True),
@@ -188,6 +193,7 @@ def _sympy_watched() -> Iterator[None]:
         "xreplace": _sympy_substitution,
         "__call__": _sympy_predicate,
         "new": _sympy_polynomial,
+        "eval": _sympy_remainder,
     }
     originals = [
         (kind, name, vars(kind)[name])
@@ -195,7 +201,8 @@ def _sympy_watched() -> Iterator[None]:
         for name in wrappers
         if name in vars(kind) and name != "__call__"
     ]
-    originals += [(kind, name, vars(kind)[name]) for kind, name in ((Predicate, "__call__"), (Poly, "new"))]
+    others = (Predicate, "__call__"), (Poly, "new"), (Mod, "eval")
+    originals += [(kind, name, vars(kind)[name]) for kind, name in others]
     try:
         Basic.__bool__, Basic.__getattribute__ = _sympy_truth, _sympy_attribute
         for kind, name, original in originals:

@@ -41,6 +41,10 @@ def rebuild_cond(cond: Cond, args: tuple[Any, ...]) -> Cond:
     return (logic.ge if cond.kind == "ge" else logic.eq)(args[0], 0)
 
 
+class Capture(ValueError):
+    pass
+
+
 class Substitution:
     """Replaces atoms, all at once. A variable that a reduction binds is not replaced inside it."""
 
@@ -80,7 +84,7 @@ class Substitution:
         bound = set(node.bound)
         free = {old: new for old, new in self._replacements.items() if bound.isdisjoint(old.variables)}
         if any(bound & new.variables for old, new in free.items() if old.variables <= node.variables):
-            raise ValueError("a substitution would capture a bound variable")
+            raise Capture("a substitution would capture a bound variable")
         return self if len(free) == len(self._replacements) else Substitution(free)
 
 

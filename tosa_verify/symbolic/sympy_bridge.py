@@ -19,7 +19,7 @@ def _trunc_div(a: Any, b: Any) -> Any:
 
 _TO_SYMPY: dict[str, Callable[..., Any]] = {
     "div": lambda a, b: sympy.floor(a / b),
-    "mod": sympy.Mod,
+    "mod": lambda a, b: sympy.Mod(a, b, evaluate=not a.has(sympy.Mod)),  # SymPy would square the inner one
     "trunc_div": _trunc_div,
     "trunc_rem": lambda a, b: a - b * _trunc_div(a, b),
     "max": sympy.Max,
