@@ -178,3 +178,38 @@ def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
     (output,) = run(file(doubling), [np.array([0, 100, 128, 253], np.uint8)], any_types=True)
     assert output.tolist() == [4, 127, 128, 254]
     assert checked(doubling, compiled(tool("mlir-opt-22"), doubling, WHOLE[0])).verdict == "proved"
+
+
+@pytest.mark.parametrize(("visibility", "verdict"), [("private", "unknown"), ("", "refuted")])
+def test_a_private_function_may_be_fitted_to_its_callers(visibility, verdict, file):
+    def scaling(factor):
+        return file(f"""func.func {visibility} @scale(%x: i32, %k: i32) -> i32 {{
+          %three = arith.constant 3 : i32
+          %r = arith.muli %x, {factor} : i32
+          return %r : i32
+        }}
+        func.func @main(%x: i32) -> i32 {{
+          %three = arith.constant 3 : i32
+          %r = call @scale(%x, %three) : (i32, i32) -> i32
+          return %r : i32
+        }}""")
+
+    assert check(scaling("%k"), scaling("%three"), jobs=1)["scale"].verdict == verdict
+
+
+@pytest.mark.parametrize("name", ["empty-argument", "empty-remainder"])
+def test_a_source_that_needs_an_empty_tensor_is_not_invalid(name):
+    source = Path(__file__).parents[1] / f"data/innocent/{name}.before.mlir"
+    (result,) = check(source, source, jobs=1)
+    assert result.verdict == "unsupported" and "empty" in result.reason
+
+
+def test_a_choice_by_index_is_not_taken_for_unwritten_elements(checked):
+    def joining(axis):
+        return f"""func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {{
+          %r = {axis} : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+          return %r : tensor<?xf32>
+        }}"""
+
+    result = checked(joining("tosa.concat %x, %y {axis = 0 : i32}"), joining("tensor.concat dim(0) %x, %y"))
+    assert (result.verdict, result.relies_on) == ("proved", ())

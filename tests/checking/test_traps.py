@@ -172,3 +172,17 @@ def test_sizes_that_the_sources_own_conditions_took_as_small_are_reported(checke
 
     result = checked(returning("%size"), returning("%one"))
     assert (result.verdict, result.relies_on) == ("proved", (SMALL_SIZES,))
+
+
+def test_finite_floats_are_reported_if_only_the_target_has_any(checked):
+    kept = "func.func @main(%x: i32) -> i32 { return %x : i32 }"
+    guarded = """func.func @main(%x: i32) -> i32 {
+      %zero = arith.constant 0 : i32
+      %half = arith.sitofp %x : i32 to f16
+      %nothing = arith.subf %half, %half : f16
+      %overflows = arith.cmpf uno, %nothing, %nothing : f16
+      %r = arith.select %overflows, %zero, %x : i32
+      return %r : i32
+    }"""
+    assert checked(kept, guarded).verdict == "refuted"
+    assert checked(kept, guarded, assume_finite=True).relies_on == (FINITE_INPUTS,)

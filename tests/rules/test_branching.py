@@ -137,6 +137,12 @@ def a(r):
     assert done.returncode and f"late.py:{line}:" in done.stderr and "sympy.Eq" in done.stderr
 
 
+def test_nothing_is_kept_of_what_sympy_worked_out_unwatched():
+    assert (3 * (K % 4) % 7).subs(K, 2) in (6, 5)  # the second is SymPy's own fault
+    padding = padding_by(lambda k, j: k + 3 * (K % 4) % 7 - 3 * (k % 4) % 7)
+    assert prove(padding, jobs=1)[0].verdict == "proved"
+
+
 @pytest.mark.parametrize("function", [sympy.gcd, sympy.lcm, sympy.rem, sympy.quo])
 def test_a_function_on_polynomials_does_not_pass_for_that_on_integers(function):
     with pytest.raises(InputError, match="polynomials"):

@@ -239,6 +239,49 @@ def test_named_linalg_ops_take_computed_values(fill, verdict):
     assert prove(computed, jobs=1)[0].verdict == verdict
 
 
+@pytest.mark.parametrize("looping", [False, True], ids=["if", "for"])
+def test_control_flow_does_not_assume_that_sizes_stay(looping):
+    def verdict(amount):
+        @rule("test/sizes")
+        def growing(r):
+            x, k = r.tensor("x", r.sizes("n"), "i8"), r.integer("k", 0)
+            if looping:
+                (padded,) = scf.for_(0, 1, 1, [x], lambda _, carried: tosa.pad(carried, [0, k]))
+            else:
+                is_zero = arith.cmpi("eq", arith.constant(k, "index"), arith.constant(0, "index"))
+                (padded,) = scf.if_(is_zero, lambda: x, lambda: tosa.pad(x, [0, k]))
+            return padded, tosa.pad(x, [0, amount(k)])
+
+        return prove(growing, jobs=1)[0].verdict
+
+    assert verdict(lambda k: k) == "proved"
+    assert verdict(lambda k: 0) == ("unknown" if looping else "refuted")
+
+
+def test_expand_shape_infers_no_size():
+    @rule("test/open")
+    def opened(r):
+        x = r.tensor("x", [4], "i8")
+        return tosa.reshape(x, [2, 2]), tensor.expand_shape(x, [[0, 1]], [None, 2])
+
+    with pytest.raises(InputError, match="give a formula for each"):
+        prove(opened)
+
+
+@pytest.mark.parametrize(
+    "combine", [arith.divf, lambda x, w: tosa.mul(x, tosa.log(w))], ids=["divide", "log"]
+)
+@pytest.mark.parametrize("filler", [0, 1])
+def test_padding_is_no_zero_term_where_it_makes_a_nan(combine, filler):
+    @rule("test/padded")
+    def padded(r):
+        x, w = (r.tensor(name, [100], "f32") for name in "xw")
+        longer = tosa.pad(x, [0, 28], 0), tosa.pad(w, [0, 28], filler)
+        return tosa.reduce_sum(combine(x, w), 0), tosa.reduce_sum(combine(*longer), 0)
+
+    assert (prove(padded, jobs=1)[0].verdict == "proved") == bool(filler)
+
+
 def test_a_cast_may_leave_a_size_open_on_either_side():
     @rule("test/open", cases={"order": (1, -1)})
     def opened(r, order):

@@ -31,6 +31,7 @@ class Pair:
     step: int = 0  # the position of `stage`, since a pipeline may repeat a pass
     unused: int = 0  # how many of the results, at the end, are values that the function never used
     listings: Mapping[str, str] = field(default_factory=dict)  # the compiler's outputs, by their names
+    is_private: bool = False
 
 
 def unreadable(error: InputError, spec: str) -> Result:
@@ -50,6 +51,7 @@ def pair_module(before: Module, after: Module, group: int) -> list[Pair]:
             None if name in after.functions else "the result has no function of this name",
             added,
             same_globals,
+            is_private=name in before.private,
         )
         for name, graph in before.functions.items()
     ]
@@ -191,6 +193,25 @@ def _doubt_poison(
             results[n] = replace(results[n], verdict="unknown", reason=reason, relies_on=())
 
 
+def _used_inputs(graph: Graph) -> list[bool]:
+    used = {*graph.outputs, *(value for op in graph.ops for value in op.uses())}
+    return [value in used for value in graph.inputs]
+
+
+def _unless_specialised(pair: Pair, result: Result) -> Result:
+    """For a function that is called. A pass may fit a private one to its callers, which is then no fault."""
+    source, target = pair.source, pair.target
+    if result.verdict != "refuted" or not pair.is_private or target is None:
+        return result
+    if (len(source.inputs), len(source.outputs)) == (len(target.inputs), len(target.outputs)) and all(
+        new or not old for old, new in zip(_used_inputs(source), _used_inputs(target), strict=True)
+    ):
+        return result
+    reason = "it differs, but it is private and has lost an argument or a result, which its callers may allow"
+    local = result.counterexample
+    return replace(result, verdict="unknown", reason=reason, counterexample=None, local_counterexample=local)
+
+
 def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result]:
     """An unchanged call proves nothing unless the function called is proved too."""
     weighed = list(results)
@@ -203,6 +224,8 @@ def weigh_calls(pairs: Sequence[Pair], results: Sequence[Result]) -> list[Result
             for n in functions.values()
             if any(map(_looks_outside, pairs[n].source.ops))
         }
+        for name in set().union(*(functions if callees is None else callees for callees in callers.values())):
+            weighed[functions[name]] = _unless_specialised(pairs[functions[name]], weighed[functions[name]])
         # Each function is proved for arguments, and results of calls, that are not poison.
         if any(makes_poison(op) for n in functions.values() for op in pairs[n].source.ops):
             _doubt_poison(pairs, functions, callers, weighed)

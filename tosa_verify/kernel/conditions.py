@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 
 from tosa_verify.ir import Graph, IllegalOp, Op
-from tosa_verify.kernel.identity import is_pure
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import Naming, Program, element_of
+from tosa_verify.kernel.programs import Naming, Program, element_of, has_effects
 from tosa_verify.ops.context import BOOLEAN, BrokenCondition, Requirement, Setting
 from tosa_verify.ops.tensors import Tensor, unknown_tensor
 from tosa_verify.smt.facts import defined
@@ -70,30 +70,32 @@ def source_conditions(problem: Problem) -> list[Condition]:
     return conditions
 
 
-def _is_assertion(condition: Condition) -> bool:
-    """Of the ops that have a meaning, only those with an assertion in them are not pure."""
-    return isinstance(condition, Requirement) and not is_pure(condition.op)
-
-
 def lost_assertion(
     problem: Problem, conditions: Sequence[Condition], naming: Naming, solver: Solver
 ) -> Op | None:
-    """An assertion of the source on sizes, where the target's may pass though it fails.
+    """An assertion of the source on sizes, where the target may go on though it fails.
 
     All else is proved with these assertions assumed, so it would take any true condition for theirs.
     """
-    if not any(map(_is_assertion, conditions)):
+    asserted = {n: c for n, c in enumerate(conditions) if isinstance(c, Requirement) and c.is_assertion}
+    if not asserted:
         return None
     setting = Setting(problem.spec, problem.assume_finite)
     target = Program(problem.target, input_tensors(problem, problem.shapes), setting, naming)
-    known = list(problem.assumptions)
+    kept: list[Requirement] = []
     with suppress(IllegalOp):  # then fewer are known
-        known += (each.cond for each in target.requirements() if _is_assertion(each))
-    for condition, cond in zip(conditions, conds_of(conditions), strict=True):
-        if isinstance(condition, Requirement) and _is_assertion(condition) and not solver.proves(cond, known):
-            return condition.op
-        known.append(cond)
+        kept += (each for each in target.requirements() if each.is_assertion)
+    places = _effects_before(problem.source) | _effects_before(problem.target)
+    for position, ours in asserted.items():
+        in_time = (theirs.cond for theirs in kept if places[theirs.op] <= places[ours.op])
+        if not solver.proves(ours.cond, [*problem.assumptions, *conds_of(conditions[:position]), *in_time]):
+            return ours.op
     return None
+
+
+def _effects_before(graph: Graph) -> dict[Op, int]:
+    counts = itertools.accumulate(map(has_effects, graph.ops), initial=0)
+    return dict(zip(graph.ops, counts, strict=False))
 
 
 def conds_of(conditions: Sequence[Condition]) -> list[Cond]:

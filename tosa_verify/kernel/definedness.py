@@ -54,7 +54,7 @@ class Definedness:
         return conjuncts(self._simplify(build.not_(build.some(is_void))))
 
     def may_be_garbage(self, element: Term) -> bool:
-        return _is_garbage(self._simplify(element)) is not NO
+        return self._simplify(_is_garbage(self._simplify(element))) is not NO
 
     def is_sound(self, element: Term, given: dict[Term, None]) -> bool:
         """Whether an element of the target is no poison."""
@@ -79,7 +79,11 @@ class Definedness:
 
     def needed_excuses(self, element: Term) -> set[Excused]:
         passed = (each for each in checks_in(element, self._simplify) if each.check.overflow)
-        return {Excused(each.check.op, self._simplify(each.node)) for each in passed}
+        parts = ((each, self._simplify(each.node)) for each in passed)
+        # A sum of some of these values says nothing of those that a maximum runs over.
+        return {
+            Excused(each.check.op, NO if each.compared and not part.reduces else part) for each, part in parts
+        }
 
     def _instances(self, claim: Term, path: Sequence[Term], sources: Iterable[Meaning]) -> Iterator[Term]:
         comparison = self._comparison
@@ -108,7 +112,7 @@ class Definedness:
             known = self._unfolding.known.get(tensor, {})
             element = next((term for index, term in known.items() if _covers(tensor, index)), None)
             element = tensor.function(tensor.anywhere()) if element is None else element
-            for check, way, node, carried in checks_in(element, self._simplify, meaning.order):
+            for check, way, node, carried, _ in checks_in(element, self._simplify, meaning.order):
                 if check.overflow and check.op in may_wrap:
                     continue
                 claim = self._simplify(build.and_(node.args[0], build.not_(self.poison(node.args[0]))))

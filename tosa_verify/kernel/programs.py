@@ -36,9 +36,9 @@ def _with_poison(plain: Tensor, name: str) -> Tensor:
     return Tensor(plain.shape, plain.element, lambda i: build.poison_if(mask.function(i), plain.function(i)))
 
 
-def _has_effects_inside(op: Op) -> bool:
+def has_effects(op: Op) -> bool:
     """Other than assertions, which are checks."""
-    inside = (inner for inner in op.walk() if inner is not op and not inner.regions)
+    inside = (inner for inner in op.walk() if not inner.regions)
     return any(not is_pure(inner) and inner.name != "cf.assert" for inner in inside)
 
 
@@ -93,7 +93,7 @@ class Program:
                 if position in opaque:
                     raise opaque[position]
                 meaning = elaborate(op, self.tensors, self._setting)
-                if _has_effects_inside(op):
+                if op.regions and has_effects(op):
                     raise UnsupportedOp(op, "an effect inside a region is not modelled")
             except UnsupportedOp as fault:
                 self._name_only(op, fault, serial)
@@ -133,6 +133,11 @@ class Program:
     def _may_be_empty(self, value: Value) -> bool:
         is_dynamic = isinstance(value.type, TensorType) and not value.type.is_static
         return is_dynamic and self.producers.get(value) in self.opaque
+
+    def has_floats(self) -> bool:
+        made = (value for op in self.graph.ops for inner in op.walk() for value in inner.results)
+        elements = (element_of(value.type) for value in itertools.chain(self.graph.inputs, made))
+        return any(element is not None and element.is_float for element in elements)
 
     def is_empty(self, value: Value) -> bool:
         op = self.producers.get(value)

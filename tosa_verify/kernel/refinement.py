@@ -424,7 +424,8 @@ class Refinement:
             lost := lost_assertion(self.problem, self.conditions, self._naming, self.facts.solver)
         ) is not None:
             raise Undecided("the assertion is kept", lost.location, [])
-        withdrawn, sources = self._excused & self._outside_sums, list(self.source.meanings.values())
+        withdrawn = self._excused & (self._outside_sums | self._setting.indexing)
+        sources = list(self.source.meanings.values())
         self._excused -= withdrawn
         self._defined -= {
             op for op in self.target.meanings if withdrawn and withdrawn.intersection(op.walk())
@@ -437,7 +438,7 @@ class Refinement:
             self._reliances.add(Reliance.NO_EMPTY_TENSORS)
         if self._setting.simplify.indices.took_sizes_as_small:
             self._reliances.add(Reliance.SMALL_SIZES)
-        if self.problem.assume_finite and any(t.sort.is_float for t in self.source.tensors.values()):
+        if self.problem.assume_finite and (self.source.has_floats() or self.target.has_floats()):
             self._reliances.add(Reliance.FINITE_INPUTS)
         return Theorem(
             _SEAL, self.problem, [reliance for reliance in Reliance if reliance in self._reliances]

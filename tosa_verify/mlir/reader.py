@@ -25,6 +25,7 @@ class Module:
 
     functions: dict[str, Graph]
     surroundings: tuple[str, ...]
+    private: frozenset[str] = frozenset()
 
 
 def read(path: str | Path) -> list[Module | InputError]:
@@ -52,7 +53,8 @@ def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = Fals
     collector.collect(_body(ops[0]) if len(ops) == 1 and ops[0].name == MODULE else ops, "")
     if not collector.functions and not allow_empty:
         raise _no_function(text, Location(file, first_line))
-    return Module(collector.functions, (*collector.surroundings, *sorted(parser.dialect_resources)))
+    surroundings = (*collector.surroundings, *sorted(parser.dialect_resources))
+    return Module(collector.functions, surroundings, frozenset(collector.private))
 
 
 def _no_function(text: str, location: Location) -> InputError:
@@ -80,6 +82,7 @@ class _Collector:
     def __init__(self, parser: OpParser, ops: Sequence[Op]) -> None:
         self.functions: dict[str, Graph] = {}
         self.surroundings: list[str] = []
+        self.private: set[str] = set()
         self._parser = parser
         self._symbols: set[str] = set()
         self._ranks_broadcast = not parser.after_llvm_16 and not any(
@@ -128,6 +131,8 @@ class _Collector:
 
     def _function(self, op: Op, prefix: str, variables: Variables, signatures: Mapping[str, object]) -> None:
         name = self._declare(op, prefix)
+        if op.attributes.get("sym_visibility") == String("private"):
+            self.private.add(name)
         signature = op.attributes.get("function_type")
         if not isinstance(signature, FunctionType) or len(op.regions) != 1:
             raise self._error(op, "a func.func needs a function_type and one region")

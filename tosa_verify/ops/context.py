@@ -12,6 +12,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, subterms, term, test
+from tosa_verify.scalar.undefined import checks_in
 from tosa_verify.symbolic.logic import eq, ge, le
 from tosa_verify.symbolic.terms import ONE, POISONS, TRUE, Cond, Expr, lift
 
@@ -25,6 +26,8 @@ class Requirement(NamedTuple):
     op: Op
     text: str
     cond: Cond
+    is_limit: bool = False  # of the model: the op would be legal without it
+    is_assertion: bool = False
 
     @property
     def name(self) -> str:
@@ -71,6 +74,7 @@ class Setting:
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
         self.took_as_not_empty = False
+        self.indexing: set[Op] = set()  # ops with checks that are behind an index, where no term shows them
         self.serial = itertools.count(1)
 
 
@@ -136,8 +140,8 @@ class Context(Site):
         self.reduces = True
         return tuple(ONE if self.setting.holds(eq(extent, 1)) else extent for extent in extents)
 
-    def require(self, text: str, cond: Cond) -> None:
-        self.requirements.append(Requirement(self.op, text, cond))
+    def require(self, text: str, cond: Cond, *, is_assertion: bool = False) -> None:
+        self.requirements.append(Requirement(self.op, text, cond, is_assertion=is_assertion))
 
     def check_each(self, text: str, shape: Sequence[Expr], condition: Callable[[Index], Term]) -> None:
         """A check that belongs to no element of a result."""
@@ -160,6 +164,7 @@ class Context(Site):
         value = operand.only()
         if self.may_be_poison(value):
             self.check_each("an index or a size is not poison", (), lambda _: provided([value]))
+        self.setting.indexing.update(each.check.op for each in checks_in(value, self.simplify))
         return self.simplify.integer(value)
 
     def limit(self, name: str, value: Expr, most: int = LEVEL_8K_LIMIT) -> None:
@@ -213,7 +218,9 @@ class Context(Site):
             if size.value == 0:
                 self.unsupported("an empty tensor is not modelled")
             self.setting.took_as_not_empty = True
-        self.require(text, ge(size, 1))
+            self.requirements.append(Requirement(self.op, text, ge(size, 1), is_limit=True))
+        else:
+            self.require(text, ge(size, 1))
 
     def require_value(self, text: str, condition: Term) -> None:
         """A condition on an operand that holds one element."""

@@ -24,11 +24,11 @@ def _run_region(
     """The tensors that a region yields. Its conditions and checks count only where it is `taken`."""
     when = as_condition(context.simplify(taken))
 
-    def require(text: str, cond: Cond) -> None:
+    def require(text: str, cond: Cond, is_assertion: bool = False) -> None:
         # Only a condition on sizes can be a fact or an obligation about them.
         if when.reads and not context.setting.holds(cond):
             context.unsupported(f"'{text}' is not evident in a branch that the data chooses")
-        context.require(text, cond if when.reads else implies(when, cond))
+        context.require(text, cond if when.reads else implies(when, cond), is_assertion=is_assertion)
 
     values = ChainMap(dict(zip(block.arguments, arguments, strict=False)), context.values)  # type: ignore[arg-type]
     for declared, argument in zip(block.arguments, arguments, strict=False):
@@ -38,7 +38,7 @@ def _run_region(
         meaning = nested(context, op, values, context.loop)
         values.update(zip(op.results, meaning.results, strict=True))
         for requirement in meaning.requirements:
-            require(requirement.name, requirement.cond)
+            require(requirement.name, requirement.cond, requirement.is_assertion)
         for tensor in meaning.computed:
             # An index variable needs a positive extent, also where the region is not run.
             if taken is not YES and not all(context.setting.holds(ge(size, 1)) for size in tensor.shape):
@@ -118,7 +118,7 @@ def assertion(context: Context) -> list[Tensor]:
     if context.loop is not None or cond.reads or cond is FALSE or condition.holds & POISONS:
         context.check_each(text, (), lambda _: flag.only())
     else:
-        context.require(text, cond)
+        context.require(text, cond, is_assertion=True)
     return []
 
 

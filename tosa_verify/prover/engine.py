@@ -80,6 +80,16 @@ class _Attempt:
         conds = conds_of(conditions)
         if smallest(self.solver, conds, ()) != "unsat":
             return self.result("vacuous", "no parameters meet the assumptions and make the source legal")
+        limits = [each for each in conditions if isinstance(each, Requirement) and each.is_limit]
+        if (
+            limits
+            and smallest(self.solver, conds_of([c for c in conditions if c not in limits]), ()) != "unsat"
+        ):
+            return self.result("unsupported", "an empty tensor is not modelled", limits[0].op.location)
+        if not self.problem.is_rule and any(
+            size.value == 0 for shape in self.problem.shapes for size in shape
+        ):
+            return self.result("unsupported", "an empty argument is not modelled")
         for count, condition in enumerate(conditions, start=1):
             if isinstance(condition, Requirement) and smallest(self.solver, conds[:count], ()) == "unsat":
                 return self.result(

@@ -183,6 +183,7 @@ def _sympy_remainder(original: Any) -> Any:
 def _sympy_watched() -> Iterator[None]:
     """SymPy answers `==`, `in` and `if` with a plain bool, which nothing later could tell from any other."""
     from sympy import Basic, Expr, Integer, Mod, Number, Poly, Predicate, Rational
+    from sympy.core.cache import clear_cache
 
     wrappers: dict[str, Callable[[Any], Any]] = {
         "__eq__": lambda original: _sympy_comparison(original, True),
@@ -203,6 +204,7 @@ def _sympy_watched() -> Iterator[None]:
     ]
     others = (Predicate, "__call__"), (Poly, "new"), (Mod, "eval")
     originals += [(kind, name, vars(kind)[name]) for kind, name in others]
+    clear_cache()  # of what was worked out unwatched
     try:
         Basic.__bool__, Basic.__getattribute__ = _sympy_truth, _sympy_attribute
         for kind, name, original in originals:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tosa_verify.errors import InputError
 from tosa_verify.ir import TensorType
 from tosa_verify.rules import arith
 from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element, number_or_formula
@@ -58,6 +59,8 @@ def collapse_shape(source: Tensor, reassociation: Sequence[Sequence[int]]) -> Te
 
 
 def expand_shape(source: Tensor, reassociation: Sequence[Sequence[int]], shape: Sequence[Integer]) -> Tensor:
+    if None in formulas(shape):
+        raise InputError("expand_shape infers no size; give a formula for each, such as n // 2")
     attributes = {"reassociation": tuple(map(formulas, reassociation)), "output_shape": formulas(shape)}
     return current_builder()._op("tensor.expand_shape", [source], _like(source, shape), attributes)
 

@@ -3,7 +3,8 @@
 Only here are floats taken as reals, and integers as wrapping. Four things are kept even so:
 
 - A float's sign is the factor `MINUS`, not a negative coefficient, so opposite terms never cancel.
-- A product with a plain zero, an infinity, a NaN or garbage is not looked into.
+- A product with a plain zero, an infinity, a NaN or garbage is not looked into, even where only
+  padding makes one.
 - Arithmetic that both sides do on the way to a sum stays exact.
 - A sum that was rounded to a narrower format takes a bias and nothing else.
 """
@@ -19,8 +20,9 @@ from typing import NamedTuple
 
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_formula, value_of
-from tosa_verify.scalar.simplify import SUMS
-from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
+from tosa_verify.scalar.sampling import evaluated, variables_of
+from tosa_verify.scalar.simplify import SUMS, Simplifier
+from tosa_verify.scalar.terms import Kind, Sort, Term, constant, replacing, sources_in, subterms
 from tosa_verify.symbolic.integers import index_variable, unwrap
 from tosa_verify.symbolic.intervals import UNBOUNDED
 from tosa_verify.symbolic.logic import all_of, any_of, ite, negate
@@ -51,6 +53,10 @@ class Linear(NamedTuple):
     has_narrow_bias: bool = False
     narrow_adds: int = 0  # each rounds the sum once more
 
+    @property
+    def is_zero(self) -> bool:
+        return self.rest is ZERO and all(each.body is ZERO for each in self.summands)
+
     def times(self, factor: Expr) -> Linear:
         summands = tuple(each._replace(body=each.body * factor) for each in self.summands)
         return self._replace(summands=summands, rest=self.rest * factor)
@@ -78,12 +84,29 @@ def summed(root: Term, closed: Container[Term] = ()) -> Cond:
     return found[root]
 
 
+def _has_zero(node: Term) -> bool:
+    """Whether it is a constant with a zero in it."""
+    if node.kind is Kind.READ:
+        return node.data.values is not None and not node.data.values.all()
+    return _has_zero(node.args[0]) if node.kind is Kind.FCONVERT else node.number == 0
+
+
+def _paddings(node: Term) -> dict[Term, Term]:
+    """Each choice by index in it that has a constant for an arm, with that constant."""
+    choices = (
+        part for part in subterms([node]) if part.kind is Kind.SELECT and part.args[0].kind is Kind.TEST
+    )
+    return {part: arm for part in choices for arm in part.args[1:] if arm.kind is Kind.CONSTANT}
+
+
 @lru_cache(1 << 14)
 def _is_no_real(node: Term) -> bool:
     if node.kind is Kind.CONSTANT:
         return not math.isfinite(node.number)
     if node.kind is Kind.READ:
         return bool(node.data.garbage or (node.data.values is not None and not node.data.finite))
+    if node.kind is Kind.FDIV and _has_zero(node.args[1]):
+        return True
     return node.kind in LINEAR and any(_is_no_real(arg) for arg in node.args if arg.sort.is_float)
 
 
@@ -101,8 +124,10 @@ class Ring:
     `names` gives the summands their variables. `opened` collects the terms that were looked into.
     """
 
-    def __init__(self, closed: Container[Term], names: Iterator[int], *, real: bool = False) -> None:
-        self._closed, self._names, self._real = closed, names, real
+    def __init__(
+        self, closed: Container[Term], names: Iterator[int], simplify: Simplifier, *, real: bool = False
+    ) -> None:
+        self._closed, self._names, self._simplify, self._real = closed, names, simplify, real
         self._done: dict[Term, Linear] = {}
         self.opened: set[Term] = set()
         self._bodies: set[Term] = set()
@@ -162,6 +187,20 @@ class Ring:
         found = self(node)
         return found if found.format is node.sort else Linear((), self.leaf(node), node.sort)
 
+    def _may_be_no_real(self, node: Term) -> bool:
+        """For a product or a quotient, which padding may make 0 / 0 or 0 * log(0), and so not zero."""
+        if _is_no_real(node):
+            return True
+        has_poles = any(part.kind in (Kind.FDIV, Kind.FUNCTION) for part in subterms([node]))
+        if not has_poles or not (paddings := _paddings(node)):
+            return False
+        padded = node.with_children(tuple(map(self._simplify.replacing(paddings), node.args)))
+        floats = (part for part in subterms([padded]) if part.sort.is_float and not part.reads)
+        known = [part for part in floats if not variables_of([part])]
+        values = evaluated(known, {})
+        numbers = {part: constant(values[part].item(), part.sort) for part in known}
+        return _is_no_real(replacing(numbers)(padded))
+
     def _open(self, node: Term) -> Linear | None:
         args = node.args
         match node.kind:
@@ -169,19 +208,19 @@ class Ring:
                 return self._added(node, self._sign(node, node.kind in (Kind.SUB, Kind.FSUB)))
             case Kind.FNEG:
                 return self(args[0]).times(self._sign(node, True))
-            case Kind.MUL | Kind.FMUL if not (node.sort.is_float and _is_no_real(node)):
+            case Kind.MUL | Kind.FMUL if not (node.sort.is_float and self._may_be_no_real(node)):
                 left, right = sorted(map(self._wide, args), key=lambda side: not side.summands)
-                is_zero = any(side.rest is ZERO and not side.summands for side in (left, right))
+                is_zero = left.is_zero or right.is_zero
                 if not right.summands and not (is_zero and node.sort.is_float and not self._real):
                     fits = len(left.rest.terms) * len(right.rest.terms) <= _MOST_TERMS
                     return left.times(right.rest) if fits else None
             case Kind.SHL if args[1].number in range(node.sort.bits):
                 return self(args[0]).times(lift(1 << args[1].number))
-            case Kind.FDIV if not _is_no_real(node) and args[1].number != 0:
+            case Kind.FDIV if not self._may_be_no_real(node):
                 dividend, number = self._wide(args[0]), args[1].number
                 if number is not None:
                     return dividend.times(self._sign(node, number < 0) * (1 / Fraction(abs(number))))
-                if self._real or dividend.summands or dividend.rest is not ZERO:
+                if self._real or not dividend.is_zero:
                     return dividend.times(value_of(build.divide(1, args[1])))
             case Kind.SELECT if args[0].kind is Kind.TEST:
                 return self._chosen(node)

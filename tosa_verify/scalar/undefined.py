@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tosa_verify.scalar import build
-from tosa_verify.scalar.simplify import Simplifier
+from tosa_verify.scalar.simplify import SUMS, Simplifier
 from tosa_verify.scalar.terms import LEAVES, NO, REDUCTIONS, YES, Check, Kind, Term
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.terms import POISONS
@@ -44,33 +44,38 @@ class Poison:
 
 
 class Passed(NamedTuple):
-    """Where `path` holds, the run is undefined unless `node`'s condition does. `carried`: in a fold's step."""
+    """Where `path` holds, the run is undefined unless `node`'s condition does.
+
+    It is `carried` in a fold's step, and `compared` if the nearest reduction around it is no sum.
+    """
 
     check: Check
     path: Term
     node: Term
     carried: bool
+    compared: bool
 
 
 def checks_in(root: Term, simplify: Simplifier, since: int = 1) -> list[Passed]:
     """The checks of that order or later. One in a reduction stands for every point of it."""
     found: list[Passed] = []
-    pending, seen = [(root, YES, False)], set()
+    pending, seen = [(root, YES, False, False)], set()
     while pending:
-        node, path, carried = item = pending.pop()
+        node, path, carried, compared = item = pending.pop()
         if node.latest < since or path is NO or item in seen:
             continue
         seen.add(item)
         if node.kind is Kind.BRANCH:
             condition, *arms = node.args
             paths = (build.and_(path, condition), build.and_(path, build.not_(condition)))
-            pending += [(arm, simplify(way), carried) for arm, way in zip(arms, paths, strict=True)]
-            pending.append((condition, path, carried))
+            pending += [(arm, simplify(way), carried, compared) for arm, way in zip(arms, paths, strict=True)]
+            pending.append((condition, path, carried, compared))
             continue
         if node.kind is Kind.CHECKED and node.data.order >= since:
-            found.append(Passed(node.data, path, node, carried))
+            found.append(Passed(node.data, path, node, carried, compared))
         carried = carried or node.kind is Kind.FOLD
-        pending += [(arg, path, carried) for arg in node.args if isinstance(arg, Term)]
+        compared = node.data not in SUMS if node.kind in REDUCTIONS else compared
+        pending += [(arg, path, carried, compared) for arg in node.args if isinstance(arg, Term)]
     return found
 
 

@@ -42,10 +42,10 @@ def _function(parser: OpParser, name: str) -> Parts:
         if parser.accept("->"):
             results = parser.bracketed("(", bare_type) if parser.at("(") else (parser.type(),)
         function_type = FunctionType(tuple(argument.type for argument in arguments), tuple(results))
-        attributes = parser.merged(
-            {"sym_name": symbol, "function_type": function_type},
-            parser.dictionary() if parser.accept_word("attributes") else {},
-        )
+        own: dict[str, Attribute] = {"sym_name": symbol, "function_type": function_type}
+        if is_hidden:
+            own["sym_visibility"] = String(is_hidden[0].strip())
+        attributes = parser.merged(own, parser.dictionary() if parser.accept_word("attributes") else {})
         named = [argument for argument in arguments if argument.name]
         if parser.at("{") and not parser.at("{-#"):
             return Parts((), (), attributes, (parser.region(named),))
