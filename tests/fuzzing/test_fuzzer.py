@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from tosa_verify.executor import Pattern
 from tosa_verify.fuzzing import judging
 from tosa_verify.fuzzing.judging import FAILURES, Trouble, fuzz
 from tosa_verify.fuzzing.pairs import pairs
+from tosa_verify.ir import element_type
+from tosa_verify.mlir import parse
 from tosa_verify.results import Result
 from tosa_verify.smt.options import Options
 
@@ -59,3 +62,18 @@ def test_the_command_does_its_shard_and_gives_the_shares():
         "2/4",
     ]
     assert "seed 0, 5 pairs: " in subprocess.check_output(command, text=True)
+
+
+def test_the_sign_of_a_nan_contradicts_no_proof():
+    def signed(sign):
+        text = f"""func.func @main(%x: f32, %y: f32) -> f32 {{
+          %negated = arith.negf %y : f32
+          %r = math.copysign %x, {sign} : f32
+          return %r : f32
+        }}"""
+        return parse(text, "pair.mlir").functions["main"]
+
+    runs = judging._Runs(signed("%y"), signed("%negated"), relaxed=False)
+    one, nan = (Pattern(element_type("f32"), (), 0, (value,)) for value in (1.0, float("nan")))
+    assert runs.difference((one, nan)) and not runs.fault((one, nan))
+    assert runs.fault((one, one))

@@ -29,6 +29,7 @@ from tosa_verify.symbolic.terms import lift
 
 _ROUNDS = 6
 _EITHER_ZERO = ("tosa.clamp", "tosa.maximum", "tosa.minimum", "arith.maxnumf", "arith.minnumf")
+_READING_A_NAN = ("math.copysign", "arith.bitcast")  # whose sign is left open
 
 
 class Trouble(Enum):
@@ -60,7 +61,7 @@ class Outcome:
 
 def _leaves_a_choice(op: Op) -> bool:
     """Whether the specification allows more than one result, or either sign of a zero."""
-    if op.attributes.get("rounding_mode") == "INEXACT_ROUND":
+    if op.attributes.get("rounding_mode") == "INEXACT_ROUND" or op.name in _READING_A_NAN:
         return True
     if op.name not in OPDEFS or not any(element_of(value).is_float for value in op.results):
         return False
