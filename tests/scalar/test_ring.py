@@ -68,7 +68,7 @@ def grown(chance, sort, depth, indices=(OUTER,)):
 
 
 def opened(node, real=False, closed=()):
-    return Ring(closed, itertools.count(), simplifier(), real=real)(simplifier()(node))
+    return Ring(closed, itertools.count(), real=real)(simplifier()(node))
 
 
 @pytest.mark.parametrize(("sort", "real"), [(I8, False), (F64, False), (F64, True)])

@@ -93,11 +93,9 @@ class _Monomial:
         return self.tensors == other.tensors and (ours is None or theirs is None or ours * theirs < 0)
 
 
-def _monomials(
-    element: Term, sign: int, inputs: set[str], names: Iterator[int], simplify: Simplifier
-) -> list[_Monomial] | None:
+def _monomials(element: Term, sign: int, inputs: set[str], names: Iterator[int]) -> list[_Monomial] | None:
     """None unless `element` is a polynomial in elements of the inputs, which are free to take any value."""
-    linear, found = Ring((), names, simplify, real=True)(simplify(element)), []
+    linear, found = Ring((), names, real=True)(element), []
     for summand in (*linear.summands, Summand((), TRUE, linear.rest)):
         for guard, body in cases(summand.body, summand.guard):
             values = {atom for atom in body.atoms if atom.kind == "value"}
@@ -176,7 +174,7 @@ def _differences(problem: Problem, domain: Domain, solver: Solver) -> Iterator[_
         for old, new in pairs:
             index = old.anywhere()
             ours, theirs = (
-                _monomials(t.at(*index), s, inputs, names, simplify) for t, s in ((old, 1), (new, -1))
+                _monomials(simplify(t.at(*index)), s, inputs, names) for t, s in ((old, 1), (new, -1))
             )
             if ours is not None and theirs is not None:
                 yield _Difference(tuple(i.atom for i in index if i.atom is not None), [*ours, *theirs])

@@ -75,10 +75,10 @@ def _pairs(
 
 def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, closed: Collection[Term]) -> bool:
     sort, real = pair[0].sort, comparison.real
-    ours, theirs = (Ring(closed, comparison.names, comparison.simplify, real=real) for _ in pair)
+    ours, theirs = (Ring(closed, comparison.names, real=real) for _ in pair)
     source, target = ours.whole(pair[0]), theirs.whole(pair[1])
     if sort.is_float and not real and (reworked := ours.reworked(theirs) | theirs.reworked(ours)):
-        ours, theirs = (Ring({*closed, *reworked}, comparison.names, comparison.simplify) for _ in pair)
+        ours, theirs = (Ring({*closed, *reworked}, comparison.names) for _ in pair)
         source, target = ours.whole(pair[0]), theirs.whole(pair[1])
     # Without a sum there is nothing to excuse, and a term that is not looked into would be asked about again.
     if real and sort.is_float:

@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_formula, value_of
-from tosa_verify.scalar.sampling import evaluated, variables_of
-from tosa_verify.scalar.simplify import SUMS, Simplifier
-from tosa_verify.scalar.terms import Kind, Sort, Term, constant, replacing, sources_in, subterms
+from tosa_verify.scalar.padding import is_spoilt_by_padding
+from tosa_verify.scalar.simplify import SUMS
+from tosa_verify.scalar.terms import Kind, Sort, Term, sources_in, subterms
 from tosa_verify.symbolic.integers import index_variable, unwrap
 from tosa_verify.symbolic.intervals import UNBOUNDED
 from tosa_verify.symbolic.logic import all_of, any_of, ite, negate
@@ -84,30 +84,19 @@ def summed(root: Term, closed: Container[Term] = ()) -> Cond:
     return found[root]
 
 
-def _has_zero(node: Term) -> bool:
-    """Whether it is a constant with a zero in it."""
-    if node.kind is Kind.READ:
-        return node.data.values is not None and not node.data.values.all()
-    return _has_zero(node.args[0]) if node.kind is Kind.FCONVERT else node.number == 0
-
-
-def _paddings(node: Term) -> dict[Term, Term]:
-    """Each choice by index in it that has a constant for an arm, with that constant."""
-    choices = (
-        part for part in subterms([node]) if part.kind is Kind.SELECT and part.args[0].kind is Kind.TEST
-    )
-    return {part: arm for part in choices for arm in part.args[1:] if arm.kind is Kind.CONSTANT}
-
-
 @lru_cache(1 << 14)
 def _is_no_real(node: Term) -> bool:
     if node.kind is Kind.CONSTANT:
         return not math.isfinite(node.number)
     if node.kind is Kind.READ:
         return bool(node.data.garbage or (node.data.values is not None and not node.data.finite))
-    if node.kind is Kind.FDIV and _has_zero(node.args[1]):
+    if node.kind is Kind.FDIV and node.args[1].number == 0:
         return True
     return node.kind in LINEAR and any(_is_no_real(arg) for arg in node.args if arg.sort.is_float)
+
+
+def _stays_closed(product: Term) -> bool:
+    return product.sort.is_float and (_is_no_real(product) or is_spoilt_by_padding(product))
 
 
 def with_signs_reduced(expr: Expr) -> Expr:
@@ -124,10 +113,8 @@ class Ring:
     `names` gives the summands their variables. `opened` collects the terms that were looked into.
     """
 
-    def __init__(
-        self, closed: Container[Term], names: Iterator[int], simplify: Simplifier, *, real: bool = False
-    ) -> None:
-        self._closed, self._names, self._simplify, self._real = closed, names, simplify, real
+    def __init__(self, closed: Container[Term], names: Iterator[int], *, real: bool = False) -> None:
+        self._closed, self._names, self._real = closed, names, real
         self._done: dict[Term, Linear] = {}
         self.opened: set[Term] = set()
         self._bodies: set[Term] = set()
@@ -187,20 +174,6 @@ class Ring:
         found = self(node)
         return found if found.format is node.sort else Linear((), self.leaf(node), node.sort)
 
-    def _may_be_no_real(self, node: Term) -> bool:
-        """For a product or a quotient, which padding may make 0 / 0 or 0 * log(0), and so not zero."""
-        if _is_no_real(node):
-            return True
-        has_poles = any(part.kind in (Kind.FDIV, Kind.FUNCTION) for part in subterms([node]))
-        if not has_poles or not (paddings := _paddings(node)):
-            return False
-        padded = node.with_children(tuple(map(self._simplify.replacing(paddings), node.args)))
-        floats = (part for part in subterms([padded]) if part.sort.is_float and not part.reads)
-        known = [part for part in floats if not variables_of([part])]
-        values = evaluated(known, {})
-        numbers = {part: constant(values[part].item(), part.sort) for part in known}
-        return _is_no_real(replacing(numbers)(padded))
-
     def _open(self, node: Term) -> Linear | None:
         args = node.args
         match node.kind:
@@ -208,7 +181,7 @@ class Ring:
                 return self._added(node, self._sign(node, node.kind in (Kind.SUB, Kind.FSUB)))
             case Kind.FNEG:
                 return self(args[0]).times(self._sign(node, True))
-            case Kind.MUL | Kind.FMUL if not (node.sort.is_float and self._may_be_no_real(node)):
+            case Kind.MUL | Kind.FMUL if not _stays_closed(node):
                 left, right = sorted(map(self._wide, args), key=lambda side: not side.summands)
                 is_zero = left.is_zero or right.is_zero
                 if not right.summands and not (is_zero and node.sort.is_float and not self._real):
@@ -216,7 +189,7 @@ class Ring:
                     return left.times(right.rest) if fits else None
             case Kind.SHL if args[1].number in range(node.sort.bits):
                 return self(args[0]).times(lift(1 << args[1].number))
-            case Kind.FDIV if not self._may_be_no_real(node):
+            case Kind.FDIV if not _stays_closed(node):
                 dividend, number = self._wide(args[0]), args[1].number
                 if number is not None:
                     return dividend.times(self._sign(node, number < 0) * (1 / Fraction(abs(number))))
