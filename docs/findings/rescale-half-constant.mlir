@@ -1,12 +1,12 @@
 // RUN: mlir-opt-22 %s '--pass-pipeline=builtin.module(func.func(tosa-to-linalg))' --mlir-print-op-generic | tosa-verify check %s -
-// generic/rescale: illegal op: arith.constant: every size >= N [variable multiplier]
-// LLVM 22: arith.constant: every size >= 1, but the result has shape [0]
+// generic/rescale: illegal op: linalg.generic: the operands have one size along d1 [variable multiplier]
+// LLVM 22: linalg.generic: the operands have one size along d0, but one of them is empty
 //
 // Command:  mlir-opt-22 this-file.mlir '--pass-pipeline=builtin.module(func.func(tosa-to-linalg))'
 // Input:    %arg0 = [0] : tensor<1xi8>
 //           %arg1 = [0] : tensor<1xi32>
 // Expected: [0] : tensor<1xi8>
-// Got:      arith.constant: every size >= 1, but the result has shape [0]
+// Got:      linalg.generic: the operands have one size along d0, but one of them is empty
 module {
   func.func @main(%arg0: tensor<1xi8>, %arg1: tensor<1xi32>) -> (tensor<1xi8>) {
     %0 = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>

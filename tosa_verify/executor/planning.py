@@ -108,6 +108,9 @@ def plan_graph(
                     steps += _plan_op(context, op)
             except UnsupportedOp:
                 if not skip_unsupported:
+                    plan_graph(
+                        graph, input_shapes, spec, mode, skip_unsupported=True
+                    )  # an illegal op says more
                     raise
                 _trust_declared_shapes(context, op)
     return context, steps

@@ -7,14 +7,35 @@ from __future__ import annotations
 
 import zlib
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from tosa_verify.scalar.numeric import Array, compute
-from tosa_verify.scalar.terms import OPAQUE, Kind, Term, term
+from tosa_verify.scalar.numeric import Array, compute, stored
+from tosa_verify.scalar.terms import OPAQUE, Kind, Source, Term, term
+from tosa_verify.symbolic.logic import conjuncts, negate
+from tosa_verify.symbolic.terms import Atom
 
-# A test on indices, and the arm that it then takes. None stands for the zeros in constant tensors.
-Padding = tuple[Term, int] | None
+
+class _Padding(NamedTuple):
+    """A test on indices, and the position of the constant arm that it may choose."""
+
+    test: Term
+    arm: int
+
+    def may_fill(self, box: tuple[Atom, ...]) -> bool:
+        """Whether it can be chosen at every point of a reduction."""
+        (cond,) = self.test.args
+        inside = cond if self.arm == 2 else negate(cond)
+        return any(part.variables.isdisjoint(box) for part in conjuncts(inside))
+
+
+class _Sample(NamedTuple):
+    """The paddings that are chosen, which of its `_extremes` each constant gives, and how large the inputs are."""
+
+    chosen: frozenset[_Padding]
+    extreme: int
+    scale: float
 
 
 def _is_choice(node: Term) -> bool:
@@ -22,43 +43,64 @@ def _is_choice(node: Term) -> bool:
 
 
 @lru_cache(1 << 14)
-def _paddings(node: Term) -> frozenset[Padding]:
-    if node.kind is Kind.READ:
-        return frozenset([None] if node.data.values is not None and not node.data.values.all() else [])
-    if node.kind is Kind.REDUCE:  # padding along its own axes leaves it other terms
-        return frozenset(
-            p for p in _paddings(node.args[0]) if p is None or p[0].variables.isdisjoint(node.box)
-        )
+def _paddings(node: Term) -> frozenset[_Padding]:
+    if node.kind is Kind.REDUCE:
+        return frozenset(padding for padding in _paddings(node.args[0]) if padding.may_fill(node.box))
     if node.kind in OPAQUE:
         return frozenset()
-    own = [(node.args[0], n) for n in (1, 2) if _is_choice(node) and node.args[n].kind is Kind.CONSTANT]
+    own = [
+        _Padding(node.args[0], n) for n in (1, 2) if _is_choice(node) and node.args[n].kind is Kind.CONSTANT
+    ]
     return frozenset(own).union(*map(_paddings, node.args))
 
 
-def _arm(choice: Term, padding: Padding) -> Term:
+@lru_cache(1 << 8)
+def _extremes(constant: Source) -> tuple[float, float, float]:
+    """A constant may have been padded when it was folded, most likely with one of these."""
+    values = constant.values
+    return values.min().item(), values.max().item(), values.flat[np.abs(values).argmin()].item()
+
+
+def _arm(choice: Term, chosen: frozenset[_Padding]) -> Term:
     args: tuple[Term, ...] = choice.args
-    if padding is not None and padding[0] is args[0]:
-        return args[padding[1]]
-    return max(args[1:], key=lambda arm: (padding in _paddings(arm), arm.kind is not Kind.CONSTANT))
+
+    def leads_to_padding(arm: int) -> tuple[bool, ...]:
+        node = args[arm]
+        is_data = node.kind is not Kind.CONSTANT
+        return (args[0], arm) in chosen, not chosen.isdisjoint(_paddings(node)), is_data
+
+    return args[max((1, 2), key=leads_to_padding)]
 
 
 @lru_cache(1 << 14)
-def _value(node: Term, padding: Padding) -> Array:
+def _value(node: Term, sample: _Sample) -> Array:
     """A reduction is taken over one point."""
     if node.kind is Kind.CONSTANT:
         return np.array(node.number)
     if _is_choice(node):
-        return _value(_arm(node, padding), padding)
+        return _value(_arm(node, sample.chosen), sample)
     if node.kind is Kind.REDUCE:
-        return _value(term(node.data, node.sort, node.args[:2]), padding)
+        return _value(term(node.data, node.sort, node.args[:2]), sample)
     if node.kind not in OPAQUE:
-        return compute(node, [_value(arg, padding) for arg in node.args])
-    if padding is None and _paddings(node):
-        return np.array(0.0 if node.sort.is_float else 0)
+        return compute(node, [_value(arg, sample) for arg in node.args])
+    if node.kind is Kind.READ and node.data.values is not None:
+        return stored(np.array(_extremes(node.data)[sample.extreme]), node.sort)
     # Each differs from most others, so that a difference is seldom zero.
-    return np.array(1 + zlib.crc32(str(node.digest).encode()) % 64 / 64 if node.sort.is_float else 1)
+    offset = zlib.crc32(str(node.digest).encode()) % 64 / 64
+    return np.array((1 + offset) * sample.scale if node.sort.is_float else 1)
 
 
 def is_spoilt_by_padding(node: Term) -> bool:
+    every = _paddings(node)
+    ways = {frozenset[_Padding](), every, *(frozenset([padding]) for padding in every)}
+
+    def is_finite(sample: _Sample) -> bool:
+        return bool(np.isfinite(_value(node, sample)).all())
+
     with np.errstate(all="ignore"):
-        return any(not np.isfinite(_value(node, padding)).all() for padding in _paddings(node))
+        # What is finite for some size of the inputs is not the padding's fault.
+        return not all(
+            any(is_finite(_Sample(chosen, extreme, scale)) for scale in (1, 1 / 8))
+            for chosen in ways
+            for extreme in range(3)
+        )

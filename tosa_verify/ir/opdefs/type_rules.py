@@ -109,8 +109,21 @@ def generic(op: Op) -> None:
     for loop in range(loops):
         if loop not in alone:
             illegal(op, "each loop is by itself the index of some axis", f"d{loop} is not")
+    _no_empty_operand(op)
     expect_types(op, "the body takes", body.arguments, [element_of(value.type) for value in op.operands])
     expect_types(op, "the body yields", body.results, [element_of(value.type) for value in inits])
+
+
+def _no_empty_operand(op: Op) -> None:
+    """Beside one that makes the loop run. An empty tensor has no model, so only its type can show this."""
+    extents: dict[int, list[int]] = {}
+    for indexing, operand in zip(op.attributes["indexing_maps"], op.operands, strict=True):
+        for index, size in zip(indexing.results, sizes_of(operand.type) or (), strict=False):
+            if isinstance(index, AffineDim) and isinstance(size, int):
+                extents.setdefault(index.position, []).append(size)
+    for loop, sizes in extents.items():
+        if 0 in sizes and any(sizes):
+            illegal(op, f"the operands have one size along d{loop}", "one of them is empty")
 
 
 def scf_if(op: Op) -> None:
