@@ -28,6 +28,7 @@ class Claim(StrEnum):
     TARGET_CANDIDATES = "each candidate for the result's maximum or minimum counts in the other"
     WRITTEN_OUT = "the elements are equal with sums written out"
     SAME_STEPS = "both reductions start alike and take the same steps"
+    LATE_BIAS = "one bias is added after the sum is rounded"
     FEW_CASES = "the element has few enough cases to go through"
 
 

@@ -90,6 +90,7 @@ def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, clos
         )
     if not has_sum or not Sums(comparison, ours, sort, guard).equal(source, target):
         return False
+    comparison.steps += [Claim.LATE_BIAS] * (target.narrow_adds > source.narrow_adds)
     over_reals = Reliance.REAL_ARITHMETIC if real else Reliance.REAL_SUMS
     comparison.steps.append(over_reals if sort.is_float else Reliance.WRAPPING_SUMS)
     comparison.steps += [excuse for node in theirs.opened for excuse in comparison.wrapping.get(node, ())]

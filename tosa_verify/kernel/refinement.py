@@ -85,6 +85,8 @@ class Refinement:
         self._kept_sums: set[Op] = set()
         self._given_ranks: dict[Value, Tensor] = {}  # for the unranked results of loops
         self._results: set[int] = set()
+        self._has_late_bias = False  # in the last two values that were compared
+        self._sealed: set[Tensor] = set()
         self._excused: set[Op] = set()
         self._outside_sums: set[Op] = set()  # some element of these is in no matched sum
         self._reliances: set[Reliance] = set()
@@ -263,8 +265,8 @@ class Refinement:
 
     def look_through(self, tensors: Collection[Tensor]) -> None:
         """Remember again how these cut values are computed, and forget it of all others."""
-        if self.unfolding.open != frozenset(tensors):
-            self.unfolding.open = frozenset(tensors)
+        if self.unfolding.open != (opened := frozenset(tensors) - self._sealed):
+            self.unfolding.open = opened
             self.unfolding.known.clear()
 
     def _record(self, steps: Sequence[Step], subject: Subject, seconds: float) -> None:
@@ -308,7 +310,7 @@ class Refinement:
         given = {**assumed, **dict.fromkeys(unpoisoned)}
         if not comparison.answer(question) or not self._definedness.is_sound(actual, given):
             return False
-        self.has_compared_values = True
+        self.has_compared_values, self._has_late_bias = True, Claim.LATE_BIAS in comparison.steps
         if how["is_result"] and self._definedness.may_be_garbage(ours.at(*ours.anywhere())):
             self._reliances.add(Reliance.UNWRITTEN)
         unexcused = self._definedness.needed_excuses(actual).difference(comparison.steps)
@@ -349,7 +351,9 @@ class Refinement:
         if ours is theirs or old not in self.source.tensors or new not in self.target.tensors:
             return ours is theirs
         if self.is_reshaped(ours, theirs):
-            return self._equate_reshaped(ours, theirs, subject, nearby)
+            if is_proved := self._equate_reshaped(ours, theirs, subject, nearby):
+                self._seal_if_rounded(old)
+            return is_proved
         # The target's value gives way, unless it already stands for an earlier one of the source.
         is_earlier = self._ranks.get(theirs, len(self._ranks)) < self._ranks.get(ours, -1)
         replaced, kept = (ours, theirs) if is_earlier else (theirs, ours)
@@ -364,7 +368,15 @@ class Refinement:
             return False
         self._equal.stand_in(replaced, kept)
         self._equal.loose.update([replaced] * (one_zero and is_earlier and replaced.sort.is_float))
+        self._seal_if_rounded(old)
         return True
+
+    def _seal_if_rounded(self, value: Value) -> None:
+        """Its formula would hide that the target has rounded once more, and so let it do that again."""
+        if self._has_late_bias:
+            self.cut(value)
+            self._sealed.add(self.source.handles[value])
+            self.look_through(self.unfolding.open)
 
     def is_reshaped(self, ours: Tensor, theirs: Tensor) -> bool:
         """Whether they have other shapes, but surely as many elements."""
