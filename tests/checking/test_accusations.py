@@ -178,6 +178,9 @@ def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
     (output,) = run(file(doubling), [np.array([0, 100, 128, 253], np.uint8)], any_types=True)
     assert output.tolist() == [4, 127, 128, 254]
     assert checked(doubling, compiled(tool("mlir-opt-22"), doubling, WHOLE[0])).verdict == "proved"
+    for side in ("input", "output"):
+        twin = doubling.replace(f"{side}_unsigned = false", f"{side}_unsigned = true")
+        assert checked(doubling, compiled(tool("mlir-opt-22"), twin, WHOLE[0])).verdict == "refuted"
 
 
 @pytest.mark.parametrize(("visibility", "verdict"), [("private", "unknown"), ("", "refuted")])
@@ -213,3 +216,17 @@ def test_a_choice_by_index_is_not_taken_for_unwritten_elements(checked):
 
     result = checked(joining("tosa.concat %x, %y {axis = 0 : i32}"), joining("tensor.concat dim(0) %x, %y"))
     assert (result.verdict, result.relies_on) == ("proved", ())
+    swapped = checked(joining("tosa.concat %x, %y {axis = 0 : i32}"), joining("tensor.concat dim(0) %y, %x"))
+    assert swapped.verdict == "refuted"
+
+
+def test_an_empty_constant_that_a_pass_left_alone_hides_no_fault(checked):
+    def beside(name):
+        return f"""func.func @main(%x: i32, %y: i32) -> i32 {{
+          %empty = arith.constant dense<> : tensor<0xi64>
+          %r = arith.{name} %x, %y : i32
+          return %r : i32
+        }}"""
+
+    assert checked(beside("addi"), beside("addi").replace("%x, %y :", "%y, %x :")).verdict == "proved"
+    assert checked(beside("addi"), beside("subi")).verdict != "proved"

@@ -203,7 +203,8 @@ def test_a_function_of_several_blocks_is_one_opaque_op(tool, form):
 def test_calls():
     for call in ("call @g(%a)", 'func.call @"g"(%a)', '"func.call"(%a) <{callee = @g}>'):
         op = last_op(f"%0 = {call} : (i1) -> i8", "%a: i1")
-        assert (op.name, op.attributes["callee"]) == ("func.call", Opaque("@g"))
+        attributes = {"callee": Opaque("@g"), MALFORMED: "the module has no function @g"}
+        assert (op.name, op.attributes) == ("func.call", attributes)
 
 
 @pytest.mark.parametrize(

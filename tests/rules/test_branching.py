@@ -178,3 +178,13 @@ def test_a_division_by_zero_is_not_simplified_away(cancelling):
 def test_sympy_keeps_a_nested_remainder(remainder, power, verdict):
     padding = padding_by(lambda k, j: k + remainder(k) - 2 * (k % 3) ** power % 5)
     assert prove(padding, jobs=1)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("wrong_at", "verdict"), [(0, "proved"), (1, "refuted")])
+def test_a_division_that_cancels_in_the_source_excludes_only_a_zero_divisor(wrong_at, verdict):
+    @rule("test/cancelling")
+    def cancelling(r):
+        (k, j), x = r.integers("k j", 0, 3), r.tensor("x", r.sizes("N"), "i32")
+        return tosa.pad(x, [k // j - k // j, 0]), tosa.pad(x, [where(j == wrong_at, 1, 0), 0])
+
+    assert prove(cancelling, jobs=1)[0].verdict == verdict

@@ -309,3 +309,37 @@ def test_a_rule_says_when_it_leaves_out_empty_tensors(least, reliances):
 
     (result,) = prove(sliced, jobs=1)
     assert (result.verdict, result.relies_on) == ("proved", reliances)
+
+
+def copied(x, wrong):
+    return tosa.abs(x), linalg.named("copy", [(tosa.negate if wrong else tosa.abs)(x)], tosa.identity(x))
+
+
+def transposed(x, wrong):
+    return tosa.transpose(x, [1, 0]), linalg.transpose(x, linalg.fill(0, x), [0, 1] if wrong else [1, 0])
+
+
+def cast_to_an_open_size(x, wrong):
+    return x, tensor.cast(x, [DYNAMIC, x.shape[1] + wrong])
+
+
+def grown_in_a_loop(x, wrong):
+    (grown,) = scf.for_(0, 1, 1, [x], lambda _, carried: tosa.pad(carried, [0, 1, 0, 0]))
+    return tosa.pad(x, [0, 1, 0, 0]), tosa.pad(x, [1, 0, 0, 0]) if wrong else grown
+
+
+def summed_after_padding(x, wrong):
+    longer = tosa.pad(x, [0, 1, 0, 0], int(wrong)), tosa.pad(tosa.exp(x), [0, 1, 0, 0], 1)
+    return tosa.reduce_sum(arith.divf(x, tosa.exp(x)), 0), tosa.reduce_sum(arith.divf(*longer), 0)
+
+
+@pytest.mark.parametrize(
+    "sides", [copied, transposed, cast_to_an_open_size, grown_in_a_loop, summed_after_padding]
+)
+@pytest.mark.parametrize(("wrong", "verdict"), [(False, "proved"), (True, "refuted")])
+def test_a_proof_has_a_refuted_twin(sides, wrong, verdict):
+    @rule("test/twin")
+    def twin(r):
+        return sides(r.tensor("x", r.sizes("n") * 2, "f32"), wrong)
+
+    assert prove(twin, jobs=1)[0].verdict == verdict

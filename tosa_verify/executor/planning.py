@@ -108,9 +108,8 @@ def plan_graph(
                     steps += _plan_op(context, op)
             except UnsupportedOp:
                 if not skip_unsupported:
-                    plan_graph(
-                        graph, input_shapes, spec, mode, skip_unsupported=True
-                    )  # an illegal op says more
+                    # An illegal op further on says more, and this raises it.
+                    plan_graph(graph, input_shapes, spec, mode, skip_unsupported=True)
                     raise
                 _trust_declared_shapes(context, op)
     return context, steps

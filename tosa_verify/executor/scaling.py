@@ -64,10 +64,8 @@ def _rescale_zero_point(
 
 def _rescale(site: Site) -> Kernel:
     # The flags say how the bits are read, whatever the types' own sign.
-    shape, (source, target) = (
-        site.shapes[0],
-        (element_type(f"i{e.bits}") for e in (site.elements[0], site.result)),
-    )
+    source, target = (element_type(f"i{element.bits}") for element in (site.elements[0], site.result))
+    shape = site.shapes[0]
     scale32, rounding = site.attributes["scale32"], site.attributes["rounding_mode"]
     double = (
         rounding == "DOUBLE_ROUND"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import declared_shape, element_of
+from tosa_verify.kernel.programs import Program, declared_shape, element_of
+from tosa_verify.ops.elaborate import declared_sizes
+from tosa_verify.ops.tensors import Tensor, Unfolding
+from tosa_verify.symbolic.terms import Cond
 
 LOOPS = ("tosa.while_loop", "scf.while")
 
@@ -68,7 +71,7 @@ def subgraph(
     return Graph(name, tuple(inputs), tuple(_rewired(op, new) for op in ops), tuple(map(new, outputs)))
 
 
-def steps(
+def _steps(
     whole: Problem,
     loops: tuple[Op, Op],
     captured: Sequence[dict[Value, Hashable]],
@@ -108,3 +111,54 @@ def steps(
             Problem(whole.name, graphs[0], graphs[1], known, whole.spec, parameters, floats=whole.floats)
         )
     return problems
+
+
+def _starts_as_declared(program: Program, loop: Op, holds: Callable[[Cond], bool]) -> bool:
+    types = [value.type for value in loop.results]
+    if any([value.type for value in block.arguments] != types for block in loop.regions):
+        return False
+    return len(types) == len(loop.operands) and all(
+        value in program.tensors
+        and (
+            not isinstance(kind, TensorType)
+            or all(holds(cond) for _, cond in declared_sizes(program.tensors[value], kind))
+        )
+        for value, kind in zip(loop.operands, types, strict=True)
+    )
+
+
+def in_lockstep(
+    whole: Problem,
+    sides: tuple[tuple[Program, Op], tuple[Program, Op]],
+    unfolding: Unfolding,
+    viewed: Mapping[Tensor, Tensor],
+    holds: Callable[[Cond], bool],
+) -> list[Problem] | None:
+    """What is left to prove of the source's op and the target's. None unless they are loops that start alike."""
+    (source, old), (target, new) = sides
+    if any(op.name not in LOOPS or not program.is_plain(op) for program, op in sides):
+        return None
+
+    def may_be_poison(tensor: Tensor) -> bool:
+        tensor = unfolding.representative(tensor)
+        if tensor in viewed:
+            return may_be_poison(viewed[tensor])
+        results = ((p, value) for p in (source, target) for op in p.sees_poison for value in op.results)
+        return any(program.handles.get(value) is tensor for program, value in results)
+
+    starts = [[unfolding.representative(program.handles[v]) for v in op.operands] for program, op in sides]
+    if (
+        source.effects[old] != target.effects[new]
+        or starts[0] != starts[1]
+        or not _starts_as_declared(target, new, holds)
+        # A region's inputs are taken as no poison.
+        or old in source.sees_poison
+        or any(may_be_poison(target.handles[value]) for value in target.uses[new])
+    ):
+        return None
+    constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
+    captured: list[dict[Value, Hashable]] = [
+        {v: unfolding.representative(p.handles[v]) for v in p.uses[op] if not p.constant(v)}
+        for p, op in sides
+    ]
+    return _steps(whole, (old, new), captured, constants)

@@ -68,8 +68,7 @@ class Program:
         self.effects: dict[Op, int] = {}
         self.uses = {op: op.uses() for op in graph.ops}
         self.producers = {value: op for op in graph.ops for value in op.results}
-        self.may_be_poison: set[Value] = set()
-        self.sees_poison: set[Op] = set()
+        self.sees_poison: set[Op] = set()  # the results of these may be poison
         self.takes_as_not_empty = False  # it computes with a dynamic result of an op without a meaning
         self._seen: Counter[Hashable] = Counter()
 
@@ -85,9 +84,9 @@ class Program:
             self._setting.serial = itertools.count(serial + 1)
             # An effect may leave poison in a variable, where any later one may find it.
             may_load_poison = has_stored_poison and not is_pure(op)
-            if makes_poison(op) or may_load_poison or not self.may_be_poison.isdisjoint(self.uses[op]):
+            takes_poison = any(self.producers.get(value) in self.sees_poison for value in self.uses[op])
+            if makes_poison(op) or may_load_poison or takes_poison:
                 self.sees_poison.add(op)
-                self.may_be_poison.update(op.results)
                 has_stored_poison |= not is_pure(op)
             try:
                 if position in opaque:
@@ -123,7 +122,7 @@ class Program:
             shape, element = declared_shape(value.type, name), element_of(value.type)
             name = f"result {serial}.{position}"
             unknown = unknown_tensor(name, element or BOOLEAN, shape or ())
-            if value in self.may_be_poison:
+            if op in self.sees_poison:
                 unknown = _with_poison(unknown, name)
             unknown.unfolding = self._setting.unfolding
             self.handles[value] = unknown

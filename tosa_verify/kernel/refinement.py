@@ -7,26 +7,24 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from tosa_verify.errors import Location
-from tosa_verify.ir import IllegalOp, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.ir import IllegalOp, Op, UnsupportedOp, Value
 from tosa_verify.kernel import loops
 from tosa_verify.kernel.comparison import Comparison, Question, Step
 from tosa_verify.kernel.conditions import computable, conditions_of, conds_of, input_tensors, lost_assertion
 from tosa_verify.kernel.definedness import Definedness
 from tosa_verify.kernel.equalities import Equalities
+from tosa_verify.kernel.excuses import Excuses
 from tosa_verify.kernel.goals import Claim, Excused, Goal, Guesses, Reliance, Undecided
 from tosa_verify.kernel.identity import makes_garbage, makes_poison
 from tosa_verify.kernel.legality import demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Naming, Program
 from tosa_verify.ops.context import Meaning, Setting, evident
-from tosa_verify.ops.elaborate import declared_sizes
 from tosa_verify.ops.movement import reshaped
 from tosa_verify.ops.tensors import Index, Tensor, unknown_source
 from tosa_verify.results import Obligation
 from tosa_verify.scalar.ranges import sign_of
-from tosa_verify.scalar.ring import is_sum
-from tosa_verify.scalar.terms import NO, Term, subterms
+from tosa_verify.scalar.terms import NO, Term
 from tosa_verify.smt.facts import Facts, defined, narrow
 from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.graphs import map_graph
@@ -82,13 +80,11 @@ class Refinement:
         self._paired: set[Op] = set()  # of the source
         self._defined: set[Op] = set()  # of the target
         self.viewed: dict[Tensor, Tensor] = {}  # what each view is a view of
-        self._kept_sums: set[Op] = set()
         self._given_ranks: dict[Value, Tensor] = {}  # for the unranked results of loops
         self._results: set[int] = set()
         self._has_late_bias = False  # in the last two values that were compared
         self._sealed: set[Tensor] = set()
-        self._excused: set[Op] = set()
-        self._outside_sums: set[Op] = set()  # some element of these is in no matched sum
+        self._excuses = Excuses()
         self._reliances: set[Reliance] = set()
         if self._setting.took_as_not_empty:
             self._reliances.add(Reliance.NO_EMPTY_TENSORS)
@@ -171,32 +167,7 @@ class Refinement:
     def pair_loops(self, old: Op, new: Op, prove: Callable[[Refinement], Theorem | None]) -> bool:
         """Two `while` loops run in lockstep. `prove` finishes the proof of one of their regions."""
         sides = (self.source, old), (self.target, new)
-        if any(op.name not in loops.LOOPS or not program.is_plain(op) for program, op in sides):
-            return False
-        starts = [
-            [self.unfolding.representative(program.handles[v]) for v in op.operands] for program, op in sides
-        ]
-        if (
-            self.source.effects[old] != self.target.effects[new]
-            or starts[0] != starts[1]
-            or not self._starts_as_declared(new)
-            # A region's inputs are taken as no poison.
-            or old in self.source.sees_poison
-            or any(self._may_be_poison(self.target.handles[value]) for value in self.target.uses[new])
-        ):
-            return False
-        constants = [
-            dict.fromkeys(filter(None, map(program.constant, program.uses[op]))) for program, op in sides
-        ]
-        captured = [
-            {
-                v: self.unfolding.representative(program.handles[v])
-                for v in program.uses[op]
-                if not program.constant(v)
-            }
-            for program, op in sides
-        ]
-        problems = loops.steps(self.problem, (old, new), captured, list(map(list, constants)))  # type: ignore[arg-type]
+        problems = loops.in_lockstep(self.problem, sides, self.unfolding, self.viewed, self.facts.holds)
         for problem in problems or ():
             try:
                 theorem = prove(Refinement(problem, self.facts.solver, self._guesses, is_inner=True))
@@ -215,25 +186,6 @@ class Refinement:
         if problems:
             self._join(old, new)
         return bool(problems)
-
-    def _may_be_poison(self, tensor: Tensor) -> bool:
-        tensor = self.unfolding.representative(tensor)
-        if tensor in self.viewed:
-            return self._may_be_poison(self.viewed[tensor])
-        return any(p.handles.get(v) is tensor for p in (self.source, self.target) for v in p.may_be_poison)
-
-    def _starts_as_declared(self, loop: Op) -> bool:
-        types = [value.type for value in loop.results]
-        if any([value.type for value in block.arguments] != types for block in loop.regions):
-            return False
-        return len(types) == len(loop.operands) and all(
-            value in self.target.tensors
-            and (
-                not isinstance(kind, TensorType)
-                or all(self.facts.holds(c) for _, c in declared_sizes(self.target.tensors[value], kind))
-            )
-            for value, kind in zip(loop.operands, types, strict=True)
-        )
 
     def cut(self, value: Value) -> None:
         """Forget how a value of the source is computed. Poison cannot be forgotten, so such a value stays."""
@@ -270,7 +222,7 @@ class Refinement:
             self.unfolding.known.clear()
 
     def _record(self, steps: Sequence[Step], subject: Subject, seconds: float) -> None:
-        self._excused.update(step.op for step in steps if isinstance(step, Excused))
+        self._excuses.grant(steps)
         self._reliances.update(step for step in steps if isinstance(step, Reliance))
         names = dict.fromkeys(step for step in steps if not isinstance(step, Excused | Reliance))
         self.obligations += [
@@ -313,11 +265,7 @@ class Refinement:
         self.has_compared_values, self._has_late_bias = True, Claim.LATE_BIAS in comparison.steps
         if how["is_result"] and self._definedness.may_be_garbage(ours.at(*ours.anywhere())):
             self._reliances.add(Reliance.UNWRITTEN)
-        unexcused = self._definedness.needed_excuses(actual).difference(comparison.steps)
-        self._outside_sums.update(excuse.op for excuse in unexcused)
-        kept = set(subterms([question.source])) if comparison.wrapping and question.source.reduces else set()
-        sums = (each for node in filter(is_sum, kept) for each in comparison.wrapping.get(node, ()))
-        self._kept_sums.update(each.op for each in sums if OPDEFS[each.op.name].reduces)
+        self._excuses.note_element(comparison, question.source, self._definedness.needed_excuses(actual))
         self._record(comparison.steps, subject, time.perf_counter() - start)
         sources = [self.source.meanings[op] for op in nearby if op in self.source.meanings]
         for op in nearby:
@@ -331,9 +279,10 @@ class Refinement:
         if meaning is None or op in self._defined:
             return None
         comparison.steps, comparison.failed = [], []
-        check = self._definedness.broken_check(meaning, assumed, sources, self._excused)
-        if check is not None and check.op in self._kept_sums:  # it also forms sums that are then dropped
-            check = self._definedness.broken_check(meaning, assumed, sources, self._excused | self._kept_sums)
+        granted, kept_sums = self._excuses.granted, self._excuses.kept_sums
+        check = self._definedness.broken_check(meaning, assumed, sources, granted)
+        if check is not None and check.op in kept_sums:  # it also forms sums that are then dropped
+            check = self._definedness.broken_check(meaning, assumed, sources, granted | kept_sums)
             comparison.steps.append(Reliance.WRAPPING_SUMS)
         if check is not None:
             return Undecided(
@@ -432,13 +381,10 @@ class Refinement:
             raise Unmatched(faults)
         if not self._is_legal or len(self._results) < len(self.source.graph.outputs):
             raise Undecided("the values are equal", None, [])
-        if (
-            lost := lost_assertion(self.problem, self.conditions, self._naming, self.facts.solver)
-        ) is not None:
+        if lost := lost_assertion(self.problem, self.conditions, self._naming, self.facts.solver):
             raise Undecided("the assertion is kept", lost.location, [])
-        withdrawn = self._excused & (self._outside_sums | self._setting.indexing)
+        withdrawn = self._excuses.withdraw(self._setting.indexing)
         sources = list(self.source.meanings.values())
-        self._excused -= withdrawn
         self._defined -= {
             op for op in self.target.meanings if withdrawn and withdrawn.intersection(op.walk())
         }

@@ -192,27 +192,28 @@ def _sympy_watched() -> Iterator[None]:
         "__hash__": _sympy_hash,
         "subs": _sympy_substitution,
         "xreplace": _sympy_substitution,
-        "__call__": _sympy_predicate,
-        "new": _sympy_polynomial,
-        "eval": _sympy_remainder,
     }
-    originals = [
-        (kind, name, vars(kind)[name])
+    patches = [
+        (kind, name, wrapper)
         for kind in (Basic, Expr, Number, Rational, Integer)
-        for name in wrappers
-        if name in vars(kind) and name != "__call__"
+        for name, wrapper in wrappers.items()
+        if name in vars(kind)
     ]
-    others = (Predicate, "__call__"), (Poly, "new"), (Mod, "eval")
-    originals += [(kind, name, vars(kind)[name]) for kind, name in others]
+    patches += [
+        (Predicate, "__call__", _sympy_predicate),
+        (Poly, "new", _sympy_polynomial),
+        (Mod, "eval", _sympy_remainder),
+    ]
+    originals = {(kind, name): vars(kind)[name] for kind, name, _ in patches}
     clear_cache()  # of what was worked out unwatched
     try:
         Basic.__bool__, Basic.__getattribute__ = _sympy_truth, _sympy_attribute
-        for kind, name, original in originals:
-            setattr(kind, name, wrappers[name](original))
+        for kind, name, wrapper in patches:
+            setattr(kind, name, wrapper(originals[kind, name]))
         yield
     finally:
         del Basic.__bool__, Basic.__getattribute__
-        for kind, name, original in originals:
+        for (kind, name), original in originals.items():
             setattr(kind, name, original)
 
 

@@ -108,9 +108,14 @@ class _Symbolic:
             raise InputError(str(error)) from None
 
 
+def _demands(node: Node, needed: Cond) -> bool:
+    """Whether it evidently divides by zero unless `needed` holds."""
+    return needed is TRUE or {*logic.conjuncts(needed)} <= {*logic.conjuncts(defined(node))}
+
+
 def _only_where(needed: Cond, value: Expr) -> Formula:
     """`value`, which divides by zero unless `needed` holds, even if its own divisions were simplified away."""
-    if needed is TRUE or {*logic.conjuncts(needed)} <= {*logic.conjuncts(defined(value))}:
+    if _demands(value, needed):
         return Formula(value)
     return Formula(logic.ite(needed, value, integers.floor_div(lift(1), lift(0))))
 
@@ -137,7 +142,7 @@ def _operator(
 def _compared(function: Callable[[Expr, Expr], Cond], first: Integer, second: Integer) -> Condition:
     left, right = as_expr(first), as_expr(second)
     cond, needed = function(left, right), logic.all_of([defined(left), defined(right)])
-    if {*logic.conjuncts(needed)} <= {*logic.conjuncts(defined(cond))}:
+    if _demands(cond, needed):
         return Condition(cond)
     return Condition(logic.eq(as_expr(_only_where(needed, logic.ite(cond, 1, 0))), 1))
 
