@@ -11,7 +11,7 @@ from unittest.mock import patch
 import z3
 
 from tosa_verify import load_rules
-from tosa_verify.prover.engine import decide
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.integers import truncated_meaning

@@ -10,8 +10,8 @@ from tosa_verify.checking.function import function_problem
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.goals import Keyed, Undecided
 from tosa_verify.kernel.refinement import Refinement, Subject, Theorem, Unmatched
-from tosa_verify.prover.cutting import Cutter
-from tosa_verify.prover.witness import GUESSES
+from tosa_verify.search.cutting import Cutter
+from tosa_verify.search.witness import GUESSES
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.integers import variable

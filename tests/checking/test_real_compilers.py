@@ -10,7 +10,7 @@ from tosa_verify import InputError, check
 from tosa_verify.checking.function import check_function
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse, run_opt, write
-from tosa_verify.prover import cutting
+from tosa_verify.search import cutting
 from tosa_verify.smt.options import Options
 
 DATA = Path(__file__).parents[1] / "data"

@@ -12,7 +12,7 @@ from onnx.reference import ReferenceEvaluator
 from tosa_verify import load_rules, rule
 from tosa_verify.executor import execute
 from tosa_verify.proofs import frontend
-from tosa_verify.prover.engine import decide
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.graphs import instantiate
 

@@ -6,7 +6,7 @@ import pytest
 
 from tosa_verify import load_rules
 from tosa_verify.proofs import transpose_conv2d
-from tosa_verify.prover.engine import decide
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 
 SOURCE = Path(transpose_conv2d.__file__).read_text(encoding="utf-8")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tosa_verify import load_rules, proofs
-from tosa_verify.prover.engine import decide
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 
 SOURCES = {path.stem: path.read_text(encoding="utf-8") for path in Path(proofs.__file__).parent.glob("*.py")}

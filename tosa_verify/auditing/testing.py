@@ -18,8 +18,8 @@ from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.differences import Runner
-from tosa_verify.prover.replay import Hints, replay
+from tosa_verify.replay.differences import Runner
+from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.terms import lift
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.kernel.programs import declared_shape
-from tosa_verify.prover.engine import Progress, decide
 from tosa_verify.results import Result
+from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 
 

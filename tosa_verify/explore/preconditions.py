@@ -31,12 +31,12 @@ from tosa_verify.explore.necessity import fitting, wrong_throughout
 from tosa_verify.explore.questions import Answer, example
 from tosa_verify.explore.typeset import as_latex, as_text
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.engine import decide
-from tosa_verify.prover.replay import replay
+from tosa_verify.replay.replaying import replay
 from tosa_verify.results import Result
 from tosa_verify.rules.formula import Condition, as_expr
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.models import preferring, smallest_value
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.smt.solver import Model, OutOfTime, Solver

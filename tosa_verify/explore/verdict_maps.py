@@ -20,8 +20,8 @@ from tosa_verify.explore.domain import (
 )
 from tosa_verify.explore.drawing import BAD, GOOD, NEUTRAL, OPEN, Cell, Picture, column, grid, label, legend
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.engine import decide
 from tosa_verify.rules.loading import Selector
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.smt.solver import OutOfTime, Solver
 from tosa_verify.workers import Lost, Workers

@@ -21,8 +21,8 @@ from tosa_verify.ir import Graph, IllegalOp, Op, UnsupportedOp
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
-from tosa_verify.prover.differences import unequal
-from tosa_verify.prover.replay import Hints, replay
+from tosa_verify.replay.differences import unequal
+from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.results import Result
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.terms import lift

@@ -28,3 +28,4 @@ class Problem:
     assume_finite: bool = False
     floats: Floats = "ieee"
     is_rule: bool = False  # its report points at no segment
+    any_types: bool = False  # the target may leave the specification's tables of element types

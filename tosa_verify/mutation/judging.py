@@ -15,8 +15,8 @@ from tosa_verify.ir import Graph, OpFault
 from tosa_verify.kernel.conditions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
-from tosa_verify.prover.replay import replay
-from tosa_verify.prover.trials import Trials
+from tosa_verify.replay.replaying import replay
+from tosa_verify.replay.trials import Trials
 from tosa_verify.results import Counterexample, Result
 from tosa_verify.smt.facts import defined, narrow
 from tosa_verify.smt.models import name_of, preferring, smallest_value

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from tosa_verify.errors import Location
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value
 from tosa_verify.mutation import variants
-from tosa_verify.prover.replay import element_of
+from tosa_verify.replay.replaying import element_of
 from tosa_verify.rules.formula import as_expr
 from tosa_verify.rules.rule import Case
 from tosa_verify.symbolic.graphs import formulas_in, map_graph

@@ -11,11 +11,11 @@ from tosa_verify.ir import Graph
 from tosa_verify.mutation.judging import Judgement, Parameters, judge, legal_choices
 from tosa_verify.mutation.mutants import changes
 from tosa_verify.mutation.outcomes import Mutant, MutationReport
-from tosa_verify.prover.engine import decide
 from tosa_verify.results import Result
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.proving import prove
 from tosa_verify.rules.rule import Case
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 

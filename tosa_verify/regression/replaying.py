@@ -17,10 +17,10 @@ from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
-from tosa_verify.prover.differences import DENSE_LIMIT, Runner, sample_points
-from tosa_verify.prover.replay import element_of, producer
-from tosa_verify.prover.replay import replay as search
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
+from tosa_verify.replay.differences import DENSE_LIMIT, Runner, sample_points
+from tosa_verify.replay.replaying import element_of, producer
+from tosa_verify.replay.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.running import UnsupportedProgram, _load
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable

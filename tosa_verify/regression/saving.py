@@ -17,10 +17,10 @@ import numpy as np
 from tosa_verify.errors import InputError
 from tosa_verify.executor import execute, infer_shapes
 from tosa_verify.ir import Graph, OpFault
-from tosa_verify.prover.differences import DENSE_LIMIT
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, SEGMENT, Input, Manifest, SavedRule
 from tosa_verify.regression.programs import as_mlir
 from tosa_verify.regression.replaying import replay_manifest
+from tosa_verify.replay.differences import DENSE_LIMIT
 from tosa_verify.report import records
 from tosa_verify.report.files import writing
 from tosa_verify.results import Counterexample, Report, Reproducer, Result

@@ -11,11 +11,11 @@ from typing import Any
 
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Floats
-from tosa_verify.prover.engine import decide
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.origin import RuleReproducer
 from tosa_verify.rules.rule import Case, Rule, UnfinishedRule, checked_floats, label_of
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 

@@ -16,9 +16,9 @@ from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorTyp
 from tosa_verify.ir.opdefs import counts_booleans
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.prover.culprits import inputs_that_matter
-from tosa_verify.prover.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
-from tosa_verify.prover.trials import FIRST_KINDS, Trials
+from tosa_verify.replay.culprits import inputs_that_matter
+from tosa_verify.replay.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
+from tosa_verify.replay.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate

@@ -21,7 +21,7 @@ from tosa_verify.executor.poison import OPEN, split
 from tosa_verify.executor.regrouping import MOVING, Regrouping, new_constants, regrouping
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, Value
 from tosa_verify.kernel.problem import Floats
-from tosa_verify.prover.trials import constants_in
+from tosa_verify.replay.trials import constants_in
 
 Shape = tuple[int, ...]
 Inputs = Sequence[Pattern | Dense]

@@ -15,7 +15,7 @@ from tosa_verify.kernel.goals import Goal, Undecided
 from tosa_verify.kernel.loops import LOOPS
 from tosa_verify.kernel.refinement import Refinement, Subject, Theorem, Unmatched
 from tosa_verify.ops.tensors import Tensor
-from tosa_verify.prover.frontier import NEAR, Cone, Frontier
+from tosa_verify.search.frontier import NEAR, Cone, Frontier
 
 _RIVALS = 4
 # Through more reductions than this, no element is followed.

@@ -13,8 +13,8 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.refinement import Refinement
 from tosa_verify.ops.tensors import Tensor
-from tosa_verify.prover.cutting import Cutter, Miss
 from tosa_verify.scalar.terms import Term, subterms
+from tosa_verify.search.cutting import Cutter, Miss
 from tosa_verify.smt.solver import OutOfTime
 
 _SECOND_LOOK = 1.0  # seconds

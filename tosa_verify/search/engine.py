@@ -21,9 +21,9 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.kernel.refinement import Refinement, Theorem, Unmatched
 from tosa_verify.ops.context import Requirement
-from tosa_verify.prover.cutting import Cutter
-from tosa_verify.prover.witness import GUESSES
 from tosa_verify.results import FINITE_HINT, Counterexample, Obligation, Result, Verdict
+from tosa_verify.search.cutting import Cutter
+from tosa_verify.search.witness import GUESSES
 from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import OutOfTime, Solver
@@ -192,7 +192,7 @@ class _Attempt:
         return has_shapes and all(size.value is not None for size in sizes)
 
     def refuted(self, undecided: Undecided, explain: bool) -> Result | None:
-        from tosa_verify.prover.refutation import Refuter  # with the executor, which a proof does not need
+        from tosa_verify.search.refutation import Refuter  # with the executor, which a proof does not need
 
         proof = self.proof
         if not self.can_be_run():
@@ -213,7 +213,7 @@ class _Attempt:
         return result
 
     def explained(self, result: Result, found: Counterexample) -> Result:
-        from tosa_verify.prover import blaming
+        from tosa_verify.search import blaming
 
         if self.cutter is None:
             op = (

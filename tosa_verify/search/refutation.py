@@ -12,7 +12,7 @@ from tosa_verify.kernel.conditions import input_name
 from tosa_verify.kernel.goals import Goal
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import element_of
-from tosa_verify.prover.replay import Hints, replay
+from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.results import Counterexample
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.facts import Facts

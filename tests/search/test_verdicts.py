@@ -8,9 +8,9 @@ from tosa_verify import arith, linalg, rule, tensor, tosa, trunc_div, where
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
-from tosa_verify.prover import engine
-from tosa_verify.prover.replay import replay
+from tosa_verify.replay.replaying import replay
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_SUMS
+from tosa_verify.search import engine
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.terms import lift
 

@@ -1,0 +1,1 @@
+"""Runs both programs: it chooses their inputs, and judges whether a difference is a fault."""
