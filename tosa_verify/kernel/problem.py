@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from tosa_verify.ir import Graph, Spec
+from tosa_verify.ir import Graph, Spec, Value
 from tosa_verify.symbolic.terms import Cond, Expr
 
 Floats = Literal["ieee", "real"]
@@ -29,3 +29,6 @@ class Problem:
     floats: Floats = "ieee"
     is_rule: bool = False  # its report points at no segment
     any_types: bool = False  # the target may leave the specification's tables of element types
+    # By how many steps each of the source's `inexact_values` may differ, given equal operands.
+    tolerance: int = 0
+    inexact_values: frozenset[Value] = frozenset()
