@@ -141,3 +141,22 @@ def test_split_pipeline(flags, steps):
 def test_an_unbalanced_pipeline(pipeline):
     with pytest.raises(InputError, match="do not balance"):
         split_pipeline([f"--pass-pipeline={pipeline}"])
+
+
+MODULE = "module {\n  func.func @f() {\n    return\n  }\n}\n"
+
+
+def test_notices_around_the_output_are_left_out():
+    chatty = (
+        "import sys; print('INFO: version 2'); sys.stdout.flush()\n"
+        "print(sys.stdin.read(), file=open(sys.argv[2], 'w') if sys.argv[1:] else sys.stdout); print('done.')"
+    )
+    assert python(chatty, MODULE).output == MODULE
+
+
+def test_a_file_never_replaces_what_a_script_made_of_the_output():
+    filtering = (
+        "import sys; text = sys.stdin.read(); print('INFO: version 2')\n"
+        "open(sys.argv[2], 'w').write(text) if sys.argv[1:] else print(text.replace('@f', '@g'))"
+    )
+    assert "@g" in python(filtering, MODULE).output

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _VERSION_TIMEOUT = 30.0
 _PIECE_BYTES = 1 << 16
 _MESSAGE_BYTES = 1 << 24  # what is kept of standard error
+# MLIR's printer indents all lines but those of aliases, comments, resources and the outermost ops.
+_NOT_MLIR = re.compile(
+    r'^(?!\s|$|[#!][\w.$-]+ = |//|[}^]|\{-#|#-\}|module\b|"?(?:builtin|func)\.)', re.MULTILINE
+)
 
 
 class OptResult(NamedTuple):
@@ -75,11 +79,44 @@ def _exchange(
                     output += piece
 
 
-def _text(data: bytearray) -> str:
+def _text(data: bytes | bytearray) -> str:
     return data.decode(errors="replace").replace("\r\n", "\n")
 
 
+def _too_much_output() -> OptResult:
+    limit = f"its output is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes"
+    return OptResult("printed too much", "", limit, -signal.SIGKILL)
+
+
 def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+    """What `opt` makes of `text`, without the notices that it prints around that on standard output.
+
+    The output is read from there and not from a file, since `opt` may be a script that filters it or runs in
+    a container. Only if some line is no MLIR does a second run, with `-o`, show which part is the output.
+    """
+    run = _run(opt, text, flags, timeout)
+    if run.outcome == "ok" and text and _NOT_MLIR.search(run.output):
+        alone = run_into_file(opt, text, flags, timeout).output.strip()
+        if alone and alone in run.output:
+            return run._replace(output=alone + "\n")
+    return run
+
+
+def run_into_file(tool: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+    """The output is what `tool` writes to the file that `-o` names. What it prints is dropped."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "output.mlir")
+        run = _run(tool, text, [*flags, "-o", str(file)], timeout)
+        if run.outcome != "ok" or not file.exists():
+            return run._replace(output="")
+        if file.stat().st_size > limits.MAX_FILE_BYTES:
+            return _too_much_output()
+        return run._replace(output=_text(file.read_bytes()))
+
+
+def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
     """Give `text` to `opt` on standard input. Nothing in its process group outlives the call, or this process."""
     from subprocess import PIPE, Popen, TimeoutExpired
 
@@ -105,8 +142,7 @@ def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: f
             except (TimeoutError, TimeoutExpired):
                 return OptResult("timed out", "", _text(stderr), -signal.SIGKILL)
             except _TooMuchOutput:
-                limit = f"its output is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes"
-                return OptResult("printed too much", "", limit, -signal.SIGKILL)
+                return _too_much_output()
             finally:
                 if process.returncode is None:
                     with contextlib.suppress(ProcessLookupError):

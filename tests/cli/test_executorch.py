@@ -1,0 +1,25 @@
+"""Flatbuffers as ExecuTorch 1.6 writes them, each with an input and PyTorch's output."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+MODELS = Path(__file__).parents[1] / "data/executorch"
+
+
+@pytest.fixture(autouse=True)
+def translator(tool):
+    tool("tosa-translate")
+
+
+@pytest.mark.parametrize("name", ["fp8"])
+def test_a_model_computes_what_pytorch_does(cli, name):
+    done = cli("run", MODELS / f"{name}.tosa", MODELS / f"{name}.input.npy", "-o", "y.npy")
+    assert done.status == 0, done.err
+    np.testing.assert_allclose(np.load("y.npy"), np.load(MODELS / f"{name}.torch.npy"), atol=1e-6)
+
+
+def test_a_translated_cast_reaches_a_compiler_from_before_its_sign_flag(cli, tool):
+    done = cli("check", MODELS / "fp8.tosa", "--opt", tool("mlir-opt-22"), "--", "--canonicalize")
+    assert done.status == 0, done.out
