@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.kernel.problem import Floats, Problem
@@ -11,6 +13,9 @@ from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.results import Result
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
+
+if TYPE_CHECKING:
+    from tosa_verify.dialects import Dialect
 
 
 def function_problem(
@@ -49,10 +54,18 @@ def check_function(
     assume_finite: bool = False,
     floats: Floats = "ieee",
     progress: Progress | None = None,
+    dialects: Sequence[Dialect] = (),
 ) -> Result:
     """Whether `target` keeps the meaning of `source`."""
     start, problem = time.perf_counter(), function_problem(source, target, spec, assume_finite, floats)
+    definitions: tuple[str, ...] = ()
+    if dialects:
+        from tosa_verify.dialects import expand_problem  # with the rule language, which a plain check lacks
+
+        problem, definitions = expand_problem(problem, dialects)
     result = decide(problem, options, progress)
+    if result.verdict == "proved":
+        result = replace(result, relies_on=(*result.relies_on, *definitions))
     if result.verdict == "invalid":
         result = _why_invalid(problem, result, options)
     return replace(result, seconds=time.perf_counter() - start)

@@ -58,9 +58,13 @@ class _Watch:
 _watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
-def refuse(message: str) -> NoReturn:
+class SymbolicBranch(InputError):
+    """Python asked a question whose answer depends on a parameter."""
+
+
+def refuse(message: str, kind: type[InputError] = SymbolicBranch) -> NoReturn:
     """Raises, and does so again at the end of the rule if the rule catches it."""
-    error, watch = InputError(message), _watch.get()
+    error, watch = kind(message), _watch.get()
     if watch is not None:
         watch.refusals.append(error)
     raise error

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
-from pathlib import Path
 from typing import Any
 
 from tosa_verify.display import ShownAsHtml
@@ -26,6 +26,7 @@ from tosa_verify.ir import (
     element_type,
 )
 from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
+from tosa_verify.ir.opdefs.declared import element_of
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Tensor as Meaning
@@ -49,7 +50,7 @@ from tosa_verify.symbolic.permutations import is_permutation
 from tosa_verify.symbolic.terms import Cond, Expr
 
 _building: ContextVar[RuleBuilder] = ContextVar("building")
-_INTERNAL = str(Path(__file__).parent)
+_INTERNAL = os.path.dirname(__file__)
 HIGHEST_RANK = 6  # that level 8K allows
 
 
@@ -60,10 +61,12 @@ def current_builder() -> RuleBuilder:
     return builder
 
 
-def caller() -> Location | None:
+def caller(skipping: str = "") -> Location | None:
     """The innermost line of the rule's own code that is running."""
     frame = inspect.currentframe()
-    while frame is not None and str(Path(frame.f_code.co_filename).parent) == _INTERNAL:
+    while frame is not None and (
+        os.path.dirname(frame.f_code.co_filename) == _INTERNAL or frame.f_code.co_filename == skipping
+    ):
         frame = frame.f_back
     return None if frame is None else Location(frame.f_code.co_filename, frame.f_lineno)
 
@@ -94,8 +97,13 @@ class Tensor(ShownAsHtml):
 
     @property
     def dtype(self) -> str:
-        kind = self._value.type
-        return str(kind.element if isinstance(kind, TensorType) else kind)
+        """For a quantised type, that of its stored integers."""
+        return element_of(self._value.type).name
+
+    @property
+    def quantization(self) -> Any:
+        """The quantised type that a program declares for an operand of a defined op, or None."""
+        return element_of(self._value.type).quantization
 
     @property
     def shape(self) -> PerAxis:
@@ -103,11 +111,17 @@ class Tensor(ShownAsHtml):
         return PerAxis(map(Formula, self._builder._shape_of(self._value)))
 
     def __bool__(self) -> bool:
-        refuse("a tensor is neither true nor false. Write tosa.select(condition, a, b), or `x is not None`")
+        refuse(
+            "a tensor is neither true nor false. Write tosa.select(condition, a, b), or `x is not None`",
+            InputError,
+        )
 
     def __eq__(self, other: object) -> bool:
         if other is not self and not isinstance(other, str | None):
-            refuse("Python cannot compare tensors. Write tosa.equal(a, b), or `a is b` for the very same one")
+            refuse(
+                "Python cannot compare tensors. Write tosa.equal(a, b), or `a is b` for the very same one",
+                InputError,
+            )
         return other is self
 
     __hash__ = object.__hash__
@@ -126,9 +140,11 @@ class RuleBuilder:
         self._assumptions: list[Cond] = []
         self._formulas: dict[str, Formula] = {}
         self._inputs: list[Value] = []
-        self._illegal: set[Op] = set()
+        self._illegal: dict[Op, IllegalOp] = {}
         self._scopes: list[list[Op]] = [[]]
         self._meanings: dict[Value, Meaning] = {}
+        self._defined_op: tuple[str, Location | None] | None = None  # whose expansion is being built
+        self._reliances: dict[str, None] = {}
 
     @property
     def spec(self) -> str:
@@ -232,6 +248,18 @@ class RuleBuilder:
             _building.reset(tokens[0])
             declared.reset(tokens[1])
 
+    @contextmanager
+    def _expanding(self, name: str, location: Location | None, reliance: str | None = None) -> Iterator[None]:
+        """The ops built meanwhile are reported as the op `name`, unless they are part of another's expansion."""
+        if reliance:
+            self._reliances[reliance] = None
+        outer = self._defined_op
+        self._defined_op = outer or (name, location)
+        try:
+            yield
+        finally:
+            self._defined_op = outer
+
     def _value_of(self, tensor: Tensor) -> Value:
         if not isinstance(tensor, Tensor):
             raise InputError(f"expected a tensor, not {type(tensor).__name__} {tensor!r}")
@@ -245,6 +273,8 @@ class RuleBuilder:
         return self._meanings[value].shape
 
     def _add(self, op: Op) -> list[Tensor]:
+        if self._defined_op:
+            op.spelling, op.location = self._defined_op
         self._scopes[-1].append(op)
         for position, result in enumerate(op.results):
             result.name = f"%{sum(map(len, self._scopes))}" + f"#{position}" * (len(op.results) > 1)
@@ -258,9 +288,9 @@ class RuleBuilder:
                         result.type = TensorType(result.type.element, result.type.shape or ())
         except UnsupportedOp:
             pass
-        except IllegalOp:
+        except IllegalOp as fault:
             # That is the prover's to report. Some shape lets the rest of the rule be built.
-            self._illegal.add(op)
+            self._illegal[op] = fault
             shapes = [self._meanings[value].shape for value in op.operands if value in self._meanings]
             stand_in = unknown_tensor("illegal", element_type("i8"), shapes[0] if shapes else ())
             self._meanings.update(dict.fromkeys(op.results, stand_in))
@@ -306,13 +336,16 @@ class RuleBuilder:
         return Block(arguments, tuple(self._scopes.pop()), results)
 
     def _graph(self, name: str, outputs: Sequence[Tensor], location: Location | None) -> Graph:
-        """The ops that `outputs` need."""
         results = tuple(map(self._value_of, outputs))
+        return Graph(name, tuple(self._inputs), tuple(self._needed(results, self._inputs)), results, location)
+
+    def _needed(self, results: Sequence[Value], inputs: Sequence[Value]) -> list[Op]:
+        """The ops that compute `results` from `inputs`."""
         needed, ops = set(results), []
         for op in reversed(self._scopes[0]):
             if not needed.isdisjoint(op.results):
                 needed.update(op.uses())
                 ops.append(op)
-        if not needed <= {*self._inputs, *(result for op in ops for result in op.results)}:
+        if not needed <= {*inputs, *(result for op in ops for result in op.results)}:
             raise InputError("a value from inside a body is used outside it")
-        return Graph(name, tuple(self._inputs), tuple(reversed(ops)), results, location)
+        return ops[::-1]

@@ -200,7 +200,7 @@ class Rule(ShownAsHtml):
         )
         if clash := arguments.keys() & choices.made.keys():
             raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")
-        may_apply = FALSE not in problem.assumptions and builder._illegal.isdisjoint(source.ops)
+        may_apply = FALSE not in problem.assumptions and builder._illegal.keys().isdisjoint(source.ops)
         return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks, may_apply)
 
 

@@ -8,6 +8,7 @@ Required attributes are always present, also where the text leaves out a default
 from tosa_verify.ir.opdefs.checks import (
     MALFORMED,
     OPDEFS,
+    UNMODELLED,
     check_computed_ranks,
     check_declaration,
     counts_booleans,
@@ -18,6 +19,7 @@ from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form
 __all__ = [
     "MALFORMED",
     "OPDEFS",
+    "UNMODELLED",
     "Attribute",
     "AttributeKind",
     "Elements",

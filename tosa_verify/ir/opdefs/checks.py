@@ -19,6 +19,8 @@ OPDEFS: Mapping[str, OpDef] = {
 }
 # An op with this attribute is illegal for the reason that it holds, which only the reader could see.
 MALFORMED = "tosa_verify.malformed"
+# An op with this attribute has a definition, which does not cover it for the reason that it holds.
+UNMODELLED = "tosa_verify.unmodelled"
 LEVEL_8K_LIST = 64
 LEVEL_8K_NESTING = 6
 
@@ -34,7 +36,7 @@ def check_declaration(op: Op, spec: Spec) -> None:
         raise IllegalOp(op, op.attributes[MALFORMED])
     opdef = OPDEFS.get(op.name)
     if opdef is None:
-        raise UnsupportedOp(op, "this op is not modelled")
+        raise UnsupportedOp(op, op.attributes.get(UNMODELLED, "this op is not modelled"))
     _check_modelled(op, opdef)
     _check_count(op, "takes", "operand", opdef.operands, op.operands)
     _check_count(op, "gives", "result", opdef.results, op.results)
