@@ -1,6 +1,7 @@
 """Makes a pytest item of each rule in a proofs folder, and of each saved counterexample.
 
-pytest loads this file in every project, so the prover is imported only once a rule file is found.
+pytest loads this file in every project, so the prover is imported only once a rule file is found. For the same
+reason it must load under any version of pytest, though collecting needs pytest 7.
 """
 
 from __future__ import annotations
@@ -15,7 +16,10 @@ import pytest
 if TYPE_CHECKING:
     from tosa_verify.rules.rule import Rule
 
-_USES_RULES = pytest.StashKey[dict[Path, bool]]()
+_COLLECT_THE_RULE = (
+    "--rule is an option of `tosa-verify replay`. Under pytest, keep the rule in a `proofs` folder "
+    "and collect that in the same run: pytest proofs faults"
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,23 +29,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("tosa_verify_timeout", "seconds for each case of a rule", default="60")
 
 
-def _holds_rules(folder: Path, config: pytest.Config) -> bool:
-    """Another project's `proofs` folder is none of our business, and its files must not be run."""
-    known = config.stash.setdefault(_USES_RULES, {})
-    if folder not in known:
-        files = filter(Path.is_file, folder.rglob("*.py"))
-        known[folder] = any(b"tosa_verify" in file.read_bytes() for file in files)
-    return known[folder]
-
-
-def _is_rule_file(path: Path, config: pytest.Config) -> bool:
-    if path.suffix != ".py" or path.name in ("conftest.py", "__init__.py"):
-        return False
-    names, above_project = config.getini("tosa_verify_folders"), config.rootpath.parents
-    folders = [folder for folder in path.parents if folder.name in names and folder not in above_project]
-    if not folders or any(fnmatch(path.name, pattern) for pattern in config.getini("python_files")):
-        return False
-    return _holds_rules(folders[-1], config)
+def pytest_configure(config: pytest.Config) -> None:
+    is_recent = hasattr(pytest, "version_tuple")  # new in pytest 7, as are the arguments of the hooks below
+    config.pluginmanager.register(_Collection(config) if is_recent else _UpgradeAdvice(config))
 
 
 def _is_saved_case(path: Path) -> bool:
@@ -51,19 +41,63 @@ def _is_saved_case(path: Path) -> bool:
     return not (path.parent.name == "segment" and (path.parent.parent / path.name).exists())
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if _is_saved_case(file_path):
-        return _CaseFile.from_parent(parent, path=file_path)
-    # For a file that is named on the command line, pytest calls the hook below.
-    return None if parent.session.isinitpath(file_path) else _collector(file_path, parent)
+class _RuleFolders:
+    """Tells which Python files hold rules."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._mentions_us: dict[Path, bool] = {}
+
+    def _holds_rules(self, folder: Path) -> bool:
+        """Another project's `proofs` folder is none of our business, and its files must not be run."""
+        if folder not in self._mentions_us:
+            files = filter(Path.is_file, folder.rglob("*.py"))
+            self._mentions_us[folder] = any(b"tosa_verify" in file.read_bytes() for file in files)
+        return self._mentions_us[folder]
+
+    def __contains__(self, path: Path) -> bool:
+        if path.suffix != ".py" or path.name in ("conftest.py", "__init__.py"):
+            return False
+        names, above_project = self._config.getini("tosa_verify_folders"), self._config.rootpath.parents
+        folders = [folder for folder in path.parents if folder.name in names and folder not in above_project]
+        if not folders or any(fnmatch(path.name, pattern) for pattern in self._config.getini("python_files")):
+            return False
+        return self._holds_rules(folders[-1])
 
 
-def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return _collector(module_path, parent)
+class _Collection:
+    """The hooks that collect. They note the rules of each file, which saved cases then replay against."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._rule_folders = _RuleFolders(config)
+        self._rules: dict[Path, list[Rule]] = {}
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        if _is_saved_case(file_path):
+            return _CaseFile.from_parent(parent, path=file_path, collected=self._rules)
+        if parent.session.isinitpath(file_path):
+            return None  # for a file that is named on the command line, pytest calls the hook below
+        return self.pytest_pycollect_makemodule(file_path, parent)
+
+    def pytest_pycollect_makemodule(
+        self, module_path: Path, parent: pytest.Collector
+    ) -> pytest.Collector | None:
+        if module_path not in self._rule_folders:
+            return None
+        return _RuleFile.from_parent(parent, path=module_path, collected=self._rules)
 
 
-def _collector(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return _RuleFile.from_parent(parent, path=path) if _is_rule_file(path, parent.config) else None
+class _UpgradeAdvice:
+    """Under pytest 6, a run that has rules or saved cases must not pass without them. Others are left alone."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._rule_folders = _RuleFolders(config)
+
+    def pytest_collect_file(self, path: Any) -> None:
+        if _is_saved_case(Path(path)) or Path(path) in self._rule_folders:
+            raise pytest.UsageError(
+                f"tosa-verify needs pytest 7 or later to collect {path}; upgrade, or pass -p no:tosa_verify"
+            )
 
 
 def _timeout(config: pytest.Config) -> float:
@@ -76,21 +110,33 @@ def _timeout(config: pytest.Config) -> float:
         raise InputError(f"tosa_verify_timeout must be a number of seconds, not {text!r}") from None
 
 
-class _CaseFile(pytest.File):
+class _File(pytest.File):
+    def __init__(self, *, collected: dict[Path, list[Rule]], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.collected = collected
+
+
+class _CaseFile(_File):
     def collect(self) -> Iterator[pytest.Item]:
         yield _CaseItem.from_parent(self, name="replay")
 
 
 class _CaseItem(pytest.Item):
+    parent: _CaseFile
+
     def runtest(self) -> None:
         from tosa_verify.errors import InputError
-        from tosa_verify.regression.replaying import replay
+        from tosa_verify.regression.against_rule import MissingRule
+        from tosa_verify.regression.replaying import replay_case
         from tosa_verify.report.text import counterexample_lines
         from tosa_verify.report.wording import printable_lines
 
+        rules = [rule for of_file in self.parent.collected.values() for rule in of_file]
         try:
-            found = replay(self.path.parent)
+            found = replay_case(self.path.parent, rules=rules)
             failure = counterexample_lines(found) if found else []
+        except MissingRule as error:
+            failure = [*printable_lines(str(error)), _COLLECT_THE_RULE]
         except InputError as error:
             failure = printable_lines(str(error))
         if failure:
@@ -100,7 +146,7 @@ class _CaseItem(pytest.Item):
         return self.path, 0, f"saved case {self.path.parent.name}"
 
 
-class _RuleFile(pytest.File):
+class _RuleFile(_File):
     def collect(self) -> Iterator[pytest.Item]:
         from tosa_verify.errors import InputError
         from tosa_verify.report.wording import printable, printable_lines
@@ -110,6 +156,7 @@ class _RuleFile(pytest.File):
             rules = rules_in_file(self.path, _timeout(self.config))
         except InputError as error:
             raise self.CollectError("\n".join(printable_lines(str(error)))) from None
+        self.collected[self.path] = rules
         for rule in rules:
             yield _RuleItem.from_parent(self, name=printable(rule.name), rule=rule)
 

@@ -129,6 +129,16 @@ def test_replay_tells_a_fault_from_its_fix(cli):
     assert cli("replay", "faults", "--junit", "faults/f/case.json").status == 2
 
 
+def test_replay_takes_the_rules_of_a_mixed_folder_from_the_command_line(cli):
+    cli("check", "before.mlir", "after.mlir", "--save", "faults")
+    cli("prove", "wrong.py", "--save", "faults")
+    Path("wrong.py").write_text(HEADER + "print('was run')\n" + reversal("mine/wrong", 2))
+    done = cli("replay", "faults")
+    assert "--rule FILE.py" in done.err and "was run" not in done.out + done.err
+    done = cli("replay", "faults", "--rule", "right.py", "--rule", "wrong.py", "--format", "json")
+    assert [case["outcome"] for case in json.loads(done.out)["cases"]] == ["fails", "passes"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

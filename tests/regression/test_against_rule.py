@@ -54,17 +54,25 @@ def edit(old, new):
 )
 def test_the_verdict_follows_the_rule(saved, old, new, kind):
     edit(old, new)
-    found = replay(saved)
+    found = replay(saved, rule="mine.py")
     assert (found and found.kind) == kind
     assert replay(saved, after=saved / "after.mlir").kind == "value"
 
 
-def test_the_case_or_the_whole_project_may_move(saved, tmp_path, monkeypatch):
-    edit(*MENDED)
-    shutil.copytree(saved, "tests/cases/deep/slice")
-    assert replay("tests/cases/deep/slice") is None
-    monkeypatch.chdir("tests")
-    assert replay(tmp_path / saved) is None
+@pytest.mark.parametrize("rule", [None, "other.py"])
+def test_a_case_never_runs_the_file_that_it_names(saved, rule):
+    Path("other.py").write_text(WRONG.replace("mine/slice", "other"))
+    Path("mine.py").write_text("open('was-run', 'w')\n" + WRONG)
+    with pytest.raises(InputError, match=r"saved from mine\.py.*--rule FILE\.py"):
+        replay(saved, rule=rule)
+    assert not Path("was-run").exists()
+
+
+def test_a_users_rule_is_not_taken_for_the_catalogues_of_that_name(saved):
+    manifest = saved / "case.json"
+    manifest.write_text(manifest.read_text().replace("mine/slice", "transpose_conv2d/strided"))
+    with pytest.raises(InputError, match="--rule"):
+        replay(saved)
 
 
 @pytest.mark.parametrize(
@@ -79,15 +87,15 @@ def test_the_case_or_the_whole_project_may_move(saved, tmp_path, monkeypatch):
 def test_a_rule_that_cannot_be_asked_is_no_pass(saved, old, new, words):
     edit(old, new)
     with pytest.raises(InputError, match=words):
-        replay(saved)
+        replay(saved, rule="mine.py")
 
 
-def test_a_rule_that_has_moved_is_named(saved):
+def test_the_case_and_the_rule_may_both_move(saved):
     edit(*MENDED)
-    Path("mine.py").rename("moved.py")
-    with pytest.raises(InputError, match=r"mine\.py is gone"):
-        replay(saved)
-    assert replay(saved, rule="moved.py") is None
+    Path("proofs").mkdir()
+    Path("mine.py").rename("proofs/moved.py")
+    shutil.copytree(saved, "tests/deep/slice")
+    assert replay("tests/deep/slice", rule="proofs") is None
 
 
 def test_a_rule_without_a_file_is_handed_over(saved, tmp_path):

@@ -10,6 +10,7 @@ import click
 import tosa_verify
 from tosa_verify.cli import options
 from tosa_verify.cli.console import complain, show
+from tosa_verify.cli.progress import working
 from tosa_verify.errors import InputError
 from tosa_verify.report.files import check_destinations, write_text
 from tosa_verify.report.records import dumps
@@ -20,34 +21,49 @@ from tosa_verify.report.wording import counted, printable
 @click.command(short_help="Run saved counterexamples again, without a solver.")
 @click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
 @click.option("--after", metavar="FILE.mlir", help="Try this program in place of the saved after.mlir.")
-@click.option("--rule", metavar="FILE.py", help="Where a case's rule is, if it has moved.")
+@click.option(
+    "--rule",
+    "selectors",
+    multiple=True,
+    metavar="FILE.py | DIR",
+    help="Run this file, or the files of this folder, to get the cases' rules. May be repeated.",
+)
 @options.output_format
 @options.junit
 def replay(
-    folders: tuple[Path, ...], after: str | None, rule: str | None, format: str, junit: Path | None
+    folders: tuple[Path, ...], after: str | None, selectors: tuple[str, ...], format: str, junit: Path | None
 ) -> int:
     """Runs the counterexamples that --save wrote. Exits with 1 if a fault still shows, and with 0 if none does.
 
-    The counterexample of a rule is put to the rule as it is now, which runs the rule's file.
+    The counterexample of a rule is replayed against the rule as it is now. A saved case is only data, so
+    unless the rule is in the catalogue, pass its file with --rule.
 
     \b
-      tosa-verify replay faults
+      tosa-verify replay faults --rule my_rule.py
       mlir-opt model.mlir --canonicalize | tosa-verify replay faults/main --after -
     """
     from tosa_verify.regression.manifest import find_cases
+    from tosa_verify.regression.replaying import replay_case
     from tosa_verify.report.junit import Entry, suite
     from tosa_verify.running import UnsupportedProgram
 
     cases = [case for folder in folders for case in find_cases(folder)]
     if after is not None and len(cases) > 1:
         raise click.UsageError(f"--after goes with one saved counterexample, and there are {len(cases)}")
+    if after is not None and selectors:
+        raise click.UsageError(
+            "replay against a program with --after or against a rule with --rule, not both"
+        )
     if junit:
         check_destinations([junit], [*(file for case in cases for file in case.iterdir()), after or ""])
+    with working():
+        rules = tosa_verify.load_rules(*selectors) if selectors else []
     entries, results = [], []
     for case in cases:
         start, found, reason = time.perf_counter(), None, None
         try:
-            found = tosa_verify.replay(case, after, rule=rule)
+            with working():
+                found = replay_case(case, after, rules)
             status, outcome = (1, "fails") if found else (0, "passes")
         except InputError as error:
             complain(error)

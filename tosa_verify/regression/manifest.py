@@ -68,7 +68,8 @@ def _is_inside(index: tuple[int, ...], shape: tuple[int, ...]) -> bool:
 class SavedRule:
     """`file` is relative to the case's folder, and `file_from_cwd` to where the case was saved from.
 
-    A rule with neither is the catalogue's, or was made in a notebook. The last two are the options of the run.
+    They tell the user where the rule was; no replay runs them. A rule with neither is the catalogue's, or was made
+    in a notebook. `assume_finite` and `floats` are the options of the run that found the case.
     """
 
     name: str

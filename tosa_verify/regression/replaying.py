@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +29,7 @@ from tosa_verify.symbolic.graphs import instantiate
 
 if TYPE_CHECKING:
     from tosa_verify.rules.loading import Selector
+    from tosa_verify.rules.rule import Rule
 
 
 def replay(
@@ -35,20 +37,41 @@ def replay(
 ) -> Counterexample | None:
     """The fault that a saved counterexample's inputs show now, or None. That is a test, not a proof.
 
-    A rule's counterexample is put to the rule as it is now; `rule` is that rule or its file, where the case
-    cannot find it. `after` is an MLIR file to try in place of the saved one, such as a mended compiler's output.
+    The counterexample of a rule is replayed against the rule as it is now. Unless the rule is in the catalogue,
+    pass it as `rule`: the Rule itself, or the file or folder that defines it. `after` is an MLIR file to try in
+    place of the saved one, such as a mended compiler's output.
     """
     if after is not None and rule is not None:
         raise InputError("replay a case against a program or against a rule, not both")
     folder = Path(folder)
+    if rule is None:
+        return replay_case(folder, after)
+    from tosa_verify.rules.loading import load_rules
+
+    rules = load_rules(rule)
+    if isinstance(rule, str | os.PathLike):
+        return replay_case(folder, rules=rules)
+    return _replay_rule(load_manifest(folder), folder, rules[0])  # whatever its name is
+
+
+def replay_case(
+    folder: Path, after: str | Path | None = None, rules: Sequence[Rule] = ()
+) -> Counterexample | None:
+    """`replay` with rules that are loaded already. A case takes the one of its own name, and ignores the rest."""
     manifest = load_manifest(folder)
-    finds_rule = manifest.rule is not None and (manifest.rule.catalogue or manifest.rule.file)
-    if rule is None and (after is not None or not finds_rule):
-        return replay_manifest(manifest, folder, after)
+    if manifest.rule is not None and after is None:
+        from tosa_verify.regression.against_rule import find_rule
+
+        if rule := find_rule(manifest, folder, rules):
+            return _replay_rule(manifest, folder, rule)
+    return replay_manifest(manifest, folder, after)
+
+
+def _replay_rule(manifest: Manifest, folder: Path, rule: Rule) -> Counterexample | None:
     from tosa_verify.regression.against_rule import problems_now
 
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
-    faults = (_rule_fault(manifest, problem, inputs) for problem in problems_now(manifest, folder, rule))
+    faults = (_rule_fault(manifest, problem, inputs) for problem in problems_now(manifest, rule))
     return next(filter(None, faults), None)
 
 
