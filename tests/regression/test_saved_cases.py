@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import json
 import math
 import shutil
@@ -145,6 +146,11 @@ def test_a_segment_is_saved_beside_its_function_or_alone(checked, tmp_path):
     assert find_cases(tmp_path / "out") == [tmp_path / "out/f", tmp_path / "out/g/segment"]
     assert replay(tmp_path / "out/f/segment") is not None
     assert last.startswith("did not save") and not (tmp_path / "out/h").exists()
+
+
+def test_the_subpackage_of_the_same_name_does_not_hide_the_function():
+    importlib.import_module("tosa_verify.replay.differences")
+    assert callable(importlib.import_module("tosa_verify").replay)
 
 
 def test_a_released_case_still_replays():
