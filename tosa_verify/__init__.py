@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, scf, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor
+    from tosa_verify.rules.dialect import Dialect
     from tosa_verify.rules.formula import (
         DYNAMIC,
         Condition,
@@ -55,6 +56,7 @@ _HOMES = {
     "mutation.outcomes": "Mutant MutationReport",
     "results": "Counterexample Obligation Report Result",
     "rules.builder": "RuleBuilder Tensor",
+    "rules.dialect": "Dialect",
     "rules.formula": "DYNAMIC Condition Formula PerAxis ceil_div euclid_div maximum minimum "
     "trunc_div trunc_rem where wrap",
     "rules.loading": "load_rules",
@@ -70,6 +72,7 @@ __all__ = [
     "Condition",
     "Counterexample",
     "Coverage",
+    "Dialect",
     "Finding",
     "Formula",
     "InputError",

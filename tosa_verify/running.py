@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from tosa_verify.executor import UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.reader import parse_chunks
+
+if TYPE_CHECKING:
+    from tosa_verify.rules.python_files import DialectSource
 
 
 class UnsupportedProgram(InputError):
@@ -29,12 +32,14 @@ def run(
     spec: str = "1.0",
     opt: str | Path | None = None,
     any_types: bool = False,
+    dialects: Sequence[DialectSource] = (),
 ) -> list[NDArray[Any]]:
     """The results of a function of the MLIR `file` on `inputs`, which are arrays or `.npy` files.
 
     Without `function`, that is the file's only function or else `main`. Raises InputError for anything
     that keeps the program from running, such as a broken ERROR_IF or REQUIRE. `opt` is an `mlir-opt`, to read
     bytecode with. With `any_types`, ops may have element types that the specification does not list for them.
+    `dialects` define ops of your own, as for `check`.
     """
     edition = Spec(spec)
     graph = _choose_function(file, function, opt)
@@ -43,6 +48,11 @@ def run(
         wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
         raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
     arrays = [_input_array(graph, position, given) for position, given in enumerate(inputs)]
+    if dialects:
+        from tosa_verify.dialects import expand
+        from tosa_verify.rules.python_files import load_dialects
+
+        graph = expand(graph, [array.shape for array in arrays], edition, load_dialects(dialects)).graph
     try:
         return execute(graph, arrays, edition, strict_types=not any_types, whole_powers=any_types)
     except UnsupportedOp as fault:

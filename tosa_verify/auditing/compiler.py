@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from tosa_verify.dialects import Dialect
 from tosa_verify.mlir import OptResult, run_opt, split_chunks
 from tosa_verify.mlir.pipeline import dialect_flags
 
@@ -81,12 +82,17 @@ def _outcomes(result: OptResult, programs: Mapping[str, str], cut_short: bool) -
 
 @dataclass(slots=True)
 class Compiler:
-    """`timeout` is for one run of `opt`. Once it `has_hung`, a run gets only a part of that."""
+    """`timeout` is for one run of `opt`. Once it `has_hung`, a run gets only a part of that.
+
+    `dialects` define the ops of its own that it emits; `dialect_files` are the files that they came from.
+    """
 
     opt: str
     llvm: int
     timeout: float
     has_hung: bool = False
+    dialects: tuple[Dialect, ...] = ()
+    dialect_files: tuple[str, ...] = ()
 
     def compile(self, flags: Sequence[str], programs: Mapping[str, str]) -> dict[str, Compiled]:
         """`programs` are modules, by the name of the one function in each."""

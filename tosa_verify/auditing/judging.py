@@ -16,6 +16,7 @@ from tosa_verify.auditing.outcome import Kind, Status
 from tosa_verify.auditing.stages import Stage
 from tosa_verify.auditing.testing import Tester, with_signs_of
 from tosa_verify.checking.function import check_function
+from tosa_verify.dialects import Dialect
 from tosa_verify.errors import InputError
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.inputs import Inputs
@@ -107,6 +108,7 @@ class Trial:
     name: str
     text: str
     compiled: Compiled
+    dialects: Sequence[Dialect] = ()
 
     def _function(self, text: str, file: str) -> Graph:
         functions = parse(text, file).functions
@@ -169,7 +171,7 @@ class Trial:
         if judgement := self._without_running():
             return judgement
         seed = crc32(repr(self.sample.identity).encode())
-        tester = Tester(self.stage, self.source, self.output, self.sample.style.spec)
+        tester = Tester(self.stage, self.source, self.output, self.sample.style.spec, self.dialects)
         test = tester.test(self.sample, seed, rounds, first)
         if test.obstacle:
             return Judgement("unsupported", test.obstacle)
@@ -189,7 +191,9 @@ class Trial:
 
     def prove(self, tested: Judgement, options: Options) -> Judgement:
         """What a proof adds to a test that found nothing."""
-        result = check_function(self.source, self.output, self.sample.style.spec, options)
+        result = check_function(
+            self.source, self.output, self.sample.style.spec, options, dialects=self.dialects
+        )
         if result.verdict == "proved":
             return replace(tested, status="proved")
         found = result.counterexample if result.verdict == "refuted" else None
@@ -229,7 +233,7 @@ def try_samples(compiler: Compiler, stage: Stage, samples: Sequence[Sample]) -> 
             compiled[name] = Compiled("inexpressible", message=fault.reason)
     compiled |= compiler.compile(stage.flags, texts)
     trials = {
-        name: Trial(stage, sample, name, texts.get(name, ""), compiled[name])
+        name: Trial(stage, sample, name, texts.get(name, ""), compiled[name], compiler.dialects)
         for name, sample in zip(names, samples, strict=True)
     }
     # A build without assertions can print what its own parser rejects.

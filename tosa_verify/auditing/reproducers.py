@@ -79,6 +79,8 @@ def _header(key: str, witness: Witness, compiler: Compiler) -> list[str]:
     run = f"RUN: {opt.replace('%', '%%')} %s {flags.replace('%', '%%')}"
     if symptom.counterexample:
         option = "" if spec == Spec() else f" --spec {spec.version}"
+        for file in compiler.dialect_files:
+            option += f" --dialect {shlex.quote(file).replace('%', '%%')}"
         run += f" --mlir-print-op-generic | tosa-verify check{option} %s -"
     elif symptom.kind == "verifier failure":  # some output is printed, and fails only when it is read back
         run += " | " + shlex.join([compiler.opt, *dialect_flags(witness.stage.flags)]).replace("%", "%%")

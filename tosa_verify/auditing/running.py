@@ -22,11 +22,13 @@ from tosa_verify.auditing.searching import Search, Tally, search_subjects
 from tosa_verify.auditing.shrinking import Witness, polished
 from tosa_verify.auditing.stages import FOLDING, Stage, in_build, listed_stages, own_stages
 from tosa_verify.auditing.subjects import Subject, select
+from tosa_verify.dialects import Dialect
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import llvm_version
 from tosa_verify.mlir.versions import OLDEST
 from tosa_verify.report.files import check_destinations, check_folder
+from tosa_verify.rules.python_files import DialectSource, load_dialects
 from tosa_verify.smt.options import Options
 from tosa_verify.workers import Lost, Progress, Workers
 
@@ -131,6 +133,7 @@ def audit(
     timeout: float = 20,
     jobs: int | None = None,
     progress: Progress | None = None,
+    dialects: Sequence[DialectSource] = (),
 ) -> AuditReport:
     """Runs the passes of the compiler `opt` on generated programs, and checks each output.
 
@@ -139,6 +142,7 @@ def audit(
     search is one round, or with `budget` as many as fit that number of seconds; `seed` picks the programs.
     `shard` is (I, N) for the Ith of N parts. `baseline` is a file of accepted findings; `update_baseline` makes
     it list this audit's, if the audit is complete. `timeout` is for one run of `opt` and for one check.
+    `dialects` define the ops of your own that the passes emit, as for `check`.
     """
     if budget is not None and not 0 < budget < math.inf:
         raise InputError(f"the budget must be a positive number of seconds, not {budget}")
@@ -148,7 +152,9 @@ def audit(
     options, edition, folder = Options.checked(timeout, "z3", None), Spec(spec), Path(out)
     check_folder(folder)
     known = _accepted(None if baseline is None else Path(baseline), update_baseline, str(opt), folder)
-    compiler = Compiler(str(opt), llvm_version(opt), timeout)
+    defined = load_dialects(dialects, timeout)
+    files = tuple(str(source) for source in dialects if not isinstance(source, Dialect))
+    compiler = Compiler(str(opt), llvm_version(opt), timeout, dialects=defined, dialect_files=files)
     if compiler.llvm < OLDEST:
         raise InputError(f"{opt} is of LLVM {compiler.llvm}; the oldest that can be audited is {OLDEST}")
     chosen = _shard(_subjects(compiler, _listed(passes), _listed(subjects)), *shard)

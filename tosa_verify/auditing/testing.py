@@ -10,6 +10,7 @@ from itertools import chain, islice
 import numpy as np
 
 from tosa_verify.auditing.stages import Stage
+from tosa_verify.dialects import Dialect, expand
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, trace
 from tosa_verify.generating.builder import Shape, element_of
@@ -75,8 +76,11 @@ def _without_nan(pattern: Pattern) -> Pattern:
 
 
 class Tester:
-    def __init__(self, stage: Stage, source: Graph, target: Graph, spec: Spec) -> None:
-        self._stage, self._source, self._target, self._spec = stage, source, target, spec
+    def __init__(
+        self, stage: Stage, source: Graph, target: Graph, spec: Spec, dialects: Sequence[Dialect] = ()
+    ) -> None:
+        self._stage, self._source, self._spec, self._dialects = stage, source, spec, dialects
+        self._written = self._target = target  # the second is expanded for the shapes that are being tried
         self._runs = 0
 
     def _replay(self, shapes: Sequence[Shape], inputs: Inputs = ()) -> Counterexample | None:
@@ -98,6 +102,7 @@ class Tester:
             return True
 
     def _at(self, shapes: Sequence[Shape], runs: Iterable[Inputs]) -> Counterexample | None:
+        self._target = expand(self._written, shapes, self._spec, self._dialects).graph
         runner, runs = Runner(self._source, self._target, self._spec), list(runs)
         try:
             wanted = runner.result_shapes(runs[0], of_target=False)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tosa_verify.checking.function import check_function
 from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_distinct_names
@@ -24,6 +25,9 @@ from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
+
+if TYPE_CHECKING:
+    from tosa_verify.rules.python_files import DialectSource
 
 _ONE_OR_THE_OTHER = "give either the file after the pass, or the compiler to run (--opt), but not both"
 _UNCHANGED = "the compiler left this function unchanged, so its proof guards nothing"
@@ -171,6 +175,7 @@ def check(
     floats: Floats = "ieee",
     fail_unchanged: bool = False,
     keep_unused: bool = False,
+    dialects: Sequence[DialectSource] = (),
 ) -> Report:
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
 
@@ -178,11 +183,16 @@ def check(
     With `each_pass` every pass is checked by itself, and `Result.stage` names the first to fail. `timeout` is
     in seconds, for each run of the compiler and for each function. With `fail_unchanged`, a function that the
     compiler left as it was is `vacuous`. With `keep_unused`, values that a function never uses count as results.
+    `dialects` define ops of your own: each is a Dialect, or a Python file with some, which is run.
     """
     _check_usage(before, after, opt, flags, each_pass)
     if floats not in ("ieee", "real"):
         raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")
     edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)
+    if dialects:
+        from tosa_verify.rules.python_files import load_dialects  # a plain check needs no rule language
+
+        dialects = load_dialects(dialects, timeout)
     workers = Workers(jobs, timeout, progress)
     try:
         files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
@@ -208,7 +218,14 @@ def check(
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)
     # Lines are quoted from what the compiler wrote, and from any text that is in no file.
     listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}
-    judge = partial(check_function, spec=edition, options=options, assume_finite=assume_finite, floats=floats)
+    judge = partial(
+        check_function,
+        spec=edition,
+        options=options,
+        assume_finite=assume_finite,
+        floats=floats,
+        dialects=dialects,
+    )
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
     pairs = [item for item in items if isinstance(item, Pair)]
     results = verdicts(pairs)

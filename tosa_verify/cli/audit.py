@@ -47,6 +47,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @click.option("--baseline", type=options.OUTPUT_PATH, metavar="FILE", help="Accept the findings listed here.")
 @click.option("--update-baseline", is_flag=True, help="Make the baseline list the findings of this audit.")
 @options.spec
+@options.dialects
 @options.timeout("for one run of the compiler, and for one check", default=20)
 @options.jobs()
 @options.output_format
@@ -78,7 +79,9 @@ def audit(
     from tosa_verify.report.files import check_destinations, write_text
     from tosa_verify.report.github import annotation, within_limit
 
-    inputs = [path for path in (shutil.which(settings["opt"]), settings["baseline"]) if path]
+    inputs = [
+        path for path in (shutil.which(settings["opt"]), settings["baseline"], *settings["dialects"]) if path
+    ]
     reserved = [path for path in (settings["out"], settings["baseline"]) if path]
     check_destinations([path for path in (junit, html) if path], inputs, reserved)
     with working() as progress:

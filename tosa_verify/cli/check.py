@@ -71,7 +71,9 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
         after, flags = None, list(rest)
         if not flags:  # not an error, since a script may hold the pipeline
             tell("warning: no pass flag follows `--`, and without one mlir-opt changes nothing")
-    output = Output.take(settings, filter(None, [before, after, opt and shutil.which(opt)]))
+    output = Output.take(
+        settings, filter(None, [before, after, opt and shutil.which(opt), *settings["dialects"]])
+    )
     with working() as progress:
         report = tosa_verify.check(
             before, after, opt=opt, flags=flags, each_pass=each_pass, progress=progress, **settings

@@ -88,10 +88,18 @@ solver = click.option(
 dump_smt = click.option(
     "--dump-smt", type=OUTPUT_PATH, metavar="DIR", help="Write each query as SMT-LIB to an empty folder."
 )
+dialects = click.option(
+    "--dialect",
+    "dialects",
+    multiple=True,
+    metavar="FILE.py",
+    help="Run this file, which defines ops of your own. May be repeated.",
+)
 
 # The keywords that `prove` and `check` share.
 proving = _together(
     spec,
+    dialects,
     floats,
     assume_finite,
     timeout("for each case of a rule, each function, or each run of the compiler"),

@@ -45,12 +45,14 @@ def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settin
       tosa-verify prove my_rule.py --save faults
       tosa-verify prove shape --formulas
     """
-    output = Output.take(settings, selectors)
+    output = Output.take(settings, (*selectors, *settings["dialects"]))
     only_list = list_rules or formulas
     if only_list and (output.junit or output.html or output.save or settings["dump_smt"]):
         raise click.UsageError("--list and --formulas prove nothing, so there is no file to write")
     with working() as progress:
-        rules = tosa_verify.load_rules(*selectors, timeout=settings["timeout"])
+        rules = tosa_verify.load_rules(
+            *selectors, timeout=settings["timeout"], dialects=settings.pop("dialects")
+        )
         spec, exact = settings["spec"], output.format == "json"
         listed = [
             describe(r, spec, _formulas(r, spec, exact, settings["timeout"]) if formulas else None)

@@ -71,6 +71,7 @@ def _store(arrays: list[Any], outputs: tuple[Path, ...]) -> None:
     "--any-types", is_flag=True, help="Allow types that the specification's tables lack, such as i64."
 )
 @options.spec
+@options.dialects
 @options.timeout("for the whole run", default=None)
 @options.jobs("Threads for matrix products")
 @options.output_format
@@ -83,6 +84,7 @@ def run(
     opt: str | None,
     any_types: bool,
     spec: str,
+    dialects: tuple[str, ...],
     timeout: float | None,
     jobs: int | None,
     format: str,
@@ -94,7 +96,7 @@ def run(
       tosa-verify run model.mlir image.npy -o scores.npy
     """
     check_destinations(
-        [*outputs, *([junit] if junit else [])], [file, *inputs, (opt and shutil.which(opt)) or ""]
+        [*outputs, *([junit] if junit else [])], [file, *inputs, *dialects, (opt and shutil.which(opt)) or ""]
     )
     if jobs:  # BLAS reads these when numpy is imported
         os.environ.update(OPENBLAS_NUM_THREADS=str(jobs), OMP_NUM_THREADS=str(jobs))
@@ -102,7 +104,16 @@ def run(
 
     start, status, problem = time.perf_counter(), 0, ""
     try:
-        arrays = _compute(file, inputs, timeout, function=function, spec=spec, opt=opt, any_types=any_types)
+        arrays = _compute(
+            file,
+            inputs,
+            timeout,
+            function=function,
+            spec=spec,
+            opt=opt,
+            any_types=any_types,
+            dialects=dialects,
+        )
         _store(arrays, outputs)
     except InputError as error:
         complain(error)

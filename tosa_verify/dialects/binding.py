@@ -5,11 +5,10 @@ from __future__ import annotations
 from inspect import Parameter
 from typing import Any
 
-from tosa_verify.dialects.dialect import Definition
 from tosa_verify.ir import ElementType, Op, Opaque, TensorType, UnsupportedOp
 from tosa_verify.ir.opdefs.declared import element_of
-from tosa_verify.mlir.attributes import UNPARSED
-from tosa_verify.mlir.plain_values import plain_value
+from tosa_verify.mlir.foreign_ops import in_generic_form, plain_value
+from tosa_verify.rules.dialect import Definition
 
 
 def _declared_results(op: Op) -> dict[str, Any]:
@@ -23,14 +22,17 @@ def _declared_results(op: Op) -> dict[str, Any]:
     return {name: column[0] if len(types) == 1 else tuple(column) for name, column in columns.items()}
 
 
-def _check_form(op: Op) -> None:
-    if UNPARSED in op.attributes:
+def describable(op: Op) -> Op:
+    """`op` with its operands and attributes apart. Raises UnsupportedOp for what no definition can describe."""
+    generic = in_generic_form(op)
+    if generic is None:
         raise UnsupportedOp(op, "its custom syntax is not known; print the file with --mlir-print-op-generic")
     if op.regions or not op.results:
         raise UnsupportedOp(op, "a definition cannot describe an op with a region, or without a result")
     for value in (*op.operands, *op.results):
         if (element := element_of(value.type)).kind == "other":
             raise UnsupportedOp(op, f"the type {element} is not modelled")
+    return generic
 
 
 def _attribute(op: Op, name: str) -> Any:
@@ -46,7 +48,6 @@ def _attribute(op: Op, name: str) -> Any:
 
 def keyword_arguments(op: Op, definition: Definition) -> dict[str, Any]:
     """Raises UnsupportedOp unless the definition takes every operand and attribute of `op`, and needs no other."""
-    _check_form(op)
     parameters = definition.signature.parameters
     keywords = {name for name, each in parameters.items() if each.kind is Parameter.KEYWORD_ONLY}
     declared = _declared_results(op)

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from tosa_verify.dialects.binding import keyword_arguments
-from tosa_verify.dialects.dialect import Definition, Dialect
+from tosa_verify.dialects.binding import describable, keyword_arguments
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Block, Graph, IllegalOp, Op, OpFault, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import MALFORMED, UNMODELLED
@@ -20,6 +19,7 @@ from tosa_verify.ops.tensors import Tensor as Meaning
 from tosa_verify.ops.tensors import unknown_tensor
 from tosa_verify.rules.branching import SymbolicBranch, watching
 from tosa_verify.rules.builder import RuleBuilder, Tensor
+from tosa_verify.rules.dialect import Definition, Dialect, definitions_of
 from tosa_verify.rules.rule import blame
 from tosa_verify.symbolic.graphs import formulas_in
 from tosa_verify.symbolic.integers import variable
@@ -31,15 +31,6 @@ class Expanded(NamedTuple):
 
     graph: Graph
     reliances: tuple[str, ...]
-
-
-def definitions_of(dialects: Iterable[Dialect]) -> dict[str, Definition]:
-    found: dict[str, Definition] = {}
-    for dialect in dialects:
-        for name, definition in dialect.definitions.items():
-            if found.setdefault(name, definition) is not definition:
-                raise InputError(f"{name} is already defined at {found[name].location}", definition.location)
-    return found
 
 
 def expand(
@@ -109,7 +100,7 @@ class _Expander:
         op = replace(op, operands=self._current(op.operands), regions=tuple(map(self.block, op.regions)))
         if op.name in self._definitions:
             try:
-                return self._expansion(op, self._definitions[op.name])
+                return self._expansion(describable(op), self._definitions[op.name])
             except OpFault as fault:
                 mark = MALFORMED if isinstance(fault, IllegalOp) else UNMODELLED
                 op = replace(op, attributes={**op.attributes, mark: fault.reason})

@@ -61,12 +61,10 @@ def current_builder() -> RuleBuilder:
     return builder
 
 
-def caller(skipping: str = "") -> Location | None:
+def caller() -> Location | None:
     """The innermost line of the rule's own code that is running."""
     frame = inspect.currentframe()
-    while frame is not None and (
-        os.path.dirname(frame.f_code.co_filename) == _INTERNAL or frame.f_code.co_filename == skipping
-    ):
+    while frame is not None and os.path.dirname(frame.f_code.co_filename) == _INTERNAL:
         frame = frame.f_back
     return None if frame is None else Location(frame.f_code.co_filename, frame.f_lineno)
 

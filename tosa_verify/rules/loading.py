@@ -6,18 +6,15 @@ import difflib
 import importlib
 import os
 import pkgutil
-import runpy
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tosa_verify.errors import InputError, Location
-from tosa_verify.rules.branching import watching
-from tosa_verify.rules.containment import Overdue, contained
+from tosa_verify.errors import InputError
 from tosa_verify.rules.origin import CATALOGUE
-from tosa_verify.rules.rule import Rule, blame, recording
+from tosa_verify.rules.python_files import DialectSource, importable_dialects, run_file
+from tosa_verify.rules.rule import Rule, recording
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 
 Selector = str | Path | Rule
@@ -49,31 +46,10 @@ def _catalogue() -> tuple[Rule, ...]:
 
 
 def rules_in_file(path: Path, timeout: float = DEFAULT_TIMEOUT) -> list[Rule]:
-    """Runs the file, which may import its neighbours. Every rule made meanwhile by its own code counts."""
-    file, folder = str(path), str(path.parent.resolve())
-    loaded = set(sys.modules)
-    sys.path.insert(0, folder)
-    try:
-        if b"sympy" in path.read_bytes():  # it can only be watched once it is there
-            importlib.import_module("sympy")
-        with recording() as made, contained(timeout), watching(Path(folder)):
-            runpy.run_path(file, run_name=path.stem)
-    except SyntaxError as error:
-        excerpt = error.text and f"{error.text.rstrip()}\n{' ' * ((error.offset or 1) - 1)}^"
-        raise InputError(
-            error.msg, Location(error.filename or file, error.lineno or 1, error.offset or 0), excerpt
-        ) from None
-    except (Exception, SystemExit, Overdue) as error:
-        failure = blame(error, file, "the rule file failed")
-        failure.location = failure.location or Location(file, 1)
-        raise failure from error
-    finally:
-        sys.path.remove(folder)
-        # Another folder may have a neighbour of the same name.
-        for name in set(sys.modules) - loaded:
-            if str(Path(getattr(sys.modules[name], "__file__", None) or "").parent) == folder:
-                del sys.modules[name]
-    rules = [rule for rule, origin in made if origin == file]
+    """Runs the file. Every rule made meanwhile by its own code counts."""
+    with recording() as made:
+        run_file(path, "rule", timeout)
+    rules = [rule for rule, origin in made if origin == str(path)]
     if len({rule.name for rule in rules}) < len(rules):
         twin = next(rule for n, rule in enumerate(rules) if rule.name in [other.name for other in rules[:n]])
         raise InputError(f"two rules are called {twin.name}", twin._location)
@@ -132,12 +108,16 @@ def _distinct(rules: Iterable[Rule]) -> list[Rule]:
     return list(by_name.values())
 
 
-def load_rules(*selectors: Selector, timeout: float = DEFAULT_TIMEOUT) -> list[Rule]:
+def load_rules(
+    *selectors: Selector, timeout: float = DEFAULT_TIMEOUT, dialects: Sequence[DialectSource] = ()
+) -> list[Rule]:
     """The rules that these name: a catalogue rule or a prefix of some, a Python file, or a folder of them.
 
-    Without any, the whole catalogue. `timeout` is in seconds, for running each file.
+    Without any, the whole catalogue. `timeout` is in seconds, for running each file. A rule's file can import each
+    file of `dialects` by its name, wherever that lies.
     """
     Options.checked(timeout, "z3", None)
     loaded: dict[Path, list[Rule]] = {}
-    chosen = [rule for selector in selectors for rule in _select(selector, loaded, timeout)]
+    with importable_dialects(dialects, timeout):
+        chosen = [rule for selector in selectors for rule in _select(selector, loaded, timeout)]
     return _distinct(chosen) if selectors else list(_catalogue())

@@ -14,6 +14,7 @@ from tosa_verify.kernel.problem import Floats
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.rules.loading import Selector, load_rules
 from tosa_verify.rules.origin import RuleReproducer
+from tosa_verify.rules.python_files import DialectSource
 from tosa_verify.rules.rule import Case, Rule, UnfinishedRule, checked_floats, label_of
 from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
@@ -99,6 +100,7 @@ def _combined(rule: Rule, spec: str, groups: Sequence[Sequence[tuple[Case, Resul
     deciding = worst(results)
     reliances = [r for result in results for r in result.relies_on]
     proved = [case for case, _ in counted]
+    reliances += (definition for case in proved for definition in case.definitions)
     reliances += _proved_ranks(proved)
     reliances += _skipped_options(proved, [case for group in groups for case, _ in group])
     notes = [note for result in results for note in result.notes]
@@ -150,17 +152,19 @@ def prove(
     progress: Progress | None = None,
     floats: Floats = "ieee",
     recheck: bool = False,
+    dialects: Sequence[DialectSource] = (),
 ) -> Report:
     """Proves rules for all valid parameters and tensor values, or finds a smallest counterexample.
 
     Each of `rules` is a Rule or what `load_rules` takes; none means the catalogue. `timeout` is in seconds,
     for each of a rule's `cases`. `progress` is called with the steps done, their total and the last one's name.
     `floats="real"` takes the float arithmetic of every rule over the reals. With `recheck`, each proved rule is
-    proved again at small sizes from a naive encoding, and becomes `unknown` if the two disagree.
+    proved again at small sizes from a naive encoding, and becomes `unknown` if the two disagree. A rule's file
+    can import each file of `dialects` by its name.
     """
     Spec(spec)
     settings = spec, assume_finite, checked_floats(floats)
-    chosen, built, results = load_rules(*rules, timeout=timeout), {}, {}
+    chosen, built, results = load_rules(*rules, timeout=timeout, dialects=dialects), {}, {}
     for rule in chosen:
         try:
             built[rule] = rule._groups(*settings, timeout)

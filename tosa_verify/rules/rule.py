@@ -86,6 +86,7 @@ class Case:
     ranks: Mapping[str, int] = field(default_factory=dict)
     may_apply: bool = True  # unless the source is evidently illegal, or an assumption evidently false
     skipped: tuple[Mapping[str, Any], ...] = ()  # on a group's first case: the arguments of those left out
+    definitions: tuple[str, ...] = ()  # a reliance for each user's op that the rule calls
 
     @property
     def label(self) -> str:
@@ -201,7 +202,14 @@ class Rule(ShownAsHtml):
         if clash := arguments.keys() & choices.made.keys():
             raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")
         may_apply = FALSE not in problem.assumptions and builder._illegal.keys().isdisjoint(source.ops)
-        return Case({**arguments, **choices.made}, problem, builder._formulas, choices.ranks, may_apply)
+        return Case(
+            {**arguments, **choices.made},
+            problem,
+            builder._formulas,
+            choices.ranks,
+            may_apply,
+            definitions=tuple(builder._reliances),
+        )
 
 
 def _is_loading(frame: FrameType) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import update_wrapper
 from typing import Any, overload
 
@@ -29,12 +29,12 @@ class Definition:
     @property
     def reliance(self) -> str | None:
         """What a proof that used this definition tells its reader. The package's own need no mention."""
-        if self.location.file.startswith(__file__.removesuffix("dialect.py")):
+        if self.expansion.__module__.startswith("tosa_verify.dialects."):
             return None
         return f"{self.name} means what its definition at {self.location} says"
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
-        with current_builder()._expanding(self.name, caller(skipping=__file__), self.reliance):
+        with current_builder()._expanding(self.name, caller(), self.reliance):
             return self.expansion(*operands, **attributes)
 
     def __repr__(self) -> str:
@@ -104,3 +104,13 @@ class Dialect:
 
     def __repr__(self) -> str:
         return f"<Dialect {self.name}: {len(self._definitions)} ops>"
+
+
+def definitions_of(dialects: Iterable[Dialect]) -> dict[str, Definition]:
+    """By the op's full name."""
+    found: dict[str, Definition] = {}
+    for dialect in dialects:
+        for name, definition in dialect.definitions.items():
+            if found.setdefault(name, definition) is not definition:
+                raise InputError(f"{name} is already defined at {found[name].location}", definition.location)
+    return found
