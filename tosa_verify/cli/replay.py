@@ -28,10 +28,16 @@ from tosa_verify.report.wording import counted, printable
     metavar="FILE.py | DIR",
     help="Run this file, or the files of this folder, to get the cases' rules. May be repeated.",
 )
+@options.dialects
 @options.output_format
 @options.junit
 def replay(
-    folders: tuple[Path, ...], after: str | None, selectors: tuple[str, ...], format: str, junit: Path | None
+    folders: tuple[Path, ...],
+    after: str | None,
+    selectors: tuple[str, ...],
+    dialects: tuple[str, ...],
+    format: str,
+    junit: Path | None,
 ) -> int:
     """Runs the counterexamples that --save wrote. Exits with 1 if a fault still shows, and with 0 if none does.
 
@@ -45,6 +51,7 @@ def replay(
     from tosa_verify.regression.manifest import find_cases
     from tosa_verify.regression.replaying import replay_case
     from tosa_verify.report.junit import Entry, suite
+    from tosa_verify.rules.python_files import importable_dialects
     from tosa_verify.running import UnsupportedProgram
 
     cases = [case for folder in folders for case in find_cases(folder)]
@@ -55,15 +62,17 @@ def replay(
             "replay against a program with --after or against a rule with --rule, not both"
         )
     if junit:
-        check_destinations([junit], [*(file for case in cases for file in case.iterdir()), after or ""])
-    with working():
+        check_destinations(
+            [junit], [*(file for case in cases for file in case.iterdir()), after or "", *dialects]
+        )
+    with working(), importable_dialects(dialects) as defined:
         rules = tosa_verify.load_rules(*selectors) if selectors else []
     entries, results = [], []
     for case in cases:
         start, found, reason = time.perf_counter(), None, None
         try:
             with working():
-                found = replay_case(case, after, rules)
+                found = replay_case(case, after, rules, defined)
             status, outcome = (1, "fails") if found else (0, "passes")
         except InputError as error:
             complain(error)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tosa_verify.dialects import Dialect, expand
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
@@ -23,6 +24,7 @@ from tosa_verify.replay.differences import DENSE_LIMIT, Runner, sample_points
 from tosa_verify.replay.replaying import element_of, producer
 from tosa_verify.replay.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
+from tosa_verify.rules.python_files import DialectSource, load_dialects
 from tosa_verify.running import UnsupportedProgram, _load
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
@@ -33,29 +35,36 @@ if TYPE_CHECKING:
 
 
 def replay(
-    folder: str | Path, after: str | Path | None = None, *, rule: Selector | None = None
+    folder: str | Path,
+    after: str | Path | None = None,
+    *,
+    rule: Selector | None = None,
+    dialects: Sequence[DialectSource] = (),
 ) -> Counterexample | None:
     """The fault that a saved counterexample's inputs show now, or None. That is a test, not a proof.
 
     The counterexample of a rule is replayed against the rule as it is now. Unless the rule is in the catalogue,
     pass it as `rule`: the Rule itself, or the file or folder that defines it. `after` is an MLIR file to try in
-    place of the saved one, such as a mended compiler's output.
+    place of the saved one, such as a mended compiler's output. `dialects` define your own ops in either.
     """
     if after is not None and rule is not None:
         raise InputError("replay a case against a program or against a rule, not both")
     folder = Path(folder)
     if rule is None:
-        return replay_case(folder, after)
+        return replay_case(folder, after, dialects=load_dialects(dialects))
     from tosa_verify.rules.loading import load_rules
 
-    rules = load_rules(rule)
+    rules = load_rules(rule, dialects=dialects)
     if isinstance(rule, str | os.PathLike):
         return replay_case(folder, rules=rules)
     return _replay_rule(load_manifest(folder), folder, rules[0])  # whatever its name is
 
 
 def replay_case(
-    folder: Path, after: str | Path | None = None, rules: Sequence[Rule] = ()
+    folder: Path,
+    after: str | Path | None = None,
+    rules: Sequence[Rule] = (),
+    dialects: Sequence[Dialect] = (),
 ) -> Counterexample | None:
     """`replay` with rules that are loaded already. A case takes the one of its own name, and ignores the rest."""
     manifest = load_manifest(folder)
@@ -64,7 +73,7 @@ def replay_case(
 
         if rule := find_rule(manifest, folder, rules):
             return _replay_rule(manifest, folder, rule)
-    return replay_manifest(manifest, folder, after)
+    return replay_manifest(manifest, folder, after, dialects)
 
 
 def _replay_rule(manifest: Manifest, folder: Path, rule: Rule) -> Counterexample | None:
@@ -76,13 +85,14 @@ def _replay_rule(manifest: Manifest, folder: Path, rule: Rule) -> Counterexample
 
 
 def replay_manifest(
-    manifest: Manifest, folder: Path, after: str | Path | None = None
+    manifest: Manifest, folder: Path, after: str | Path | None = None, dialects: Sequence[Dialect] = ()
 ) -> Counterexample | None:
     source = _function(folder / BEFORE, manifest.function)
     target = _function(folder / AFTER if after is None else after, manifest.function)
     if not _has_saved_types(source, manifest):
         raise InputError(f"{folder / MANIFEST} is damaged: its inputs are not those of {BEFORE}")
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
+    target = expand(target, [tensor.shape for tensor in inputs], manifest.spec, dialects).graph
     with _explaining("the saved source"):
         return _fault(manifest, Reproducer(source, target, inputs, manifest.spec))
 

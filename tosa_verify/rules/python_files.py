@@ -87,7 +87,9 @@ def _checked(dialects: Iterable[Dialect]) -> tuple[Dialect, ...]:
 
 
 @contextmanager
-def importable_dialects(sources: Sequence[DialectSource], timeout: float) -> Iterator[tuple[Dialect, ...]]:
+def importable_dialects(
+    sources: Sequence[DialectSource], timeout: float = DEFAULT_TIMEOUT
+) -> Iterator[tuple[Dialect, ...]]:
     """Runs each file once. Meanwhile, other files can import it by its name."""
     dialects: list[Dialect] = []
     added: list[str] = []
