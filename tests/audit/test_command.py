@@ -150,3 +150,16 @@ def test_a_build_older_than_the_writer_knows_is_refused(tmp_path):
     opt.chmod(0o755)
     with pytest.raises(InputError, match="the oldest that can be audited is 15"):
         audit(opt, tmp_path / "out")
+
+
+@pytest.mark.parametrize(("meaning", "faults"), [("tosa.ceil(x)", 0), ("tosa.floor(x)", 1)])
+def test_a_pass_to_a_dialect_of_ones_own(briefly, wrapped, tmp_path, meaning, faults):
+    file = tmp_path / "npu.py"
+    lines = "from tosa_verify import Dialect, tosa", 'npu = Dialect("npu")', "@npu.op"
+    file.write_text("\n".join([*lines, f"def up(x): return {meaning}"]))
+    opt = wrapped('output = output.replace("tosa.ceil", "npu.up")')
+    report = audit(opt, tmp_path / "out", passes=["cse"], subjects=["cse/ceil"], jobs=1, dialects=[file])
+    assert len(report.faults) == faults
+    for fault in report.faults:
+        assert f"tosa-verify check --dialect {file} %s -" in Path(fault.file).read_text()
+    assert faults or report.coverage[0].cases["proved"]

@@ -27,6 +27,7 @@ from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.workers import Lost, Progress, Workers
 
 if TYPE_CHECKING:
+    from tosa_verify.dialects import Dialect
     from tosa_verify.rules.python_files import DialectSource
 
 _ONE_OR_THE_OTHER = "give either the file after the pass, or the compiler to run (--opt), but not both"
@@ -189,10 +190,11 @@ def check(
     if floats not in ("ieee", "real"):
         raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")
     edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)
+    defined: Sequence[Dialect] = ()
     if dialects:
         from tosa_verify.rules.python_files import load_dialects  # a plain check needs no rule language
 
-        dialects = load_dialects(dialects, timeout)
+        defined = load_dialects(dialects, timeout)
     workers = Workers(jobs, timeout, progress)
     try:
         files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
@@ -224,7 +226,7 @@ def check(
         options=options,
         assume_finite=assume_finite,
         floats=floats,
-        dialects=dialects,
+        dialects=defined,
     )
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
     pairs = [item for item in items if isinstance(item, Pair)]

@@ -143,7 +143,7 @@ class _Expander:
             elif value.type.shape is None and value in open_results and value not in taken:
                 taken[value] = result
             else:
-                ops.append(Op("tensor.cast", (value,), (result,), {}, (), op.location, op.name))
+                ops.append(Op("tensor.cast", (value,), (result,), {}, (), op.location, op.name, True))
         ops = [_renamed(each, taken) for each in ops]
         for value, result in zip(made, op.results, strict=True):
             is_static = isinstance(result.type, TensorType) and result.type.is_static

@@ -42,7 +42,8 @@ class Block:
 class Op:
     """One operation. `ir.opdefs` lists the operands and attributes of those that have a meaning.
 
-    `spelling` is the name that the author wrote, where it differs: a named Linalg op, for one.
+    `spelling` is the name that the author wrote, where it differs: a named Linalg op, for one. An op
+    `in_expansion` is one of those that together stand for the op of that name.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Op:
     regions: tuple[Block, ...] = ()
     location: Location | None = None
     spelling: str | None = None
+    in_expansion: bool = False
 
     @property
     def label(self) -> str:

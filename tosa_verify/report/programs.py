@@ -76,7 +76,8 @@ def _chain(
         if isinstance(splat := op.attributes.get("values"), int | float):
             attributes.append(f"values={splat}")
         types = ", ".join(_type_text(value, shapes) for value in op.results)
-        line = " ".join([f"%{len(lines)} = {op.label}({operands})", *attributes])
+        name = f"{op.label}: {op.name}" if op.in_expansion else op.label
+        line = " ".join([f"%{len(lines)} = {name}({operands})", *attributes])
         if op is illegal:
             declared = "" if types.startswith("*") else f" : {types}"
             return [*lines, f"{line}{declared}   <- illegal"]

@@ -273,6 +273,7 @@ class RuleBuilder:
     def _add(self, op: Op) -> list[Tensor]:
         if self._defined_op:
             op.spelling, op.location = self._defined_op
+            op.in_expansion = True
         self._scopes[-1].append(op)
         for position, result in enumerate(op.results):
             result.name = f"%{sum(map(len, self._scopes))}" + f"#{position}" * (len(op.results) > 1)
