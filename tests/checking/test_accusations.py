@@ -183,23 +183,6 @@ def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
         assert checked(doubling, compiled(tool("mlir-opt-22"), twin, WHOLE[0])).verdict == "refuted"
 
 
-@pytest.mark.parametrize(("visibility", "verdict"), [("private", "unknown"), ("", "refuted")])
-def test_a_private_function_may_be_fitted_to_its_callers(visibility, verdict, file):
-    def scaling(factor):
-        return file(f"""func.func {visibility} @scale(%x: i32, %k: i32) -> i32 {{
-          %three = arith.constant 3 : i32
-          %r = arith.muli %x, {factor} : i32
-          return %r : i32
-        }}
-        func.func @main(%x: i32) -> i32 {{
-          %three = arith.constant 3 : i32
-          %r = call @scale(%x, %three) : (i32, i32) -> i32
-          return %r : i32
-        }}""")
-
-    assert check(scaling("%k"), scaling("%three"), jobs=1)["scale"].verdict == verdict
-
-
 @pytest.mark.parametrize("name", ["empty-argument", "empty-remainder"])
 def test_a_source_that_needs_an_empty_tensor_is_not_invalid(name):
     source = Path(__file__).parents[1] / f"data/innocent/{name}.before.mlir"

@@ -54,7 +54,7 @@ def test_variables_survive_the_real_tool(tool, llvm, form):
     ours = parse(STATEFUL, "a.mlir")
     theirs = parse(opt(tool(f"mlir-opt-{llvm}"), write(ours.functions["f"], llvm), *form), "b.mlir")
     graph = theirs.functions["f"]
-    assert (structure(graph), theirs.surroundings) == (structure(ours.functions["f"]), ours.surroundings)
+    assert (structure(graph), theirs.symbols) == (structure(ours.functions["f"]), ours.symbols)
     assert [op.attributes["name"] for op in graph.ops] == ["a/b", "c"]
     assert graph.variables["a/b"][1].tolist() == [1, 2] and graph.variables["c"][1] is None
 

@@ -105,7 +105,7 @@ def test_a_chunk_that_fails_leaves_the_others(tmp_path):
     text = f"// RUN: x\n// -----\n{SIMPLE.replace('%a :', '%b :')}  // -----\n// ----------\n{SIMPLE}"
     assert [chunk.first_line for chunk in split_chunks(text)] == [1, 3, 8]
     header, broken, sound = read(saved(tmp_path, text))
-    assert header == Module({}, ())
+    assert header == Module({})
     assert (broken.location.line, broken.location.column) == (4, 17)
     assert sound.functions["f"].ops[0].location.line == 10
 
@@ -155,7 +155,7 @@ def test_names_and_locations():
     assert last_op("%0 = arith.constant 1 : i8 loc(unknown)").location.loc is None
 
 
-def test_modules_and_their_surroundings(tool):
+def test_modules_and_their_symbols(tool):
     text = f"""module @root attributes {{x.y = 1}} {{
       memref.global constant @g : memref<2xi8> = dense<[1, 2]> loc("here")
       func.func private @declared(i32) -> i32
@@ -166,8 +166,8 @@ def test_modules_and_their_surroundings(tool):
     module = parse(text, "x.mlir")
     assert list(module.functions) == ["inner::f", "0::f", "f"]
     printed = parse(opt(tool("mlir-opt-22"), text, "--mlir-print-debuginfo"), "x.mlir")
-    assert printed.surroundings == module.surroundings
-    assert parse(text.replace("[1, 2]", "[1, 3]"), "x.mlir").surroundings != module.surroundings
+    assert printed.symbols == module.symbols
+    assert parse(text.replace("[1, 2]", "[1, 3]"), "x.mlir").symbols != module.symbols
 
 
 def test_types():

@@ -6,18 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tosa_verify.checking.pairing import Pair, pair_module, unreadable
+from tosa_verify.checking.pairing import ModulePair, pair_module, unreadable
 from tosa_verify.checking.unused import with_kept_results
 from tosa_verify.checking.weights import naming_elided
 from tosa_verify.errors import InputError, Location
+from tosa_verify.kernel.calls import meaningful_attributes
 from tosa_verify.mlir import Chunk, Module, OptResult, parse, run_opt, split_chunks, split_pipeline
 from tosa_verify.mlir.attributes import UNPARSED
 from tosa_verify.mlir.opt import complaint
+from tosa_verify.mlir.parse_ops import FUNCTION, MODULE
 from tosa_verify.mlir.pipeline import dialect_flags
+from tosa_verify.mlir.symbols import Symbol
 from tosa_verify.mlir.unused import KEEPER_FLAG, keeping_unused
+from tosa_verify.mlir.versions import VARIABLE
 from tosa_verify.results import Result
 
 _GENERIC = "--mlir-print-op-generic"
+_PRINTING = ("mlir-print-op-generic", "mlir-print-elementsattrs-with-hex-if-larger=")
 _NESTING_HINT = "\nA pass on functions is written --pass-pipeline='builtin.module(func.func(PASS))'"
 _LONGEST_STAGE = 60  # characters of flags in the name of an output
 
@@ -29,6 +34,10 @@ class _BadFlags(InputError):
 def _has_unparsed_ops(module: Module) -> bool:
     ops = (inner for graph in module.functions.values() for op in graph.ops for inner in op.walk())
     return any(UNPARSED in op.attributes for op in ops)
+
+
+def _is_known_by_text(symbol: Symbol) -> bool:
+    return bool(meaningful_attributes(symbol)) or symbol.kind not in (FUNCTION, MODULE, VARIABLE)
 
 
 def _not_compiled(chunk: Chunk, file: str, spec: str) -> list[Result]:
@@ -55,9 +64,9 @@ class Compiler:
     def _run(self, text: str, flags: Sequence[str]) -> OptResult:
         return run_opt(self._opt, text, flags, self._timeout)
 
-    def pairs(self, file: str, text: str, spec: str) -> list[Pair | Result]:
+    def pairs(self, file: str, text: str, spec: str) -> list[ModulePair | Result]:
         chunks = split_chunks(naming_elided(text))
-        items: list[Pair | Result] = []
+        items: list[ModulePair | Result] = []
         for group, chunk in enumerate(chunks):
             try:
                 items += list(self._chunk(chunk, file, group, allow_empty=len(chunks) > 1))
@@ -70,7 +79,7 @@ class Compiler:
                 if len(chunks) == 1 or isinstance(error, _BadFlags):
                     raise
                 items.append(unreadable(error, spec))
-        if not items:
+        if not any(isinstance(item, Result) or item.pairs for item in items):
             raise InputError("there is no func.func with a body", Location(file, 1))
         return items
 
@@ -93,7 +102,22 @@ class Compiler:
             raise failure
         return module, file, text, []
 
-    def _chunk(self, chunk: Chunk, file: str, group: int, allow_empty: bool) -> Iterator[Pair]:
+    def _respelled(self, module: Module, text: str, extra: Sequence[str]) -> Module:
+        """With its symbols as the compiler prints them, since those that are not modelled are compared as text."""
+        if not any(_is_known_by_text(symbol) for symbol in module.symbols.values()):
+            return module
+        printing = [flag for flag in self._flags if flag.lstrip("-").startswith(_PRINTING)]
+        run = self._run(text, list(dict.fromkeys([*dialect_flags(self._flags), *printing, *extra])))
+        if run.outcome != "ok":
+            return module
+        printed = parse(run.output, "<the compiler's output>", allow_empty=True).symbols
+        symbols = {
+            name: replace(printed.get(name, symbol), location=symbol.location)
+            for name, symbol in module.symbols.items()
+        }
+        return replace(module, symbols=symbols)
+
+    def _chunk(self, chunk: Chunk, file: str, group: int, allow_empty: bool) -> Iterator[ModulePair]:
         before, shown, text, extra = self._source(chunk, file, allow_empty)
         listings = {} if shown == file else {shown: text}
         if self._keep_unused and (kept := keeping_unused(text, shown)) != text:
@@ -101,8 +125,9 @@ class Compiler:
         elif shown != file:
             shown, text = file, "\n" * (chunk.first_line - 1) + chunk.text
         extra = [flag for flag in extra if flag.lstrip("-") not in {own.lstrip("-") for own in self._flags}]
+        before = self._respelled(before, text, extra)
         stages = (split_pipeline(self._flags) if self._each_pass else []) or [list(self._flags)]
-        for step, flags in enumerate(stages if before.functions else ()):
+        for step, flags in enumerate(stages if before.names else ()):
             stage = " ".join(flags)
             run, remark = self._run(text, [*flags, *extra]), None
             if run.outcome != "ok":
@@ -115,12 +140,12 @@ class Compiler:
             if len(stage) > _LONGEST_STAGE or not stage or shown in listings:
                 shown = f"<{file} after {f'pass {step + 1}' if self._each_pass else 'the compiler'}>"
             listings[shown] = run.output
-            after = parse(run.output, shown, allow_empty=True) if run.outcome == "ok" else Module({}, ())
-            for pair in pair_module(before, after, group):
-                named = stage if self._each_pass else None
-                pair = replace(pair, remark=remark or pair.remark, stage=named, step=step, listings=listings)
-                pair = replace(pair, same_weights=True)
-                yield with_kept_results(pair) if self._keep_unused else pair
+            after = parse(run.output, shown, allow_empty=True) if run.outcome == "ok" else Module({})
+            named = stage if self._each_pass else None
+            modules = pair_module(before, after, group, stage=named, same_weights=True, failure=remark)
+            if self._keep_unused:
+                modules = modules._replace(pairs=[with_kept_results(pair) for pair in modules.pairs])
+            yield modules._replace(listings=listings)
             if remark:
                 return
             before, text = after, run.output

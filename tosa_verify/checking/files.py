@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tosa_verify.checking.function import check_function
-from tosa_verify.checking.pairing import Pair, pair_files, weigh_calls, with_distinct_names
+from tosa_verify.checking.linking import Linker
+from tosa_verify.checking.pairing import ModulePair, Pair, pair_files, with_distinct_names
 from tosa_verify.checking.quoting import with_quoted_lines
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.checking.unused import after_guess, guess, naming_unused
@@ -82,8 +83,9 @@ def _verdicts(
 
 
 def _with_guessed_unused(
-    pairs: Sequence[Pair], results: Sequence[Result], verdicts: Callable[[Sequence[Pair]], list[Result]]
+    pairs: Sequence[Pair], verdicts: Callable[[Sequence[Pair]], list[Result]]
 ) -> list[Result]:
+    results = verdicts(pairs)
     guesses = {n: guess(pair) for n, pair in enumerate(pairs) if results[n].verdict == "proved"}
     wider = {n: pair for n, (pair, _) in guesses.items() if pair.unused}
     guessed = dict(zip(wider, verdicts(list(wider.values())), strict=True))
@@ -91,6 +93,21 @@ def _with_guessed_unused(
         after_guess(result, guessed.get(n), guesses[n][1]) if n in guesses else result
         for n, result in enumerate(results)
     ]
+
+
+def _linked(
+    steps: Sequence[ModulePair],
+    verdicts: Callable[[Sequence[Pair]], list[Result]],
+    spec: str,
+) -> list[dict[str, Result]]:
+    """The verdicts on each module. The functions of all modules are proved together, to keep the workers busy."""
+    alone = iter(verdicts([pair for step in steps for pair in step.pairs]))
+    linkers = [Linker(step, {pair.source.name: next(alone) for pair in step.pairs}, spec) for step in steps]
+    retried = [linker.inlined_pairs() for linker in linkers]
+    inlined = iter(verdicts([pair for pairs in retried for pair in pairs.values()]))
+    for linker, pairs in zip(linkers, retried, strict=True):
+        linker.take_inlined(pairs, {name: next(inlined) for name in pairs})
+    return [linker.results() for linker in linkers]
 
 
 def _over_stages(results: Sequence[Result]) -> Result:
@@ -117,22 +134,24 @@ def _over_stages(results: Sequence[Result]) -> Result:
 
 
 def _one_for_each_function(
-    items: Sequence[Pair | Result],
-    checked: Sequence[Result],
+    items: Sequence[ModulePair | Result],
+    checked: Sequence[Mapping[str, Result]],
     listings: Mapping[str, str],
     fail_unchanged: bool,
 ) -> list[Result]:
-    """`checked` has a result for each Pair among `items`."""
+    """`checked` has the results of each ModulePair among `items`."""
     remaining = iter(checked)
     stages: dict[object, list[Result]] = defaultdict(list)
     places: dict[object, Location | None] = {}
     for position, item in enumerate(items):
-        if isinstance(item, Pair):
-            key: object = (item.group, item.source.name)
-            stages[key].append(with_quoted_lines(next(remaining), {**listings, **item.listings}))
-            places.setdefault(key, item.source.location)
-        else:
+        if isinstance(item, Result):
             stages[position], places[position] = [item], item.location
+            continue
+        texts = {**listings, **item.listings}
+        for name, result in next(remaining).items():
+            function = item.before.functions.get(name)
+            stages[item.group, name].append(with_quoted_lines(result, texts))
+            places.setdefault((item.group, name), (function or result).location)
     results = [_over_stages(results) for results in stages.values()]
     results = [
         replace(result, verdict="vacuous", reason=_UNCHANGED, location=at, relies_on=())
@@ -210,10 +229,7 @@ def check(
             )
         elif _is_one_file(before, after):
             modules = _modules(*files[0])
-            items = [
-                replace(item, same_weights=True) if isinstance(item, Pair) else item
-                for item in pair_files(modules, modules, spec)
-            ]
+            items = pair_files(modules, modules, spec, same_weights=True)
         else:
             items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
     except KeyboardInterrupt:  # before any function had a name
@@ -229,9 +245,8 @@ def check(
         dialects=defined,
     )
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
-    pairs = [item for item in items if isinstance(item, Pair)]
-    results = verdicts(pairs)
     if keep_unused and after is not None:
-        results = _with_guessed_unused(pairs, results, verdicts)
-    results = _one_for_each_function(items, weigh_calls(pairs, results), listings, fail_unchanged)
+        verdicts = partial(_with_guessed_unused, verdicts=verdicts)
+    steps = [item for item in items if isinstance(item, ModulePair)]
+    results = _one_for_each_function(items, _linked(steps, verdicts, spec), listings, fail_unchanged)
     return Report(results, spec, workers.interrupted)

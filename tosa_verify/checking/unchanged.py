@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,10 @@ from tosa_verify.ir import Block, Graph, Op, Value
 def _same_attribute(old: Any, new: Any) -> bool:
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
         return (old.shape, old.dtype) == (new.shape, new.dtype) and old.tobytes() == new.tobytes()
-    # By their text, since 0.0 == -0.0 and nan != nan.
+    if isinstance(old, float) and isinstance(new, float):  # 0.0 == -0.0, and all NaNs have one text
+        return struct.pack("d", old) == struct.pack("d", new)
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return len(old) == len(new) and all(map(_same_attribute, old, new))
     return type(old) is type(new) and repr(old) == repr(new)
 
 

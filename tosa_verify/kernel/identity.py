@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import re
+import struct
 from collections.abc import Hashable
 from typing import Any
 
@@ -131,7 +132,9 @@ class Identities:
             return value.shape, self.content(value)
         if isinstance(value, tuple | list):
             return tuple(map(self._attribute, value))
-        # By its text, since 0.0 == -0.0, 1 == True and nan != nan.
+        if isinstance(value, float):  # by its bits, since 0.0 == -0.0, and all NaNs have one text
+            return "float", struct.pack("d", value)
+        # By its text, since 1 == True.
         return type(value).__name__, repr(value)
 
 

@@ -25,6 +25,8 @@ _KEEP_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
 _DROP_BRACKETS = str.maketrans("[]", "  ")
 _BATCH_CHARACTERS = 1 << 20
 _LARGEST_LIST = 64
+# Of the floats that have more than one NaN of each sign, by their names in numpy and ml_dtypes.
+_FRACTION_BITS = {"float8_e5m2": 2, "bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
 
 
 def scalar(literal: str, element: ElementType) -> int | float:
@@ -44,7 +46,7 @@ def scalar(literal: str, element: ElementType) -> int | float:
     if not lowest <= value <= highest:
         raise ValueError(f"{literal[:40]} is out of range for {element}")
     if element.is_float:
-        return float(from_bits(np.array([value], f"u{element.bits // 8}"), element)[0])
+        return _first_float(from_bits(np.array([value], f"u{element.bits // 8}"), element))
     return wrap(value, element)
 
 
@@ -67,11 +69,34 @@ def _literal_range(element: ElementType) -> tuple[int, int]:
     return -(1 << (element.bits - 1)), (1 << element.bits) - 1
 
 
+def _converted(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As `astype`, but a NaN keeps its sign and payload where they fit, since `arith.bitcast` reads them.
+
+    The processor's conversion would make a signalling NaN quiet, and that of ml_dtypes drops the payload.
+    """
+    with np.errstate(invalid="ignore"):
+        converted = values.astype(dtype, copy=False)
+        old, new = _FRACTION_BITS.get(values.dtype.name), _FRACTION_BITS.get(dtype.name)
+        if converted is values or old is None or new is None or not (nans := np.isnan(values)).any():
+            return converted
+    bits = values[nans].view(f"u{values.itemsize}").astype(np.uint64)
+    payloads = (bits & ((1 << old) - 1)) << (52 - old) >> (52 - new)
+    signs = bits >> (8 * values.itemsize - 1) << (8 * dtype.itemsize - 1)
+    exponent = (1 << (8 * dtype.itemsize - 1)) - (1 << new)
+    stored = converted.view(f"u{dtype.itemsize}")
+    stored[nans] = np.where(payloads == 0, stored[nans], signs | exponent | payloads)
+    return converted
+
+
+def _first_float(values: NDArray[Any]) -> float:
+    return float(_converted(values.reshape(-1)[:1], np.dtype(np.float64))[0])
+
+
 def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
     """`bits` is unsigned and at least as wide as `element`."""
     if element.is_float:
         packed = bits.astype(f"u{element.bits // 8}", copy=False).view(element.packed_dtype)
-        return packed.astype(element.dtype, copy=False)
+        return _converted(packed, element.dtype)
     if element.bits == 1:
         return np.asarray(bits & 1, np.bool_)
     values = bits.astype(f"u{element.dtype.itemsize}", copy=False).view(element.dtype)
@@ -80,10 +105,9 @@ def from_bits(bits: NDArray[Any], element: ElementType) -> NDArray[Any]:
 
 
 def _to_bits(values: NDArray[Any], element: ElementType) -> NDArray[Any]:
-    with np.errstate(invalid="ignore"):
-        packed = (
-            np.ascontiguousarray(values, element.dtype).reshape(-1).astype(element.packed_dtype, copy=False)
-        )
+    packed = _converted(
+        _converted(np.ascontiguousarray(values).reshape(-1), element.dtype), element.packed_dtype
+    )
     bits = packed.view(f"u{packed.itemsize}")
     return np.asarray(bits & ((1 << element.bits) - 1))
 
@@ -92,7 +116,7 @@ def compact(values: NDArray[Any]) -> Elements:
     """One number if all elements have the same bits, or else the array, which nobody may then change."""
     bits = values.reshape(-1).view(f"u{values.itemsize}")
     if bits.size and bits[0] == bits[-1] and bits.min() == bits.max():
-        return float(values.flat[0]) if values.dtype.kind == "f" else int(values.flat[0])
+        return _first_float(values) if values.dtype.kind == "f" else int(values.flat[0])
     values.flags.writeable = False
     return values
 
@@ -165,7 +189,10 @@ def _batch(text: str, element: ElementType) -> NDArray[Any]:
         except (ValueError, OverflowError):
             pass  # the slow way below names the literal at fault
     known = {literal: scalar(literal.strip(), element) for literal in dict.fromkeys(literals)}
-    return np.array([known[literal] for literal in literals], element.dtype)
+    values = [known[literal] for literal in literals]
+    return (
+        _converted(np.array(values), element.dtype) if element.is_float else np.array(values, element.dtype)
+    )
 
 
 def decimal_text(value: float) -> str:
@@ -191,7 +218,7 @@ def elements_text(values: Elements, element: ElementType) -> str:
         return f'"0x{columns[:, : (element.bits + 7) // 8].tobytes().hex().upper()}"'
     if not values.size:
         return ""
-    items = [scalar_text(value, element) for value in values.reshape(-1).tolist()]
+    items = [scalar_text(value, element) for value in values.reshape(-1)]
     for size in reversed(values.shape):
         items = [f"[{', '.join(items[start : start + size])}]" for start in range(0, len(items), size)]
     return items[0]

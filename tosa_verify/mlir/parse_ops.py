@@ -236,13 +236,16 @@ class OpParser(AttributeParser):
 
     def argument(self) -> Value:
         """`%name: type`, which it defines."""
+        return self.argument_with_attributes()[0]
+
+    def argument_with_attributes(self) -> tuple[Value, dict[str, Attribute]]:
         start, name = self.position, self.new_name()
         self.expect(":")
         value = Value(self.type(), name)
         self.define(value, start)
-        self.optional_dictionary()
+        attributes = self.optional_dictionary()
         self.skip_location()
-        return value
+        return value, attributes
 
     @contextmanager
     def scope_of(self, name: str) -> Iterator[None]:

@@ -2,30 +2,55 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Graph, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import MALFORMED
-from tosa_verify.mlir.attributes import UNPARSED, FunctionType, String, dictionary_text, joined
+from tosa_verify.mlir.attributes import (
+    UNPARSED,
+    Array,
+    Dictionary,
+    FunctionType,
+    String,
+    dictionary_text,
+    joined,
+)
 from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
+from tosa_verify.mlir.scanner import STRING
 from tosa_verify.mlir.source import read_text, split_chunks
+from tosa_verify.mlir.symbols import SYMBOL_NAME, THE_MODULE, THE_RESOURCES, Symbol, name_of, shown
 from tosa_verify.mlir.upgrade import Upgrade, shows_llvm_after_16
 from tosa_verify.mlir.variables import Variables, declaration, declaration_attributes
 from tosa_verify.mlir.versions import VARIABLE
 
+# Ops of these dialects tell the compiler what to do. They are no part of the program.
+_SCRIPTS = ("transform.", "pdl.")
+_PRIVATE = (String("private"), String("nested"))  # either way, all that refers to it is in the file
+# How a custom form starts if it defines a symbol, as in `memref.global "private" constant @g`.
+_DEFINITION = rf"[\w$.]++((?: ?(?:\w++|{STRING}))*+) ?({SYMBOL_NAME})"
+
 
 @dataclass(frozen=True, slots=True)
 class Module:
-    """`functions` are those with a body. `surroundings` is the canonical text of globals and the like."""
+    """`functions` are the `func.func`s with a body. `symbols` has all that the module holds, by name."""
 
     functions: dict[str, Graph]
-    surroundings: tuple[str, ...]
-    private: frozenset[str] = frozenset()
+    symbols: Mapping[str, Symbol] = field(default_factory=dict)
+
+    def symbol(self, name: str) -> Symbol:
+        """A function that is not listed is public and has no attributes."""
+        return self.symbols.get(name) or Symbol(FUNCTION)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.symbols, *self.functions]))
 
 
 def read(path: str | Path) -> list[Module | InputError]:
@@ -50,11 +75,18 @@ def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = Fals
     parser = OpParser(text, file, first_line, custom_form)
     ops: Sequence[Op] = parser.top_level()
     collector = _Collector(parser, ops)
-    collector.collect(_body(ops[0]) if len(ops) == 1 and ops[0].name == MODULE else ops, "")
+    if len(ops) == 1 and ops[0].name == MODULE:
+        collector.module(ops[0], "")
+    else:
+        collector.collect(ops, "")
     if not collector.functions and not allow_empty:
         raise _no_function(text, Location(file, first_line))
-    surroundings = (*collector.surroundings, *sorted(parser.dialect_resources))
-    return Module(collector.functions, surroundings, frozenset(collector.private))
+    if parser.dialect_resources:
+        resources = " ".join(sorted(parser.dialect_resources))
+        collector.symbols[THE_RESOURCES] = Symbol(
+            "resources", text=resources, location=Location(file, first_line)
+        )
+    return Module(collector.functions, collector.symbols)
 
 
 def _no_function(text: str, location: Location) -> InputError:
@@ -62,8 +94,19 @@ def _no_function(text: str, location: Location) -> InputError:
     return InputError("the file is empty" if is_empty else "there is no func.func with a body", location)
 
 
-def _body(module: Op) -> list[Op]:
-    return [op for region in module.regions for op in region.ops]
+def _attributes(op: Op) -> dict[tuple[str, str], str]:
+    """Those of a module or a function, and of its arguments and results. Its name and type are not among them."""
+    found: dict[tuple[str, str], str] = {}
+    for key, value in op.attributes.items():
+        place = {"arg_attrs": "argument", "res_attrs": "result"}.get(key)
+        items = value.items if place and isinstance(value, Array) else ()
+        dictionaries = [item.entries for item in items if isinstance(item, Dictionary)]
+        if items and len(dictionaries) == len(items):
+            for position, entries in enumerate(dictionaries):
+                found |= {(f"{place} {position}", name): str(entry) for name, entry in entries.items()}
+        elif key not in ("sym_name", "sym_visibility", "function_type"):
+            found["", key] = str(value)
+    return found
 
 
 def _mismatch(call: Op, signatures: Mapping[str, object]) -> str | None:
@@ -81,13 +124,21 @@ def _mismatch(call: Op, signatures: Mapping[str, object]) -> str | None:
 class _Collector:
     def __init__(self, parser: OpParser, ops: Sequence[Op]) -> None:
         self.functions: dict[str, Graph] = {}
-        self.surroundings: list[str] = []
-        self.private: set[str] = set()
+        self.symbols: dict[str, Symbol] = {}
         self._parser = parser
-        self._symbols: set[str] = set()
+        self._declared: set[str] = set()
+        self._unnamed: Counter[str] = Counter()
+        self._values: dict[Value, int] = {}  # the results of the ops directly in a module, numbered
         self._ranks_broadcast = not parser.after_llvm_16 and not any(
             shows_llvm_after_16(nested) for op in ops for nested in op.walk()
         )
+
+    def module(self, op: Op, prefix: str) -> None:
+        if attributes := _attributes(op):
+            self.symbols[prefix + THE_MODULE] = Symbol(
+                MODULE, prefix, False, attributes, location=op.location
+            )
+        self.collect([inner for region in op.regions for inner in region.ops], prefix)
 
     def collect(self, ops: Sequence[Op], prefix: str) -> None:
         unnamed_modules = 0
@@ -105,16 +156,39 @@ class _Collector:
         for op in ops:
             if op.name == FUNCTION:
                 self._function(op, prefix, variables, signatures)
-            elif op in declared:
-                text = dictionary_text(declaration_attributes(*declared[op], llvm=20))
-                self.surroundings.append(f"{prefix}{VARIABLE} {text}")
-            elif op.name != MODULE:
-                self.surroundings.append(prefix + self._parser.text_of(op))
-            elif "sym_name" in op.attributes:
-                self.collect(_body(op), f"{self._declare(op, prefix)}::")
-            else:
-                self.collect(_body(op), f"{prefix}{unnamed_modules}::")
+            elif op.name == MODULE and "sym_name" in op.attributes:
+                self.module(op, f"{self._declare(op, prefix)}::")
+            elif op.name == MODULE:
+                self.module(op, f"{prefix}{unnamed_modules}::")
                 unnamed_modules += 1
+        for op in ops:  # after the functions, so that no guess at a name can take one of theirs
+            if op in declared:
+                text = dictionary_text(declaration_attributes(*declared[op], llvm=20))
+                self._add(shown(declared[op][0]), Symbol(VARIABLE, prefix, text=text, location=op.location))
+            elif op.name not in (FUNCTION, MODULE) and not op.name.startswith(_SCRIPTS):
+                self._other(op, prefix)
+
+    def _other(self, op: Op, prefix: str) -> None:
+        """An op that is known only by its text, such as a global or an `llvm.func`."""
+        text, name = self._parser.text_of(op), None
+        is_private = op.attributes.get("sym_visibility") in _PRIVATE
+        if isinstance(given := op.attributes.get("sym_name"), String):
+            name = shown(given.value)
+        elif definition := re.match(_DEFINITION, text):
+            name, is_private = name_of(definition[2]), "private" in re.findall(r"\w+", definition[1])
+        # The text numbers each op's values afresh, so it does not say which earlier op an operand comes from.
+        text += "".join(f" // takes {self._values.get(value)}" for value in op.uses())
+        for value in op.results:
+            self._values[value] = len(self._values)
+        self._add(name, Symbol(op.name, prefix, is_private, text=text, location=op.location))
+
+    def _add(self, name: str | None, symbol: Symbol) -> None:
+        """An op that has no name, or one that is taken, is known by its kind and its position."""
+        while name is None or symbol.scope + name in self.symbols:
+            self._unnamed[symbol.scope] += 1
+            name = f"<{symbol.kind} {self._unnamed[symbol.scope]}>"
+            symbol = replace(symbol, is_private=False)
+        self.symbols[symbol.scope + name] = symbol
 
     def _error(self, op: Op, message: str) -> InputError:
         return self._parser.error(message, self._parser.spans[op][0])
@@ -123,21 +197,22 @@ class _Collector:
         symbol = op.attributes.get("sym_name")
         if not isinstance(symbol, String):
             raise self._error(op, f"this {op.name} has no sym_name")
-        name = prefix + symbol.value.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
-        if name in self._symbols:
+        name = prefix + shown(symbol.value)
+        if name in self._declared:
             raise self._error(op, f"the name {name!r} is defined twice")
-        self._symbols.add(name)
+        self._declared.add(name)
         return name
 
     def _function(self, op: Op, prefix: str, variables: Variables, signatures: Mapping[str, object]) -> None:
         name = self._declare(op, prefix)
-        if op.attributes.get("sym_visibility") == String("private"):
-            self.private.add(name)
         signature = op.attributes.get("function_type")
         if not isinstance(signature, FunctionType) or len(op.regions) != 1:
             raise self._error(op, "a func.func needs a function_type and one region")
         body = op.regions[0]
+        is_private = op.attributes.get("sym_visibility") in _PRIVATE
+        self.symbols[name] = Symbol(FUNCTION, prefix, is_private, _attributes(op), location=op.location)
         if not body.ops and not body.arguments and op not in self._parser.branching:
+            self.symbols[name] = replace(self.symbols[name], text=str(signature))
             return
         inputs = body.arguments
         if tuple(value.type for value in inputs) != signature.inputs:

@@ -35,6 +35,14 @@ _EXCERPT_REACH = 60
 _UNSEEN = {"\xa0": "a no-break space", "\x1b": "a terminal's colour code", "\ufeff": "a byte order mark"}
 
 
+def unescaped(body: str) -> str:
+    """The value of a string that has `body` between its quotes. An unknown escape raises KeyError."""
+    if "\\" not in body:
+        return body
+    data = re.sub(_ESCAPE, _unescape, body.encode("utf-8", "surrogateescape"))
+    return data.decode("utf-8", "surrogateescape")
+
+
 class Scanner:
     def __init__(self, text: str, file: str, first_line: int) -> None:
         self.text = text
@@ -117,13 +125,10 @@ class Scanner:
         if self.at('"') and not QUOTED.match(self.text, start):
             raise self.error("this string never ends")
         body = self.require(QUOTED, "a string")[1][1:-1]
-        if "\\" not in body:
-            return body
         try:
-            data = re.sub(_ESCAPE, _unescape, body.encode("utf-8", "surrogateescape"))
+            return unescaped(body)
         except KeyError:
             raise self.error("this string has an unknown escape", start) from None
-        return data.decode("utf-8", "surrogateescape")
 
     def group_end(self, start: int) -> int:
         """Where the bracket at `start` closes. An angle may be a comparison, so other brackets win."""

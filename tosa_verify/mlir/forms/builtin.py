@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tosa_verify.ir import Block, Type, Value
+from tosa_verify.ir import Block, Value
 from tosa_verify.mlir.attributes import (
+    Array,
     Attribute,
+    Dictionary,
     FunctionType,
     String,
 )
@@ -27,26 +29,30 @@ def _module(parser: OpParser, name: str) -> Parts:
 
 @form("func", "func")
 def _function(parser: OpParser, name: str) -> Parts:
-    def bare_type() -> Type:
-        declared = parser.type()
-        parser.optional_dictionary()
+    def unnamed() -> tuple[Value, dict[str, Attribute]]:
+        value, attributes = Value(parser.type()), parser.optional_dictionary()
         parser.skip_location()
-        return declared
+        return value, attributes
 
     is_hidden = parser.match(_HIDDEN)
     parser.accept_word("public")
     symbol = String(parser.symbol_name())
     with parser.scope_of(FUNCTION):
-        arguments = parser.bracketed("(", lambda: parser.argument() if parser.at("%") else Value(bare_type()))
-        results: Sequence[Type] = ()
+        arguments = parser.bracketed(
+            "(", lambda: parser.argument_with_attributes() if parser.at("%") else unnamed()
+        )
+        results: Sequence[tuple[Value, dict[str, Attribute]]] = ()
         if parser.accept("->"):
-            results = parser.bracketed("(", bare_type) if parser.at("(") else (parser.type(),)
-        function_type = FunctionType(tuple(argument.type for argument in arguments), tuple(results))
+            results = parser.bracketed("(", unnamed) if parser.at("(") else [(Value(parser.type()), {})]
+        function_type = FunctionType(*(tuple(v.type for v, _ in each) for each in (arguments, results)))
         own: dict[str, Attribute] = {"sym_name": symbol, "function_type": function_type}
+        for key, values in (("arg_attrs", arguments), ("res_attrs", results)):
+            if any(attributes for _, attributes in values):
+                own[key] = Array(tuple(Dictionary(attributes) for _, attributes in values))
         if is_hidden:
             own["sym_visibility"] = String(is_hidden[0].strip())
         attributes = parser.merged(own, parser.dictionary() if parser.accept_word("attributes") else {})
-        named = [argument for argument in arguments if argument.name]
+        named = [argument for argument, _ in arguments if argument.name]
         if parser.at("{") and not parser.at("{-#"):
             return Parts((), (), attributes, (parser.region(named),))
         if not is_hidden:  # MLIR has no public declarations
