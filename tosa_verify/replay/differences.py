@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from random import Random
 from typing import Any, Literal
 
 import numpy as np
@@ -110,15 +111,13 @@ def beyond_noise(expected: Any, actual: Any, floor: float = 0.0) -> Any:
 
 def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES) -> tuple[Any, ...]:
     """A few indices: the hinted one, the corners' neighbourhoods, and some anywhere."""
-    chance = np.random.default_rng(0)
-    columns = []
+    chance, columns = Random(0), []
     for axis, size in enumerate(shape):
-        near = chance.integers(0, min(size, 3), count // 2)
-        edges = np.where(chance.random(count // 2) < 0.5, near, size - 1 - near)
+        near = [chance.randrange(min(size, 3)) for _ in range(count // 2)]
+        edges = [chance.choice((step, size - 1 - step)) for step in near]
+        anywhere = [chance.randrange(size) for _ in range(count // 2)]
         start = min(size - 1, max(0, hint[axis])) if hint and len(hint) == len(shape) else 0
-        columns.append(
-            np.concatenate([[start, size - 1], edges, chance.integers(0, size, count // 2)]).astype(np.int64)
-        )
+        columns.append(np.array([start, size - 1, *edges, *anywhere], np.int64))
     return tuple(columns)
 
 

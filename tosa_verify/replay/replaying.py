@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -16,7 +17,6 @@ from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorTyp
 from tosa_verify.ir.opdefs import counts_booleans
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.culprits import inputs_that_matter
 from tosa_verify.replay.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
 from tosa_verify.replay.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample, Reproducer
@@ -130,48 +130,40 @@ def replay(
     `whole_powers`, if the target keeps each power, such a source is judged as LLVM runs it.
     """
     try:
+        pair = Pair(problem, parameters)
+    except (Unevaluable, OpFault, TooLarge, NoInstance):
+        return None
+    try:
+        found = pair.fault_of_sizes()
+        if found is None:
+            return pair.search(hints or Hints(), deadline or math.inf, effort, whole_powers)
+        # Such a fault is seen without a run, perhaps at sizes at which the source reads out of bounds.
+        return None if parameters and pair.is_never_defined() else found
+    except (OpFault, TooLarge, NoInstance):
+        return None
+
+
+class NoInstance(Exception):
+    """The parameters are not admitted, or the executor has nothing to compare at them."""
+
+
+class Pair:
+    """Both programs of a problem, at concrete parameters. Raises what the source raises if it is not legal there."""
+
+    def __init__(self, problem: Problem, parameters: Mapping[str, int]) -> None:
+        self.problem, self.parameters = problem, parameters
         at = Evaluator(parameters)
-        shapes = [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
-        if not _is_admitted(problem, at) or any(size < 1 for shape in shapes for size in shape):
-            return None
-        source = instantiate(problem.source, parameters)
-        source_shapes = infer_shapes(source, shapes, problem.spec, skip_unsupported=True)
-    except (Unevaluable, OpFault, TooLarge):
-        return None
-    if not _can_exist(source_shapes):
-        return None
-    try:
-        target = instantiate(problem.target, parameters)
-    except Unevaluable as error:
-        return Counterexample(parameters, "illegal", str(error))
-    try:
-        attempt = _Replay(problem, parameters, source, target, shapes)
-        found = attempt.run(source_shapes, hints or Hints(), deadline or math.inf, effort, whole_powers)
-        # A fault of sizes is seen without a run, perhaps at sizes at which the source reads out of bounds.
-        is_moot = found and parameters and not attempt.defined and attempt.is_never_defined(source_shapes)
-        return None if is_moot else found
-    except (OpFault, TooLarge):
-        return None
-
-
-class _Replay:
-    def __init__(
-        self,
-        problem: Problem,
-        parameters: Mapping[str, int],
-        source: Graph,
-        target: Graph,
-        shapes: list[Shape],
-    ) -> None:
-        self.problem, self.parameters, self.source, self.target, self.shapes = (
-            problem,
-            parameters,
-            source,
-            target,
-            shapes,
-        )
+        self.shapes = [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
+        if not _is_admitted(problem, at) or any(size < 1 for shape in self.shapes for size in shape):
+            raise NoInstance
+        self.source = instantiate(problem.source, parameters)
+        self.source_shapes = infer_shapes(self.source, self.shapes, problem.spec, skip_unsupported=True)
+        if not _can_exist(self.source_shapes):
+            raise NoInstance
+        self.target = problem.target  # until `fault_of_sizes` has instantiated it
+        self.target_shapes: Mapping[Value, Shape] = {}
         self.defined = 0  # the trials on which the source has been so
-        self.elements: list[ElementType] = [element_of(value.type) for value in source.inputs]
+        self.elements: list[ElementType] = [element_of(value.type) for value in self.source.inputs]
 
     def found(
         self, kind: Any, message: str, op: Op | None, inputs: tuple[Pattern, ...] | None = None
@@ -191,15 +183,13 @@ class _Replay:
             ),
         )
 
-    def run(
-        self,
-        source_shapes: Mapping[Value, Shape],
-        hints: Hints,
-        deadline: float,
-        effort: float,
-        whole_powers: bool,
-    ) -> Counterexample | None:
-        source, target = self.source, self.target
+    def fault_of_sizes(self) -> Counterexample | None:
+        """What is wrong with the target whatever the inputs hold. This comes before any run."""
+        try:
+            self.target = instantiate(self.problem.target, self.parameters)
+        except Unevaluable as error:
+            return Counterexample(self.parameters, "illegal", str(error))
+        source, target, source_shapes = self.source, self.target, self.source_shapes
         if len(source.inputs) == len(target.inputs):
             for position, (shape, old, new) in enumerate(
                 zip(self.shapes, source.inputs, target.inputs, strict=True)
@@ -214,55 +204,78 @@ class _Replay:
             except (IllegalOp, UndefinedResult) as fault:
                 return self.found("illegal", fault.reason, fault.op)
             if not _can_exist(target_shapes):
-                return None
+                raise NoInstance
+            self.target_shapes = target_shapes
         if mismatch := signature_mismatch(source, target):
             return self.found("shape", mismatch, None)
         for output, (old, new) in enumerate(zip(source.outputs, target.outputs, strict=True)):
             if old not in source_shapes or new not in target_shapes:
-                return None
+                raise NoInstance
             if source_shapes[old] != target_shapes[new]:
                 sizes = f"{_shape_text(target_shapes[new])}, but should be {_shape_text(source_shapes[old])}"
                 message = f"the shape of result {output} is {sizes}"
                 return replace(self.found("shape", message, producer(target, new)), output=output)
         if _on_booleans(source, source_shapes) != _on_booleans(target, target_shapes):
-            return None
-        counts = [math.prod(shape) for shape in (*source_shapes.values(), *target_shapes.values())]
-        points = None
-        if max(counts, default=0) > DENSE_LIMIT:
-            points = [
-                sample_points(source_shapes[v], hints.indices.get(n)) for n, v in enumerate(source.outputs)
-            ]
-        ops = sum(1 for graph in (source, target) for op in graph.ops for _ in op.walk())
-        work = (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(counts)
-        count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // work)))
+            raise NoInstance
+        return None
 
-        problem = self.problem
-        options: Any = {"floats": problem.floats, "assume_finite": problem.assume_finite}
-        runner = Runner(source, target, problem.spec, points, **options)
-        lenient = whole_powers and 0 < _powers(source) == _powers(target)
-        if lenient := lenient and _fails_at_a_power(runner, Trials(source, target, source_shapes)):
-            runner = Runner(source, target, problem.spec, points, whole_powers=True, **options)
-        found = self.values(runner, self.trials(source_shapes, hints, runner, count), deadline)
+    @cached_property
+    def _counts(self) -> list[int]:
+        return [math.prod(shape) for shape in (*self.source_shapes.values(), *self.target_shapes.values())]
+
+    @property
+    def work(self) -> int:
+        """What one run of both programs costs, in elements."""
+        ops = sum(1 for graph in (self.source, self.target) for op in graph.ops for _ in op.walk())
+        return (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(self._counts)
+
+    def runner(self, hints: Hints, dense_limit: int = DENSE_LIMIT, *, whole_powers: bool = False) -> Runner:
+        """One that computes only a few elements, if some tensor has more than `dense_limit`."""
+        problem, points = self.problem, None
+        if max(self._counts, default=0) > dense_limit:
+            outputs = enumerate(self.source.outputs)
+            points = [sample_points(self.source_shapes[value], hints.indices.get(n)) for n, value in outputs]
+        return Runner(
+            self.source,
+            self.target,
+            problem.spec,
+            points,
+            floats=problem.floats,
+            assume_finite=problem.assume_finite,
+            whole_powers=whole_powers,
+        )
+
+    @cached_property
+    def inputs(self) -> Trials:
+        finite = frozenset(range(len(self.shapes)) if self.problem.assume_finite else ())
+        return Trials(self.source, self.target, self.source_shapes, finite)
+
+    def search(
+        self, hints: Hints, deadline: float, effort: float, whole_powers: bool
+    ) -> Counterexample | None:
+        count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // self.work)))
+        runner = self.runner(hints)
+        lenient = whole_powers and 0 < _powers(self.source) == _powers(self.target)
+        if lenient := lenient and _fails_at_a_power(runner, self.inputs):
+            runner = self.runner(hints, whole_powers=True)
+        found = self.values(runner, self.trials(hints, runner, count), deadline)
         return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
 
-    def is_never_defined(self, shapes: Mapping[Value, Shape]) -> bool:
-        if max(map(math.prod, shapes.values()), default=0) > DENSE_LIMIT:
+    def is_never_defined(self) -> bool:
+        if max(map(math.prod, self.source_shapes.values()), default=0) > DENSE_LIMIT:
             return False
         runner = Runner(self.source, self.source, self.problem.spec, whole_powers=True)
         with suppress(UnsupportedOp, TooLarge):
-            for inputs in islice(Trials(self.source, self.target, shapes), _TRIALS_OF_THE_SOURCE):
+            for inputs in islice(self.inputs, _TRIALS_OF_THE_SOURCE):
                 with suppress(IllegalOp, UndefinedResult):
                     runner.expected(inputs)
                     return False
             return True
         return False
 
-    def trials(
-        self, shapes: Mapping[Value, Shape], hints: Hints, runner: Runner, count: int
-    ) -> Iterator[tuple[Pattern, ...]]:
-        problem, positions = self.problem, frozenset(range(len(self.shapes)))
-        finite = positions if problem.assume_finite else frozenset()
-        trials = Trials(self.source, self.target, shapes, finite)
+    def hinted(self, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...]]:
+        """The trials that follow from `hints`, ahead of `count` others."""
+        trials, positions, finite = self.inputs, frozenset(range(len(self.shapes))), self.inputs.finite
         hinted: list[tuple[Pattern, ...]] = []
         if hints.fills or hints.inputs:
             varied = (
@@ -275,10 +288,14 @@ class _Replay:
             given = (x for n in finite for x in (*(trial[n].palette or ()), *trial[n].planted.values()))
             if all(map(math.isfinite, given)):
                 yield trial
+
+    def trials(self, hints: Hints, runner: Runner, count: int) -> Iterator[tuple[Pattern, ...]]:
+        trials = self.inputs
+        yield from self.hinted(hints, count)
         swamping = trials.swamping() if runner.regrouping.due is not None else ()
         # A trial on which the source is undefined shows nothing, and seldom runs to its end.
         enough = self.defined + count
-        for trial in islice(chain(swamping, trials), _MOST_DRAWS * count if positions else 1):
+        for trial in islice(chain(swamping, trials), _MOST_DRAWS * count if self.shapes else 1):
             yield trial
             if self.defined >= enough:
                 return
@@ -306,10 +323,15 @@ class _Replay:
             seen = runner.difference(inputs, expected)
         except (IllegalOp, UndefinedResult) as fault:
             found = self.found("illegal", fault.reason, fault.op, inputs)
-            return replace(
-                found, inputs=inputs_that_matter(self.source, self.target, inputs, self.problem.spec, None)
-            )
+            return replace(found, inputs=self.culprits(inputs, None))
         return None if seen is None else self.wrong_value(seen, inputs)
+
+    def culprits(self, inputs: tuple[Pattern, ...], seen: Difference | None) -> tuple[str, ...]:
+        from tosa_verify.replay.culprits import (
+            inputs_that_matter,
+        )  # a run that confirms a proof has no use for it
+
+        return inputs_that_matter(self.source, self.target, inputs, self.problem.spec, seen)
 
     def wrong_value(self, seen: Difference, inputs: tuple[Pattern, ...]) -> Counterexample:
         old, new = (
@@ -324,5 +346,5 @@ class _Replay:
             actual=seen.actual,
             replacement_op=new.label if new else None,
             replacement_location=new.location if new else None,
-            inputs=inputs_that_matter(self.source, self.target, inputs, self.problem.spec, seen),
+            inputs=self.culprits(inputs, seen),
         )

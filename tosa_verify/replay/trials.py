@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from random import Random
 
@@ -211,36 +211,53 @@ def _needs(source: Graph, shapes: Mapping[Value, Shape]) -> dict[Value, Need]:
     return needs
 
 
-@dataclass(frozen=True, slots=True)
 class Trials:
     """An endless, repeatable series of inputs for `source`. Those at the positions in `finite` stay finite."""
 
-    source: Graph
-    target: Graph
-    shapes: Mapping[Value, Shape]
-    finite: frozenset[int] = frozenset()
+    def __init__(
+        self,
+        source: Graph,
+        target: Graph,
+        shapes: Mapping[Value, Shape],
+        finite: frozenset[int] = frozenset(),
+    ) -> None:
+        self.source, self.target, self.shapes, self.finite = source, target, shapes, finite
+        self._needs = _needs(source, shapes)
+
+    def _trial(self, number: int, palettes: Sequence[Palette | None], chance: Random) -> tuple[Pattern, ...]:
+        inputs, patterns = self.source.inputs, []
+        for position, (value, palette) in enumerate(zip(inputs, palettes, strict=True)):
+            element = element_of(value)
+            if palette is not None and position in self.finite:
+                lowest = _fitting((float(element.limits[0]),), element)
+                palette = tuple(filter(math.isfinite, palette)) or lowest
+            pattern = Pattern(element, self.shapes[value], number * len(inputs) + position, palette)
+            patterns.append(self._needs[value](pattern, chance) if value in self._needs else pattern)
+        return tuple(patterns)
+
+    def of_kind(self, kind: str, number: int = 0, chance: Random | None = None) -> tuple[Pattern, ...]:
+        """All inputs from the palette of that name. `number` varies which element gets which value."""
+        elements = map(element_of, self.source.inputs)
+        palettes = [(0,) if element.kind == "other" else _palettes(element)[kind] for element in elements]
+        return self._trial(number, palettes, chance or Random(number))
 
     def __iter__(self) -> Iterator[tuple[Pattern, ...]]:
-        inputs, chance = self.source.inputs, Random(0)
-        needs, constants = _needs(self.source, self.shapes), constants_in((self.source, self.target))
-        kinds = (*FIRST_KINDS, *_LATER_KINDS)
-        for number in itertools.count():
-            patterns: list[Pattern] = []
-            for position, value in enumerate(inputs):
-                element = element_of(value)
-                palette: Palette | None = (0,)
-                if element.kind != "other" and number < len(kinds):
-                    palette = _palettes(element)[kinds[number]]
-                elif element.kind != "other":
-                    palette = _drawn(element, constants, chance)
-                    if patterns and patterns[-1].element == element and chance.random() < 0.2:
-                        palette = patterns[-1].palette  # for ties
-                if palette is not None and position in self.finite:
-                    lowest = _fitting((float(element.limits[0]),), element)
-                    palette = tuple(filter(math.isfinite, palette)) or lowest
-                pattern = Pattern(element, self.shapes[value], number * len(inputs) + position, palette)
-                patterns.append(needs[value](pattern, chance) if value in needs else pattern)
-            yield tuple(patterns)
+        chance, kinds = Random(0), (*FIRST_KINDS, *_LATER_KINDS)
+        for number, kind in enumerate(kinds):
+            yield self.of_kind(kind, number, chance)
+        yield from self.drawn(len(kinds), chance)
+
+    def drawn(self, first: int, chance: Random) -> Iterator[tuple[Pattern, ...]]:
+        """Each input from a palette of its own, drawn at random."""
+        constants = constants_in((self.source, self.target))
+        elements = [element_of(value) for value in self.source.inputs]
+        for number in itertools.count(first):
+            palettes: list[Palette | None] = []
+            for position, element in enumerate(elements):
+                palettes.append((0,) if element.kind == "other" else _drawn(element, constants, chance))
+                if position and elements[position - 1] == element and chance.random() < 0.2:
+                    palettes[-1] = palettes[-2]  # for ties
+            yield self._trial(number, palettes, chance)
 
     def swamping(self) -> Iterator[tuple[Pattern, ...]]:
         """All ones, but for a first element so large that a narrow accumulator loses the ones added to it."""
