@@ -5,8 +5,10 @@ import time
 
 import pytest
 
+import tosa_verify
+from tests.cli.samples import HEADER, reversal, reversing, script
 from tosa_verify import InputError
-from tosa_verify.workers import Lost, Workers
+from tosa_verify.workers import Lost, Workers, keeping_partial_results
 
 
 def act(what):
@@ -54,11 +56,29 @@ def test_after_an_interrupt_finished_work_is_kept_and_the_rest_is_lost():
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    with Workers(1, 30, interrupt) as workers:
+    with keeping_partial_results(), Workers(1, 30, interrupt) as workers:
         first = workers.map(act, [("quick", (1,)), *[("queued", (2,))] * 200])
         later = workers.map(act, [("late", (3,))])
     assert workers.interrupted
     assert (first[0], first[-1], later) == (1, Lost("interrupted"), [Lost("interrupted")])
+
+
+def test_an_interrupt_reaches_a_caller_in_python(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "rule.py").write_text(HEADER + reversal("mine", 2))
+    (tmp_path / "a.mlir").write_text(reversing(0))
+    (tmp_path / "b.mlir").write_text(reversing(1))
+    opt = script(tmp_path / "opt", "import os; os.kill(os.getppid(), 2); time.sleep(30)")
+    for call in (
+        lambda: tosa_verify.prove(tmp_path / "rule.py", progress=interrupt),
+        lambda: tosa_verify.mutate(tmp_path / "rule.py", progress=interrupt),
+        lambda: tosa_verify.check(tmp_path / "a.mlir", tmp_path / "b.mlir", progress=interrupt),
+        lambda: tosa_verify.check(tmp_path / "a.mlir", opt=opt, flags=["--cse"]),
+    ):
+        with pytest.raises(KeyboardInterrupt):
+            call()
 
 
 def test_no_worker_outlives_the_block():

@@ -182,8 +182,6 @@ class _RuleItem(pytest.Item):
             report = prove(self._rule, spec=spec, solver=solver, timeout=_timeout(self.config), jobs=jobs)
         except InputError as error:
             return "\n".join(printable_lines(str(error)))
-        if report.interrupted:
-            raise KeyboardInterrupt
         (result,) = report
         return None if result.as_expected else "\n".join([result.verdict, *detail_lines(result)])
 

@@ -18,6 +18,8 @@ from tosa_verify.mlir.reader import parse_chunks
 
 if TYPE_CHECKING:
     from tosa_verify.rules.python_files import DialectSource
+# For the tool that turns bytecode into text. The only limit is `run --timeout`, which ends the whole run.
+_NO_TIME_LIMIT = 1e6
 
 
 class UnsupportedProgram(InputError):
@@ -70,7 +72,7 @@ def run(
 
 
 def _choose_function(file: str | Path, name: str | None, opt: str | Path | None) -> Graph:
-    chunks = parse_chunks(*read_text(file, opt))
+    chunks = parse_chunks(*read_text(file, opt, timeout=_NO_TIME_LIMIT))
     unreadable = [chunk for chunk in chunks if isinstance(chunk, InputError)]
     graphs = [
         graph for chunk in chunks if not isinstance(chunk, InputError) for graph in chunk.functions.values()

@@ -13,12 +13,14 @@ import selectors
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, NamedTuple, TypeVar
 
+from tosa_verify.display import NotebookProgress
 from tosa_verify.errors import InputError
 from tosa_verify.lifeline import Lifeline
 
@@ -32,6 +34,29 @@ _GRACE_SECONDS = 1.0
 _STEP_SECONDS = 0.5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _NUMBER_BYTES = 8
+# While it waits for a worker, the parent redraws a notebook's progress this often.
+_TICK_SECONDS = 1.0
+_keeps_partial_results = ContextVar("keeps_partial_results", default=False)
+
+
+@contextmanager
+def keeping_partial_results() -> Iterator[None]:
+    """Within this block, Ctrl-C makes `prove`, `check` and the like return a report that is `interrupted`.
+
+    The command line wants that, to print what was finished. Elsewhere Ctrl-C raises KeyboardInterrupt as usual,
+    so that it also stops the caller's loop or a notebook's Run All.
+    """
+    token = _keeps_partial_results.set(True)
+    try:
+        yield
+    finally:
+        _keeps_partial_results.reset(token)
+
+
+def pass_on_interrupt() -> None:
+    """For code that has caught KeyboardInterrupt: raises it again, unless the caller keeps partial results."""
+    if not _keeps_partial_results.get():
+        raise KeyboardInterrupt from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,13 +178,17 @@ class _Worker:
 
 
 class Workers:
-    """Maps functions over work. After Ctrl-C it is `interrupted`, and all further work is lost."""
+    """Maps functions over work. Without `progress`, long work shows its own in a notebook.
+
+    Ctrl-C ends the workers. Under `keeping_partial_results` this is then `interrupted`, and further work is lost.
+    """
 
     def __init__(self, jobs: int | None, timeout: float, progress: Progress | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"the number of jobs must be at least 1, not {jobs}")
         self._jobs = jobs or os.cpu_count() or 1
-        self._timeout, self._progress = timeout, progress
+        self._in_notebook = NotebookProgress()
+        self._timeout, self._progress = timeout, progress or self._in_notebook
         self._running: dict[int, _Worker] = {}  # by the descriptor of their replies
         self._finished = self._known = 0
         self.interrupted = False
@@ -186,12 +215,17 @@ class Workers:
             self.interrupted = True
         finally:
             self._end_all()
+            self._in_notebook.clear()
+        if self.interrupted:
+            pass_on_interrupt()
         for outcome in outcomes:
             if isinstance(outcome, InputError):
                 raise outcome
         return outcomes
 
     def _drive(self, serve: Callable[[_Channel], None], work: Work, outcomes: list[Any]) -> None:
+        if self._progress is self._in_notebook:
+            self._in_notebook(self._finished, self._known, "")
         waiting, allowed = list(reversed(range(len(work)))), self._timeout + _GRACE_SECONDS
         while waiting or self._running:
             while waiting and len(self._running) < self._jobs:
@@ -208,13 +242,12 @@ class Workers:
                 else:
                     self._end(worker)
             self._finished += 1
-            if self._progress:
-                self._progress(self._finished, self._known, name)
+            self._progress(self._finished, self._known, name)
 
     def _show_step(self, name: str, step: _Step) -> None:
-        if self._progress and self._known == 1:
+        if self._known == 1:
             self._progress(step.done, step.total, f"{name}: {step.name}")
-        elif self._progress:
+        else:
             self._progress(self._finished, self._known, f"{name}: {step.done}/{step.total} {step.name}")
 
     def _next_message(self) -> tuple[_Worker, Any]:
@@ -224,9 +257,10 @@ class Workers:
         with selectors.PollSelector() as selector:
             for descriptor in self._running if left > 0 else [worker.channel.incoming]:
                 selector.register(descriptor, selectors.EVENT_READ)
-            ready = selector.select(min(left, 1e6))
-        if not ready and time.monotonic() < worker.deadline:
-            return self._next_message()
+            while not (ready := selector.select(min(left, _TICK_SECONDS))):
+                if (left := worker.deadline - time.monotonic()) <= 0:
+                    break
+                self._in_notebook.redraw()
         if not ready:
             self._end(worker)
             return worker, Lost(f"the time limit of {self._timeout:g} s ran out")

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.cli.samples import reversing
+from tests.cli.samples import reversing, script
+from tosa_verify.mlir import binary, run_opt
 
 X = np.arange(6, dtype=np.int8).reshape(2, 3)
 BOTH = """func.func @both(%x: tensor<2x3xi8>) -> (tensor<2x3xi8>, tensor<2x3xi8>) {
@@ -61,6 +62,18 @@ def test_time_limit(cli):
     os.mkfifo("never.mlir")
     done = cli("run", "never.mlir", "x.npy", "-o", "out.npy", "--timeout", "0.01")
     assert done.status == 3 and "time limit" in done.err
+
+
+def test_the_only_time_limit_on_reading_bytecode_is_that_of_the_run(cli, monkeypatch):
+    Path("a.mlirbc").write_bytes(b"ML\xefR")
+    run = ["run", "a.mlirbc", "x.npy", "-o", "out.npy", "--opt"]
+    done = cli(*run, script(Path("hung"), "time.sleep(60)"), "--timeout", "0.1")
+    assert done.status == 3 and "time limit of 0.1 s" in done.err
+
+    limits = []
+    monkeypatch.setattr(binary, "run_opt", lambda *given: limits.append(given[-1]) or run_opt(*given))
+    assert cli(*run, script(Path("opt"), f"print({reversing(0)!r})")).status == 0
+    assert min(limits) >= 1e6  # the most that --timeout takes
 
 
 def test_types_beyond_the_tables_run_on_request(cli):

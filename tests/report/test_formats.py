@@ -106,6 +106,12 @@ def test_junit_tells_failures_from_errors():
     assert cases[0].get("name") == "<script>" and root.find(".//script") is None
 
 
+def test_junit_has_only_the_attributes_of_the_strict_schema_and_still_names_the_place():
+    result = Result("f", "proved", expected="refuted", location=Location("rules.py", 7))
+    case = ElementTree.fromstring(to_junit(Report([result]), "prove")).find("testsuite/testcase")
+    assert set(case.attrib) == {"name", "classname", "time"} and "rules.py:7" in case.find("failure").text
+
+
 def test_annotation_marks_the_line_relative_to_the_checkout(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
     (tmp_path / "a,b.mlir").touch()

@@ -20,6 +20,7 @@ from tosa_verify.mlir.symbols import Symbol
 from tosa_verify.mlir.unused import KEEPER_FLAG, keeping_unused
 from tosa_verify.mlir.versions import VARIABLE
 from tosa_verify.results import Result
+from tosa_verify.workers import pass_on_interrupt
 
 _GENERIC = "--mlir-print-op-generic"
 _PRINTING = ("mlir-print-op-generic", "mlir-print-elementsattrs-with-hex-if-larger=")
@@ -71,6 +72,7 @@ class Compiler:
             try:
                 items += list(self._chunk(chunk, file, group, allow_empty=len(chunks) > 1))
             except KeyboardInterrupt:
+                pass_on_interrupt()
                 self.interrupted = True
                 return items + [
                     result for rest in chunks[group:] for result in _not_compiled(rest, file, spec)

@@ -25,7 +25,7 @@ from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
-from tosa_verify.workers import Lost, Progress, Workers
+from tosa_verify.workers import Lost, Progress, Workers, pass_on_interrupt
 
 if TYPE_CHECKING:
     from tosa_verify.dialects import Dialect
@@ -233,6 +233,7 @@ def check(
         else:
             items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
     except KeyboardInterrupt:  # before any function had a name
+        pass_on_interrupt()
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)
     # Lines are quoted from what the compiler wrote, and from any text that is in no file.
     listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}

@@ -11,7 +11,9 @@ import click
 
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import complain, tell_usage
+from tosa_verify.cli.invocation import Invocation
 from tosa_verify.errors import InputError
+from tosa_verify.workers import keeping_partial_results
 
 _COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run"]
 
@@ -50,8 +52,10 @@ def app(context: click.Context) -> None:
 
 
 def invoke(arguments: Sequence[str]) -> int:
+    invocation = Invocation(app, arguments)
     try:
-        return int(app.main(arguments, "tosa-verify", standalone_mode=False, obj=arguments))
+        with invocation.reporting_errors(), keeping_partial_results():
+            return int(app.main(arguments, "tosa-verify", standalone_mode=False, obj=invocation))
     except click.Abort:
         return INTERRUPTED
     except click.ClickException as error:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 import shutil
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
 import tosa_verify
 from tosa_verify.cli import INTERRUPTED, options
-from tosa_verify.cli.console import annotate, show, tell
-from tosa_verify.cli.output import write_page
+from tosa_verify.cli.console import tell
+from tosa_verify.cli.output import Output
 from tosa_verify.cli.progress import working
 from tosa_verify.errors import Location
 
@@ -57,14 +57,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @click.option(
     "-v", "--verbose", is_flag=True, help="List each subject, and each feature that was not reached."
 )
-def audit(
-    format: str,
-    junit: Path | None,
-    html: Path | None,
-    github_annotations: bool,
-    verbose: bool,
-    **settings: Any,
-) -> int:
+def audit(**settings: Any) -> int:
     """Runs the compiler's passes on generated programs, and checks each output.
 
     A subject is a stage and an op, such as canonicalize/clamp. Without any, all are audited. The exit
@@ -76,25 +69,27 @@ def audit(
       tosa-verify audit --opt my-opt --out findings --pass my-pass --budget 600
     """
     from tosa_verify.auditing import views
-    from tosa_verify.report.files import check_destinations, write_text
     from tosa_verify.report.github import annotation, within_limit
 
     inputs = [
         path for path in (shutil.which(settings["opt"]), settings["baseline"], *settings["dialects"]) if path
     ]
     reserved = [path for path in (settings["out"], settings["baseline"]) if path]
-    check_destinations([path for path in (junit, html) if path], inputs, reserved)
+    output = Output.take(settings, inputs, reserved=reserved)
     with working() as progress:
         report = tosa_verify.audit(progress=progress, **settings)
-    show(views.to_json(report) if format == "json" else views.to_text(report, verbose))
     if settings["update_baseline"] and not report.complete:
         tell(f"{settings['baseline']} was not updated, since the audit is incomplete")
-    if github_annotations:
+
+    def annotations() -> Iterable[str]:
         new = [finding for finding in (*report.faults, *report.drift) if not finding.accepted]
         marks = [annotation(f.key, "\n".join(views.finding_lines(f)), Location(f.file, 1)) for f in new]
-        annotate(within_limit(marks, "findings"))
-    if junit:
-        write_text(junit, views.to_junit(report))
-    if html:
-        write_page(report, html)
+        return within_limit(marks, "findings")
+
+    output.send(
+        lambda: views.to_json(report) if output.format == "json" else views.to_text(report, output.verbose),
+        lambda: views.to_junit(report),
+        annotations=annotations,
+        page=report,
+    )
     return INTERRUPTED if report.interrupted else report.exit_status

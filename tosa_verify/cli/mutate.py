@@ -8,10 +8,8 @@ import click
 
 import tosa_verify
 from tosa_verify.cli import INTERRUPTED, options
-from tosa_verify.cli.console import show
 from tosa_verify.cli.output import Output
 from tosa_verify.cli.progress import working
-from tosa_verify.report.files import write_text
 
 
 @click.command(short_help="Check that rules with one small change are no longer proved.")
@@ -39,11 +37,9 @@ def mutate(selectors: tuple[str, ...], **settings: Any) -> int:
     output = Output.take(settings, selectors)
     with working() as progress:
         report = tosa_verify.mutate(*selectors, progress=progress, **settings)
-    show(
-        reporting.to_json(report)
-        if output.format == "json"
-        else reporting.to_text(report, verbose=output.verbose)
+    is_json = output.format == "json"
+    output.send(
+        lambda: reporting.to_json(report) if is_json else reporting.to_text(report, verbose=output.verbose),
+        lambda: reporting.to_junit(report),
     )
-    if output.junit:
-        write_text(output.junit, reporting.to_junit(report))
     return INTERRUPTED if report.interrupted else report.exit_status

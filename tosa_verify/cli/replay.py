@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
 import tosa_verify
 from tosa_verify.cli import options
 from tosa_verify.cli.console import complain, show
+from tosa_verify.cli.output import Output
 from tosa_verify.cli.progress import working
 from tosa_verify.errors import InputError
-from tosa_verify.report.files import check_destinations, write_text
 from tosa_verify.report.records import dumps
 from tosa_verify.report.text import counterexample_lines
 from tosa_verify.report.wording import counted, printable
@@ -36,8 +37,7 @@ def replay(
     after: str | None,
     selectors: tuple[str, ...],
     dialects: tuple[str, ...],
-    format: str,
-    junit: Path | None,
+    **settings: Any,
 ) -> int:
     """Runs the counterexamples that --save wrote. Exits with 1 if a fault still shows, and with 0 if none does.
 
@@ -61,10 +61,13 @@ def replay(
         raise click.UsageError(
             "replay against a program with --after or against a rule with --rule, not both"
         )
-    if junit:
-        check_destinations(
-            [junit], [*(file for case in cases for file in case.iterdir()), after or "", *dialects]
-        )
+    inputs: list[str | Path] = [
+        *(file for case in cases for file in case.iterdir()),
+        after or "",
+        *selectors,
+        *dialects,
+    ]
+    output = Output.take(settings, inputs)
     with working(), importable_dialects(dialects) as defined:
         rules = tosa_verify.load_rules(*selectors) if selectors else []
     entries, results = [], []
@@ -81,14 +84,12 @@ def replay(
         message, seconds = found.message if found else reason or "", time.perf_counter() - start
         entries.append(Entry(str(case), seconds, status, message, "\n".join(lines) or message, outcome))
         results.append({"folder": str(case), "outcome": outcome, "counterexample": found, "reason": reason})
-        if format == "text":
+        if output.format == "text":
             show("\n    ".join([f"{outcome:7} {printable(str(case))}", *lines]))
-    if format == "json":
-        show(dumps(cases=results))
-    else:
-        faults = sum(entry.status == 1 for entry in entries)
-        ending = "FAILED" if any(entry.status for entry in entries) else "ok"
-        show(f"{ending}: a fault shows in {faults} of {counted(len(entries), 'saved case')}")
-    if junit:
-        write_text(junit, suite("replay", entries))
+    faults = sum(entry.status == 1 for entry in entries)
+    ending = "FAILED" if any(entry.status for entry in entries) else "ok"
+    summary = f"{ending}: a fault shows in {faults} of {counted(len(entries), 'saved case')}"
+    output.send(
+        lambda: dumps(cases=results) if output.format == "json" else summary, lambda: suite("replay", entries)
+    )
     return min((entry.status for entry in entries if entry.status), default=0)

@@ -14,11 +14,13 @@ import click
 
 import tosa_verify
 from tosa_verify.cli import options
-from tosa_verify.cli.console import complain, show
+from tosa_verify.cli.console import complain
+from tosa_verify.cli.output import Output
 from tosa_verify.errors import InputError
-from tosa_verify.report.files import check_destinations, replacing, write_text
+from tosa_verify.report.files import replacing
 from tosa_verify.report.records import dumps
 from tosa_verify.report.wording import counted, printable
+from tosa_verify.results import Verdict
 
 
 class _Unfinished(InputError):
@@ -87,22 +89,22 @@ def run(
     dialects: tuple[str, ...],
     timeout: float | None,
     jobs: int | None,
-    format: str,
-    junit: Path | None,
+    **settings: Any,
 ) -> int:
     """Computes a function's results as the specification defines them, and checks each ERROR_IF.
 
     \b
       tosa-verify run model.mlir image.npy -o scores.npy
     """
-    check_destinations(
-        [*outputs, *([junit] if junit else [])], [file, *inputs, *dialects, (opt and shutil.which(opt)) or ""]
+    output = Output.take(
+        settings, [file, *inputs, *dialects, (opt and shutil.which(opt)) or ""], files=outputs
     )
     if jobs:  # BLAS reads these when numpy is imported
         os.environ.update(OPENBLAS_NUM_THREADS=str(jobs), OMP_NUM_THREADS=str(jobs))
+    from tosa_verify.report.junit import Entry, suite
     from tosa_verify.running import UnsupportedProgram
 
-    start, status, problem = time.perf_counter(), 0, ""
+    start = time.perf_counter()
     try:
         arrays = _compute(
             file,
@@ -114,19 +116,19 @@ def run(
             any_types=any_types,
             dialects=dialects,
         )
-        _store(arrays, outputs)
-    except InputError as error:
+    except (UnsupportedProgram, _Unfinished) as error:
         complain(error)
-        status, problem = 3 if isinstance(error, UnsupportedProgram | _Unfinished) else 2, str(error)
-    else:
-        written = [
-            {"file": str(path), "dtype": str(array.dtype), "shape": list(array.shape)}
-            for path, array in zip(outputs, arrays, strict=True)
-        ]
-        lines = (printable("{file}: {dtype} {shape}".format_map(each)) for each in written)
-        show(dumps(spec=spec, outputs=written) if format == "json" else "\n".join(lines))
-    if junit:
-        from tosa_verify.report.junit import Entry, suite
-
-        write_text(junit, suite("run", [Entry(file, time.perf_counter() - start, status, problem, problem)]))
-    return status
+        verdict: Verdict = "unsupported" if isinstance(error, UnsupportedProgram) else "unknown"
+        output.invocation.report_error(verdict, str(error), error.location)
+        return 3
+    _store(arrays, outputs)
+    written = [
+        {"file": str(path), "dtype": str(array.dtype), "shape": list(array.shape)}
+        for path, array in zip(outputs, arrays, strict=True)
+    ]
+    lines = (printable("{file}: {dtype} {shape}".format_map(each)) for each in written)
+    output.send(
+        lambda: dumps(spec=spec, outputs=written) if output.format == "json" else "\n".join(lines),
+        lambda: suite("run", [Entry(file, time.perf_counter() - start, 0, "", "")]),
+    )
+    return 0

@@ -30,9 +30,11 @@ def _case(parent: Element, entry: Entry, group: str) -> None:
     case = SubElement(
         parent, "testcase", classname=group, name=printable(entry.name), time=f"{entry.seconds:.3f}"
     )
-    if entry.location:
-        case.attrib.update(file=printable(entry.location.file), line=str(entry.location.line))
-    details = "\n".join(printable_lines(entry.details))
+    lines = printable_lines(entry.details)
+    place = printable(str(entry.location or ""))
+    if entry.status and not any(place in line for line in lines):
+        lines.append(f"at {place}")  # Jenkins's strict schema has no attribute for a file or a line
+    details = "\n".join(lines)
     if entry.status:
         tag = "failure" if entry.status == 1 else "error"
         SubElement(case, tag, type=entry.verdict, message=printable_lines(entry.message)[0]).text = details
