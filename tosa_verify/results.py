@@ -49,6 +49,7 @@ class Reproducer:
     inputs: tuple[Pattern, ...]
     spec: Spec
     over_reals: bool = field(default=False, kw_only=True)  # how the two were compared
+    any_types: bool = field(default=False, kw_only=True)  # whether the target could leave the type tables
 
 
 @dataclass(frozen=True, slots=True)

@@ -195,6 +195,7 @@ def check(
     floats: Floats = "ieee",
     fail_unchanged: bool = False,
     keep_unused: bool = False,
+    any_types: bool = False,
     dialects: Sequence[DialectSource] = (),
 ) -> Report:
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
@@ -203,6 +204,7 @@ def check(
     With `each_pass` every pass is checked by itself, and `Result.stage` names the first to fail. `timeout` is
     in seconds, for each run of the compiler and for each function. With `fail_unchanged`, a function that the
     compiler left as it was is `vacuous`. With `keep_unused`, values that a function never uses count as results.
+    With `any_types`, the compiler may use element types that the specification does not list for an op.
     `dialects` define ops of your own: each is a Dialect, or a Python file with some, which is run.
     """
     _check_usage(before, after, opt, flags, each_pass)
@@ -243,6 +245,7 @@ def check(
         options=options,
         assume_finite=assume_finite,
         floats=floats,
+        any_types=any_types,
         dialects=defined,
     )
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)

@@ -55,9 +55,11 @@ def check_function(
     floats: Floats = "ieee",
     progress: Progress | None = None,
     dialects: Sequence[Dialect] = (),
+    any_types: bool = False,
 ) -> Result:
     """Whether `target` keeps the meaning of `source`."""
     start, problem = time.perf_counter(), function_problem(source, target, spec, assume_finite, floats)
+    problem = replace(problem, any_types=any_types)
     definitions: tuple[str, ...] = ()
     if dialects:
         from tosa_verify.dialects import expand_problem  # with the rule language, which a plain check lacks

@@ -71,6 +71,9 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, help="List every obligation and every counterexample."
 )
 assume_finite = click.option("--assume-finite", is_flag=True, help="Leave out infinite and NaN values.")
+any_types = click.option(
+    "--any-types", is_flag=True, help="Allow new ops with element types that the specification does not list."
+)
 floats = click.option(
     "--floats",
     type=click.Choice(["ieee", "real"]),
@@ -102,6 +105,7 @@ proving = _together(
     dialects,
     floats,
     assume_finite,
+    any_types,
     timeout("for each case of a rule, each function, or each run of the compiler"),
     jobs(),
     solver,

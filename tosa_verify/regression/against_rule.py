@@ -77,7 +77,9 @@ def _applies(problem: Problem, manifest: Manifest) -> bool:
 def problems_now(manifest: Manifest, rule: Rule) -> list[Problem]:
     """The rule's cases that still cover the saved one. A guard may have left none."""
     saved = manifest.rule or SavedRule("", {})
-    cases = rule._build(manifest.spec.version, saved.assume_finite, saved.floats)
+    cases = rule._build(
+        manifest.spec.version, saved.assume_finite, saved.floats, any_types=manifest.any_types
+    )
     return [
         case.problem
         for case in cases

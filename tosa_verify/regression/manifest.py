@@ -95,6 +95,7 @@ class Manifest:
     narrowed: bool = False
     notes: tuple[str, ...] = ()
     rule: SavedRule | None = None
+    any_types: bool = True  # a case without this field is from a release that did not enforce the type tables
 
 
 def _huge_numbers(item: Any, where: str) -> Iterator[str]:

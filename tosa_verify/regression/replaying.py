@@ -94,7 +94,9 @@ def replay_manifest(
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
     target = expand(target, [tensor.shape for tensor in inputs], manifest.spec, dialects).graph
     with _explaining("the saved source"):
-        return _fault(manifest, Reproducer(source, target, inputs, manifest.spec))
+        return _fault(
+            manifest, Reproducer(source, target, inputs, manifest.spec, any_types=manifest.any_types)
+        )
 
 
 @contextmanager
@@ -122,7 +124,8 @@ def _rule_fault(manifest: Manifest, problem: Problem, inputs: tuple[Any, ...]) -
     fits = shapes == [tensor.shape for tensor in inputs] and _has_saved_types(source, manifest)
     with _explaining("at the saved parameters and inputs, the rule's source"):
         if fits and (not problem.assume_finite or all(map(_is_finite, inputs))):
-            return _fault(manifest, Reproducer(source, target, inputs, problem.spec), problem)
+            case = Reproducer(source, target, inputs, problem.spec, any_types=problem.any_types)
+            return _fault(manifest, case, problem)
         infer_shapes(source, shapes, problem.spec, skip_unsupported=True)
     found = search(problem, saved.parameters)  # the rule has other inputs now, so these are made up
     return found and replace(found, case=saved.case)

@@ -77,7 +77,9 @@ class _Writer:
         )
         expected = self.results("expected", case.source, case, arrays)
         actual = () if found.kind == "illegal" else self.results("actual", case.target, case, arrays)
-        manifest = Manifest(case.source.name, case.spec, found, inputs, expected, actual, llvm)
+        manifest = Manifest(
+            case.source.name, case.spec, found, inputs, expected, actual, llvm, any_types=case.any_types
+        )
         if isinstance(after, str):
             manifest = self.confirmed(manifest)
         manifest = replace(manifest, notes=tuple(self.notes), rule=_saved_rule(case, self.folder))

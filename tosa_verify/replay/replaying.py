@@ -179,7 +179,12 @@ class Pair:
             op=op.label if op else None,
             location=op.location if op else self.target.location,
             reproducer=Reproducer(
-                self.source, self.target, inputs, self.problem.spec, over_reals=self.problem.floats == "real"
+                self.source,
+                self.target,
+                inputs,
+                self.problem.spec,
+                over_reals=self.problem.floats == "real",
+                any_types=self.problem.any_types,
             ),
         )
 

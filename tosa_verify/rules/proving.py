@@ -152,6 +152,7 @@ def prove(
     progress: Progress | None = None,
     floats: Floats = "ieee",
     recheck: bool = False,
+    any_types: bool = False,
     dialects: Sequence[DialectSource] = (),
 ) -> Report:
     """Proves rules for all valid parameters and tensor values, or finds a smallest counterexample.
@@ -161,13 +162,14 @@ def prove(
     `floats="real"` takes the float arithmetic of every rule over the reals. With `recheck`, each proved rule is
     proved again at small sizes from a naive encoding, and becomes `unknown` if the two disagree. A rule's file
     can import each file of `dialects` by its name.
+    `any_types` lets each replacement use element types that the specification does not list for an op.
     """
     Spec(spec)
     settings = spec, assume_finite, checked_floats(floats)
     chosen, built, results = load_rules(*rules, timeout=timeout, dialects=dialects), {}, {}
     for rule in chosen:
         try:
-            built[rule] = rule._groups(*settings, timeout)
+            built[rule] = rule._groups(*settings, timeout, any_types)
         except UnfinishedRule as error:
             results[rule] = Result(
                 rule.name, "unknown", reason=error.message, location=error.location, spec=rule.spec or spec

@@ -106,6 +106,7 @@ class Rule(ShownAsHtml):
     extensions: tuple[str, ...] = ()
     assume_finite: bool = False
     floats: Floats = "ieee"
+    any_types: bool = False
     _home: Home | None = field(default=None, repr=False)
 
     @property
@@ -130,17 +131,25 @@ class Rule(ShownAsHtml):
         assume_finite: bool = False,
         floats: Floats = "ieee",
         timeout: float = DEFAULT_TIMEOUT,
+        any_types: bool = False,
     ) -> list[Case]:
-        return [case for _, cases in self._groups(spec, assume_finite, floats, timeout) for case in cases]
+        groups = self._groups(spec, assume_finite, floats, timeout, any_types)
+        return [case for _, cases in groups for case in cases]
 
     def _groups(
-        self, spec: str, assume_finite: bool, floats: Floats, timeout: float = DEFAULT_TIMEOUT
+        self,
+        spec: str,
+        assume_finite: bool,
+        floats: Floats,
+        timeout: float = DEFAULT_TIMEOUT,
+        any_types: bool = False,
     ) -> list[tuple[Mapping[str, Any], list[Case]]]:
         """Each combination of `cases`, with what it comes to at each rank and axis."""
         settings = (
             Spec(self.spec or spec, self.level, self.extensions),
             assume_finite or self.assume_finite,
             self.floats if floats == "ieee" else floats,
+            any_types or self.any_types,
         )
         combinations = [
             dict(zip(self.cases, c, strict=True)) for c in itertools.product(*self.cases.values())
@@ -153,7 +162,7 @@ class Rule(ShownAsHtml):
             raise failure from error
 
     def _group(
-        self, arguments: Mapping[str, Any], timeout: float, *settings: *tuple[Spec, bool, Floats]
+        self, arguments: Mapping[str, Any], timeout: float, *settings: *tuple[Spec, bool, Floats, bool]
     ) -> list[Case]:
         had_sympy = "sympy" in sys.modules
         with contained(timeout), watching():
@@ -174,6 +183,7 @@ class Rule(ShownAsHtml):
         spec: Spec,
         assume_finite: bool,
         floats: Floats = "ieee",
+        any_types: bool = False,
         choices: Choices | None = None,
     ) -> Case:
         choices = choices or Choices()
@@ -198,6 +208,7 @@ class Rule(ShownAsHtml):
             assume_finite,
             floats=floats,
             is_rule=True,
+            any_types=any_types,
         )
         if clash := arguments.keys() & choices.made.keys():
             raise InputError(f"{min(clash)} is in `cases` too; give one of the two another name")
@@ -237,6 +248,7 @@ def rule(
     extensions: Sequence[str] = (),
     assume_finite: bool = False,
     floats: Floats = "ieee",
+    any_types: bool = False,
 ) -> Callable[[RuleFunction], Rule]:
     """Makes a rule of a function that takes a RuleBuilder and returns `(source, replacement)`.
 
@@ -244,7 +256,8 @@ def rule(
     for each spec version. `cases` lists values for the function's other arguments, and the rule must hold for
     every combination. `spec` fixes the version, whichever is asked for. `level="8K"` adds that level's limits to
     both sides. `extensions` names departures from the specification: "dilation" and "inexact-division".
-    `floats="real"` takes all float arithmetic over the reals.
+    `floats="real"` takes all float arithmetic over the reals. `any_types` lets the replacement use element types
+    that the specification does not list for an op.
     """
     if not isinstance(name, str) or not name:
         raise InputError('a rule needs a name: write @rule("family/name")')
@@ -267,7 +280,7 @@ def rule(
     def decorate(function: RuleFunction) -> Rule:
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
         module = next(filter(_is_loading, frames), None)
-        options = spec, level, tuple(extensions), assume_finite, floats
+        options = spec, level, tuple(extensions), assume_finite, floats, any_types
         made = Rule(name, function, expect, listed, *options, _home(module))
         _made.get([]).append((made, module.f_code.co_filename if module else ""))
         return made
