@@ -11,7 +11,7 @@ import random
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tosa_verify.fuzzing.editing import replace_uses
+from fuzzing.graphs.editing import replace_uses
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import Misfit
 from tosa_verify.generating.elements import edges, within

@@ -1,23 +1,26 @@
-"""Numbered pairs of programs. The seed and the number alone decide each."""
+"""A random graph, and a target made by a law, by damage or by a compiler."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from fuzzing.graphs.editing import damaged
+from fuzzing.graphs.laws import LAWS, Splice
+from fuzzing.graphs.runs import Runs, all_ops
+from fuzzing.pair import Arrays, Pair, Unsure
 from tosa_verify.errors import InputError
 from tosa_verify.executor import UndefinedResult, infer_shapes
-from tosa_verify.fuzzing.editing import damaged
-from tosa_verify.fuzzing.laws import LAWS, Splice
 from tosa_verify.generating.builder import Style, element_of
 from tosa_verify.generating.choices import DYNAMIC, TAME, TYPE, Misfit, plainest
+from tosa_verify.generating.inputs import edge_inputs, other_shapes
 from tosa_verify.generating.recipes import OPS, RECIPES, TOSA_OPS
-from tosa_verify.generating.samples import Sample, generate, random_graph, varied
+from tosa_verify.generating.samples import Sample, generate, random_graph, type_rows, varied
 from tosa_verify.ir import Graph, OpFault, TensorType
 from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.kernel.identity import makes_poison
 from tosa_verify.mlir import llvm_version, parse, pipeline_flags, run_opt, split_chunks, write
 
 STYLE = Style(max_size=3)
@@ -31,21 +34,61 @@ _PIPELINES = (
 # Windows and loops cost tens of times as much to check as the other ops, so they come in few programs.
 _QUICK = tuple(op for op in OPS if len(RECIPES[op].ranks) > 1 and not (op in OPDEFS and OPDEFS[op].regions))
 _QUICK_TOSA = tuple(op for op in _QUICK if op in TOSA_OPS)
-_COMPILED_SHARE, _REVERSED_SHARE = 0.25, 0.3
+_REVERSED_SHARE = 0.3
+_INPUT_ROUNDS = 4
 _COMPILER_SECONDS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
-    """The graph of `sample` is the source. `equal` is set if the target is right by construction."""
+@dataclass
+class GraphPair(Pair):
+    """The graph of `sample` is the source."""
 
     origin: str
     sample: Sample
     target: Graph
     equal: bool = False
 
-    def texts(self) -> tuple[str, str]:
+    @cached_property
+    def _texts(self) -> tuple[str, str]:
         return write(self.sample.graph), write(replace(self.target, name="main"))
+
+    @cached_property
+    def _runs(self) -> Runs:
+        source, target = (parse(text, "pair.mlir").functions["main"] for text in self._texts)
+        return Runs(source, target, STYLE.spec)
+
+    def texts(self) -> tuple[str, str]:
+        return self._texts
+
+    def inputs(self, chance: random.Random) -> Iterator[Arrays]:
+        sample, seed = self.sample, chance.getrandbits(32)
+        others = [next(edge_inputs(sample, shapes, seed)) for shapes in other_shapes(sample)]
+        for patterns in (*edge_inputs(sample, sample.shapes, seed, _INPUT_ROUNDS), *others):
+            yield [pattern.array() for pattern in patterns]
+
+    def fault(self, function: str, inputs: Arrays, reliances: Sequence[str]) -> str | None:
+        difference = self._runs.difference(inputs, reliances)
+        if difference and not self._runs.is_free_of_choices(inputs):
+            raise Unsure
+        return difference
+
+    def is_right(self, function: str, inputs: Arrays) -> bool:
+        # A counterexample may take a negative base to a whole power, as LLVM's lowering of `pow` does.
+        return self._runs.difference(inputs, whole_powers=True) is None and not self._runs.has_choices
+
+
+def prepare() -> None:
+    """Fills the generator's caches, which takes a second."""
+    for op in OPS:
+        type_rows(op, STYLE.spec, STYLE.listed)
+
+
+def _may_give_poison(graph: Graph) -> bool:
+    flags = ("overflow", "fastmath", "isExact", "nonNeg")
+    return any(
+        op.name not in OPDEFS or OPDEFS[op.name].makes_poison or any(map(op.attributes.get, flags))
+        for op in all_ops(graph)
+    )
 
 
 def _sample(chance: random.Random, ops: Sequence[str]) -> Sample:
@@ -54,7 +97,7 @@ def _sample(chance: random.Random, ops: Sequence[str]) -> Sample:
             return sample
 
 
-def _by_law(sample: Sample, chance: random.Random) -> Pair:
+def _by_law(sample: Sample, chance: random.Random) -> GraphPair:
     graph, law = sample.graph, chance.choice(LAWS)
     values = [
         value
@@ -74,11 +117,11 @@ def _by_law(sample: Sample, chance: random.Random) -> Pair:
     )
     infer_shapes(target, sample.shapes, STYLE.spec)
     # As a signed number, an i1 is 0 or -1. No law holds for poison.
-    holds = element.kind in law.holds and element.bits > 1 and not any(map(makes_poison, graph.ops))
-    return Pair(f"law {law.left} = {law.right}", sample, target, holds)
+    holds = element.kind in law.holds and element.bits > 1 and not _may_give_poison(graph)
+    return GraphPair(f"law {law.left} = {law.right}", sample, target, holds)
 
 
-def _regenerated(sample: Sample, chance: random.Random) -> Pair:
+def _regenerated(sample: Sample, chance: random.Random) -> GraphPair:
     """With other choices, or with the ops in another order."""
     if len(sample.steps) > 1 and chance.random() < 0.5:
         other = generate(chance.sample(sample.steps, len(sample.steps)), plainest, STYLE)
@@ -91,24 +134,24 @@ def _regenerated(sample: Sample, chance: random.Random) -> Pair:
     ]
     if signatures[0] != signatures[1]:
         raise Misfit
-    return Pair("other choices", sample, other.graph)
+    return GraphPair("other choices", sample, other.graph)
 
 
-def _damaged(pair: Pair, chance: random.Random) -> Pair:
+def _damaged(pair: GraphPair, chance: random.Random) -> GraphPair:
     """Few damaged programs are let through that are illegal, as those are easy."""
     how, target = damaged(pair.target, chance)
     if chance.random() < 0.9:
         infer_shapes(target, pair.sample.shapes, STYLE.spec)
-    return Pair(f"{pair.origin}, then {how}" if pair.origin else how, pair.sample, target)
+    return GraphPair(f"{pair.origin}, then {how}" if pair.origin else how, pair.sample, target)
 
 
-def _checked(pair: Pair) -> Pair:
+def _checked(pair: GraphPair) -> GraphPair:
     infer_shapes(pair.sample.graph, pair.sample.shapes, STYLE.spec)
     pair.texts()
     return pair
 
 
-def _edited(chance: random.Random) -> Pair:
+def edited(chance: random.Random) -> GraphPair:
     way = chance.choice(("law", "law", "law", "law", "damage", "damage", "both", "choices"))
     while True:
         sample = _sample(chance, chance.choices((_QUICK_TOSA, _QUICK, TOSA_OPS, OPS), (5, 3, 1, 1))[0])
@@ -116,11 +159,11 @@ def _edited(chance: random.Random) -> Pair:
             with suppress(Misfit, OpFault, UndefinedResult):
                 if way == "choices":
                     return _checked(_regenerated(sample, chance))
-                pair = Pair("", sample, sample.graph) if way == "damage" else _by_law(sample, chance)
+                pair = GraphPair("", sample, sample.graph) if way == "damage" else _by_law(sample, chance)
                 return _checked(pair if way == "law" else _damaged(pair, chance))
 
 
-def _compiled(opt: str, passes: str, samples: dict[int, Sample]) -> dict[int, Graph]:
+def _outputs(opt: str, passes: str, samples: dict[int, Sample]) -> dict[int, Graph]:
     """Those that the compiler gets through."""
     llvm, texts = llvm_version(opt), []
     for number, sample in samples.items():
@@ -137,7 +180,7 @@ def _compiled(opt: str, passes: str, samples: dict[int, Sample]) -> dict[int, Gr
         numbers = list(samples)
         halves = [numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]] if len(numbers) > 1 else []
         return {
-            n: g for half in halves for n, g in _compiled(opt, passes, {n: samples[n] for n in half}).items()
+            n: g for half in halves for n, g in _outputs(opt, passes, {n: samples[n] for n in half}).items()
         }
     outputs = {}
     for chunk in split_chunks(result.output):
@@ -148,22 +191,19 @@ def _compiled(opt: str, passes: str, samples: dict[int, Sample]) -> dict[int, Gr
     return outputs
 
 
-def pairs(seed: int, numbers: Sequence[int], opt: str | None = None) -> dict[int, Pair]:
-    """With `opt`, some targets are its output, as it is or damaged."""
-    chances = {number: random.Random(f"{seed} {number}") for number in numbers}
-    waiting: dict[str, dict[int, Sample]] = {passes: {} for passes in _PIPELINES}
+def compiled(opt: str, chances: Mapping[int, random.Random]) -> dict[int, GraphPair]:
+    """The compiler's output, as it is or damaged, for those of the numbered draws that it gets through."""
+    waiting: dict[str, dict[int, Sample]] = {}
     for number, chance in chances.items():
-        if chance.random() < _COMPILED_SHARE and opt:
-            waiting[chance.choice(_PIPELINES)][number] = _sample(
-                chance, chance.choice((_QUICK_TOSA, _QUICK_TOSA, TOSA_OPS))
-            )
+        sample = _sample(chance, chance.choice((_QUICK_TOSA, _QUICK_TOSA, TOSA_OPS)))
+        waiting.setdefault(chance.choice(_PIPELINES), {})[number] = sample
     made = {}
     for passes, samples in waiting.items():
-        for number, output in (_compiled(opt, passes, samples) if opt and samples else {}).items():
+        for number, output in _outputs(opt, passes, samples).items():
             with suppress(OpFault):
-                made[number] = _checked(Pair("compiled", samples[number], output))
+                made[number] = _checked(GraphPair("compiled", samples[number], output))
                 for _ in range(chances[number].choice((0, 4))):
                     with suppress(Misfit, OpFault, UndefinedResult):
                         made[number] = _checked(_damaged(made[number], chances[number]))
                         break
-    return {number: made.get(number) or _edited(chance) for number, chance in chances.items()}
+    return made

@@ -1,0 +1,152 @@
+"""Holds the verdicts of `check` on random pairs against judges of its own. It exits with 1 if any is wrong.
+
+python -m fuzzing --count 100000 --opt mlir-opt-22 --out failures
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fuzzing.families import SHARES, pairs
+from fuzzing.graphs.pairs import prepare
+from fuzzing.judging import FAILURES, Outcome, Trouble, judge
+from tosa_verify.workers import Lost, Workers
+
+_PIECE = 200  # pairs in one piece of work, which starts the compiler three times
+_ROUND = 10 * _PIECE  # pairs for each worker between two lines of totals
+_WARM_UP = range(-30, 0)  # pairs that load what the checker imports lazily, once for all workers
+
+
+class Judged(NamedTuple):
+    number: int
+    family: str
+    outcome: Outcome
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m fuzzing", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=1000, help="pairs in all shards together")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first pair")
+    parser.add_argument("--shard", default="1/1", metavar="I/N")
+    parser.add_argument("--families", nargs="+", choices=SHARES, default=list(SHARES))
+    parser.add_argument("--opt", metavar="MLIR-OPT", help="also check this compiler's output")
+    parser.add_argument("--timeout", type=float, default=0.25, help="seconds for one check")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write each failing pair here")
+    parser.add_argument("--keep", type=int, default=0, metavar="N", help="also show N of each shortcoming")
+    given = parser.parse_args()
+    part, _, parts = given.shard.partition("/")
+    if not (part.isdecimal() and parts.isdecimal() and 1 <= int(part) <= int(parts)):
+        parser.error(f"--shard is I/N with I from 1 to N, not {given.shard}")
+    given.numbers = range(given.first, given.first + given.count)[int(part) - 1 :: int(parts)]
+    return given
+
+
+def _fuzz(given: argparse.Namespace, numbers: range) -> list[Judged]:
+    drawn = pairs(given.seed, numbers, given.families, given.opt)
+    return [
+        Judged(number, family, judge(pair, given.timeout, number)) for number, (family, pair) in drawn.items()
+    ]
+
+
+def _in_workers(given: argparse.Namespace, numbers: range, together: int) -> Iterator[Judged]:
+    """A piece of work that is lost is done again pair by pair, to find the one that kills or stalls its worker."""
+    pieces = [numbers[start : start + together] for start in range(0, len(numbers), together)]
+    with Workers(given.jobs, 60 + together * given.timeout) as workers:
+        done = workers.map(_fuzz, [("pairs", (given, piece)) for piece in pieces])
+    for piece, each in zip(pieces, done, strict=True):
+        if not isinstance(each, Lost):
+            yield from each
+        elif not workers.interrupted and together > 1:
+            yield from _in_workers(given, piece, 1)
+        elif not workers.interrupted:
+            family, pair = pairs(given.seed, piece, given.families, given.opt)[piece[0]]
+            yield Judged(
+                piece[0], family, Outcome(pair.origin, "crash", 0, Trouble.CRASH, each.reason, pair.texts())
+            )
+    if workers.interrupted:
+        raise KeyboardInterrupt
+
+
+def _shares(verdicts: Counter[str]) -> str:
+    total = verdicts.total()
+    return f"{total} pairs: " + ", ".join(
+        f"{name} {n} ({n / total:.1%})" for name, n in verdicts.most_common()
+    )
+
+
+class Tally:
+    """Counts the outcomes, and shows and saves those that need a look."""
+
+    def __init__(self, given: argparse.Namespace) -> None:
+        self._given, self._start, self._runs = given, time.monotonic(), 0
+        self._verdicts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._troubles: Counter[Trouble | None] = Counter()
+        self._reasons: Counter[str] = Counter()
+
+    @property
+    def failures(self) -> int:
+        return sum(self._troubles[trouble] for trouble in FAILURES)
+
+    def add(self, number: int, family: str, outcome: Outcome) -> None:
+        self._verdicts[family][outcome.verdict] += 1
+        self._troubles[outcome.trouble] += 1
+        self._runs += outcome.runs if outcome.verdict == "proved" else 0
+        if outcome.verdict in ("unknown", "unsupported"):
+            self._reasons[re.sub(r"[0-9]+", "N", outcome.detail.partition(";")[0])] += 1
+        if outcome.trouble and (
+            outcome.trouble in FAILURES or self._troubles[outcome.trouble] <= self._given.keep
+        ):
+            self._show(f"{outcome.trouble.value}-{self._given.seed}-{number}", outcome)
+
+    def _show(self, name: str, outcome: Outcome) -> None:
+        print(f"{name} ({outcome.origin}): {outcome.detail[-400:]}", flush=True)
+        if folder := self._given.out:
+            folder.mkdir(parents=True, exist_ok=True)
+            header = "".join(f"// {line}\n" for line in (outcome.origin, *outcome.detail.splitlines()))
+            for side, text in zip(("before", "after"), outcome.texts, strict=True):
+                (folder / f"{name}.{side}.mlir").write_text(header + text)
+
+    def totals(self) -> str:
+        shares, seconds = _shares(sum(self._verdicts.values(), Counter())), time.monotonic() - self._start
+        return f"seed {self._given.seed}, {shares}; {self.failures} failures in {seconds:.0f} s"
+
+    def summary(self) -> Iterator[str]:
+        yield from (f"{count} undecided: {why}" for why, count in self._reasons.most_common(self._given.keep))
+        yield from (f"{family}, {_shares(verdicts)}" for family, verdicts in sorted(self._verdicts.items()))
+        yield f"{self.totals()}; the proofs were held against {self._runs} runs"
+        yield ", ".join(f"{trouble.value} {self._troubles[trouble]}" for trouble in Trouble)
+
+
+def main() -> int:
+    given = _arguments()
+    tally = Tally(given)
+    try:
+        if len(given.numbers) > _PIECE:
+            prepare()
+            _fuzz(given, _WARM_UP)
+        print(f"drawing {len(given.numbers)} pairs", file=sys.stderr, flush=True)
+        together = _ROUND * (given.jobs or os.cpu_count() or 1)
+        for start in range(0, len(given.numbers), together):
+            for judged in _in_workers(given, given.numbers[start : start + together], _PIECE):
+                tally.add(*judged)
+            print(tally.totals(), file=sys.stderr, flush=True)
+    except KeyboardInterrupt:
+        print("interrupted")
+    print(*tally.summary(), sep="\n")
+    return int(tally.failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

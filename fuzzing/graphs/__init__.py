@@ -1,0 +1,1 @@
+"""Random graphs of all ops, judged by the plain executor."""

@@ -1,0 +1,1 @@
+"""Rewrites around short sums, judged by listing every result that each program may give."""
