@@ -22,7 +22,7 @@ def _palettes(element: str) -> list[Sequence[Number]]:
     if element not in FORMATS:
         high = (1 << (int(element[1:]) - 1)) - 1
         ends, halves = (high, -high - 1, -high, 0, 1, -1), (high // 2 + 1, -(high // 2) - 1, 0, 1, -1)
-        return [range(-9, 10), range(-128, 128), *[ends, ends, halves, (high, 0, 0, -1)] * 4]
+        return [range(-9, 10), range(-128, 128), *[ends, ends, halves, (high, 0, 0, -1)] * 5]
     form = FORMATS[element]
     whole, step, large, tiny = 2.0**form.precision, 2.0 ** (1 - form.precision), form.largest, form.smallest
     rounding = (1, 1 + step, -1 - 3 * step, 3, whole, -whole, 0.1, 0.7)
@@ -36,6 +36,7 @@ def _palettes(element: str) -> list[Sequence[Number]]:
         (0.0, -0.0),
         (0.0, -0.0, -0.0, 1, -1),
         *[(math.inf, -math.inf, 1, 2, -1, 0.0)] * 2,
+        *[(math.inf, 1, 2, 3)] * 2,
         (math.nan, 1, 2, 3),
     ]
     return [[rounded(float(value), element) for value in palette] for palette in palettes]

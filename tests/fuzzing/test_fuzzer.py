@@ -58,9 +58,8 @@ def test_a_checker_that_proves_everything_is_caught_but_not_on_every_pair(monkey
 
 
 @pytest.mark.parametrize("family", ["sums", "empty", "undefined", "modules"])
-def test_mlir_accepts_the_programs(family):
-    if not (opt := shutil.which("mlir-opt-22")):
-        pytest.skip("mlir-opt-22 is not installed")
+def test_mlir_accepts_the_programs(family, tool):
+    opt = tool("mlir-opt-22")
     text = "// -----\n".join(text for pair in drawn(family, 150) for text in pair.texts())
     done = subprocess.run([opt, "--split-input-file"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
