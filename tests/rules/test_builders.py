@@ -18,11 +18,9 @@ POINTWISE = {
 
 
 def test_each_proved_op_has_a_builder():
-    """The others have no formula: they are only run, or compared with their counterparts in a function."""
+    """The others have no formula: they are only compared with their counterparts in a function."""
     declared = {op.removeprefix("tosa.") for op in OPDEFS if op.startswith("tosa.")}
     assert declared - set(tosa.__all__) == {
-        "fft2d",
-        "rfft2d",
         "variable_read",
         "variable_write",
         "while_loop",

@@ -138,24 +138,6 @@ def matmul(a: Tensor, b: Tensor, *, a_zp: Integer = 0, b_zp: Integer = 0, dtype:
     return tosa_op("matmul", [a, b, single(a_zp, a), single(b_zp, b)], dtype or _accumulator(dtype_of(a)))
 
 
-def max_pool2d(
-    input: Tensor,
-    *,
-    kernel: Sizes,
-    stride: Sizes = (1, 1),
-    pad: Sizes = (0, 0, 0, 0),
-    nan_mode: str = "PROPAGATE",
-) -> Tensor:
-    return tosa_op(
-        "max_pool2d",
-        [input],
-        kernel=formulas(kernel),
-        stride=formulas(stride),
-        pad=formulas(pad),
-        nan_mode=nan_mode,
-    )
-
-
 def avg_pool2d(
     input: Tensor,
     *,

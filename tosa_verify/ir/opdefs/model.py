@@ -85,7 +85,8 @@ class AttributeKind(Enum):
 class Attribute(NamedTuple):
     """A list has `length` entries, or `per_axis` for each axis of the first operand, where either is given.
 
-    A TYPE is the `variable` of the op's table.
+    A TYPE is the `variable` of the op's table. A rule may leave out one with a `default`, and writes one that
+    `leads` before the operands, as MLIR does.
     """
 
     kind: AttributeKind
@@ -94,6 +95,8 @@ class Attribute(NamedTuple):
     length: int | None = None
     per_axis: int | None = None
     variable: str | None = None
+    default: tuple[int, ...] | None = None
+    leads: bool = False
 
     @property
     def optional(self) -> Attribute:

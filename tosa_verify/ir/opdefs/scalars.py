@@ -71,13 +71,21 @@ DECLARED = [
     *_arith("remf", *_FLOATS, _PARTIAL),
     *_arith("negf", *_ONE_FLOAT, PLAIN),
     # The cases are in the order of their numbers in MLIR's generic form.
-    *_arith("cmpi", _INTEGERS[0], _TRUTH, PLAIN, predicate=enum("eq ne slt sle sgt sge ult ule ugt uge")),
+    *_arith(
+        "cmpi",
+        _INTEGERS[0],
+        _TRUTH,
+        PLAIN,
+        predicate=enum("eq ne slt sle sgt sge ult ule ugt uge")._replace(leads=True),
+    ),
     *_arith(
         "cmpf",
         _FLOATS[0],
         _TRUTH,
         PLAIN,
-        predicate=enum("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"),
+        predicate=enum("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true")._replace(
+            leads=True
+        ),
     ),
     *_arith(
         "select",
