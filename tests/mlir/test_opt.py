@@ -7,7 +7,8 @@ import pytest
 
 from tests.mlir.helpers import VERSIONS, opt
 from tosa_verify.errors import InputError
-from tosa_verify.mlir import llvm_version, pipeline_flags, run_opt, split_pipeline
+from tosa_verify.mlir import OptResult, llvm_version, pipeline_flags, run_opt, split_pipeline
+from tosa_verify.mlir.opt import complaint
 
 
 def python(code, text="", timeout=30):
@@ -80,10 +81,36 @@ def test_endless_output_is_cut_off(fifo, monkeypatch):
     assert_no_writer_is_left(fifo[1])
 
 
-def test_only_the_start_of_a_long_message_is_kept(monkeypatch):
+def test_only_the_start_and_the_end_of_a_long_message_are_kept(monkeypatch):
     monkeypatch.setattr("tosa_verify.mlir.opt._MESSAGE_BYTES", 10)
-    result = python("import sys; print('x' * 10**6, file=sys.stderr); print('done')")
-    assert (result.outcome, result.output, result.stderr) == ("ok", "done\n", "x" * 10)
+    result = python("import sys; print('first', 'x' * 10**6, 'last', file=sys.stderr); print('done')")
+    assert (result.outcome, result.output) == ("ok", "done\n")
+    assert result.stderr.startswith("first") and result.stderr.endswith("last\n") and len(result.stderr) <= 20
+
+
+WARNINGS = "<stdin>:1:1: warning: old\n  op\n  ^\n" * 30
+DUMP = "// -----// IR Dump After A (a) //----- //\nmodule {\n" + '  cf.assert %c, "error: no"\n' * 50 + "}\n"
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "/models/a.py:3:8: error: failed to legalize\n  %0 = tosa.add\n       ^",
+        f"loc({'a' * 5000}): error: failed to legalize",
+        "LLVM ERROR: out of memory",
+        "opt: Casting.h:578: auto cast(): Assertion `isa<To>(Val)' failed.",
+    ],
+    ids=["diagnostic", "long location", "fatal", "assertion"],
+)
+@pytest.mark.parametrize("noise", [WARNINGS, DUMP], ids=["warnings", "dump"])
+def test_nothing_hides_the_cause_of_a_failure(cause, noise):
+    shown = complaint(OptResult("failed", "", f"{noise}{cause}\n{noise}", 1), "a.mlir").splitlines()
+    assert len(shown) == len(cause.splitlines()) + 1 and "more lines" in shown[-1]
+    assert shown[0].endswith(cause.splitlines()[0][-25:]) and len(shown[0]) < 1000
+
+
+def test_a_long_message_without_an_error_is_shown_by_its_end():
+    assert "gave up" in complaint(OptResult("failed", "", f"{WARNINGS}gave up", 1), "a.mlir")
 
 
 def test_a_program_that_cannot_run(tmp_path):

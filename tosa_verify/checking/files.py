@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tosa_verify.rules.python_files import DialectSource
 
 _ONE_OR_THE_OTHER = "give either the file after the pass, or the compiler to run (--opt), but not both"
+_DUMP_HEADER = "// -----// IR Dump "
 _UNCHANGED = "the compiler left this function unchanged, so its proof guards nothing"
 
 
@@ -47,6 +48,25 @@ def _is_one_file(before: str | Path, after: str | Path | None) -> bool:
     return len(paths) == 2 and all(map(os.path.isfile, paths)) and os.path.samefile(*paths)
 
 
+def _is_dump_of(before: tuple[str, str], after: tuple[str, str]) -> bool:
+    """A file with one header, or two files with headers, are listings that were cut out of a dump."""
+    return _DUMP_HEADER not in before[1] and after[1].count(_DUMP_HEADER) > 1
+
+
+def _pair_dump(files: Sequence[tuple[str, str]], spec: str) -> list[ModulePair | Result]:
+    """The last of `files` is an IR dump. One before it is the compiler's input."""
+    from tosa_verify.checking.dumps import pair_listings
+    from tosa_verify.mlir.dumps import listings
+
+    name, text = files[-1]
+    if not (found := listings(text)):
+        raise InputError(
+            f"{name} is no IR dump, such as --mlir-print-ir-after-all writes to standard error. "
+            "For any other file, give two files, or one file and the compiler to run (--opt)"
+        )
+    return pair_listings(name, found, spec, files[0] if len(files) == 2 else None)
+
+
 def _with_remark(pair: Pair, result: Result) -> Result:
     """Without a target, or with one that the compiler itself rejects, nothing is proved."""
     if pair.remark is None or result.verdict == "invalid":
@@ -60,17 +80,18 @@ def _verdicts(
     pairs: Sequence[Pair], judge: Callable[..., Result], workers: Workers, spec: str
 ) -> list[Result]:
     # Checked against itself, a function without a target is still found to be invalid.
-    work = [
-        (pair.source.name, (judge, pair.source, pair.target or pair.source, pair.same_weights))
-        for pair in pairs
-    ]
+    questions = [(pair.source, pair.target or pair.source, pair.same_weights) for pair in pairs]
+    distinct = list(dict.fromkeys(questions))  # in a dump, a function may stay as it is over many passes
+    work = [(question[0].name, (judge, *question)) for question in distinct]
+    outcomes = dict(zip(distinct, workers.map(check_with_weights, work, with_progress=True), strict=True))
     results = []
-    for pair, outcome in zip(pairs, workers.map(check_with_weights, work, with_progress=True), strict=True):
-        source = pair.source
+    for pair, question in zip(pairs, questions, strict=True):
+        source, outcome = pair.source, outcomes[question]
         if isinstance(outcome, Lost):
             outcome = Result(
                 source.name, "unknown", reason=outcome.reason, location=source.location, spec=spec
             )
+        outcomes[question] = replace(outcome, seconds=0.0, obligations=())
         results.append(
             replace(
                 naming_unused(pair, _with_remark(pair, outcome)),
@@ -150,6 +171,7 @@ def _one_for_each_function(
         texts = {**listings, **item.listings}
         for name, result in next(remaining).items():
             function = item.before.functions.get(name)
+            result = replace(result, notes=(*result.notes, *item.notes.get(name, ())))
             stages[item.group, name].append(with_quoted_lines(result, texts))
             places.setdefault((item.group, name), (function or result).location)
     results = [_over_stages(results) for results in stages.values()]
@@ -163,7 +185,7 @@ def _one_for_each_function(
 
 
 def _check_usage(before: object, after: object, opt: object, flags: Sequence[str], each_pass: bool) -> None:
-    if after is None if opt is None else after is not None and (flags or each_pass):
+    if opt is not None and after is not None and (flags or each_pass):
         raise InputError(_ONE_OR_THE_OTHER)
     if opt is None and (flags or each_pass):
         raise InputError("pass flags and --each-pass need a compiler to run (--opt)")
@@ -201,6 +223,7 @@ def check(
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
 
     Instead of `after`, give the compiler `opt` and its `flags`. Beside `after`, `opt` only reads bytecode.
+    `before` alone, or `after`, may be what `--mlir-print-ir-after-all` prints; each pass in it is then checked.
     With `each_pass` every pass is checked by itself, and `Result.stage` names the first to fail. `timeout` is
     in seconds, for each run of the compiler and for each function. With `fail_unchanged`, a function that the
     compiler left as it was is `vacuous`. With `keep_unused`, values that a function never uses count as results.
@@ -229,6 +252,8 @@ def check(
             raise InputError(
                 f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
             )
+        elif after is None or _is_dump_of(*files):
+            items = _pair_dump(files, spec)
         elif _is_one_file(before, after):
             modules = _modules(*files[0])
             items = pair_files(modules, modules, spec, same_weights=True)
@@ -249,7 +274,7 @@ def check(
         dialects=defined,
     )
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
-    if keep_unused and after is not None:
+    if keep_unused and (opt is None or after is not None):
         verdicts = partial(_with_guessed_unused, verdicts=verdicts)
     steps = [item for item in items if isinstance(item, ModulePair)]
     results = _one_for_each_function(items, _linked(steps, verdicts, spec), listings, fail_unchanged)

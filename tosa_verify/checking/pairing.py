@@ -37,6 +37,7 @@ class ModulePair(NamedTuple):
     same_weights: bool
     failure: str | None  # what the compiler said, if it failed
     listings: Mapping[str, str] = {}  # the compiler's outputs, by their names
+    notes: Mapping[str, tuple[str, ...]] = {}  # for the results of some functions
     is_scattered: bool = (
         False  # `after` was put together from several modules, so a call may reach a namesake
     )

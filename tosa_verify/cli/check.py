@@ -33,7 +33,7 @@ class _TakesPassFlags(click.Command):
 
 @click.command(cls=_TakesPassFlags, short_help="Prove that a compiler kept a program's meaning.")
 @click.argument("before")
-@click.argument("rest", nargs=-1, metavar="{AFTER | --opt MLIR-OPT -- PASS-FLAGS...}")
+@click.argument("rest", nargs=-1, metavar="[AFTER | --opt MLIR-OPT -- PASS-FLAGS...]")
 @click.option(
     "--opt",
     metavar="MLIR-OPT",
@@ -53,14 +53,17 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
       tosa-verify check before.mlir after.mlir
       tosa-verify check model.mlir --opt mlir-opt -- --tosa-optional-decompositions
       mlir-opt model.mlir --canonicalize | tosa-verify check model.mlir -
+      mlir-opt model.mlir --cse --canonicalize --mlir-print-ir-after-all 2>&1 | tosa-verify check model.mlir -
+
+    One file alone is an IR dump, in which each pass is checked against the one before.
     """
     flags: list[str]
     if opt is None:
         if each_pass or any(word.startswith("-") and word != "-" for word in rest):
             raise click.UsageError("--each-pass and pass flags need --opt MLIR-OPT")
-        if len(rest) != 1:
+        if len(rest) > 1:
             raise click.UsageError("give two files, or one file and --opt MLIR-OPT -- PASS-FLAGS...")
-        after, flags = rest[0], []
+        after, flags = rest[0] if rest else None, []
     elif rest and not rest[0].startswith("-"):
         if len(rest) > 1 or not os.path.exists(rest[0]):
             raise click.UsageError(

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 
 _VERSION_TIMEOUT = 30.0
 _PIECE_BYTES = 1 << 16
-_MESSAGE_BYTES = 1 << 24  # what is kept of standard error
+_MESSAGE_BYTES = 1 << 24  # what is kept of standard error, at least
+_SHORT_MESSAGE, _MOST_ERRORS, _LINES_OF_AN_ERROR = 12, 8, 6
+_HALF_A_LINE = 300
+# A line of a dumped program is indented, or is an alias or a comment, so a string in it does not count.
+_ERROR = (
+    r"(?![\s#!]|//)(?:.*?\berror:|LLVM ERROR|.*?Assertion .* failed|UNREACHABLE|terminate called|Stack dump:)"
+)
+_NO_ERROR = r"// -----// IR Dump|(?!\s).*?\b(?:warning|remark):"
 # MLIR's printer indents all lines but those of aliases, comments, resources and the outermost ops.
 _NOT_MLIR = re.compile(
     r'^(?!\s|$|[#!][\w.$-]+ = |//|[}^]|\{-#|#-\}|module\b|"?(?:builtin|func)\.)', re.MULTILINE
@@ -72,7 +79,11 @@ def _exchange(
                 elif not (piece := os.read(key.fd, _PIECE_BYTES)):
                     finish(process.stdout if key.fileobj is process.stdout else process.stderr)
                 elif key.fileobj is process.stderr:
-                    stderr += piece[: _MESSAGE_BYTES - len(stderr)]
+                    stderr += piece
+                    if (
+                        len(stderr) > 2 * _MESSAGE_BYTES
+                    ):  # the error tends to come first, or last after a dump
+                        del stderr[_MESSAGE_BYTES // 2 : -_MESSAGE_BYTES // 2]
                 elif len(output) + len(piece) > limits.MAX_FILE_BYTES:
                     raise _TooMuchOutput
                 else:
@@ -155,9 +166,33 @@ def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: floa
 
 
 def complaint(run: OptResult, file: str) -> str:
-    """The start of what a tool said about its input, which is to be called `file`."""
-    lines = [line[:300] for line in run.stderr.replace("<stdin>", file).strip().splitlines()[:8]]
-    return "\n".join(lines) or f"it printed nothing and ended with status {run.returncode}"
+    """What a tool said about its input, which is to be called `file`.
+
+    Of a long message only the errors are shown, each with the lines that belong to it, or else its end.
+    """
+    lines = run.stderr.strip().splitlines()
+    shown: Sequence[int] = range(len(lines))
+    if len(lines) > _SHORT_MESSAGE:
+        errors = [number for number, line in enumerate(lines) if re.match(_ERROR, line)]
+        belonging = (_lines_of_error(lines, number) for number in errors[:_MOST_ERRORS])
+        shown = sorted(set().union(*belonging)) or shown[-_SHORT_MESSAGE:]
+    kept = [_clipped(lines[number].replace("<stdin>", file)) for number in shown]
+    if len(kept) < len(lines):
+        kept.append(f"({len(lines) - len(kept):,} more lines of its standard error are not shown)")
+    return "\n".join(kept) or f"it printed nothing and ended with status {run.returncode}"
+
+
+def _lines_of_error(lines: Sequence[str], start: int) -> range:
+    """MLIR follows an error with the line at fault, a caret and notes; LLVM follows a crash with its stack."""
+    end = start + 1
+    while end < min(len(lines), start + _LINES_OF_AN_ERROR) and not re.match(_NO_ERROR, lines[end]):
+        end += 1
+    return range(start, end)
+
+
+def _clipped(line: str) -> str:
+    """The location before an error's own words may be long, so the start and the end are kept."""
+    return line if len(line) <= 2 * _HALF_A_LINE else f"{line[:_HALF_A_LINE]} ... {line[-_HALF_A_LINE:]}"
 
 
 def llvm_version(opt: str | Path) -> int:

@@ -89,6 +89,16 @@ def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = Fals
     return Module(collector.functions, collector.symbols)
 
 
+def parse_part(text: str, file: str, first_line: int, whole: Module | None) -> Module:
+    """Read an op that was printed without the module around it. `whole` is that module, if it is known."""
+    parser = OpParser(text, file, first_line, custom_form)
+    ops = parser.top_level()
+    neighbour = next(iter(whole.functions.values()), None) if whole else None
+    collector = _Collector(parser, ops)
+    collector.part(ops, neighbour.variables if neighbour else {})
+    return Module(collector.functions, collector.symbols)
+
+
 def _no_function(text: str, location: Location) -> InputError:
     is_empty = not text or text.isspace()
     return InputError("the file is empty" if is_empty else "there is no func.func with a body", location)
@@ -139,6 +149,13 @@ class _Collector:
                 MODULE, prefix, False, attributes, location=op.location
             )
         self.collect([inner for region in op.regions for inner in region.ops], prefix)
+
+    def part(self, ops: Sequence[Op], variables: Variables) -> None:
+        for op in ops:
+            if op.name == FUNCTION:
+                self._function(op, "", variables, None)
+            elif not op.name.startswith(_SCRIPTS):
+                self._other(op, "")
 
     def collect(self, ops: Sequence[Op], prefix: str) -> None:
         unnamed_modules = 0
@@ -203,7 +220,10 @@ class _Collector:
         self._declared.add(name)
         return name
 
-    def _function(self, op: Op, prefix: str, variables: Variables, signatures: Mapping[str, object]) -> None:
+    def _function(
+        self, op: Op, prefix: str, variables: Variables, signatures: Mapping[str, object] | None
+    ) -> None:
+        """Without the `signatures` of the module's functions, its calls are taken to suit them."""
         name = self._declare(op, prefix)
         signature = op.attributes.get("function_type")
         if not isinstance(signature, FunctionType) or len(op.regions) != 1:
@@ -228,7 +248,7 @@ class _Collector:
             raise self._error(op, "this function does not end in its one return")
         *ops, terminator = Upgrade(self._ranks_broadcast, variables).block(body).ops
         for call in (inner for outer in ops for inner in outer.walk() if inner.name == "func.call"):
-            if reason := _mismatch(call, signatures):
+            if signatures is not None and (reason := _mismatch(call, signatures)):
                 call.attributes = {**call.attributes, MALFORMED: reason}
         outputs = terminator.operands
         returned = tuple(value.type for value in outputs)
