@@ -64,10 +64,11 @@ def test_so_does_an_interrupt_or_a_bug(cli, green, monkeypatch, error, words):
     assert words in junit_error() and words in Path("r.html").read_text()
 
 
-def test_a_mistyped_command_line_costs_no_input(cli):
-    Path("model.mlirbc").write_bytes(b"ML\xefR")
-    assert cli("check", "--junit", "model.mlirbc", "after.mlir").status == 2
-    assert Path("model.mlirbc").read_bytes() == b"ML\xefR"
+@pytest.mark.parametrize("name", ["model.mlirbc", "model.bin"])
+def test_a_mistyped_command_line_costs_no_input(cli, name):
+    Path(name).write_bytes(b"ML\xefR")
+    assert cli("check", "--junit", name, "after.mlir").status == 2
+    assert Path(name).read_bytes() == b"ML\xefR"
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")

@@ -77,6 +77,9 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
     output = Output.take(
         settings, filter(None, [before, after, opt and shutil.which(opt), *settings["dialects"]])
     )
+    if opt is None and after is None:
+        # Unless the one file proves to be a dump, the other may have been taken for the value of --junit.
+        output.invocation.destinations_are_checked = False
     with working() as progress:
         report = tosa_verify.check(
             before, after, opt=opt, flags=flags, each_pass=each_pass, progress=progress, **settings

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from tosa_verify.errors import InputError
 
 # An existing file of these kinds is someone's work, even where it is not named as an input.
-_SOURCE_SUFFIXES = (".mlir", ".py")
+_SOURCE_SUFFIXES = (".mlir", ".mlirbc", ".py", ".tflite", ".tosa")
 
 
 @contextmanager
