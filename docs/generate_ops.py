@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS, Elements, OpDef, Port
+from tosa_verify.ir.opdefs import OPDEFS, SINCE, Elements, OpDef, Port
 
 PAGE = Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -23,6 +23,7 @@ Any other op or attribute is `unsupported`, unless a pass left it alone.
 | [`local_bound`] | The attribute is optional. |
 | ints, floats, fp8 | `i8` `i16` `i32`; `f16` `bf16` `f32`; `f8E4M3FN` `f8E5M2`. |
 | `i8/i32` | The specification allows these types for the values named before the colon. |
+| `i32` `i64`; ints | For a new op, the types that each of those values has in some row of its table. |
 
 An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. As in LLVM,
 a TOSA op may use types outside the specification's tables: `run` refuses those, and `check` names them.
@@ -33,6 +34,7 @@ _GROUPS = {"ints": "`i8` `i16` `i32`", "floats": "`f16` `bf16` `f32`", "fp8": "`
 _INTERNAL = {"broadcast_ranks"}
 _SECTIONS = (
     ("TOSA", "tosa"),
+    ("New in [TOSA 1.1](tosa-1.1.md)", "1.1"),
     ("Tensor", "tensor"),
     ("Scalars, and each element of tensors", "arith math"),
     ("Control flow and casts", "scf cf builtin"),
@@ -43,6 +45,7 @@ _SECTIONS = (
 def _port(port: Port) -> str:
     lowest, highest = port.ranks
     rank = f":{lowest}" if lowest == highest else f":{lowest}+" if lowest else ""
+    rank = ":shape" if port.elements is Elements.SIZE else rank
     return f"`{port.name}`{rank}{'...' * port.variadic}"
 
 
@@ -56,7 +59,13 @@ def _types(opdef: OpDef) -> str:
     names = {each.variable: name for name, each in opdef.attributes.items()}
     names |= {port.variable: port.name for port in reversed((*opdef.operands, *opdef.results))}
     head = "/".join(names[variable] for variable in table.variables) + ": " if table.variables[1:] else ""
-    rows = " ".join(f"`{'/'.join(row)}`" for row in table.rows)
+    if opdef.name in SINCE:
+        columns = (
+            " ".join(f"`{name}`" for name in dict.fromkeys(each)) for each in zip(*table.rows, strict=True)
+        )
+        rows = "; ".join(columns)
+    else:
+        rows = " ".join(f"`{'/'.join(row)}`" for row in table.rows)
     for group, members in _GROUPS.items():
         rows = rows.replace(members, group)
     return head + rows
@@ -83,7 +92,7 @@ def page() -> str:
     for title, dialects in _SECTIONS:
         alike: dict[tuple[str, str, str], list[str]] = {}
         for name in sorted(OPDEFS):
-            if name.partition(".")[0] in dialects.split():
+            if (SINCE.get(name) or name.partition(".")[0]) in dialects.split():
                 alike.setdefault(_cells(OPDEFS[name]), []).append(name)
         lines += ["", f"## {title}", "", *_table([(_names(names), *cells) for cells, names in alike.items()])]
     others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from tosa_verify.errors import InputError
 from tosa_verify.executor import UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp
+from tosa_verify.ir.microscaling import NARROW_TYPES, held_as, nearest
+from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.reader import parse_chunks
 
@@ -31,7 +33,7 @@ def run(
     inputs: Sequence[NDArray[Any] | str | Path],
     *,
     function: str | None = None,
-    spec: str = "1.0",
+    spec: str | None = None,
     opt: str | Path | None = None,
     any_types: bool = False,
     dialects: Sequence[DialectSource] = (),
@@ -41,10 +43,25 @@ def run(
     Without `function`, that is the file's only function or else `main`. Raises InputError for anything
     that keeps the program from running, such as a broken ERROR_IF or REQUIRE. `opt` is an `mlir-opt`, to read
     bytecode with. With `any_types`, ops may have element types that the specification does not list for them.
-    `dialects` define ops of your own, as for `check`.
+    `dialects` define ops of your own, as for `check`. Without `spec`, the version of the specification is 1.0,
+    or a later one that the file states.
     """
-    edition = Spec(spec)
+    return run_and_name_version(file, inputs, function, spec, opt, any_types, dialects)[0]
+
+
+def run_and_name_version(
+    file: str | Path,
+    inputs: Sequence[NDArray[Any] | str | Path],
+    function: str | None,
+    spec: str | None,
+    opt: str | Path | None,
+    any_types: bool,
+    dialects: Sequence[DialectSource],
+) -> tuple[list[NDArray[Any]], str]:
+    """What `run` gives, and the version of the specification that it followed."""
+    Spec(chosen_version(spec))  # an unknown version is reported before the file is read
     graph = _choose_function(file, function, opt)
+    edition = Spec(spec := chosen_version(spec, graph.spec))
     if len(inputs) != len(graph.inputs):
         types = ", ".join(str(value.type) for value in graph.inputs)
         wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
@@ -56,7 +73,7 @@ def run(
 
         graph = expand(graph, [array.shape for array in arrays], edition, load_dialects(dialects)).graph
     try:
-        return execute(graph, arrays, edition, strict_types=not any_types, whole_powers=any_types)
+        return execute(graph, arrays, edition, strict_types=not any_types, whole_powers=any_types), spec
     except UnsupportedOp as fault:
         raise UnsupportedProgram(
             f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location
@@ -97,14 +114,12 @@ def _input_array(graph: Graph, position: int, given: NDArray[Any] | str | Path) 
     declared = graph.inputs[position].type
     name = f"input {position} of @{graph.name} is {declared}"
     element = declared.element if isinstance(declared, TensorType) else declared
-    if not isinstance(element, ElementType) or element.kind == "other":
+    if not isinstance(element, ElementType) or held_as(element).kind == "other":
         raise UnsupportedProgram(f"{name}, which is not modelled", graph.location)
-    if array.dtype.newbyteorder("=") != element.dtype:
+    if array.dtype.newbyteorder("=") != (wanted := held_as(element).dtype):
         source = given if from_file else "the array"
-        raise InputError(
-            f"{name} and needs {element.dtype}, but {source} holds {array.dtype}", graph.location
-        )
-    return array
+        raise InputError(f"{name} and needs {wanted}, but {source} holds {array.dtype}", graph.location)
+    return nearest(array, element.name) if element.name in NARROW_TYPES else array
 
 
 def _load(path: str | Path) -> NDArray[Any]:
@@ -129,8 +144,8 @@ def _way_out(graph: Graph, arrays: Sequence[NDArray[Any]], current: Spec, strict
 
     if is_valid(current, strict_types):  # so the fault is in the values
         return ""
-    if is_valid(Spec("0.30"), strict_types):
-        return ". The program is valid under spec 0.30: try --spec 0.30"
+    others = [version for version in reversed(VERSIONS) if is_valid(Spec(version), strict_types)]
+    hints = [f". The program is valid under spec {version}: try --spec {version}" for version in others[:1]]
     if is_valid(current, False):
-        return ". To run it beyond the specification's type tables, add --any-types"
-    return ""
+        hints.append(". To run it beyond the specification's type tables, add --any-types")
+    return "".join(hints)

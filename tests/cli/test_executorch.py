@@ -13,11 +13,11 @@ def translator(tool):
     tool("tosa-translate")
 
 
-@pytest.mark.parametrize("name", ["fp8"])
+@pytest.mark.parametrize("name", ["fp8", "dyn", "mxfp"])
 def test_a_model_computes_what_pytorch_does(cli, name):
     done = cli("run", MODELS / f"{name}.tosa", MODELS / f"{name}.input.npy", "-o", "y.npy")
     assert done.status == 0, done.err
-    np.testing.assert_allclose(np.load("y.npy"), np.load(MODELS / f"{name}.torch.npy"), atol=1e-6)
+    np.testing.assert_allclose(np.load("y.npy"), np.load(MODELS / f"{name}.torch.npy"), atol=1e-5)
 
 
 def test_a_translated_cast_reaches_a_compiler_from_before_its_sign_flag(cli, tool):

@@ -1,6 +1,7 @@
 """Drives Arm's tosa-tools. It runs in their Python environment, which need not hold this project.
 
 arm_driver.py generate DIR SEED PER_GROUP OP...   writes tests, each with a test.mlir where MLIR can hold it
+arm_driver.py sample DIR SEED EVERY GROUP...      the same for one in EVERY of the draft's tests; a GROUP is options
 arm_driver.py judge DIR                           prints, as JSON, whether each actual.npz conforms
 """
 
@@ -65,6 +66,24 @@ def generate(folder, seed, per_group, *ops):
         build([op], "--target-shape", DOT_PRODUCT_SHAPES[op], *floats)
     for description in Path(folder).glob("*/*/desc.json"):
         _translate(description.parent, json.loads(description.read_text()))
+
+
+def sample(folder, seed, every, *groups):
+    """Each test also gets the reference model's results."""
+    common = ["-o", folder, "--seed", seed, "--test-selection-criteria", "default", "--maximum-tests", "1"]
+    common += ["--generate-lib-path", str(LIBRARIES / "libtosa_reference_generate_lib.so")]
+    for group in groups:
+        with redirect_stdout(sys.stderr):
+            if build_tests([*common, "--tensor-dim-range", "1,8", *group.split()]):
+                sys.exit("the generator failed")
+    for op in Path(folder).iterdir():
+        for description in sorted(op.glob("*/desc.json"))[:: int(every)]:
+            _translate(description.parent, json.loads(description.read_text()))
+            subprocess.run(
+                [PACKAGE / "bin/tosa_reference_model", f"--test_desc={description}"],
+                capture_output=True,
+                check=False,
+            )
 
 
 def _translate(test, description):
@@ -146,4 +165,4 @@ def _conforms(test, verifier):
 
 
 if __name__ == "__main__":
-    {"generate": generate, "judge": judge}[sys.argv[1]](*sys.argv[2:])
+    {"generate": generate, "sample": sample, "judge": judge}[sys.argv[1]](*sys.argv[2:])

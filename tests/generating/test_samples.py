@@ -11,7 +11,7 @@ from tosa_verify.generating.inputs import edge_inputs, other_shapes
 from tosa_verify.generating.recipes import OPS, TOSA_OPS
 from tosa_verify.generating.samples import Step, generate, random_graph, type_rows
 from tosa_verify.ir import Spec, element_type
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.mlir import parse, write
 
 STYLE = Style()
@@ -23,7 +23,12 @@ def some(*ops, count=100, style=STYLE):
 
 
 def test_only_ops_that_cannot_stand_alone_are_left_out():
-    assert set(OPDEFS) - set(OPS) == {"cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write"}
+    assert set(OPDEFS) - set(OPS) - {"tosa.const_shape", *SINCE} == {
+        "cf.assert",
+        "scf.while",
+        "tosa.variable_read",
+        "tosa.variable_write",
+    }
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -2,7 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.mlir.versions import NAMED_LINALG
 from tosa_verify.ops import SEMANTICS
 from tosa_verify.strategies import OPS
@@ -21,4 +21,4 @@ def test_the_page_lists_every_op():
 
 def test_every_op_with_a_symbolic_meaning_can_be_drawn():
     need_a_context = {"cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write"}
-    assert set(SEMANTICS) - need_a_context == set(OPS) - set(NAMED_LINALG)
+    assert set(SEMANTICS) - need_a_context - {"tosa.const_shape", *SINCE} == set(OPS) - set(NAMED_LINALG)

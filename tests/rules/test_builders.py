@@ -20,7 +20,7 @@ POINTWISE = {
 def test_each_proved_op_has_a_builder():
     """The others have no formula: they are only compared with their counterparts in a function."""
     declared = {op.removeprefix("tosa.") for op in OPDEFS if op.startswith("tosa.")}
-    assert declared - set(tosa.__all__) == {
+    assert {name for name in declared - set(tosa.__all__) if "block_scaled" not in name} == {
         "variable_read",
         "variable_write",
         "while_loop",

@@ -19,6 +19,7 @@ from tosa_verify.checking.unused import after_guess, guess, naming_unused
 from tosa_verify.checking.weights import check_with_weights
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec
+from tosa_verify.ir.spec import chosen_version
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.mlir import Module, read_text
 from tosa_verify.mlir.reader import parse_chunks
@@ -207,7 +208,7 @@ def check(
     opt: str | Path | None = None,
     flags: Sequence[str] = (),
     each_pass: bool = False,
-    spec: str = "1.0",
+    spec: str | None = None,
     assume_finite: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int | None = None,
@@ -227,13 +228,15 @@ def check(
     With `each_pass` every pass is checked by itself, and `Result.stage` names the first to fail. `timeout` is
     in seconds, for each run of the compiler and for each function. With `fail_unchanged`, a function that the
     compiler left as it was is `vacuous`. With `keep_unused`, values that a function never uses count as results.
+    Without `spec`, the version of the specification is 1.0, or a later one that a file states.
     With `any_types`, the compiler may use element types that the specification does not list for an op.
     `dialects` define ops of your own: each is a Dialect, or a Python file with some, which is run.
     """
     _check_usage(before, after, opt, flags, each_pass)
     if floats not in ("ieee", "real"):
         raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")
-    edition, options = Spec(spec), Options.checked(timeout, solver, dump_smt)
+    given, spec = spec, Spec(chosen_version(spec)).version
+    options = Options.checked(timeout, solver, dump_smt)
     defined: Sequence[Dialect] = ()
     if dialects:
         from tosa_verify.rules.python_files import load_dialects  # a plain check needs no rule language
@@ -264,9 +267,13 @@ def check(
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)
     # Lines are quoted from what the compiler wrote, and from any text that is in no file.
     listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}
+    steps = [item for item in items if isinstance(item, ModulePair)]
+    graphs = (graph for step in steps for pair in step.pairs for graph in (pair.source, pair.target))
+    spec = chosen_version(given, *(graph.spec for graph in graphs if graph))
+    items = [replace(item, spec=spec) if isinstance(item, Result) else item for item in items]
     judge = partial(
         check_function,
-        spec=edition,
+        spec=Spec(spec),
         options=options,
         assume_finite=assume_finite,
         floats=floats,
@@ -276,6 +283,5 @@ def check(
     verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
     if keep_unused and (opt is None or after is not None):
         verdicts = partial(_with_guessed_unused, verdicts=verdicts)
-    steps = [item for item in items if isinstance(item, ModulePair)]
     results = _one_for_each_function(items, _linked(steps, verdicts, spec), listings, fail_unchanged)
     return Report(results, spec, workers.interrupted)

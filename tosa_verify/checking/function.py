@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tosa_verify.ir import Graph, IllegalOp, Spec
+from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.results import Result
@@ -37,12 +38,17 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
             infer_shapes(problem.source, shapes, problem.spec, skip_unsupported=True)
         except IllegalOp as fault:
             result = replace(result, reason=str(fault), location=fault.op.location)
-    if problem.spec.version != "0.30":
-        specs = (replace(problem.spec, version="0.30"), problem.spec)
-        alone = (replace(problem, target=problem.source, spec=spec) for spec in specs)
-        # An op without any meaning equals itself under both.
-        if [decide(each, replace(options, dump_smt=None)).verdict for each in alone] == ["proved", "invalid"]:
-            return replace(result, reason=f"{result.reason}. It is valid under spec 0.30: try --spec 0.30")
+
+    def verdict_on_itself(version: str) -> str:
+        alone = replace(problem, target=problem.source, spec=replace(problem.spec, version=version))
+        return decide(alone, replace(options, dump_smt=None)).verdict
+
+    # An op without any meaning equals itself under every version.
+    if verdict_on_itself(problem.spec.version) == "invalid":
+        for version in reversed(VERSIONS):
+            if version != problem.spec.version and verdict_on_itself(version) == "proved":
+                hint = f"It is valid under spec {version}: try --spec {version}"
+                return replace(result, reason=f"{result.reason}. {hint}")
     return result
 
 

@@ -44,6 +44,7 @@ class _TakesPassFlags(click.Command):
     "--fail-unchanged", is_flag=True, help="Call a function vacuous if the compiler left it as it was."
 )
 @click.option("--keep-unused", is_flag=True, help="Treat the values that a function never uses as results.")
+@options.spec_of_file
 @options.proving
 @options.reporting
 def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, **settings: Any) -> int:

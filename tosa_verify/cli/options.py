@@ -45,12 +45,11 @@ def jobs(meaning: str = "Worker processes") -> Callable[[Command], Command]:
     )
 
 
-spec = click.option(
-    "--spec",
-    type=click.Choice(["0.30", "1.0"]),
-    default="1.0",
-    show_default=True,
-    help="Version of the TOSA specification.",
+_VERSIONS = click.Choice(["0.30", "1.0", "1.1"])
+_ABOUT_SPEC = "Version of the TOSA specification; 1.1 is the draft at commit cd5acdd."
+spec = click.option("--spec", type=_VERSIONS, default="1.0", show_default=True, help=_ABOUT_SPEC)
+spec_of_file = click.option(
+    "--spec", type=_VERSIONS, help=f"{_ABOUT_SPEC}  [default: 1.0, or a later one that the file states]"
 )
 output_format = click.option(
     "--format",
@@ -101,7 +100,6 @@ dialects = click.option(
 
 # The keywords that `prove` and `check` share.
 proving = _together(
-    spec,
     dialects,
     floats,
     assume_finite,

@@ -33,6 +33,7 @@ def _formulas(rule: tosa_verify.Rule, spec: str, exact: bool, timeout: float) ->
 @click.option("--list", "list_rules", is_flag=True, help="List the rules, and prove nothing.")
 @click.option("--formulas", is_flag=True, help="List the rules with their formulas, and prove nothing.")
 @click.option("--recheck", is_flag=True, help="Prove each rule again at small sizes, from a naive encoding.")
+@options.spec
 @options.proving
 @options.reporting
 def prove(selectors: tuple[str, ...], list_rules: bool, formulas: bool, **settings: Any) -> int:

@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-import tosa_verify
 from tosa_verify.cli import options
 from tosa_verify.cli.console import complain
 from tosa_verify.cli.output import Output
@@ -27,8 +26,12 @@ class _Unfinished(InputError):
     """The time ran out, or the process died."""
 
 
-def _compute(file: str, inputs: tuple[str, ...], timeout: float | None, **settings: Any) -> list[Any]:
-    call = partial(tosa_verify.run, file, inputs, **settings)
+def _compute(
+    file: str, inputs: tuple[str, ...], timeout: float | None, **settings: Any
+) -> tuple[list[Any], str]:
+    from tosa_verify.running import run_and_name_version
+
+    call = partial(run_and_name_version, file, inputs, **settings)
     if timeout is None:
         return call()
     from tosa_verify.workers import Lost, Workers
@@ -72,7 +75,7 @@ def _store(arrays: list[Any], outputs: tuple[Path, ...]) -> None:
 @click.option(
     "--any-types", is_flag=True, help="Allow types that the specification's tables lack, such as i64."
 )
-@options.spec
+@options.spec_of_file
 @options.dialects
 @options.timeout("for the whole run", default=None)
 @options.jobs("Threads for matrix products")
@@ -85,7 +88,7 @@ def run(
     function: str | None,
     opt: str | None,
     any_types: bool,
-    spec: str,
+    spec: str | None,
     dialects: tuple[str, ...],
     timeout: float | None,
     jobs: int | None,
@@ -106,7 +109,7 @@ def run(
 
     start = time.perf_counter()
     try:
-        arrays = _compute(
+        arrays, spec = _compute(
             file,
             inputs,
             timeout,

@@ -13,6 +13,7 @@ from tosa_verify.executor.numerics import Array, Index, peak
 from tosa_verify.executor.poison import is_marked, mark, split, worst
 from tosa_verify.executor.windows import Window, sliding_window, transposed_window
 from tosa_verify.ir import ElementType
+from tosa_verify.ir.spec import MIXED_FLOATS
 
 
 def accumulator_type(site: Site) -> ElementType:
@@ -30,15 +31,18 @@ def accumulator_type(site: Site) -> ElementType:
     return accumulator
 
 
-class _Products:
+class Products:
     """Sums of (left - its zero point) * (right - its zero point). The zero points are the last operands."""
 
     def __init__(self, site: Site, names: tuple[str, str]) -> None:
         site.no_unsigned()
         left, right = site.elements[:2]
         self.site = site
-        self.accumulator = accumulator_type(site)
-        if left.is_float:
+        mixes = left.is_float and site.context.spec.has(MIXED_FLOATS)
+        self.accumulator = site.attributes.get("acc_type", site.result) if mixes else accumulator_type(site)
+        if mixes:
+            site.types_hold(all(t.is_float for t in (right, self.accumulator, site.result)), "all are floats")
+        elif left.is_float:
             site.types_hold(left == right, f"{names[0]} and {names[1]} have one float type")
             site.types_hold(
                 site.result in (left, self.accumulator), "the result has the input's type or acc_type"
@@ -49,11 +53,15 @@ class _Products:
         self.read_left_zero = site.zero_point(-2, f"{names[0]}_zp", left)
         self.read_right_zero = site.zero_point(-1, f"{names[1]}_zp", right)
 
+    def _in_accumulator(self, values: Array) -> Array:
+        """A float factor is rounded to an accumulator that does not hold it."""
+        return self.site.numerics.store(values, self.accumulator) if self.accumulator.is_float else values
+
     def factors(self, operands: tuple[Array, ...], terms: int) -> tuple[Array, Array] | None:
         """Both factors, in a type in which `terms` products may be summed in any order, if there is one."""
         if any(map(is_marked, operands)):
             return None
-        left, right = operands[:2]
+        left, right = map(self._in_accumulator, operands[:2])
         zeros = self.read_left_zero(operands[-2]), self.read_right_zero(operands[-1])
         bound = 0
         if not self.accumulator.is_float:
@@ -70,8 +78,8 @@ class _Products:
         (left, left_causes), (right, right_causes), *biases = map(split, operands[:-2])
         zeros, causes = site.whole(operands[-2:])
         dtype = np.float64 if self.accumulator.is_float else np.int64
-        left = _centred(left, self.read_left_zero(zeros[0]), dtype)
-        right = _centred(right, self.read_right_zero(zeros[1]), dtype)
+        left = _centred(self._in_accumulator(left), self.read_left_zero(zeros[0]), dtype)
+        right = _centred(self._in_accumulator(right), self.read_right_zero(zeros[1]), dtype)
         extent = np.broadcast_shapes(left.shape, right.shape)
 
         def rows(terms: Array) -> Array:
@@ -117,7 +125,7 @@ def _convolution(site: Site) -> Kernel:
     batch, *sizes, channels = site.ranked(0, "input", rank)
     weight_shape = site.ranked(1, "weight", rank)
     (biases,) = site.ranked(2, "bias", 1)
-    products = _Products(site, ("input", "weight"))
+    products = Products(site, ("input", "weight"))
     site.equal("the bias type", site.elements[2], "the result type", site.result)
     site.equal("the weight's input channels", weight_shape[2 if depthwise else -1], "the input's", channels)
     multiplier = weight_shape[3] if depthwise else 1
@@ -186,34 +194,10 @@ def _window(site: Site, sizes: tuple[int, ...], kernel: tuple[int, ...]) -> Wind
     return sliding_window(site, sizes, kernel) if sizes else Window(())
 
 
-def _matmul(site: Site) -> Kernel:
-    batch, rows, depth = site.ranked(0, "a", 3)
-    other_batch, other_depth, columns = site.ranked(1, "b", 3)
-    products = _Products(site, ("a", "b"))
-    site.equal("a's N", batch, "b's N", other_batch)
-    site.equal("a's C", depth, "b's C", other_depth)
-
-    def dense(*operands: Array) -> Array:
-        factors = products.factors(operands, depth)
-        if factors is None:
-            return dense_by_pulling(kernel, operands)
-        total = site.numerics.store_sum(factors[0] @ factors[1], site.result)
-        return site.loose_sum(total, factors, np.matmul, depth, site.result)
-
-    def pull(index: Index) -> Pull:
-        matrix, row, column = (axis[:, None] for axis in index)
-        inner = np.arange(depth)
-        return products.ordered((yield [(matrix, row, inner), (matrix, inner, column), ..., ...]))
-
-    kernel = Kernel((batch, rows, columns), dense, pull, depth)
-    return kernel
-
-
 PLANNERS: dict[str, Planner] = {
     "tosa.conv2d": _convolution,
     "tosa.conv3d": _convolution,
     "tosa.depthwise_conv2d": _convolution,
     "tosa.transpose_conv2d": _convolution,
     "tosa.fully_connected": _convolution,
-    "tosa.matmul": _matmul,
 }

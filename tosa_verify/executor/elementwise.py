@@ -9,7 +9,16 @@ import numpy as np
 from tosa_verify.executor.floats import REAL_FUNCTIONS
 from tosa_verify.executor.integers import check_division, shifted
 from tosa_verify.executor.kernel import Kernel, Planner, Site, pointwise
-from tosa_verify.executor.numerics import Array, Shape, leading_zeros, saturate, truncating_divide, wide
+from tosa_verify.executor.microscaling import cast_to_blocks, gives_blocks
+from tosa_verify.executor.numerics import (
+    Array,
+    Shape,
+    leading_zeros,
+    saturate,
+    truncating_divide,
+    wide,
+    zero_extend,
+)
 from tosa_verify.executor.poison import choose, mark, split
 from tosa_verify.ir import element_type
 
@@ -187,7 +196,12 @@ def _clamp(site: Site) -> Kernel:
 
 
 def _cast(site: Site) -> Kernel:
+    if gives_blocks(site):
+        return cast_to_blocks(site)
+
     def cast(values: Array) -> Array:
+        if site.attributes.get("input_unsigned"):
+            values = zero_extend(values, site.elements[0].bits)
         if site.result.bits == 1:
             return np.asarray(values != 0)
         if site.elements[0].is_float and site.result.is_integer:

@@ -106,7 +106,7 @@ def execute(
     whole_powers: bool = False,
 ) -> list[Array]:
     """The outputs of `graph`. Poison in one is an UndefinedResult. `Mode` explains the options."""
-    mode = Mode(exact, wrapping, strict_types, whole_powers=whole_powers)
+    mode = Mode(exact, wrapping, strict_types, whole_powers=whole_powers, microscaling=True)
     program = Program(graph, list(map(np.shape, inputs)), spec, mode)
     return [program.sound(result) for result in program.run(inputs)]
 

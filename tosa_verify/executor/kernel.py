@@ -26,6 +26,9 @@ from tosa_verify.ir import (
     Value,
     element_type,
 )
+from tosa_verify.ir.microscaling import held_as
+from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
+from tosa_verify.ir.shapes import INFERRED, split_operands
 
 LEVEL_8K_LIMIT = 8192
 
@@ -70,7 +73,8 @@ class Mode:
     With `exact`, floats are float64 and are never rounded to their type. `wrapping` says in which ops, or
     whether in all, an integer sum that overflows wraps. With `strict_types`, element types must be among those
     that the spec lists. `trips` limits the loops whose length depends on the inputs' values. With
-    `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does.
+    `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does. Without
+    `microscaling`, an op on such a type is unsupported, since no slack models its accuracy.
     """
 
     exact: bool = False
@@ -79,6 +83,7 @@ class Mode:
     slack: Slack | None = None
     trips: int = TRIP_LIMIT
     whole_powers: bool = False
+    microscaling: bool = False
 
 
 @dataclass(slots=True)
@@ -95,7 +100,7 @@ class State:
 
 @dataclass(slots=True)
 class Context:
-    """What is known of a graph before it runs. `known` holds the single elements that need no input.
+    """What is known of a graph before it runs. `known` holds the shapes and single elements that need no input.
 
     `causes` has each op and condition that may make poison. In a `conditional` region an op may never run.
     """
@@ -124,13 +129,23 @@ def admits(declared: Type, shape: Shape) -> bool:
 
 def element_of(value: Value) -> ElementType:
     element = value.type.element if isinstance(value.type, TensorType) else value.type
-    return element.storage if isinstance(element, ElementType) else element_type(element.text)
+    return held_as(element.storage) if isinstance(element, ElementType) else element_type(element.text)
 
 
 class Site:
     """One op with its operands' shapes and types, and the checks that many ops share."""
 
-    __slots__ = ("attributes", "context", "elements", "numerics", "op", "result", "shapes", "slack")
+    __slots__ = (
+        "attributes",
+        "context",
+        "elements",
+        "numerics",
+        "op",
+        "operands",
+        "result",
+        "shapes",
+        "slack",
+    )
 
     def __init__(self, context: Context, op: Op) -> None:
         self.context = context
@@ -140,8 +155,13 @@ class Site:
         )
         self.op = op
         self.attributes = op.attributes
-        self.shapes = [context.shapes[operand] for operand in op.operands]
-        self.elements = [element_of(operand) for operand in op.operands]
+        self.operands, computed = split_operands(op)
+        for name, shape in computed.items():
+            may_be_open = OPDEFS[op.name].attributes[name].kind is AttributeKind.SIZES
+            sizes = tuple(None if may_be_open and n == INFERRED else n for n in self.known_sizes(shape))
+            self.attributes = {**self.attributes, name: sizes}
+        self.shapes = [context.shapes[operand] for operand in self.operands]
+        self.elements = [element_of(operand) for operand in self.operands]
         self.result = element_of(op.results[0]) if op.results else element_type("i1")
 
     @property
@@ -297,7 +317,13 @@ class Site:
             self.illegal(f"{name} has one element", f"its shape is {list(self.shapes[position])}")
 
     def known(self, position: int) -> Array | None:
-        return self.context.known.get(self.op.operands[position])
+        return self.context.known.get(self.operands[position])
+
+    def known_sizes(self, shape: Value) -> list[int]:
+        """The entries of a value that is a shape."""
+        if shape not in self.context.known:
+            self.unsupported("a size that does not follow from the inputs' shapes is not modelled")
+        return list(self.context.known[shape].tolist())
 
     def known_integer(self, position: int) -> int:
         """An operand on which a shape depends."""

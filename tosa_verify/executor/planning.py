@@ -17,11 +17,15 @@ from tosa_verify.executor import (
     fourier,
     generic,
     integers,
+    matmul,
+    microscaling,
     movement,
     pooling,
     reduction,
     resize,
+    row_gather,
     scaling,
+    shapes,
     slices,
     tensors,
 )
@@ -41,11 +45,15 @@ _FAMILIES = (
     fourier,
     generic,
     integers,
+    matmul,
+    microscaling,
     movement,
     pooling,
     reduction,
     resize,
+    row_gather,
     scaling,
+    shapes,
     slices,
     tensors,
 )
@@ -73,7 +81,8 @@ def infer_shapes(
     With `strict_types`, element types must be among those that the spec lists. With `skip_unsupported`, an
     unsupported op has the shapes that it declares, and what depends on an open one is left out.
     """
-    context, _ = plan_graph(graph, input_shapes, spec, Mode(strict_types=strict_types), skip_unsupported)
+    mode = Mode(strict_types=strict_types, microscaling=True)
+    context, _ = plan_graph(graph, input_shapes, spec, mode, skip_unsupported)
     values = (*graph.inputs, *(result for op in graph.ops for result in op.results))
     return {value: context.shapes[value] for value in values if value in context.shapes}
 
@@ -136,9 +145,10 @@ def _plan_op(context: Context, op: Op) -> list[Step]:
         _check_sizes(site, kernel.shape, "the result")
         site.declares(result, kernel.shape)
         context.shapes[result] = kernel.shape
-        steps.append(Step(op, kernel, op.operands if kernel.reads is None else kernel.reads, result))
+        steps.append(Step(op, kernel, site.operands if kernel.reads is None else kernel.reads, result))
         _fold(context, steps[-1])
-    if context.mode.strict_types and (reason := outside_tables(op)):
+    microscaling.check_blocks(site)
+    if context.mode.strict_types and (reason := outside_tables(op, context.spec)):
         raise IllegalOp(op, reason)
     if (context.spec.level or context.mode.strict_types) and op.name.startswith("tosa."):
         for value in (*op.operands, *op.results):

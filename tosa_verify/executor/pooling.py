@@ -105,4 +105,9 @@ def _average_pool(site: Site) -> Kernel:
     return kernel
 
 
-PLANNERS: dict[str, Planner] = {"tosa.max_pool2d": _max_pool, "tosa.avg_pool2d": _average_pool}
+PLANNERS: dict[str, Planner] = {
+    "tosa.max_pool2d": _max_pool,
+    "tosa.max_pool2d_adaptive": _max_pool,
+    "tosa.avg_pool2d": _average_pool,
+    "tosa.avg_pool2d_adaptive": _average_pool,
+}

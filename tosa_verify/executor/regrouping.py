@@ -19,11 +19,11 @@ def _named(dialect: str, names: str) -> frozenset[str]:
     return frozenset(f"{dialect}.{name}" for name in names.split())
 
 
-MOVING = _named("tosa", "concat gather identity pad reshape reverse slice tile transpose") | _named(
-    "tensor", "cast collapse_shape concat expand_shape extract_slice insert_slice pad"
-)
+MOVING = _named(
+    "tosa", "concat gather identity pad reshape reverse row_gather slice tile transpose"
+) | _named("tensor", "cast collapse_shape concat expand_shape extract_slice insert_slice pad")
 _SUMS = _named("tosa", "conv2d conv3d depthwise_conv2d transpose_conv2d fully_connected matmul") | _named(
-    "tosa", "avg_pool2d reduce_sum fft2d rfft2d"
+    "tosa", "avg_pool2d avg_pool2d_adaptive matmul_t reduce_sum fft2d rfft2d"
 )
 _MOST_FOLDED = 1 << 16  # larger constants are weights
 _ADDS = _named("tosa", "add sub")

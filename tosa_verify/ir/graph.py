@@ -81,7 +81,8 @@ class Graph(ShownAsHtml):
     """A function: its ops in order of execution.
 
     `variables` gives the type of each `tosa.variable` that it sees, and its initial value (as `tosa.const`'s
-    `values`) or None.
+    `values`) or None. `spec` is the version of the specification that its module states, if that is a later one
+    than the default.
     """
 
     name: str
@@ -90,6 +91,7 @@ class Graph(ShownAsHtml):
     outputs: tuple[Value, ...]
     location: Location | None = None
     variables: Mapping[str, tuple[TensorType, Any]] = field(default_factory=dict)
+    spec: str | None = None
 
     @property
     def input_names(self) -> list[str]:

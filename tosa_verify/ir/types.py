@@ -121,12 +121,16 @@ def _odd_float32(array: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(towards_zero | (nearest != exact), np.uint32).view(np.float32)
 
 
+# An entry of a `!tosa.shape`. See `ir.shapes`.
+SIZE = ElementType("size", "int", 64)
+
+
 @cache
 def element_type(name: str) -> ElementType:
     """The type that MLIR spells `name`, such as `i8`, `ui16`, `bf16` or `index`."""
     if name in FLOAT_FORMATS:
         return ElementType(name, "float", 1 + sum(FLOAT_FORMATS[name]))
-    if name == "index":
+    if name in ("index", SIZE.name):
         return ElementType(name, "int", 64)
     integer = re.fullmatch(r"([su]?)i([1-9][0-9]?)", name)
     if integer and int(integer[2]) <= 64:
@@ -146,6 +150,8 @@ class TensorType:
         return self.shape is not None and all(isinstance(size, int) for size in self.shape)
 
     def __str__(self) -> str:
+        if self.element == SIZE and self.shape:
+            return f"!tosa.shape<{self.shape[0]}>"
         sizes = ["*"] if self.shape is None else [_size_text(size) for size in self.shape]
         return f"tensor<{'x'.join([*sizes, str(self.element)])}>"
 

@@ -191,6 +191,9 @@ class AttributeParser(TypeParser):
     def _dense(self, start: int) -> Attribute:
         opening = self.position
         self.expect("<")
+        if self.at("tensor<"):  # from LLVM 24 on, the type may come first
+            self.position = opening
+            return Opaque(self.canonical(start, self.skip_group()))
         digits = self.hex_string() if self.at('"0x') else None
         literal = ""
         if digits and self.accept(">"):

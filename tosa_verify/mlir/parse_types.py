@@ -6,6 +6,8 @@ import re
 from dataclasses import replace
 
 from tosa_verify.ir import ElementType, OpaqueType, TensorType, Type, element_type
+from tosa_verify.ir.microscaling import MXINT8
+from tosa_verify.ir.shapes import LONGEST_SHAPE, shape_type
 from tosa_verify.mlir import limits
 from tosa_verify.mlir.attributes import FunctionType
 from tosa_verify.mlir.numbers import decimal_text
@@ -64,6 +66,8 @@ class TypeParser(TextParser):
         word = self.require(WORD, "a type")[1]
         if SCALAR_TYPE.fullmatch(word):
             return element_type(word)
+        if word == "mxi8":  # LLVM 24's name
+            return element_type(MXINT8)
         if word not in TYPE_WORDS:
             self.position = start
             raise self.expected("a type")
@@ -113,11 +117,13 @@ class TypeParser(TextParser):
         end = self.skip_group()
         written = self.text[start:end]
         if written not in self._types:
-            self._types[written] = _quantized_or_opaque(self.canonical(start, end))
+            self._types[written] = _type_of_dialect(self.canonical(start, end))
         return self._types[written]
 
 
-def _quantized_or_opaque(text: str) -> Type:
+def _type_of_dialect(text: str) -> Type:
+    if (shape := re.fullmatch(r"!tosa\.shape<([0-9]{1,2})>", text)) and int(shape[1]) <= LONGEST_SHAPE:
+        return shape_type(int(shape[1]))
     quantized = re.match(_QUANTIZED, text)
     storage = quantized and element_type(("ui" if quantized[1][0] == "u" else "i") + quantized[2])
     if not storage or not storage.is_integer:

@@ -28,7 +28,7 @@ from tosa_verify.mlir.source import read_text, split_chunks
 from tosa_verify.mlir.symbols import SYMBOL_NAME, THE_MODULE, THE_RESOURCES, Symbol, name_of, shown
 from tosa_verify.mlir.upgrade import Upgrade, shows_llvm_after_16
 from tosa_verify.mlir.variables import Variables, declaration, declaration_attributes
-from tosa_verify.mlir.versions import VARIABLE
+from tosa_verify.mlir.versions import VARIABLE, stated_spec
 
 # Ops of these dialects tell the compiler what to do. They are no part of the program.
 _SCRIPTS = ("transform.", "pdl.")
@@ -136,6 +136,7 @@ class _Collector:
         self.functions: dict[str, Graph] = {}
         self.symbols: dict[str, Symbol] = {}
         self._parser = parser
+        self._spec: str | None = None
         self._declared: set[str] = set()
         self._unnamed: Counter[str] = Counter()
         self._values: dict[Value, int] = {}  # the results of the ops directly in a module, numbered
@@ -148,7 +149,9 @@ class _Collector:
             self.symbols[prefix + THE_MODULE] = Symbol(
                 MODULE, prefix, False, attributes, location=op.location
             )
+        outer, self._spec = self._spec, stated_spec(op.attributes) or self._spec
         self.collect([inner for region in op.regions for inner in region.ops], prefix)
+        self._spec = outer
 
     def part(self, ops: Sequence[Op], variables: Variables) -> None:
         for op in ops:
@@ -257,4 +260,4 @@ class _Collector:
             outputs = tuple(map(Value, signature.results))
             reason = f"returns ({joined(returned)}), but the function declares ({joined(signature.results)})"
             ops.append(Op(RETURN, terminator.operands, outputs, {MALFORMED: reason}, (), terminator.location))
-        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location, variables)
+        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location, variables, self._spec)

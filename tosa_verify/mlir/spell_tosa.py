@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir import ElementType, Opaque
+from tosa_verify.ir import ElementType, Opaque, TensorType
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import (
     F32,
@@ -16,8 +16,10 @@ from tosa_verify.mlir.attributes import (
     I16,
     I32,
     I64,
+    INDEX,
     NOT_CONSTANT,
     Attribute,
+    Dense,
     Number,
     String,
     joined,
@@ -26,7 +28,13 @@ from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.parse_attributes import tosa_enum
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.upgrade import ranks_differ
-from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS, default_accumulator
+from tosa_verify.mlir.versions import (
+    LAST_SHAPE_OPERANDS,
+    SHAPE_OPERANDS,
+    UNSIGNED_CAST_SINCE,
+    ZERO_POINTS,
+    default_accumulator,
+)
 
 # The first version in which an op takes its shapes as `!tosa.shape` operands, where that is not 21.
 _SHAPES_SINCE = {"tosa.pad": 20, "tosa.tile": 20}
@@ -104,7 +112,9 @@ _SPELLERS: dict[str, Callable[[Spelling, str, Any], Attribute | None]] = {
     **dict.fromkeys(
         ("inverse", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"), _flag
     ),
+    "allow_broadcast": _flag,
     "axis": _axis,
+    "block_size": _enum,
     "mode": _enum,
     "rounding_mode": _enum,
     "nan_mode": _nan_mode,
@@ -115,7 +125,14 @@ _SPELLERS: dict[str, Callable[[Spelling, str, Any], Attribute | None]] = {
 
 def _shapes(spelling: Spelling) -> None:
     name, llvm = spelling.name, spelling.llvm
-    for position, key in enumerate(SHAPE_OPERANDS[name], 1):
+    first = len(spelling.operands) if name in LAST_SHAPE_OPERANDS else 1
+    for position, key in enumerate(SHAPE_OPERANDS[name], first):
+        if key in spelling.computed:
+            if name == "tosa.transpose" or llvm < _SHAPES_SINCE.get(name, 21):
+                raise spelling.cannot(f"a '{key}' that is computed")
+            del spelling.pending[key]
+            spelling.operands.insert(position, spelling.computed[key])
+            continue
         if key not in spelling.pending:
             if spelling.attributes.get(key) == NOT_CONSTANT:  # it is still an operand
                 del spelling.attributes[key]
@@ -161,10 +178,32 @@ def _zero_points(spelling: Spelling) -> None:
 def _const(spelling: Spelling) -> None:
     if "values" in spelling.pending:
         spelling.attributes["values"] = spelling.dense(spelling.pending.pop("values"), spelling.op.results[0])
-    rename_values(spelling)
+    _rename_values(spelling)
 
 
-def rename_values(spelling: Spelling) -> None:
+def _const_shape(spelling: Spelling) -> None:
+    if "values" in spelling.pending:
+        sizes = np.array(
+            [spelling.number(size, INDEX).value for size in spelling.pending.pop("values")], np.int64
+        )
+        spelling.attributes["values"] = Dense(sizes, TensorType(INDEX, sizes.shape))
+    _rename_values(spelling)
+
+
+def _cast(spelling: Spelling) -> None:
+    if "input_unsigned" in spelling.pending and spelling.llvm < UNSIGNED_CAST_SINCE:
+        raise spelling.cannot("input_unsigned")
+
+
+def _assert_equal_shape(spelling: Spelling) -> None:
+    spelling.results = ()
+
+
+def _row_gather_block_scaled(spelling: Spelling) -> None:
+    spelling.operands[1:] = *spelling.operands[3:], *spelling.operands[1:3]
+
+
+def _rename_values(spelling: Spelling) -> None:
     if spelling.llvm < 21 and "values" in spelling.attributes:
         spelling.attributes["value"] = spelling.attributes.pop("values")
 
@@ -254,6 +293,10 @@ def _resize(spelling: Spelling) -> None:
 
 _SPECIAL: dict[str, Callable[[Spelling], None]] = {
     "tosa.const": _const,
+    "tosa.const_shape": _const_shape,
+    "tosa.cast": _cast,
+    "tosa.assert_equal_shape": _assert_equal_shape,
+    "tosa.row_gather_block_scaled": _row_gather_block_scaled,
     "tosa.pad": _pad,
     "tosa.mul": _mul,
     "tosa.transpose_conv2d": _transpose_conv2d,

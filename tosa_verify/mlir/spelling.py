@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir import ElementType, Op, Opaque, OpaqueType, TensorType, UnsupportedOp, Value
-from tosa_verify.mlir import numbers
+from tosa_verify.ir import ElementType, Op, Opaque, TensorType, UnsupportedOp, Value
+from tosa_verify.ir.microscaling import is_microscaling
+from tosa_verify.ir.shapes import is_computed, shape_type, split_operands
+from tosa_verify.mlir import microscaling, numbers
 from tosa_verify.mlir.attributes import I64, INDEX, Array, Attribute, Dense, Number, NumberArray
 from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.versions import CONST_SHAPE
@@ -21,9 +23,12 @@ class Spelling:
         self.op = op
         self.llvm = llvm
         self.name = op.name
-        self.operands = list(op.operands)
+        operands, self.computed = split_operands(op)
+        self.operands, self.results = list(operands), op.results
         self.attributes: dict[str, Attribute] = {
-            key: value for key, value in op.attributes.items() if isinstance(value, Opaque)
+            key: value
+            for key, value in op.attributes.items()
+            if isinstance(value, Opaque) and not is_computed(value)
         }
         self.pending = {key: value for key, value in op.attributes.items() if key not in self.attributes}
         self.before: list[Op] = []
@@ -49,10 +54,14 @@ class Spelling:
             raise self.cannot(f"{value} as a value of {element}")
         return Number(int(value), element)
 
-    def dense(self, values: Any, result: Value) -> Dense:
+    def dense(self, values: Any, result: Value) -> Attribute:
         element, shape = element_of(result), shape_of(result)
         if shape is None or None in shape:
             raise self.cannot(f"a constant of type {result.type}")
+        if is_microscaling(element):
+            if self.llvm < 22 or not (text := microscaling.encoded(values, TensorType(element, shape))):
+                raise self.cannot(f"a constant of type {result.type}")
+            return text
         if not isinstance(values, np.ndarray):
             return Dense(self.number(values, element).value, TensorType(element, shape))
         if values.shape != shape:
@@ -68,10 +77,9 @@ class Spelling:
         return result
 
     def new_shape(self, sizes: Iterable[Any]) -> Value:
-        values = np.array([self.number(size, INDEX).value for size in sizes], np.int64)
-        result = Value(OpaqueType(f"!tosa.shape<{values.size}>"))
-        dense = Dense(values, TensorType(INDEX, values.shape))
-        self.before.append(Op(CONST_SHAPE, (), (result,), {"values": Opaque(str(dense))}))
+        values = tuple(self.number(size, INDEX).value for size in sizes)
+        result = Value(shape_type(len(values)))
+        self.before.append(Op(CONST_SHAPE, (), (result,), {"values": values}))
         return result
 
     def is_constant(self, value: Value) -> bool:

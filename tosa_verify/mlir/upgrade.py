@@ -23,7 +23,6 @@ _AS_WRITTEN = {*_FLAGGED, "linalg.yield", "tensor.dim", "tensor.extract"} - {
 _OPS_AFTER_16 = {
     *(name for name, first in FIRST_VERSION.items() if first > 16),
     *(name for name, history in OLD_NAMES.items() if history[-1][1] >= 16),
-    CONST_SHAPE,
     "tosa.int_div",
 }
 _ATTRIBUTES_AFTER_16 = {"values", "acc_type", "local_bound", "nan_mode", "min_val", "rounding_mode", "perms"}
@@ -72,6 +71,8 @@ class Upgrade:
             op.name, op.spelling = _CURRENT_NAMES[op.name], op.name
         elif op.name == "arith.constant" and op.results and isinstance(op.results[0].type, TensorType):
             op.name, op.spelling = "tosa.const", op.name
+        elif op.name == "tosa.assert_equal_shape" and op.operands and not op.results:
+            op.results = (Value(op.operands[0].type),)  # see its declaration
         if op.regions:
             op.regions = tuple(map(self.block, op.regions))
             if len(op.regions) == len(TERMINATORS.get(op.name, ())):
@@ -103,7 +104,7 @@ class Upgrade:
 def _has_its_results(op: Op) -> bool:
     """The upgrades count on this."""
     if op.name not in OPDEFS:
-        return len(op.results) == 1 or op.name != CONST_SHAPE
+        return True
     ports = OPDEFS[op.name].results
     return len(op.results) == len(ports) or any(port.variadic for port in ports)
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from tosa_verify.ir import ElementType, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.mlir import numbers
+from tosa_verify.ir.shapes import COMPUTED, shape_length
+from tosa_verify.mlir import microscaling, numbers
 from tosa_verify.mlir.attributes import (
     DYNAMIC,
     I8,
@@ -34,7 +35,14 @@ from tosa_verify.mlir.draft import (
     shape_of,
 )
 from tosa_verify.mlir.upgrade_resize import upgrade_strided_resize
-from tosa_verify.mlir.versions import SHAPE_OPERANDS, ZERO_POINTS, default_accumulator
+from tosa_verify.mlir.versions import LAST_SHAPE_OPERANDS, SHAPE_OPERANDS, ZERO_POINTS, default_accumulator
+
+
+def _block_size(attribute: Attribute) -> str | None:
+    """It may be followed by the type of its number, which adds nothing."""
+    case = enum("tosa.block_size", "BLOCK_SIZE_1 BLOCK_SIZE_32")
+    return case(Opaque(str(attribute).removesuffix(" : i32")))
+
 
 _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
     **dict.fromkeys(["pad", "stride", "dilation", "kernel", "out_pad", "out_shape"], integers),
@@ -43,7 +51,9 @@ _CONVERTERS: dict[str, Callable[[Attribute], Any]] = {
         ["local_bound", "inverse", "round", "scale32", "per_channel", "input_unsigned", "output_unsigned"],
         boolean,
     ),
+    "allow_broadcast": boolean,
     "axis": integer,
+    "block_size": _block_size,
     "acc_type": scalar_type,
     "nan_mode": enum("tosa.nan_mode", "PROPAGATE IGNORE"),
     "rounding_mode": enum("tosa.rounding_mode", "SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND"),
@@ -81,12 +91,12 @@ class TosaUpgrade:
             return
         if "acc_type" in opdef.required and "acc_type" not in attributes:
             attributes["acc_type"] = default_accumulator(name, element_of(draft.op.results[0]))
-        if name in SHAPE_OPERANDS:
-            self._shape_operands(draft)
+        computed = self._shape_operands(draft) if name in SHAPE_OPERANDS else []
         if name in ZERO_POINTS:
             self._zero_points(draft)
         if name in _SPECIAL:
             _SPECIAL[name](self, draft)
+        draft.operands += computed
 
     def constant(self, draft: Draft, values: Any, element: ElementType, size: int = 1) -> Value:
         result = Value(TensorType(element, (size,)))
@@ -96,11 +106,14 @@ class TosaUpgrade:
     def const(self, draft: Draft) -> None:
         key = "values" if "values" in draft.written else "value"
         value = draft.written.pop(key, None)
+        result = draft.op.results[0]
+        if (elements := microscaling.decoded(value, result.type)) is not None:
+            draft.attributes["values"] = elements
+            return
         if not isinstance(value, Dense):
             if value is not None:
                 draft.written["values"] = value
             return
-        result = draft.op.results[0]
         given, declared = value.type.element.storage, element_of(result)
         values = value.values
         is_quantized = isinstance(result.type, TensorType) and result.type.element.quantization
@@ -125,18 +138,21 @@ class TosaUpgrade:
         if value.type.element == INDEX and len(shape) == 1 and str(result.type) == f"!tosa.shape<{shape[0]}>":
             self.constants[result] = value
             self.absorbed.add(result)
+            draft.move("values", lambda _: integers(value))
         else:
             self.faults[result] = f"a {value.type} is not a value of {result.type}"
             draft.malformed(self.faults[result])
 
-    def _shape_operands(self, draft: Draft) -> None:
+    def _shape_operands(self, draft: Draft) -> list[Value]:
+        """Makes attributes of the constant ones, and gives those that ops compute."""
         keys = SHAPE_OPERANDS[draft.op.name]
         if len(draft.operands) <= len(keys):
             for key in _OPEN_SIZES:
                 _open_sizes(draft, key, (-1, DYNAMIC))
-            return
-        kept = []
-        for key, operand in zip(keys, draft.operands[1:], strict=False):
+            return []
+        first = len(draft.operands) - len(keys) if draft.op.name in LAST_SHAPE_OPERANDS else 1
+        kept, computed = [], {}
+        for key, operand in zip(keys, draft.operands[first:], strict=False):
             if key in draft.attributes:
                 draft.leave(key)
             constant = self.constants.get(operand)
@@ -144,8 +160,11 @@ class TosaUpgrade:
             if constant is None or values is None:
                 if operand in self.faults:
                     draft.malformed(self.faults[operand])
-                draft.attributes[key] = NOT_CONSTANT
-                kept.append(operand)
+                if shape_length(operand):
+                    draft.attributes[key], computed[key] = COMPUTED, operand
+                else:
+                    draft.attributes[key] = NOT_CONSTANT
+                    kept.append(operand)
                 continue
             shape = constant.type.shape or ()
             if len(shape) != 1 and not (key == "padding" and shape[1:] == (2,)):
@@ -154,7 +173,8 @@ class TosaUpgrade:
             self.absorbed.add(operand)
             if key in _OPEN_SIZES:
                 _open_sizes(draft, key, (-1,))
-        draft.operands[1 : 1 + len(keys)] = kept
+        draft.operands[first : first + len(keys)] = kept
+        return [computed[key] for key in sorted(computed)]
 
     def _zero_points(self, draft: Draft) -> None:
         fields = ZERO_POINTS[draft.op.name].fields
@@ -173,7 +193,7 @@ class TosaUpgrade:
             draft.malformed(f"'padding' has {len(padding)} values, but the input has {len(rank)} axes")
         # LLVM's own canonicalisation leaves the zero point beside the `pad_const` that overrules it.
         given = _take_zero_points(draft, ["input_zp"])
-        if len(draft.operands) == 1 + isinstance(padding, Opaque):
+        if len(draft.operands) == 1 + (padding == NOT_CONSTANT):
             element = element_of(draft.operands[0])
             draft.operands.append(self.constant(draft, given.get("input_zp") or _zero(element), element))
         elif (value := draft.operands[-1]) in self.constants and shape_of(value) == ():
@@ -226,6 +246,9 @@ class TosaUpgrade:
         if "output_size" in draft.written:
             upgrade_strided_resize(draft)
 
+    def row_gather_block_scaled(self, draft: Draft) -> None:
+        draft.operands[1:] = *draft.operands[-2:], *draft.operands[1:-2]
+
     def apply_scale(self, draft: Draft) -> None:
         if "rounding_mode" not in draft.attributes:
             double = draft.take("double_round", boolean)
@@ -262,6 +285,7 @@ _SPECIAL: dict[str, Callable[[TosaUpgrade, Draft], None]] = {
     "tosa.resize": TosaUpgrade.resize,
     "tosa.apply_scale": TosaUpgrade.apply_scale,
     "tosa.rescale": TosaUpgrade.rescale,
+    "tosa.row_gather_block_scaled": TosaUpgrade.row_gather_block_scaled,
 }
 
 

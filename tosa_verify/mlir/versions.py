@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tosa_verify.ir import ElementType, element_type
 from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.ir.opdefs import OPDEFS, SINCE
+from tosa_verify.ir.spec import DEFAULT_VERSION, VERSIONS, chosen_version
 
 OLDEST = 15
 CONST_SHAPE, VARIABLE = "tosa.const_shape", "tosa.variable"
@@ -32,9 +35,17 @@ FIRST_VERSION = {
         (17, "tosa.erf tosa.fft2d tosa.rfft2d"),
         (18, "arith.maxnumf arith.minnumf tensor.concat tosa.variable_read tosa.variable_write"),
         (19, "tosa.sin tosa.cos"),
+        (20, "tosa.const_shape"),
+        (22, " ".join(SINCE)),
+        (24, "tosa.assert_equal_shape tosa.avg_pool2d_adaptive tosa.max_pool2d_adaptive tosa.matmul_t"),
+        (
+            24,
+            "tosa.row_gather tosa.conv2d_block_scaled tosa.reshape_block_scaled tosa.row_gather_block_scaled",
+        ),
     )
     for name in names.split()
 }
+UNSIGNED_CAST_SINCE = 24
 OVERFLOW_SINCE = {"arith.addi": 18, "arith.subi": 18, "arith.muli": 18, "arith.shli": 19, "arith.trunci": 21}
 LAST_VERSION = {"tosa.fully_connected": 20}
 
@@ -64,6 +75,14 @@ SHAPE_OPERANDS = {
     "tosa.transpose": ("perms",),
     "tosa.resize": ("scale", "offset", "border"),
 }
+# The same for the ops that give them after all other operands.
+LAST_SHAPE_OPERANDS = {
+    "tosa.avg_pool2d_adaptive": ("kernel", "stride", "pad"),
+    "tosa.max_pool2d_adaptive": ("kernel", "stride", "pad"),
+    "tosa.conv2d_block_scaled": ("pad", "stride", "dilation"),
+    "tosa.reshape_block_scaled": ("new_shape",),
+}
+SHAPE_OPERANDS |= LAST_SHAPE_OPERANDS
 
 
 class ZeroPoints(NamedTuple):
@@ -88,6 +107,14 @@ ZERO_POINTS = {
     "tosa.avg_pool2d": _UNARY,
     "tosa.negate": _UNARY,
 }
+
+
+def stated_spec(attributes: Mapping[str, object]) -> str | None:
+    """The version of the specification that a module's attributes name, if it is later than the default."""
+    text = f"{attributes.get('tosa.fbs_version')} {attributes.get('tosa.target_env')}"
+    named = re.findall(r'(?:^|specification_version ?= ?)"?([0-9]+\.[0-9]+)', text)
+    version = chosen_version(None, *(each for each in named if each in VERSIONS))
+    return None if version == DEFAULT_VERSION else version
 
 
 def default_accumulator(name: str, result: ElementType) -> ElementType:

@@ -20,12 +20,11 @@ from tosa_verify.mlir.attributes import (
 )
 from tosa_verify.mlir.draft import element_of
 from tosa_verify.mlir.spell_linalg import SPELLERS
-from tosa_verify.mlir.spell_tosa import rename_values, spell_tosa
+from tosa_verify.mlir.spell_tosa import spell_tosa
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.upgrade import without_absorbed
 from tosa_verify.mlir.variables import declaration_attributes
 from tosa_verify.mlir.versions import (
-    CONST_SHAPE,
     FIRST_VERSION,
     LAST_VERSION,
     OLD_NAMES,
@@ -68,12 +67,15 @@ class _Speller:
         self._constants: dict[Value, object] = {}
         self._absorbed: set[Value] = set()
         self._used: set[Value] = set()
+        self._stands_for: dict[Value, Value] = {}  # a result that MLIR's op lacks is its first operand
 
     def ops(self, ops: Sequence[Op]) -> list[Op]:
         spelt = [each for op in ops for each in self._op(op)]
         return without_absorbed(spelt, self._absorbed, self._used)
 
     def _op(self, op: Op) -> list[Op]:
+        if any(value in self._stands_for for value in op.operands):
+            op = replace(op, operands=tuple(self._stands_for.get(value, value) for value in op.operands))
         spelling = Spelling(op, self._llvm, self._constants)
         _check_writable(spelling)
         opaque = set(spelling.attributes)
@@ -82,8 +84,6 @@ class _Speller:
             SPELLERS[op.name](spelling)
         elif is_modelled and op.name.startswith("tosa."):
             spell_tosa(spelling)
-        elif op.name == CONST_SHAPE:
-            rename_values(spelling)
         for key in spelling.pending:
             raise spelling.cannot(f"the attribute '{key}'")
         if op.name == "tosa.const" and op.attributes.keys() == {"values"} and "values" not in opaque:
@@ -92,10 +92,12 @@ class _Speller:
         if op.spelling == "arith.constant" and isinstance(op.results[0].type, TensorType):
             name = _as_arith_constant(spelling)
         regions = tuple(self._block(op, position) for position in range(len(op.regions)))
+        if op.results and not spelling.results:
+            self._stands_for[op.results[0]] = op.operands[0]
         self._absorbed.update(spelling.absorbed)
         self._used.update(spelling.operands)
         before = [each for constant in spelling.before for each in self._op(constant)]
-        return [*before, Op(name, tuple(spelling.operands), op.results, spelling.attributes, regions)]
+        return [*before, Op(name, tuple(spelling.operands), spelling.results, spelling.attributes, regions)]
 
     def _block(self, op: Op, position: int) -> Block:
         block, terminators = op.regions[position], TERMINATORS.get(op.name, ())
@@ -130,7 +132,7 @@ def _is_modelled(spelling: Spelling) -> bool:
         return False
     if op.name in SPELLERS or not op.name.startswith("tosa."):
         return spelling.pending.keys() >= set(opdef.required)
-    count = len(op.operands) - list(spelling.attributes.values()).count(NOT_CONSTANT)
+    count = len(spelling.operands) - list(spelling.attributes.values()).count(NOT_CONSTANT)
     if count != len(opdef.operands) and not any(port.variadic for port in opdef.operands):
         raise UnsupportedOp(op, f"it cannot be written with {len(op.operands)} operands")
     return True

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
+from tosa_verify.ir.shapes import INFERRED, split_operands
 from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
@@ -123,7 +125,8 @@ class Context(Site):
         super().__init__(op, order)
         self.values, self.setting, self.spec, self.loop = values, setting, setting.spec, loop
         self.simplify = setting.simplify
-        self.operands = [values[value] for value in op.operands]
+        operands, self._computed = split_operands(op)
+        self.operands = [values[value] for value in operands]
         self.requirements: list[Requirement] = []
         self.also_computed: list[Tensor] = []
         self.reduces = False
@@ -185,9 +188,20 @@ class Context(Site):
             if element.kind == "uint" or element.bits == 1:
                 self.unsupported(f"arithmetic on {element} is not modelled")
 
+    def entries(self, shape: Tensor) -> list[Expr]:
+        """Those of a value that is a shape."""
+        sizes = [self.simplify.integer(shape.at(lift(n))) for n in range(int(shape.shape[0].value or 0))]
+        if any(size.reads for size in sizes):
+            self.unsupported("a size that depends on data is not modelled")
+        return sizes
+
     def open_sizes(self, name: str, length: int | None = None) -> list[Expr | None]:
         """An attribute that lists integers, of which some may be left open."""
         items = self.attributes[name]
+        if name in self._computed:
+            may_be_open = OPDEFS[self.op.name].attributes[name].kind is AttributeKind.SIZES
+            sizes = self.entries(self.values[self._computed[name]])
+            items = [None if may_be_open and size.value == INFERRED else size for size in sizes]
         if not all(isinstance(item, int | Expr | None) for item in items):
             self.unsupported(f"the value of '{name}' is not a list of integers")
         self.expect(f"{name} has {length} entries", length is None or len(items) == length)

@@ -1,10 +1,10 @@
-"""Convolutions and matrix products: sums of products of an input and a weight, each less its zero point."""
+"""Convolutions: sums of products of an input and a weight, each less its zero point."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tosa_verify.ir.spec import DILATION
+from tosa_verify.ir.spec import DILATION, MIXED_FLOATS
 from tosa_verify.ops.context import Context, defines
 from tosa_verify.ops.reduction import checked_sum
 from tosa_verify.ops.tensors import Index, Tensor, box
@@ -16,7 +16,7 @@ from tosa_verify.symbolic.logic import all_of, any_of, below, eq, ge, gt, ite
 from tosa_verify.symbolic.terms import ONE, TRUE, ZERO, Cond, Expr
 
 
-class _Contraction:
+class Contraction:
     """The types and zero points of such an op, and its sum."""
 
     def __init__(self, context: Context, names: tuple[str, str] = ("input_zp", "weight_zp")) -> None:
@@ -26,7 +26,11 @@ class _Contraction:
         accumulator = context.attributes.get("acc_type", result)  # local_bound only tightens the tolerance
         types = (left.element, right.element, accumulator, result)
         context.signed(*types)
-        if result.is_float:
+        if result.is_float and context.spec.has(MIXED_FLOATS):
+            agree = all(t.is_float for t in types)
+            if agree and not build.covers(sort_of(accumulator), context.sort):
+                context.unsupported("an accumulator that does not hold the result's type is not modelled")
+        elif result.is_float:
             agree = all(t.is_float for t in types) and left.element == right.element
             agree = (
                 agree
@@ -79,7 +83,7 @@ def convolution(context: Context) -> Tensor:
     source, weight = context.operands[:2]
     rank = 4 if context.op.name == "tosa.conv2d" else 5
     context.ranks(input=(source, rank), weight=(weight, rank))
-    contraction = _Contraction(context)
+    contraction = Contraction(context)
     context.require("input channels == weight channels", eq(source.shape[-1], weight.shape[-1]))
     axes = windows(context, source.shape[1:-1], weight.shape[1:-1], pool=False)
     bias = _bias(context, weight.shape[0])
@@ -99,7 +103,7 @@ def convolution(context: Context) -> Tensor:
 def depthwise_conv2d(context: Context) -> Tensor:
     source, weight = context.operands[:2]
     context.ranks(input=(source, 4), weight=(weight, 4))
-    contraction = _Contraction(context)
+    contraction = Contraction(context)
     channels, multiplier = weight.shape[2:]
     context.require("input channels == weight channels", eq(source.shape[3], channels))
     axes = windows(context, source.shape[1:3], weight.shape[:2], pool=False)
@@ -134,7 +138,7 @@ def _out_pads(context: Context, spans: Sequence[Expr]) -> list[Expr]:
 def transpose_conv2d(context: Context) -> Tensor:
     source, weight = context.operands[:2]
     context.ranks(input=(source, 4), weight=(weight, 4))
-    contraction = _Contraction(context)
+    contraction = Contraction(context)
     context.require("input channels == weight channels", eq(source.shape[3], weight.shape[3]))
     sizes, kernels, strides, dilations = (
         source.shape[1:3],
@@ -187,7 +191,7 @@ def transpose_conv2d(context: Context) -> Tensor:
 def fully_connected(context: Context) -> Tensor:
     source, weight = context.operands[:2]
     context.ranks(input=(source, 2), weight=(weight, 2))
-    contraction = _Contraction(context)
+    contraction = Contraction(context)
     context.require("input channels == weight channels", eq(source.shape[1], weight.shape[1]))
     bias = _bias(context, weight.shape[0])
     extents = context.reducing(weight.shape[1:])
@@ -197,19 +201,3 @@ def fully_connected(context: Context) -> Tensor:
         return contraction.sum(along, TRUE, (index[0], *along), (index[1], *along), bias.at(index[1]))
 
     return context.result((source.shape[0], weight.shape[0]), element)
-
-
-@defines("tosa.matmul")
-def matmul(context: Context) -> Tensor:
-    a, b = context.operands[:2]
-    context.ranks(a=(a, 3), b=(b, 3))
-    contraction = _Contraction(context, ("a_zp", "b_zp"))
-    context.require("both operands have one batch size", eq(a.shape[0], b.shape[0]))
-    context.require("columns of a == rows of b", eq(a.shape[2], b.shape[1]))
-    extents = context.reducing(a.shape[2:])
-
-    def element(index: Index) -> Term:
-        along = box(extents, index)
-        return contraction.sum(along, TRUE, (*index[:2], *along), (index[0], *along, index[2]))
-
-    return context.result((a.shape[0], a.shape[1], b.shape[2]), element)

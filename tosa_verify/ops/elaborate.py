@@ -88,6 +88,9 @@ def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meani
     """Each of the conditions under which `op` is legal may rely on the earlier ones."""
     for inner in op.walk():
         check_declaration(inner, setting.spec)
+        for value in (*inner.operands, *inner.results):
+            if isinstance(value.type, TensorType) and value.type.element.kind == "other":
+                raise UnsupportedOp(inner, f"proofs do not model values of type {value.type.element}")
     if any(value not in values for value in op.uses()):
         raise UnsupportedOp(op, "an operand is empty or has no known rank")
     return _meaning(op, values, setting, next(setting.serial), None)

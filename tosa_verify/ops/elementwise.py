@@ -166,7 +166,8 @@ def cast(context: Context) -> Tensor:
         if sort is BOOL:
             return truth(value)
         if sort.is_float or not value.sort.is_float:
-            return convert(value, sort, signed=source.element.limits[0] < 0)
+            is_signed = source.element.limits[0] < 0 and not context.attributes.get("input_unsigned")
+            return convert(value, sort, signed=is_signed)
         whole = rounding("RNE")(value)
         exact = term(Kind.FPTOSI if low else Kind.FPTOUI, sort, (whole,))
         nearest_end = select(build.less(whole, 0), constant(low, sort), high)

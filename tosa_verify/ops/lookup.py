@@ -1,4 +1,4 @@
-"""The TOSA ops that read or write at an index that the data gives: `table`, `gather` and `scatter`."""
+"""The TOSA ops that read or write at an index that the data gives: `table`, `gather`, `row_gather` and `scatter`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import convert
 from tosa_verify.scalar.terms import I32, Term, test
-from tosa_verify.symbolic.logic import below, eq, implies, lt, ne
+from tosa_verify.symbolic.integers import divide
+from tosa_verify.symbolic.logic import below, eq, ge, implies, lt, ne
 
 
 @defines("tosa.table")
@@ -60,6 +61,27 @@ def gather(context: Context) -> Tensor:
         return context.checked("0 <= index < K", _in_range(context, row, values), value)
 
     return context.result((*indices.shape, values.shape[2]), element)
+
+
+@defines("tosa.row_gather")
+def row_gather(context: Context) -> Tensor:
+    values, indices, row_count = context.operands
+    _check_indices(context, values, indices)
+    count = context.integer(context.single("row_count", row_count))
+    if count.reads:
+        context.unsupported("a size that depends on data is not modelled")
+    context.require("row_count >= 1", ge(count, 1))
+
+    def element(index: Index) -> Term:
+        position, offset = divide(index[1], count, positive=True)
+        first = indices.at(index[0], position)
+        row = context.simplify.integer(first)
+        fits = provided([first], test(below(row, values.shape[1] - count + 1)))
+        return context.checked(
+            "0 <= index <= K - row_count", fits, values.at(index[0], row + offset, index[2])
+        )
+
+    return context.result((values.shape[0], indices.shape[1] * count, values.shape[2]), element)
 
 
 @defines("tosa.scatter")

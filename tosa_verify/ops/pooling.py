@@ -42,7 +42,7 @@ def _pool(context: Context, reduce: Callable[[Index, Term, Term, Term], Term]) -
     return context.result((source.shape[0], axes[0].output, axes[1].output, source.shape[3]), element)
 
 
-@defines("tosa.max_pool2d")
+@defines("tosa.max_pool2d", "tosa.max_pool2d_adaptive")
 def max_pool2d(context: Context) -> Tensor:
     if context.element.kind != "uint":
         context.signed(context.element)
@@ -55,7 +55,7 @@ def max_pool2d(context: Context) -> Tensor:
     return _pool(context, reduce)
 
 
-@defines("tosa.avg_pool2d")
+@defines("tosa.avg_pool2d", "tosa.avg_pool2d_adaptive")
 def avg_pool2d(context: Context) -> Tensor:
     element, sort, accumulator = context.element, context.sort, sort_of(context.attributes["acc_type"])
     context.signed(element, context.attributes["acc_type"])

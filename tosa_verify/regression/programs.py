@@ -14,7 +14,7 @@ from tosa_verify.results import Reproducer
 from tosa_verify.symbolic.graphs import map_graph
 
 # Those that Debian packages come first.
-_VERSIONS = (22, 19, 16, 15, 21, 20, 18, 17)
+_VERSIONS = (22, 19, 16, 15, 21, 20, 18, 17, 24)
 
 
 def _filled(kind: Type, shape: Shape | None) -> Type:

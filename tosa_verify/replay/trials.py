@@ -189,6 +189,10 @@ def _operand_needs(op: Op, shapes: Mapping[Value, Shape]) -> Iterator[tuple[Valu
             rows = shapes[operands[0]][1]
             places = (*range(min(rows, 64)), rows - 1)
             yield operands[1], _among(places) if op.name == "tosa.gather" else _distinct(rows)
+        case "tosa.row_gather" if operands[0] in shapes:
+            count = shapes[op.results[0]][1] // shapes[operands[1]][1]
+            last = max(0, shapes[operands[0]][1] - count)
+            yield operands[1], _among((*range(min(last, 64)), last))
         case "tosa.rescale":
             one = 1 << (30 if op.attributes["scale32"] else 14)
             yield operands[1], _among((one, one + 1, one * 3 // 2, one * 141 // 100, 2 * one - 1, 3, 0))

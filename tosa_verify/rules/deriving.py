@@ -11,16 +11,23 @@ from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, TensorType, Type, element_type
 from tosa_verify.ir.opdefs import OPDEFS, Attribute, AttributeKind, Elements, Form, OpDef, Port
 from tosa_verify.ir.opdefs.declared import element_of
-from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element, number_or_formula
+from tosa_verify.rules.builder import Tensor, current_builder, known_element, number_or_formula
 from tosa_verify.rules.constants import element_value
-from tosa_verify.rules.tosa_base import const
+from tosa_verify.rules.tosa_base import const, sizes_or_shape, with_computed_shapes
 
-_FIXED = {Elements.BOOL: element_type("i1"), Elements.I8: element_type("i8")}
+_FIXED = {
+    Elements.BOOL: element_type("i1"),
+    Elements.I8: element_type("i8"),
+    Elements.I32: element_type("i32"),
+}
+_NOT_TENSORS_OF_NUMBERS = (Elements.SIZE, Elements.SCALE)
 Bound = Mapping[str | None, ElementType]  # the element type that each variable of a declaration stands for
 
 
 def is_derivable(opdef: OpDef) -> bool:
     """Whether its results follow from its operands and attributes, and it takes no body."""
+    if any(port.elements in _NOT_TENSORS_OF_NUMBERS for port in (*opdef.operands, *opdef.results)):
+        return False
     return bool(opdef.operands) and opdef.pure and not opdef.regions
 
 
@@ -83,7 +90,7 @@ def _attribute(value: Any, declared: Attribute, element: ElementType) -> Any:
         case AttributeKind.INTEGER:
             return number_or_formula(value)
         case AttributeKind.INTEGERS | AttributeKind.SIZES:
-            return formulas(value)
+            return sizes_or_shape(value)
         case AttributeKind.NUMBER:
             return element_value(value, element)
         case AttributeKind.TYPE:
@@ -134,6 +141,7 @@ def derived_builder(opdef: OpDef) -> Callable[..., Any]:
             if name in call.arguments and (declared.required or call.arguments[name])
         }
         kinds = [_result_type(*pair, operands[-1]) for pair in zip(opdef.results, elements, strict=True)]
+        operands, attributes = with_computed_shapes(operands, attributes)
         results = current_builder()._results(opdef.name, operands, kinds, attributes)
         return results[0] if len(results) == 1 else results
 

@@ -18,6 +18,7 @@ from typing import Any, get_args
 from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec, TensorType
+from tosa_verify.ir.spec import EXTENDS
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.results import Verdict
 from tosa_verify.rules.branching import watching
@@ -114,7 +115,10 @@ class Rule(ShownAsHtml):
         return inspect.getdoc(self.function) or ""
 
     def expected(self, spec: str = "1.0") -> Verdict:
-        return self.expect if isinstance(self.expect, str) else self.expect.get(self.spec or spec, "proved")
+        if isinstance(self.expect, str):
+            return self.expect
+        version = self.spec or spec
+        return self.expect.get(version) or self.expect.get(EXTENDS.get(version, version), "proved")
 
     def formulas(self, spec: str = "1.0") -> dict[str, Formula]:
         """The formulas that the rule names with `r.formula`, in its first case."""

@@ -10,11 +10,32 @@ from collections.abc import Callable
 from typing import Any
 
 from tosa_verify.ir import TensorType
-from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element
+from tosa_verify.rules.builder import Tensor, current_builder, known_element
 from tosa_verify.rules.constants import Constant, is_array
 from tosa_verify.rules.deriving import derived_builders
 from tosa_verify.rules.formula import Integer
-from tosa_verify.rules.tosa_base import Sizes, const, dtype_of, tosa_op
+from tosa_verify.rules.tosa_base import Shape, const, dtype_of, sizes_or_shape, tosa_op
+from tosa_verify.rules.tosa_draft import (
+    add_shape,
+    assert_equal_shape,
+    avg_pool2d_adaptive,
+    cast,
+    concat_shape,
+    const_shape,
+    dim,
+    div_ceil_shape,
+    div_floor_shape,
+    exp2_shape,
+    log2_ceil_shape,
+    log2_floor_shape,
+    matmul_t,
+    max_shape,
+    min_shape,
+    mod_shape,
+    mul_shape,
+    slice_shape,
+    sub_shape,
+)
 from tosa_verify.rules.tosa_windows import (
     avg_pool2d,
     conv2d,
@@ -28,15 +49,34 @@ from tosa_verify.rules.tosa_windows import (
 
 _DERIVED = derived_builders("tosa")
 __all__ = [
+    "add_shape",
+    "assert_equal_shape",
     "avg_pool2d",
+    "avg_pool2d_adaptive",
+    "cast",
+    "concat_shape",
     "cond_if",
     "const",
+    "const_shape",
     "conv2d",
     "conv3d",
     "depthwise_conv2d",
+    "dim",
+    "div_ceil_shape",
+    "div_floor_shape",
+    "exp2_shape",
     "fully_connected",
+    "log2_ceil_shape",
+    "log2_floor_shape",
     "matmul",
+    "matmul_t",
+    "max_shape",
+    "min_shape",
+    "mod_shape",
+    "mul_shape",
     "resize",
+    "slice_shape",
+    "sub_shape",
     "transpose_conv2d",
 ]
 __all__ += [name for name in _DERIVED if name not in __all__]
@@ -52,9 +92,9 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def reshape(input: Tensor, shape: Sizes) -> Tensor:
+def reshape(input: Tensor, shape: Shape) -> Tensor:
     """One size may be None, to be inferred."""
-    return tosa_op("reshape", [input], new_shape=formulas(shape))
+    return tosa_op("reshape", [input], new_shape=sizes_or_shape(shape))
 
 
 def _vector(value: Tensor | Constant, dtype: str) -> Tensor:

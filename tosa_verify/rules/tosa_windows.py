@@ -6,11 +6,15 @@ from collections.abc import Sequence
 
 from tosa_verify.rules.builder import Tensor, formulas, known_element
 from tosa_verify.rules.formula import Integer
-from tosa_verify.rules.tosa_base import Sizes, dtype_of, single, tosa_op
+from tosa_verify.rules.tosa_base import Shape, Sizes, dtype_of, single, sizes_or_shape, tosa_op
 
 
-def _accumulator(dtype: str) -> str:
+def default_accumulator(dtype: str) -> str:
     return {"i16": "i48", "bf16": "f32"}.get(dtype, dtype if known_element(dtype).is_float else "i32")
+
+
+def pool_accumulator(dtype: str) -> str:
+    return "i32" if dtype == "i16" else default_accumulator(dtype)
 
 
 def _convolution(
@@ -20,7 +24,7 @@ def _convolution(
         name,
         [*operands, *map(single, zero_points, operands)],
         dtype_of(operands[2]),
-        acc_type=known_element(acc_type or _accumulator(dtype_of(operands[0]))),
+        acc_type=known_element(acc_type or default_accumulator(dtype_of(operands[0]))),
         **{key: formulas(sizes) for key, sizes in attributes.items()},
     )
 
@@ -135,7 +139,9 @@ def fully_connected(
 
 def matmul(a: Tensor, b: Tensor, *, a_zp: Integer = 0, b_zp: Integer = 0, dtype: str | None = None) -> Tensor:
     """`a` is [N, H, C] and `b` [N, C, W]. `dtype` is the result's."""
-    return tosa_op("matmul", [a, b, single(a_zp, a), single(b_zp, b)], dtype or _accumulator(dtype_of(a)))
+    return tosa_op(
+        "matmul", [a, b, single(a_zp, a), single(b_zp, b)], dtype or default_accumulator(dtype_of(a))
+    )
 
 
 def avg_pool2d(
@@ -148,7 +154,7 @@ def avg_pool2d(
     output_zp: Integer = 0,
     acc_type: str | None = None,
 ) -> Tensor:
-    accumulator = acc_type or ("i32" if dtype_of(input) == "i16" else _accumulator(input.dtype))
+    accumulator = acc_type or pool_accumulator(dtype_of(input))
     return tosa_op(
         "avg_pool2d",
         [input, single(input_zp, input), single(output_zp, input)],
@@ -162,9 +168,9 @@ def avg_pool2d(
 def resize(
     input: Tensor,
     *,
-    scale: Sizes,
-    offset: Sizes = (0, 0),
-    border: Sizes = (0, 0),
+    scale: Shape,
+    offset: Shape = (0, 0),
+    border: Shape = (0, 0),
     mode: str = "NEAREST_NEIGHBOR",
 ) -> Tensor:
     """`scale` is [y_n, y_d, x_n, x_d]. A "BILINEAR" result of i8 has type i32, and one of i16 has i48."""
@@ -173,8 +179,8 @@ def resize(
         "resize",
         [input],
         wider,
-        scale=formulas(scale),
-        offset=formulas(offset),
-        border=formulas(border),
+        scale=sizes_or_shape(scale),
+        offset=sizes_or_shape(offset),
+        border=sizes_or_shape(border),
         mode=mode,
     )

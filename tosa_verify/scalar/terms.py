@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from tosa_verify.ir import ElementType, Op, element_type
+from tosa_verify.ir.types import SIZE
 from tosa_verify.symbolic.terms import POISONS, READS, REDUCES, VARIES, Atom, Cond, Expr, Node
 
 
@@ -39,6 +40,8 @@ BOOL, I8, I32, I64, INDEX, F32 = map(sort_named, ("i1", "i8", "i32", "i64", "ind
 
 
 def sort_of(element: ElementType) -> Sort:
+    if element == SIZE:
+        return sort_named("index")
     return sort_named(element.name if element.is_float or element.name == "index" else f"i{element.bits}")
 
 

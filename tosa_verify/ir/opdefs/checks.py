@@ -8,15 +8,23 @@ from typing import Any
 from tosa_verify.ir.affine import AffineMap
 from tosa_verify.ir.faults import IllegalOp, MeaninglessOp, UnsupportedOp
 from tosa_verify.ir.graph import Op, Opaque, Value
-from tosa_verify.ir.opdefs import scalars, structured, tosa
+from tosa_verify.ir.microscaling import held_as, is_microscaling, listed_name
+from tosa_verify.ir.opdefs import scalars, structured, tosa, tosa_draft
 from tosa_verify.ir.opdefs.declared import element_of, elements_agree, illegal, rank_of, shapes_may_agree
 from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port
+from tosa_verify.ir.shapes import is_computed, shape_length, split_operands
 from tosa_verify.ir.spec import Spec
-from tosa_verify.ir.types import ElementType, TensorType, Type
+from tosa_verify.ir.types import SIZE, ElementType, TensorType, Type
 
+# Each op as the first version of the specification that has it declares it. See `declaration`.
 OPDEFS: Mapping[str, OpDef] = {
-    opdef.name: opdef for dialect in (tosa, structured, scalars) for opdef in dialect.DECLARED
+    opdef.name: opdef for dialect in (tosa, tosa_draft, structured, scalars) for opdef in dialect.DECLARED
 }
+# The version that added an op, for those that are newer than the default one.
+SINCE: Mapping[str, str] = {opdef.name: tosa_draft.VERSION for opdef in tosa_draft.DECLARED}
+_REVISED = {opdef.name: opdef for opdef in tosa_draft.REVISED}
+_NEWEST = Spec(tosa_draft.VERSION)
+_MOST_ROWS_SHOWN = 64
 # An op with this attribute is illegal for the reason that it holds, which only the reader could see.
 MALFORMED = "tosa_verify.malformed"
 # An op with this attribute has a definition, which does not cover it for the reason that it holds.
@@ -24,7 +32,12 @@ UNMODELLED = "tosa_verify.unmodelled"
 LEVEL_8K_LIST = 64
 LEVEL_8K_NESTING = 6
 
-_TOSA = frozenset(opdef.name for opdef in tosa.DECLARED)
+_TOSA = frozenset(opdef.name for opdef in (*tosa.DECLARED, *tosa_draft.DECLARED))
+
+
+def declaration(name: str, spec: Spec) -> OpDef:
+    """The op's signature and type table in that version."""
+    return _REVISED[name] if name in _REVISED and spec.reaches(tosa_draft.VERSION) else OPDEFS[name]
 
 
 def check_declaration(op: Op, spec: Spec) -> None:
@@ -34,11 +47,12 @@ def check_declaration(op: Op, spec: Spec) -> None:
     """
     if MALFORMED in op.attributes:
         raise IllegalOp(op, op.attributes[MALFORMED])
-    opdef = OPDEFS.get(op.name)
-    if opdef is None:
+    if op.name not in OPDEFS:
         raise UnsupportedOp(op, op.attributes.get(UNMODELLED, "this op is not modelled"))
+    opdef = declaration(op.name, spec)
+    _check_version(op, opdef, spec)
     _check_modelled(op, opdef)
-    _check_count(op, "takes", "operand", opdef.operands, op.operands)
+    _check_count(op, "takes", "operand", opdef.operands, split_operands(op)[0])
     _check_count(op, "gives", "result", opdef.results, op.results)
     _check_ports(op, opdef, spec)
     for name, attribute in opdef.attributes.items():
@@ -57,7 +71,7 @@ def check_declaration(op: Op, spec: Spec) -> None:
 
 def check_computed_ranks(op: Op, ranks: Sequence[int], spec: Spec) -> None:
     """For operands whose types declare none."""
-    for (port, value), rank in zip(OPDEFS[op.name].ports(op), ranks, strict=False):
+    for (port, value), rank in zip(declaration(op.name, spec).ports(op), ranks, strict=False):
         if rank == 0 and isinstance(value.type, TensorType) and value.type.shape is None:
             _check_rank(op, port, TensorType(value.type.element, ()), (), spec)
 
@@ -67,15 +81,43 @@ def _nesting(op: Op) -> int:
     return inside + (op.name in _TOSA and bool(op.regions))
 
 
-def _check_modelled(op: Op, opdef: OpDef) -> None:
+def _check_version(op: Op, opdef: OpDef, spec: Spec) -> None:
+    """Raises for an op, an attribute or a type that only a later version has."""
+    if op.name in SINCE and not spec.reaches(SINCE[op.name]):
+        illegal(op, f"spec {spec.version} has the op", f"it is new in spec {SINCE[op.name]}")
+    if (newest := declaration(op.name, _NEWEST)) is opdef:
+        return
+    for name in op.attributes:
+        if name in newest.attributes and name not in opdef.attributes:
+            illegal(
+                op, f"spec {spec.version} has the attribute '{name}'", f"it is new in spec {_NEWEST.version}"
+            )
     for value in (*op.operands, *op.results):
-        if (element := element_of(value.type)).kind == "other":
+        if is_microscaling(element := element_of(value.type)) and _lists(newest, element):
+            illegal(op, f"spec {spec.version} has the type {element}", f"it is new in spec {_NEWEST.version}")
+
+
+def _lists(opdef: OpDef, element: ElementType) -> bool:
+    """Whether the op takes or gives this microscaling type anywhere."""
+    has_scales = any(port.elements is Elements.SCALE for port in (*opdef.operands, *opdef.results))
+    if has_scales and Elements.SCALE.admits(element):
+        return True
+    return opdef.table is not None and any(listed_name(element) in row for row in opdef.table.rows)
+
+
+def _check_modelled(op: Op, opdef: OpDef) -> None:
+    takes_shapes = any(port.elements is Elements.SIZE for port in (*opdef.operands, *opdef.results))
+    for value in (*split_operands(op)[0], *op.results):
+        element = element_of(value.type)
+        if element.kind == "other" and not (is_microscaling(element) and _lists(opdef, element)):
             raise UnsupportedOp(op, f"the type {element} is not modelled")
+        if element == SIZE and not (takes_shapes and shape_length(value)):
+            raise UnsupportedOp(op, f"the type {value.type} is not modelled")
     for name, value in op.attributes.items():
         attribute = opdef.attributes.get(name)
         if attribute is None:
             raise UnsupportedOp(op, f"the attribute '{name}' is not modelled")
-        if isinstance(value, Opaque) or not _is_of_kind(value, attribute):
+        if not is_computed(value) and (isinstance(value, Opaque) or not _is_of_kind(value, attribute)):
             raise UnsupportedOp(op, f"the value of '{name}' is not modelled: {str(value)[:60]}")
     if len(op.regions) != len(opdef.regions):
         raise UnsupportedOp(op, f"it is not modelled with {len(op.regions)} regions")
@@ -130,7 +172,12 @@ def _check_length(op: Op, name: str, attribute: Attribute) -> None:
     wanted = attribute.length
     if attribute.per_axis and (rank := rank_of(op.operands[0])) is not None:
         wanted = attribute.per_axis * rank
-    if wanted is not None and len(op.attributes[name]) != wanted:
+    if wanted is None:
+        return
+    if is_computed(op.attributes[name]):
+        if shape_length(shape := split_operands(op)[1][name]) != wanted:
+            illegal(op, f"{name} has {wanted} entries", f"it is a {shape.type}")
+    elif len(op.attributes[name]) != wanted:
         illegal(op, f"{name} has {wanted} entries", f"{name} = {list(op.attributes[name])}")
 
 
@@ -153,6 +200,8 @@ def _check_ports(op: Op, opdef: OpDef, spec: Spec) -> None:
             illegal(op, f"the type is {port.elements.value} for {port.name}", _types(op))
         if port.variable is not None:
             first, earlier = bound.setdefault(port.variable, (port, element))
+            if port.single:  # the zero point of a block-scaled tensor is an f32
+                earlier = held_as(earlier)
             if earlier is not element and not elements_agree(earlier, element):
                 names = f"the {port.name}" if first is port else f"{first.name} and {port.name}"
                 illegal(op, f"{names} have one element type", _types(op))
@@ -187,9 +236,9 @@ def _check_lists(op: Op, opdef: OpDef, spec: Spec) -> None:
             illegal(op, condition, f"{ports[-1].name} has {length}")
 
 
-def outside_tables(op: Op) -> str | None:
+def outside_tables(op: Op, spec: Spec = Spec()) -> str | None:  # noqa: B008  (it is immutable)
     """Why the specification does not list the element types of `op`, which has passed `check_declaration`."""
-    opdef = OPDEFS.get(op.name)
+    opdef = declaration(op.name, spec) if op.name in OPDEFS else None
     table = opdef and opdef.table
     if opdef is None or not table or not table.binding:
         return None
@@ -203,13 +252,16 @@ def outside_tables(op: Op) -> str | None:
     row = tuple(_listed_name(element, op) for element in elements)
     if row in table.rows or row in table.tolerated:
         return None
-    listed = ", ".join(map("/".join, table.rows))
-    return f"the types of {'/'.join(names)} are one of ({listed}), but they are {'/'.join(row)}"
+    is_short = len(table.rows) <= _MOST_ROWS_SHOWN
+    listed = f"one of ({', '.join(map('/'.join, table.rows))})" if is_short else "in the op's table"
+    is_new = opdef is not declaration(op.name, _NEWEST) and not outside_tables(op, _NEWEST)
+    later = f", which is new in spec {_NEWEST.version}" * is_new
+    return f"the types of {'/'.join(names)} are {listed}, but they are {'/'.join(row)}{later}"
 
 
 def counts_booleans(op: Op) -> bool:
     """Whether an op that is as declared takes an i1 for a number, which may be 1 or -1. A cast gives 1."""
-    if op.name in ("tosa.cast", "tosa.select") or not outside_tables(op):
+    if op.name in ("tosa.cast", "tosa.select") or not outside_tables(op, _NEWEST):
         return False
     numbers = (value for port, value in OPDEFS[op.name].ports(op) if port.elements is not Elements.BOOL)
     return any(element_of(value.type).bits == 1 for value in numbers)
@@ -217,4 +269,4 @@ def counts_booleans(op: Op) -> bool:
 
 def _listed_name(element: ElementType, op: Op) -> str:
     signless = element.kind == "int" or (element.kind == "uint" and op.name == "tosa.rescale")
-    return f"i{element.bits}" if signless and element.name != "index" else element.name
+    return f"i{element.bits}" if signless and element.name != "index" else listed_name(element)

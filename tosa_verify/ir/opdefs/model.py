@@ -7,7 +7,9 @@ from enum import Enum
 from typing import NamedTuple
 
 from tosa_verify.ir.graph import Op, Value
-from tosa_verify.ir.types import ElementType
+from tosa_verify.ir.microscaling import SCALE
+from tosa_verify.ir.shapes import split_operands
+from tosa_verify.ir.types import SIZE, ElementType
 
 
 class Form(Enum):
@@ -28,7 +30,10 @@ class Elements(Enum):
     BITS = "a float or a signless integer"
     BOOL = "i1"
     I8 = "i8"
+    I32 = "i32"
     INDEX = "an index"
+    SIZE = "a shape"
+    SCALE = "f8E8M0FNU"
 
     def admits(self, element: ElementType) -> bool:
         return _ADMITS[self](element)
@@ -43,7 +48,10 @@ _ADMITS: dict[Elements, Callable[[ElementType], bool]] = {
     Elements.BITS: lambda element: element.is_float or (element.is_signless and element.name != "index"),
     Elements.BOOL: lambda element: element.name == "i1",
     Elements.I8: lambda element: element.name == "i8",
+    Elements.I32: lambda element: element.name == "i32",
     Elements.INDEX: lambda element: element.name == "index",
+    Elements.SIZE: lambda element: element == SIZE,
+    Elements.SCALE: lambda element: element.name == SCALE,
 }
 
 
@@ -106,7 +114,7 @@ class Attribute(NamedTuple):
 class Table(NamedTuple):
     """The element types that the specification lists: each row names a type for each of `variables`.
 
-    `tolerated` rows are those of earlier editions. A table that is not `binding` is no limit at all.
+    `tolerated` rows are those of other editions. A table that is not `binding` is no limit at all.
     """
 
     variables: tuple[str, ...]
@@ -152,7 +160,7 @@ class OpDef(NamedTuple):
 
     def ports(self, op: Op) -> Iterator[tuple[Port, Value]]:
         """Each operand and then each result of an op that has the right number of them, with its port."""
-        for ports, values in ((self.operands, op.operands), (self.results, op.results)):
+        for ports, values in ((self.operands, split_operands(op)[0]), (self.results, op.results)):
             for position, value in enumerate(values):
                 yield ports[min(position, len(ports) - 1)], value
 

@@ -54,8 +54,12 @@ def _pairs(sources: str, targets: str) -> str:
     return " ".join(f"{a},{b}" for a in sources.split() for b in targets.split() if a != b)
 
 
-def _single(name: str, variable: str | None, elements: Elements = Elements.ANY) -> Port:
+def single(name: str, variable: str | None, elements: Elements = Elements.ANY) -> Port:
     return Port(name, Form.TENSOR, variable, elements, (1, 1), single=True)
+
+
+def shape(name: str) -> Port:
+    return tensor(name, None, Elements.SIZE, rank=1)
 
 
 def _with_axis(name: str, variable: str = "in_out_t", elements: Elements = Elements.ANY) -> Port:
@@ -73,7 +77,7 @@ _ROUNDING_MODE = enum("SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND")
 # With this, an operand of lower rank gains leading axes of size 1, as it did up to LLVM 16.
 _BROADCAST_RANKS = BOOL.optional
 _INPUT, _OUTPUT = tensor("input", "in_out_t"), tensor("output", "in_out_t")
-_ZERO_POINTS = _single("input_zp", "in_out_t"), _single("output_zp", "in_out_t")
+_ZERO_POINTS = single("input_zp", "in_out_t"), single("output_zp", "in_out_t")
 
 # Editions before 1.0 gave the accumulator's type to the result.
 _CONVOLUTIONS = _table(
@@ -94,8 +98,8 @@ def _convolution(names: str, rank: int, **attributes: Attribute) -> list[OpDef]:
         tensor("input", "in_t", rank=rank),
         tensor("weight", "weight_t", rank=rank),
         tensor("bias", "bias_t", rank=1),
-        _single("input_zp", "in_t"),
-        _single("weight_zp", "weight_t"),
+        single("input_zp", "in_t"),
+        single("weight_zp", "weight_t"),
     )
     results = [tensor("output", "out_t", rank=rank)]
     table = _CONVOLUTIONS if "acc_type" in attributes else _FULLY_CONNECTED
@@ -138,8 +142,8 @@ def _windows() -> list[OpDef]:
             "matmul",
             [
                 *(tensor(name, "in_t", rank=3) for name in "ab"),
-                _single("a_zp", "in_t"),
-                _single("b_zp", "in_t"),
+                single("a_zp", "in_t"),
+                single("b_zp", "in_t"),
             ],
             [tensor("output", "out_t", rank=3)],
             REDUCES,
@@ -199,9 +203,10 @@ def _movement() -> list[OpDef]:
         PLAIN,
         _table("index_t in_out_t", _each(_MOVED, "i32,*"), "i32,i1"),
     )
-    pad_const = _single("pad_const", "in_out_t")._replace(ranks=(0, 1))  # of rank 0 before spec 1.0
+    pad_const = single("pad_const", "in_out_t")._replace(ranks=(0, 1))  # of rank 0 before spec 1.0
     return [
         *_op("const", [], [_OUTPUT], SHAPED_BY_TYPE, everything._replace(binding=False), values=ELEMENTS),
+        *_op("const_shape", [], [shape("output")], PLAIN, values=Attribute(AttributeKind.INTEGERS)),
         *_op("identity", [_INPUT], [_OUTPUT], PLAIN, everything),
         # Low and high for each axis in turn.
         *_op("pad", [source, pad_const], moved, PLAIN, table, padding=_PER_AXIS._replace(per_axis=2)),
@@ -260,7 +265,7 @@ def _elementwise() -> list[OpDef]:
         ),
         *_op(
             "mul",
-            [*pair, _single("shift", None, Elements.I8)],
+            [*pair, single("shift", None, Elements.I8)],
             [tensor("output", "out_t")],
             PLAIN,
             _table("in_t out_t", f"{_each(_INTEGERS, '*,i32')} {_each(_FLOATS, '*,*')}"),
@@ -329,8 +334,8 @@ def _conversions() -> list[OpDef]:
                 source,
                 tensor("multiplier", None, integer, rank=1),
                 tensor("shift", None, Elements.I8, rank=1),
-                _single("input_zp", None, integer),
-                _single("output_zp", None, integer),
+                single("input_zp", None, integer),
+                single("output_zp", None, integer),
             ],
             [result],
             PLAIN,
