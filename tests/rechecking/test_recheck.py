@@ -1,17 +1,17 @@
 """The second proof agrees with right proofs, and contradicts wrong ones."""
 
 import ast
+import os
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from tosa_verify import load_rules, prove, rechecking, rule, tosa
-from tosa_verify.cli.prove import prove as command
+from tosa_verify.cli.app import invoke
 from tosa_verify.rechecking.comparing import Agreement
 from tosa_verify.rechecking.rechecking import recheck
 from tosa_verify.report.wording import summary
-from tosa_verify.results import NO_OVERFLOW, REAL_SUMS
+from tosa_verify.results import NO_OVERFLOW, REAL_ARITHMETIC
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.options import Options
@@ -80,7 +80,9 @@ def test_a_fault_that_the_smallest_size_hides_is_found():
     assert agreement(reverse) is Agreement.DISAGREES
 
 
-@pytest.mark.parametrize(("dtype", "reliance"), [("f16", REAL_SUMS), ("i32", NO_OVERFLOW)])
+@pytest.mark.parametrize(
+    ("dtype", "reliance"), [("f16", REAL_ARITHMETIC), ("i32", f"{NO_OVERFLOW}: tosa.add")]
+)
 def test_reals_and_wrapping_serve_only_a_proof_that_relies_on_them(dtype, reliance):
     @rule("regroup")
     def regroup(r):
@@ -97,15 +99,112 @@ def test_a_fault_in_a_float_sum_is_found():
         a, b = r.tensor("a", [1, 1, 6], "f32"), r.tensor("b", [1, 6, 1], "f32")
         return tosa.matmul(a, b), tosa.matmul(tosa.reverse(a, 2), b)
 
-    assert agreement(wrong, REAL_SUMS) is Agreement.DISAGREES
+    assert agreement(wrong) is Agreement.DISAGREES
 
 
-def test_the_command_takes_the_flag():
-    outcome = CliRunner().invoke(command, ["fold/sub-zero", "--recheck", "-j", "1"])
-    assert "; rechecked: 1" in outcome.output
+def total(x):
+    return tosa.reduce_sum(x, 0)
 
 
-@pytest.mark.parametrize("name", ["history/spec-0.30/strided", "linalg/matmul", "back-end/im2col"])
+def part(x, start, size):
+    return tosa.slice(x, [start], [size])
+
+
+def dot(x, w, bias, acc_type):
+    image, weight = (tosa.reshape(each, [1, 1, 1, *each.shape]) for each in (x, w))
+    return tosa.reshape(tosa.conv2d(image, weight, bias, acc_type=acc_type), [1])
+
+
+def wide(x):
+    return tosa.cast(x, "f32")
+
+
+def half(x):
+    return tosa.cast(x, "f16")
+
+
+def halves(x, through=lambda partial: partial):
+    return tosa.add(through(total(part(x, 0, 2))), total(part(x, 2, 2)))
+
+
+def wide_dot(x, w):
+    return total(tosa.mul(wide(x), wide(w)))
+
+
+# Each takes two f16 vectors of four elements, and two of one.
+LAWFUL = {
+    "reindex": lambda x, w, b, c: (total(x), total(tosa.reverse(x, 0))),
+    "split": lambda x, w, b, c: (total(x), halves(x)),
+    "merge": lambda x, w, b, c: (halves(x), total(x)),
+    "widen": lambda x, w, b, c: (total(x), half(total(wide(x)))),
+    "one addend": lambda x, w, b, c: (tosa.add(total(x), b), total(tosa.concat([b, x], 0))),
+    "fuse": lambda x, w, b, c: (tosa.add(total(tosa.mul(x, w)), b), dot(x, w, b, "f32")),
+    "bias early": lambda x, w, b, c: (dot(x, w, b, "f32"), half(tosa.add(wide_dot(x, w), wide(b)))),
+    "bias late": lambda x, w, b, c: (dot(x, w, b, "f32"), tosa.add(half(wide_dot(x, w)), b)),
+    "either bias": lambda x, w, b, c: (dot(x, w, b, "f32"), dot(w, x, b, "f32")),
+    "pad": lambda x, w, b, c: (
+        dot(x, w, b, "f16"),
+        dot(tosa.concat([x, part(x, 0, 1)], 0), tosa.pad(w, [0, 1]), b, "f16"),
+    ),
+}
+UNLAWFUL = {
+    "narrow": lambda x, w, b, c: (half(total(wide(x))), total(x)),
+    "narrow partial sum": lambda x, w, b, c: (total(wide(x)), halves(wide(x), lambda s: wide(half(s)))),
+    "two addends": lambda x, w, b, c: (tosa.add(tosa.add(total(x), b), c), total(tosa.concat([b, c, x], 0))),
+    "bias may be late": lambda x, w, b, c: (half(tosa.add(wide_dot(x, w), wide(b))), dot(x, w, b, "f32")),
+    "scale": lambda x, w, b, c: (tosa.mul(total(x), b), total(tosa.mul(x, b))),
+    "distribute": lambda x, w, b, c: (total(tosa.add(x, w)), tosa.add(total(x), total(w))),
+    "pad with a stranger": lambda x, w, b, c: (
+        dot(x, w, b, "f16"),
+        dot(tosa.concat([x, c], 0), tosa.pad(w, [0, 1]), b, "f16"),
+    ),
+    "two values": lambda x, w, b, c: ([total(x), total(x)], [total(x), halves(x)]),
+}
+
+
+@pytest.mark.parametrize("name", [*LAWFUL, *UNLAWFUL])
+def test_a_sum_is_rechecked_only_by_its_laws(name):
+    """The unlawful ones agree over the reals, and so on small whole numbers."""
+
+    @rule("sums")
+    def sums(r):
+        sizes = {"x": 4, "w": 4, "b": 1, "c": 1}
+        return (LAWFUL | UNLAWFUL)[name](*(r.tensor(name, [size], "f16") for name, size in sizes.items()))
+
+    assert agreement(sums) is (Agreement.AGREES if name in LAWFUL else Agreement.UNDECIDED)
+
+
+def test_the_zero_that_a_maximum_picks_contradicts_no_proof():
+    def chooses(larger):
+        @rule("maximum")
+        def made(r):
+            x, zero = r.tensor("x", [1], "f16"), tosa.const(0, [1], "f16")
+            chosen = tosa.select(tosa.greater(zero, x), *((zero, x) if larger else (x, zero)))
+            return tosa.reciprocal(tosa.maximum(x, zero)), tosa.reciprocal(chosen)
+
+        return made
+
+    assert agreement(chooses(larger=True)) is Agreement.UNDECIDED
+    assert agreement(chooses(larger=False)) is Agreement.DISAGREES
+
+
+def test_a_cast_that_is_folded_towards_zero_contradicts_no_proof():
+    @rule("fold")
+    def fold(r):
+        return tosa.cast(tosa.const(2063, [1], "i32"), "bf16"), tosa.const(2048, [1], "bf16")
+
+    assert agreement(fold) is Agreement.UNDECIDED
+
+
+def test_the_command_takes_the_flag(capfd, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # commands set thread counts
+    assert invoke(["prove", "fold/sub-zero", "--recheck", "-j", "1"]) == 0
+    assert "; rechecked: 1" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "name", ["history/spec-0.30/strided", "linalg/matmul", "back-end/im2col", "lower/resize-bilinear-float"]
+)
 def test_sums_of_the_catalogue_are_rechecked(name):
     report = prove(load_rules(name)[0], recheck=True, jobs=1)
     assert summary(report).endswith("; rechecked: 1")

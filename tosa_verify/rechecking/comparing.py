@@ -14,15 +14,17 @@ import numpy as np
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.rechecking.numbers import Numbers
-from tosa_verify.rechecking.running import Interpreter
+from tosa_verify.rechecking.running import MOVES, Interpreter
 from tosa_verify.rechecking.site import Cell, Cells, Index, Run, TooMuch, element_of, tabulate
+from tosa_verify.rechecking.sums import Sums
 from tosa_verify.rechecking.terms import FALSE, Term, both, either, holds, no, script
-from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, REAL_ARITHMETIC, REAL_SUMS
+from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, REAL_ARITHMETIC
 from tosa_verify.smt.backend import Z3Tactics
 from tosa_verify.smt.solver import OutOfTime
 
 _MOST_ELEMENTS = 1_500  # of one tensor
 _MOST_STEPS = 12_000  # reads of an element, in one program
+_SMALL_RUNS = 3
 _EFFORT = 6_000_000
 _SUBSTITUTE = "(then simplify solve-eqs simplify default)"
 _MULTIPLY_OUT = (
@@ -41,6 +43,9 @@ class Finding(NamedTuple):
     why: str = ""
 
 
+_ON_SMALL_INPUTS = Finding(Agreement.DISAGREES, "the two differ on small whole numbers")
+
+
 class Instance(NamedTuple):
     """Two concrete programs, of which the source is legal."""
 
@@ -50,14 +55,34 @@ class Instance(NamedTuple):
     spec: Spec
 
 
-def _small_inputs(numbers: Numbers, source: Graph, inputs: Sequence[Cells]) -> list[Term]:
+def _small_inputs(numbers: Numbers, source: Graph, inputs: Sequence[Cells], seed: int) -> list[Term]:
     """Where the solver cannot search, it can still compute. Float sums of these seldom round."""
-    chance = random.Random(0)
+    chance = random.Random(seed)
     return [
         holds("=", cell.value, numbers.constant(chance.randint(2, 7), element_of(value)))
         for value, cells in zip(source.inputs, inputs, strict=True)
         for cell in cells.ravel().tolist()
     ]
+
+
+def _only_interpolates(source: Graph) -> bool:
+    """Whether all its float arithmetic is a bilinear resize, which alone may be matched over the reals."""
+    computing = [
+        op
+        for op in source.ops
+        if op.name not in (*MOVES, "tosa.const") and any(element_of(value).is_float for value in op.results)
+    ]
+    return [(op.name, op.attributes.get("mode")) for op in computing] == [("tosa.resize", "BILINEAR")]
+
+
+def _have_the_same_sums(sums: Sums, expected: Sequence[Cells], actual: Sequence[Cells]) -> bool:
+    """If not, the solver could only find that an unknown total differs from another, and slowly."""
+    return all(
+        wanted.value is given.value or sums.totals_in(wanted.value) == sums.totals_in(given.value)
+        for before, after in zip(expected, actual, strict=True)
+        for wanted, given in zip(before.flat, after.flat, strict=True)
+        if wanted.poison is FALSE
+    )
 
 
 class Comparer:
@@ -69,24 +94,17 @@ class Comparer:
 
     def compare(self, instance: Instance, reliances: Collection[str]) -> Finding:
         """Raises TooMuch, Unencodable and OutOfTime."""
-
-        def attempt(*, reals: bool) -> tuple[Finding, bool]:
-            numbers = Numbers(reals=reals, finite=FINITE_INPUTS in reliances)
-            return self._compare(instance, numbers, NO_OVERFLOW in reliances), numbers.has_open_order
-
-        reals = REAL_ARITHMETIC in reliances or REAL_SUMS in reliances
-        first, has_open_order = attempt(reals=reals)
-        if first.agreement is not Agreement.DISAGREES or REAL_ARITHMETIC in reliances:
-            return first
-        if not reals and not has_open_order:
-            return first
-        # The reals are not what is claimed outside of sums, nor is one order of a sum. A fault shows in both.
-        second, _ = attempt(reals=not reals)
-        if second.agreement is Agreement.AGREES and not reals:
-            return Finding(
-                Agreement.UNDECIDED, "the two agree over the reals, but not in its order of summing"
-            )
-        return second
+        finite = FINITE_INPUTS in reliances
+        wraps = any(reliance.startswith(NO_OVERFLOW) for reliance in reliances)
+        numbers = Numbers(
+            reals=REAL_ARITHMETIC in reliances or _only_interpolates(instance.source), finite=finite
+        )
+        finding = self._compare(instance, numbers, wraps)
+        if finding.agreement is Agreement.AGREES or numbers.sums is None or not numbers.has_open_order:
+            return finding
+        # A sum that is not matched may still be right, as where equal terms are written differently.
+        on_whole_numbers = self._compare(instance, Numbers(reals=False, finite=finite, whole=True), wraps)
+        return on_whole_numbers if on_whole_numbers.agreement is Agreement.DISAGREES else finding
 
     def _compare(self, instance: Instance, numbers: Numbers, wraps: bool) -> Finding:
         source, target, shapes, spec = instance
@@ -110,6 +128,8 @@ class Comparer:
         inputs = list(map(unknowns, range(len(shapes))))
         old, new = Run(numbers, spec, _MOST_STEPS, True), Run(numbers, spec, _MOST_STEPS, False, wraps)
         expected = Interpreter(old, inferred[0]).outputs(source, inputs)
+        if numbers.sums:
+            numbers.sums.begin_target()
         actual = Interpreter(new, inferred[1]).outputs(target, inputs)
 
         def faults() -> Iterator[tuple[Term, str]]:
@@ -124,18 +144,34 @@ class Comparer:
                     yield no(cond), f"{op.label} of the replacement can be undefined"
 
         assumed = list(dict.fromkeys([*old.required, *numbers.assumed]))
+        sure = [*assumed, *numbers.without_choice]
+
+        def differ_on_small_inputs() -> bool:
+            anywhere = either(*(fault for fault, _ in faults()))
+            pinned = (_small_inputs(numbers, source, inputs, seed) for seed in range(_SMALL_RUNS))
+            return not numbers.is_loose and any(
+                self._ask(script([anywhere, *sure, *pins]), _SUBSTITUTE) == "sat" for pins in pinned
+            )
+
+        if numbers.is_whole:
+            return _ON_SMALL_INPUTS if differ_on_small_inputs() else Finding(Agreement.UNDECIDED)
+        if numbers.sums and not _have_the_same_sums(numbers.sums, expected, actual):
+            return Finding(Agreement.UNDECIDED, "it cannot match the sums by their laws")
         for fault, text in faults():
             answer = "unsat" if fault is FALSE else self._is_possible(fault, assumed)
-            if answer == "sat" and not numbers.is_loose:
+            if answer == "unsat":
+                continue
+            if numbers.has_open_order and not numbers.reals:
+                return Finding(Agreement.UNDECIDED, f"it could not rule out that {text}")
+            if answer == "sat" and numbers.is_loose:
+                return Finding(Agreement.UNDECIDED, "it knows too little of an inexact op or an infinity")
+            if answer == "sat" and self._is_possible(fault, sure) == "sat":
                 return Finding(Agreement.DISAGREES, text)
             if answer == "sat":
-                return Finding(Agreement.UNDECIDED, "it knows too little of an inexact op or an infinity")
-            if answer != "unsat":
-                pins = _small_inputs(numbers, source, inputs)
-                anywhere = script([either(*(fault for fault, _ in faults())), *assumed, *pins])
-                if not numbers.is_loose and self._ask(anywhere, _SUBSTITUTE) == "sat":
-                    return Finding(Agreement.DISAGREES, "the two differ on small whole numbers")
-                return Finding(Agreement.UNDECIDED, f"the solver did not decide whether {text}")
+                return Finding(Agreement.UNDECIDED, f"{text}, but only where the source has a choice")
+            if differ_on_small_inputs():
+                return _ON_SMALL_INPUTS
+            return Finding(Agreement.UNDECIDED, f"the solver did not decide whether {text}")
         return Finding(Agreement.AGREES)
 
     def _is_possible(self, fault: Term, assumed: Sequence[Term]) -> str:

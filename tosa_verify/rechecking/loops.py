@@ -24,6 +24,8 @@ def looked_up(site: Site, cells: Cells, indices: Sequence[Term]) -> Cell:
         return cell
     index, rest = resized(indices[0], 64), indices[1:]
     site.require(between(0, index, len(cells) - 1))
+    if len(cells) == 0:
+        return Cell(site.numbers.unknown(site.result))
     if index.number is not None:
         return looked_up(site, cells[index.number % len(cells), ...], rest)
     found = looked_up(site, cells[0, ...], rest)
@@ -41,23 +43,33 @@ def _centred(site: Site, cell: Cell, zero: Cells, accumulator: ElementType) -> T
     return value if offset.number == 0 else same("bvsub", value, resized(offset, accumulator.bits))
 
 
-def _dot(site: Site, pairs: Iterator[tuple[Cell, Cell]], zeros: Sequence[Cells]) -> Term:
-    accumulator = site.attributes.get("acc_type", site.result)
-    times = partial(site.numbers.arithmetic, "*") if accumulator.is_float else partial(same, "bvmul")
+def _dot(
+    site: Site, pairs: Iterator[tuple[Cell, Cell]], zeros: Sequence[Cells], bias: Cell | None = None
+) -> Term:
+    numbers, result, accumulator = site.numbers, site.result, site.attributes.get("acc_type", site.result)
+    times = partial(numbers.arithmetic, "*") if accumulator.is_float else partial(same, "bvmul")
     products = [
         times(*(_centred(site, cell, zero, accumulator) for cell, zero in zip(pair, zeros, strict=True)))
         for pair in pairs
     ]
-    total = site.total(products, accumulator)
-    return (
-        site.numbers.converted(total, site.result)
-        if accumulator.is_float
-        else resized(total, site.result.bits)
-    )
+    if accumulator.is_integer:
+        total = resized(site.total(products, accumulator), result.bits)
+        return add(site, total, site.read(bias)) if bias else total
+
+    def narrowed_sum(terms: list[Term]) -> Term:
+        return numbers.converted(site.total(terms, accumulator), result)
+
+    if bias is None:
+        return narrowed_sum(products)
+    early = narrowed_sum([*products, numbers.converted(site.read(bias), accumulator)])
+    if result.storage == accumulator.storage or numbers.sums is None:
+        return early
+    return numbers.sums.either(early, add(site, narrowed_sum(products), site.read(bias)))
 
 
-def _biased(site: Site, total: Term, bias: Cells, channel: int) -> Term:
-    return add(site, total, site.read(bias[channel if len(bias) > 1 else 0]))
+def _bias(biases: Cells, channel: int) -> Cell:
+    cell: Cell = biases[channel if len(biases) > 1 else 0]
+    return cell
 
 
 def _window(site: Site, at: Index, sizes: Index, kernel: Index) -> Iterator[tuple[Index, Index]]:
@@ -77,7 +89,7 @@ def _convolution(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells
         for tap, under in _window(site, at[1:-1], image.shape[1:-1], weight.shape[1:-1])
         for channel in range(image.shape[-1])
     )
-    return _biased(site, _dot(site, pairs, zeros), bias, at[-1])
+    return _dot(site, pairs, zeros, _bias(bias, at[-1]))
 
 
 def _depthwise(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells, *zeros: Cells) -> Term:
@@ -86,7 +98,7 @@ def _depthwise(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells, 
         (image[at[0], *under, channel], weight[*tap, channel, copy])
         for tap, under in _window(site, at[1:3], image.shape[1:3], weight.shape[:2])
     )
-    return _biased(site, _dot(site, pairs, zeros), bias, at[3])
+    return _dot(site, pairs, zeros, _bias(bias, at[3]))
 
 
 def _transposed(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells, *zeros: Cells) -> Term:
@@ -107,11 +119,11 @@ def _transposed(site: Site, at: Index, image: Cells, weight: Cells, bias: Cells,
         for kx, x in taps(1)
         for channel in range(image.shape[3])
     )
-    return _biased(site, _dot(site, pairs, zeros), bias, at[3])
+    return _dot(site, pairs, zeros, _bias(bias, at[3]))
 
 
 def _fully_connected(site: Site, at: Index, rows: Cells, weight: Cells, bias: Cells, *zeros: Cells) -> Term:
-    return _biased(site, _dot(site, zip(rows[at[0]], weight[at[1]], strict=True), zeros), bias, at[1])
+    return _dot(site, zip(rows[at[0]], weight[at[1]], strict=True), zeros, _bias(bias, at[1]))
 
 
 def _matmul(site: Site, at: Index, left: Cells, right: Cells, *zeros: Cells) -> Term:
@@ -223,7 +235,11 @@ def _resize(site: Site, at: Index, image: Cells) -> Term:
         for y, down in rows
         for x, across in columns
     ]
-    return numbers.folded("+", corners, result) if result.is_float else same("bvadd", *corners)
+    if result.is_integer:
+        return same("bvadd", *corners)
+    if numbers.reals:
+        return numbers.folded("+", corners, result)
+    return numbers.function("interpolation", corners[0].sort, *corners)  # which has no prescribed formula
 
 
 LOOPS: dict[str, Loop] = {

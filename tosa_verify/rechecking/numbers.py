@@ -6,12 +6,13 @@ import itertools
 import math
 import struct
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from tosa_verify.ir import ElementType
 from tosa_verify.ir.types import FLOAT_FORMATS
 from tosa_verify.rechecking import terms
+from tosa_verify.rechecking.sums import Sums
 from tosa_verify.rechecking.terms import (
     FALSE,
     REAL,
@@ -90,16 +91,29 @@ def leading_zeros(value: Term) -> Term:
     return count
 
 
+def _exact_inverse(value: Term) -> Term | None:
+    """Of a literal float, if it is a power of two."""
+    one = terms.literal(f"({value.sort.replace('FloatingPoint', 'to_fp')} RNE 1.0)", value.sort)
+    below, above = (same(f"fp.div {mode}", one, value) for mode in ("RTN", "RTP"))
+    return below if below is above and holds("fp.isNormal", below) is terms.TRUE else None
+
+
 class Numbers:
     """The arithmetic that both programs of one comparison share.
 
     `assumed` is what holds of its terms. After `is_loose`, the terms allow more than can happen. With
-    `has_open_order`, they fix an order of float operations that the specification leaves open.
+    `has_open_order`, the specification leaves the order of some float operations open. A difference is only a
+    fault if all of `without_choice` hold, since elsewhere the source may give other results too.
+
+    Float sums follow their laws. With `whole`, they are computed in one order instead, and `without_choice` says
+    that only small whole numbers are added and multiplied, for which every order is exact.
     """
 
-    def __init__(self, *, reals: bool, finite: bool) -> None:
-        self.reals, self._finite = reals, finite
+    def __init__(self, *, reals: bool, finite: bool, whole: bool = False) -> None:
+        self.reals, self._finite, self.is_whole = reals, finite, whole
+        self.sums = None if reals or whole else Sums()
         self.assumed: list[Term] = []
+        self.without_choice: list[Term] = []
         self.is_loose = self.has_open_order = False
         self._count = itertools.count()
         self._specials: dict[str, Term] = {}
@@ -153,20 +167,43 @@ class Numbers:
             self.assumed.append(either(self.is_finite(result), *(no(self.is_finite(x)) for x in operands)))
         return result
 
+    def _note_whole(self, *values: Term) -> None:
+        for value in values if self.is_whole else ():
+            exponent, precision = value.sort.rstrip(")").split()[2:]
+            limit = terms.literal(
+                f"((_ to_fp {exponent} {precision}) RNE {2 ** int(precision)}.0)", value.sort
+            )
+            self.without_choice.append(holds("fp.eq", value, self.whole("RTZ", value)))
+            self.without_choice.append(holds("fp.lt", self.absolute(value), limit))
+
+    def _matched(self, value: Term) -> Term:
+        return self.sums.matched(value) if self.sums else value
+
     def arithmetic(self, sign: str, left: Term, right: Term) -> Term:
         if self.reals and sign == "/" and not right.is_literal:
             return same("*", left, self.function("reciprocal", REAL, right))
         if self.reals:
             return same(sign, left, right)
         result = same(_ARITHMETIC[sign], left, right)
-        return result if sign == "/" else self._rounded(result, left, right)
+        if sign == "/" and right.is_literal and (inverse := _exact_inverse(right)):
+            return same(_ARITHMETIC["*"], left, inverse)  # which the solver is slow to see
+        if sign == "/":
+            if self.is_whole:  # a sum may give either zero
+                self.without_choice.append(no(holds("fp.isZero", right)))
+            return result
+        self._note_whole(left, right, result)
+        return self._rounded(result if sign == "*" else self._matched(result), left, right)
 
     def folded(self, sign: str, values: list[Term], element: ElementType) -> Term:
-        """A sum or a product in no particular order. The sign of a sum's zero is open."""
+        """A sum or a product in no particular order."""
         neutral = self.constant(0 if sign == "+" else 1, element)
         values = [value for value in terms.in_order(values) if value is not neutral] or [neutral]
-        self.has_open_order |= len(values) > 1
-        return reduce(lambda left, right: self.arithmetic(sign, left, right), values)
+        self.has_open_order |= len(values) > 1 or sign == "+"
+        if sign == "+" and self.sums:
+            return self._rounded(self._matched(self.sums.total(values)), *values)
+        if sign == "+" and self.is_whole:  # no partial sum, in any order, is larger than this one
+            reduce(partial(self.arithmetic, "+"), map(self.absolute, values))
+        return reduce(partial(self.arithmetic, sign), values)
 
     def negated(self, value: Term) -> Term:
         return same("-" if self.reals else "fp.neg", value)
@@ -183,6 +220,8 @@ class Numbers:
             if neutral in (left, right):
                 return right if left is neutral else left
             return picked(">=" if largest else "<=", left, right)
+        are_zeros = both(holds("fp.isZero", left), holds("fp.isZero", right))
+        self.without_choice.append(no(both(are_zeros, no(holds("=", left, right)))))
         low, high = (left, right) if largest else (right, left)
         below = either(
             holds("fp.lt", low, high), both(holds("fp.isNegative", low), holds("fp.isPositive", high))
@@ -198,7 +237,9 @@ class Numbers:
         """From one float type to another."""
         if value.sort == (sort := self.sort(element)):
             return value
-        return self._rounded(apply(self._to_float(element), sort, value), value)
+        result = apply(self._to_float(element), sort, value)
+        self._note_whole(value, result)
+        return self._rounded(self._matched(result), value)
 
     def from_integer(self, value: Term, element: ElementType, *, signed: bool) -> Term:
         if not self.reals:

@@ -25,10 +25,10 @@ from tosa_verify.rechecking.loops import LOOPS, looked_up
 from tosa_verify.rechecking.numbers import equals, exactly, integer, resized
 from tosa_verify.rechecking.scalars import SCALARS
 from tosa_verify.rechecking.site import Cell, Cells, Index, Run, Site, chosen, tabulate
-from tosa_verify.rechecking.terms import FALSE, TRUE, Unencodable, either, same
+from tosa_verify.rechecking.terms import FALSE, TRUE, Term, Unencodable, either, holds, is_float, no, same
 
 _I32 = element_type("i32")
-_MOVES = frozenset(
+MOVES = frozenset(
     [
         f"tosa.{name}"
         for name in ("identity", "reshape", "transpose", "slice", "reverse", "tile", "concat", "pad")
@@ -67,6 +67,17 @@ def _size(site: Site, operand: Cells) -> int:
     return number
 
 
+def _elementwise(site: Site, operands: list[Term]) -> Term:
+    """A float op of the source on constants may be folded to any value that the specification allows."""
+    name, result = site.op.name, SCALARS[site.op.name](site, *operands)
+    floats = [value for value in (*operands, result) if is_float(value)]
+    if floats and site.run.is_source and name.startswith("tosa.") and result.is_literal:
+        is_inexact = name in ("tosa.cast", "tosa.reciprocal")
+        has_subnormal = either(*(holds("fp.isSubnormal", value) for value in floats))
+        site.numbers.without_choice.append(FALSE if is_inexact else no(has_subnormal))
+    return result
+
+
 def _without_accumulation(body: Block) -> tuple[Block, str | None]:
     """If it only adds to a float or multiplies one, a body that gives the other operand, and the sign."""
     if len(body.results) == 1 and body.ops and body.ops[-1].results == body.results:
@@ -96,6 +107,8 @@ class Interpreter:
         return [self._values[value] for value in block.results]
 
     def _op(self, site: Site, operands: list[Cells], point: Index) -> list[Cells]:
+        if site.numbers.sums and (site.op.name in LOOPS or site.op.name == "linalg.generic"):
+            site.numbers.sums.note_operands(cell.value for cells in operands for cell in cells.flat)
         match site.op.name:
             case "linalg.generic":
                 return self._generic(site, operands)
@@ -122,10 +135,10 @@ class Interpreter:
             return site.cell(site.read(chosen(equals(site.read(condition), 1), then, otherwise)))
 
         if name in SCALARS:
-            return site.each(shape, lambda at: SCALARS[name](site, *map(site.read, spread(at))))
+            return site.each(shape, lambda at: _elementwise(site, list(map(site.read, spread(at)))))
         if name in LOOPS:
             return site.each(shape, lambda at: LOOPS[name](site, at, *operands))
-        if name in _MOVES:
+        if name in MOVES:
             return self._moved(site, operands)
         match name:
             case "tosa.const" | "arith.constant":

@@ -92,6 +92,10 @@ def apply(head: str, sort: str, *args: Term) -> Term:
     return _term(head, sort, tuple(in_order(args)) if head in _COMMUTATIVE else args)
 
 
+def is_float(term: Term) -> bool:
+    return term.sort.startswith("(_ FloatingPoint ")
+
+
 def in_order(terms: Iterable[Term]) -> list[Term]:
     """The same terms come out in the same order."""
     return sorted(terms, key=lambda term: term.age)
