@@ -104,12 +104,11 @@ def mixed_operands_widen(r, slip):
 
 
 @rewrite
-def row_gather_is_two_gathers(r, slip):
-    k, (w, c) = r.integer("k", 2), r.sizes("w c")
-    values, indices = r.tensor("values", [1, k, c], "i8"), r.tensor("indices", [1, w], "i32")
-    following = tosa.slice(values, [0, 1 - slip, 0], [1, k - 1, c])
-    rows = tosa.concat([tosa.gather(values, indices), tosa.gather(following, indices)], 2)
-    return tosa.row_gather(values, indices, 2), tosa.reshape(rows, [1, 2 * w, c])
+def the_last_of_the_gathered_rows(r, slip):
+    k, c = r.integer("k", 3), r.integer("c", 1)
+    values, index = r.tensor("values", [1, k, c], "i8"), r.tensor("index", [1, 1], "i32")
+    last = tosa.slice(tosa.row_gather(values, index, 3), [0, 2, 0], [1, 1, c])
+    return last, tosa.gather(tosa.slice(values, [0, 2 - slip, 0], [1, k - 2, c]), index)
 
 
 @rewrite
