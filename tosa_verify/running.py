@@ -17,6 +17,7 @@ from tosa_verify.ir.microscaling import NARROW_TYPES, held_as, nearest
 from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.reader import parse_chunks
+from tosa_verify.search.inlining import with_calls_inlined
 
 if TYPE_CHECKING:
     from tosa_verify.rules.python_files import DialectSource
@@ -91,15 +92,15 @@ def run_and_name_version(
 def _choose_function(file: str | Path, name: str | None, opt: str | Path | None) -> Graph:
     chunks = parse_chunks(*read_text(file, opt, timeout=_NO_TIME_LIMIT))
     unreadable = [chunk for chunk in chunks if isinstance(chunk, InputError)]
-    graphs = [
-        graph for chunk in chunks if not isinstance(chunk, InputError) for graph in chunk.functions.values()
-    ]
+    modules = [chunk for chunk in chunks if not isinstance(chunk, InputError)]
+    homes = {graph: module for module in modules for graph in module.functions.values()}
+    graphs = list(homes)
     if name is None and len(graphs) == 1 and not unreadable:
         return graphs[0]
     wanted = "main" if name is None else name.removeprefix("@")
     matches = [graph for graph in graphs if graph.name == wanted]
     if len(matches) == 1:
-        return matches[0]
+        return with_calls_inlined(matches[0], homes[matches[0]])
     if matches:
         raise InputError(f"{len(matches)} parts of the file have a function @{wanted}", matches[1].location)
     if unreadable:

@@ -1,9 +1,10 @@
 """Functions that call each other, and private ones, which a pass may fit to their callers."""
 
+import numpy as np
 import pytest
 
 from tests.cli.samples import script
-from tosa_verify import check
+from tosa_verify import check, replay, run, save_counterexample
 from tosa_verify.checking import files
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
 
@@ -69,6 +70,14 @@ def test_only_a_public_function_refutes(extension, visibility, expected, file):
     if expected["half"] == "unknown":
         assert report["half"].local_counterexample and not report["half"].counterexample
         assert report["main"].counterexample.replayed
+
+
+def test_a_fault_behind_a_call_can_be_run_and_replayed_from_the_files_as_they_are(file, tmp_path):
+    before, after = (file(halving(division, "extsi")) for division in ("divsi", "divui"))
+    assert [int(run(each, [np.array(-4, np.int8)])[0]) for each in (before, after)] == [-2, 2**31 - 2]
+    save_counterexample(check(before, after, jobs=1)["main"].counterexample, tmp_path / "case")
+    assert replay(tmp_path / "case", after=after) is not None
+    assert replay(tmp_path / "case", after=before) is None
 
 
 @pytest.mark.parametrize("after", ["", "func.func private @g() { return }", function("private @g", SQUARE)])

@@ -127,16 +127,20 @@ class Linker:
         ]
         if not undecided or self._pair.is_scattered:
             return {}
-        from tosa_verify.checking.inlining import Inliner  # most checks need none, and should start quickly
+        from tosa_verify.search.inlining import Inliner  # most checks need none, and should start quickly
 
-        inliner = Inliner(self._pair)
-        wanted = {name: self._pairs[name] for name in undecided if inliner.changes(self._pairs[name])}
+        inliner = Inliner(self._pair.before, self._pair.after)
+        wanted = {name: self._pairs[name] for name in undecided if inliner.changes(name)}
         # A public function that fails is reported as it is. Its callers would only fail again, each more slowly.
         failed = [name for name in public if name not in wanted and self._results[name].verdict != "proved"]
         uses = {name: Uses(uses_of_symbol(self._modules, name).names) for name in self._pairs}
         for name in _dependents(uses, (), failed):
             wanted.pop(name, None)
-        found = inliner.pairs(wanted)
+        found = {}
+        for name in sorted(wanted, key=inliner.size):
+            pair = wanted[name]
+            if pair.target and (both := inliner.inlined(pair.source, pair.target)):
+                found[name] = replace(pair, source=both[0], target=both[1])
         self._too_large = wanted.keys() - found.keys()
         return found
 

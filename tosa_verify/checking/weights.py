@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tosa_verify.ir import Block, Graph, IllegalOp, Op, Opaque, TensorType, Value
 from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.mlir.attributes import ELIDED
-from tosa_verify.mlir.scanner import STRING
+from tosa_verify.mlir.scanner import STRING, LazyPattern
 from tosa_verify.results import FINITE_INPUTS, Counterexample, Result
 
-_ELIDED = re.compile(rf"{STRING}|//[^\n]*|(?P<elided>\bdense_resource\s*<\s*{ELIDED}\s*>)")
+_ELIDED = LazyPattern(rf"{STRING}|//[^\n]*|(?P<elided>\bdense_resource\s*<\s*{ELIDED}\s*>)")
 _PRINT_THEM = (
     "print the model with its constants: leave out --mlir-elide-elementsattrs-if-larger and "
     "--mlir-elide-resource-strings-if-larger"
@@ -32,7 +31,9 @@ def naming_elided(text: str) -> str:
         return text
     stem = next(stem for n in itertools.count(1) if (stem := "weights" + "_" * n) not in text)
     numbers = itertools.count()
-    return _ELIDED.sub(lambda at: f"dense_resource<{stem}{next(numbers)}>" if at["elided"] else at[0], text)
+    return _ELIDED.compiled.sub(
+        lambda at: f"dense_resource<{stem}{next(numbers)}>" if at["elided"] else at[0], text
+    )
 
 
 def _weight(op: Op) -> Weight | None:

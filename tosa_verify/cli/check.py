@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from typing import Any
 
 import click
@@ -13,6 +12,12 @@ from tosa_verify.cli import options
 from tosa_verify.cli.console import tell
 from tosa_verify.cli.output import Output
 from tosa_verify.cli.progress import working
+
+
+def _found(program: str) -> str | None:
+    from shutil import which  # which loads three compression libraries
+
+    return which(program)
 
 
 class _TakesPassFlags(click.Command):
@@ -75,9 +80,7 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
         after, flags = None, list(rest)
         if not flags:  # not an error, since a script may hold the pipeline
             tell("warning: no pass flag follows `--`, and without one mlir-opt changes nothing")
-    output = Output.take(
-        settings, filter(None, [before, after, opt and shutil.which(opt), *settings["dialects"]])
-    )
+    output = Output.take(settings, filter(None, [before, after, opt and _found(opt), *settings["dialects"]]))
     if opt is None and after is None:
         # Unless the one file proves to be a dump, the other may have been taken for the value of --junit.
         output.invocation.destinations_are_checked = False

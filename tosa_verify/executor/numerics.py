@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tosa_verify.ir import ElementType, Op, OpFault
 
-Array = NDArray[Any]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Shape = tuple[int, ...]
 Index = tuple[Array, ...]  # one array an axis; the arrays broadcast against each other
 

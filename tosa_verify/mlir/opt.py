@@ -15,6 +15,7 @@ from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 from tosa_verify.errors import InputError
 from tosa_verify.lifeline import Lifeline
 from tosa_verify.mlir import limits
+from tosa_verify.mlir.scanner import LazyPattern
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -30,7 +31,7 @@ _ERROR = (
 )
 _NO_ERROR = r"// -----// IR Dump|(?!\s).*?\b(?:warning|remark):"
 # MLIR's printer indents all lines but those of aliases, comments, resources and the outermost ops.
-_NOT_MLIR = re.compile(
+_NOT_MLIR = LazyPattern(
     r'^(?!\s|$|[#!][\w.$-]+ = |//|[}^]|\{-#|#-\}|module\b|"?(?:builtin|func)\.)', re.MULTILINE
 )
 
@@ -106,7 +107,7 @@ def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: f
     a container. Only if some line is no MLIR does a second run, with `-o`, show which part is the output.
     """
     run = _run(opt, text, flags, timeout)
-    if run.outcome == "ok" and text and _NOT_MLIR.search(run.output):
+    if run.outcome == "ok" and text and _NOT_MLIR.compiled.search(run.output):
         alone = run_into_file(opt, text, flags, timeout).output.strip()
         if alone and alone in run.output:
             return run._replace(output=alone + "\n")

@@ -58,7 +58,7 @@ class AttributeParser(TypeParser):
 
     def dictionary(self) -> dict[str, Attribute]:
         """The result may be shared, so it must not be changed."""
-        plain = _PLAIN_DICTIONARY.match(self.text, self.position)
+        plain = _PLAIN_DICTIONARY.compiled.match(self.text, self.position)
         if plain and plain[1] in self._dictionaries:
             self.position = plain.end()
             return self._dictionaries[plain[1]]

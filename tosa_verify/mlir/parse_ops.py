@@ -194,7 +194,7 @@ class OpParser(AttributeParser):
 
     def operands(self) -> list[Value]:
         """Any number of values, between commas."""
-        if plain := _PLAIN_USES.match(self.text, self.position):
+        if plain := _PLAIN_USES.compiled.match(self.text, self.position):
             try:
                 values = [self.values[name] for name in plain[1].split(", ")]
             except KeyError:

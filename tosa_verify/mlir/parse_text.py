@@ -8,21 +8,21 @@ from collections.abc import Callable
 from tosa_verify.ir import Opaque
 from tosa_verify.mlir import limits
 from tosa_verify.mlir.attributes import ELIDED, Attribute, quote
-from tosa_verify.mlir.scanner import IDENTIFIER, QUOTED, SPACE, STRING, VALUE_NAME, WORD, Scanner
+from tosa_verify.mlir.scanner import IDENTIFIER, QUOTED, SPACE, STRING, VALUE_NAME, WORD, LazyPattern, Scanner
 
-LOCATION = re.compile(rf"loc{SPACE}(?=\()", re.ASCII)
+LOCATION = LazyPattern(rf"loc{SPACE}(?=\()", re.ASCII)
 SIGIL_NAME = r"[#!][\w$.-]++"
 
-_TOKEN = re.compile(
+_TOKEN = LazyPattern(
     rf"(?P<blank>\s++|//[^\n]*+)|{STRING}|(?P<value>{VALUE_NAME}(?:#[0-9]++)?)|(?P<alias>{SIGIL_NAME})"
     rf"|(?P<location>{LOCATION.pattern})|dense_resource\s*+<\s*+(?P<resource>{IDENTIFIER}|{STRING})\s*+>"
     r"|[@^]?[\w$.]++|.",
     re.ASCII,
 )
-_LOCATION_PIECE = re.compile(rf'{STRING}|#[\w$.-]++|[^"#]++')
+_LOCATION_PIECE = LazyPattern(rf'{STRING}|#[\w$.-]++|[^"#]++')
 _LONGEST_LOCATION = 1000
 _OLD_ELIDED = '"elided_large_const"'
-_STRING_OR_COMMENT = re.compile(rf"{STRING}|//.*|(\{{-#)")
+_STRING_OR_COMMENT = LazyPattern(rf"{STRING}|//.*|(\{{-#)")
 
 
 class TextParser(Scanner):
@@ -54,7 +54,7 @@ class TextParser(Scanner):
         """The text in this span, free of layout, comments, locations and aliases."""
         pieces = [""]
         spaced = False
-        while start < end and (found := _TOKEN.match(self.text, start, end)):
+        while start < end and (found := _TOKEN.compiled.match(self.text, start, end)):
             kind, piece, here, start = found.lastgroup, found[0], start, found.end()
             if kind in ("blank", "location"):
                 spaced = True
@@ -96,7 +96,7 @@ class TextParser(Scanner):
     def location_text(self, start: int, end: int) -> str:
         """Call sites can double at each alias, so long locations are clipped."""
         text = ""
-        for found in _LOCATION_PIECE.finditer(self.text, start, end):
+        for found in _LOCATION_PIECE.compiled.finditer(self.text, start, end):
             piece = found[0]
             if piece[0] == "#" and "." not in piece:
                 value = self.aliases.get(piece)
@@ -116,7 +116,7 @@ class TextParser(Scanner):
             line_start = max(searched, self.text.rfind("\n", searched, start))
             line_end = self.text.find("\n", start)
             searched = len(self.text) if line_end < 0 else line_end
-            for found in _STRING_OR_COMMENT.finditer(self.text, line_start, searched):
+            for found in _STRING_OR_COMMENT.compiled.finditer(self.text, line_start, searched):
                 if found[1]:
                     self.position = found.start()
                     self.metadata()

@@ -34,7 +34,7 @@ class TypeParser(TextParser):
         self._function_types: dict[str, FunctionType] = {}
 
     def type(self) -> Type:
-        plain = _PLAIN_TYPE.match(self.text, self.position)
+        plain = _PLAIN_TYPE.compiled.match(self.text, self.position)
         if not plain:
             return self._type()
         if plain[1] not in self._types:
@@ -43,7 +43,7 @@ class TypeParser(TextParser):
         return self._types[plain[1]]
 
     def function_type(self) -> FunctionType:
-        plain = _PLAIN_FUNCTION_TYPE.match(self.text, self.position)
+        plain = _PLAIN_FUNCTION_TYPE.compiled.match(self.text, self.position)
         if plain and plain[1] in self._function_types:
             self.position = plain.end()
             return self._function_types[plain[1]]

@@ -51,7 +51,7 @@ def _skip_op(parser: OpParser) -> int | None:
     text = parser.text
     type_start = None
     previous, previous_end = "", parser.name_end
-    while (first := parser.peek()) not in ("", "}") and not LOCATION.match(text, parser.position):
+    while (first := parser.peek()) not in ("", "}") and not LOCATION.compiled.match(text, parser.position):
         start = parser.position
         on_new_line = text.find("\n", previous_end, start) >= 0
         if on_new_line and previous not in _UNFINISHED and _NEXT_STATEMENT.match(text, start):

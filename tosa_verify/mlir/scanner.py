@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 from tosa_verify.errors import InputError, Location
@@ -19,16 +20,30 @@ VALUE_NAME = r"%[\w$.-]++"
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
-def token(pattern: str) -> re.Pattern[str]:
+class LazyPattern:
+    """A regular expression that is compiled when it is first used.
+
+    Most files need few of the parser's patterns, and compiling all of them would slow every start.
+    """
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, self._flags)
+
+
+def token(pattern: str) -> LazyPattern:
     """`pattern` and the blanks and comments after it."""
-    return re.compile(f"(?:{pattern}){SPACE}", re.ASCII)
+    return LazyPattern(f"(?:{pattern}){SPACE}", re.ASCII)
 
 
 WORD = token(f"({IDENTIFIER})")
 QUOTED = token(f"({STRING})")
 _SPACE = token("")
-_PUNCTUATION = re.compile(rf'{STRING}|//[^\n]*+|->|[][(){{}}<>"]')
-_NEXT = re.compile(r"[%#!@^]?[\w$.]{1,30}|.", re.DOTALL)
+_PUNCTUATION = LazyPattern(rf'{STRING}|//[^\n]*+|->|[][(){{}}<>"]')
+_NEXT = LazyPattern(r"[%#!@^]?[\w$.]{1,30}|.", re.DOTALL)
 _ESCAPE = rb"\\([0-9A-Fa-f]{2}|.)"
 _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _EXCERPT_REACH = 60
@@ -53,7 +68,7 @@ class Scanner:
         self.move_to(1 if text.startswith("\ufeff") else 0)
 
     def move_to(self, position: int) -> None:
-        found = _SPACE.match(self.text, position)
+        found = _SPACE.compiled.match(self.text, position)
         self.position = found.end() if found else position
 
     def peek(self) -> str:
@@ -63,13 +78,13 @@ class Scanner:
     def at(self, literal: str) -> bool:
         return self.text.startswith(literal, self.position)
 
-    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self.text, self.position)
+    def match(self, pattern: LazyPattern) -> re.Match[str] | None:
+        found = pattern.compiled.match(self.text, self.position)
         if found:
             self.position = found.end()
         return found
 
-    def require(self, pattern: re.Pattern[str], what: str) -> re.Match[str]:
+    def require(self, pattern: LazyPattern, what: str) -> re.Match[str]:
         found = self.match(pattern)
         if not found:
             raise self.expected(what)
@@ -86,7 +101,7 @@ class Scanner:
             raise self.expected(f"'{literal}'")
 
     def accept_word(self, word: str) -> bool:
-        found = self.at(word) and WORD.match(self.text, self.position)
+        found = self.at(word) and WORD.compiled.match(self.text, self.position)
         if not found or found[1] != word:
             return False
         self.position = found.end()
@@ -122,7 +137,7 @@ class Scanner:
     def string(self) -> str:
         """Bytes that are not UTF-8 become lone surrogates, so that no two strings merge."""
         start = self.position
-        if self.at('"') and not QUOTED.match(self.text, start):
+        if self.at('"') and not QUOTED.compiled.match(self.text, start):
             raise self.error("this string never ends")
         body = self.require(QUOTED, "a string")[1][1:-1]
         try:
@@ -133,7 +148,7 @@ class Scanner:
     def group_end(self, start: int) -> int:
         """Where the bracket at `start` closes. An angle may be a comparison, so other brackets win."""
         open_at: list[int] = []
-        for found in _PUNCTUATION.finditer(self.text, start):
+        for found in _PUNCTUATION.compiled.finditer(self.text, start):
             here = found.start()
             mark = self.text[here]
             if mark in CLOSERS:
@@ -187,7 +202,7 @@ class Scanner:
         return InputError(message, location, f"{line}\n{' ' * len(before)}^")
 
     def expected(self, what: str) -> InputError:
-        found = _NEXT.match(self.text, self.position)
+        found = _NEXT.compiled.match(self.text, self.position)
         if not found:
             return self.error(f"the file ends where {what} was expected; is it cut short?")
         return self.error(f"expected {what}, found {_UNSEEN.get(found[0]) or repr(found[0])}")

@@ -7,9 +7,8 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.mlir import limits
@@ -20,8 +19,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _SEPARATOR = re.compile(r"// -----(?:[ \t]++//[^\n]*+|[ \t\r]*+)(?:\n|\Z)")
 
 
-@dataclass(frozen=True, slots=True)
-class Chunk:
+class Chunk(NamedTuple):
     """The text between two `// -----` lines."""
 
     text: str

@@ -26,6 +26,7 @@ from tosa_verify.replay.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.rules.python_files import DialectSource, load_dialects
 from tosa_verify.running import UnsupportedProgram, _load
+from tosa_verify.search.inlining import with_calls_inlined
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 
@@ -142,13 +143,16 @@ def _function(file: str | Path, name: str) -> Graph:
     """The one called `name`, or the only one."""
     chunks = read(file)
     errors = [chunk for chunk in chunks if isinstance(chunk, InputError)]
-    graphs = [g for chunk in chunks if not isinstance(chunk, InputError) for g in chunk.functions.values()]
+    modules = [chunk for chunk in chunks if not isinstance(chunk, InputError)]
+    homes = {graph: module for module in modules for graph in module.functions.values()}
+    graphs = list(homes)
     named = [graph for graph in graphs if graph.name == name]
     if errors and not named:
         raise errors[0]
     if len(named or graphs) != 1:
         raise InputError(f"{file} must have one function, or exactly one called @{name}")
-    return (named or graphs)[0]
+    (function,) = named or graphs
+    return with_calls_inlined(function, homes[function])
 
 
 def _tensor(folder: Path, saved: Input) -> Any:

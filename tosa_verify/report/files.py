@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,7 +80,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with draft.open("xb") as stream:
                 yield stream
             if real.exists():
-                shutil.copymode(real, draft)
+                draft.chmod(stat.S_IMODE(real.stat().st_mode))
             draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)

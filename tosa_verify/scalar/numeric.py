@@ -8,12 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tosa_verify.ir.types import FLOAT_FORMATS
 from tosa_verify.scalar.terms import Kind, Sort, Term
 
-Array = NDArray[Any]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cos": np.cos,

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tosa_verify.checking.pairing import ModulePair, Pair
-from tosa_verify.ir import Op
+from tosa_verify.ir import Graph, Op
 from tosa_verify.kernel.inlining import body_if_inlinable, inlined
+from tosa_verify.kernel.uses import CALL
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.limits import MAX_NESTING
 
-# All the inlined functions of a module, before and after the pass, may together have this many ops, and as many
-# more as four copies of both modules have.
-SPARE_OPS, _COPIES = 20_000, 4
+# The inlined functions may together have this many ops, on top of four times the ops of their modules.
+_SPARE_OPS, _COPIES = 20_000, 4
 
 
 class _Extent(NamedTuple):
@@ -71,28 +69,34 @@ class _Plan:
 
 
 class Inliner:
-    def __init__(self, modules: ModulePair) -> None:
-        self._before, self._after = modules.before, modules.after
-        self._old, self._new = _Plan(modules.before), _Plan(modules.after)
+    """Inlines functions of some modules, within one limit for all of them."""
 
-    def _extent(self, name: str) -> _Extent:
-        old, new = self._old.extent(name), self._new.extent(name)
-        return _Extent(old.ops + new.ops, max(old.depth, new.depth), old.has_calls or new.has_calls)
+    def __init__(self, *modules: Module) -> None:
+        self._plans = [(module, _Plan(module)) for module in modules]
+        self._ops_left = _SPARE_OPS + _COPIES * sum(plan.ops for _, plan in self._plans)
 
-    def changes(self, pair: Pair) -> bool:
-        """Whether either side has a call that can be inlined."""
-        return pair.target is not None and self._extent(pair.source.name).has_calls
+    def size(self, name: str) -> int:
+        """The ops of the function of this name in all the modules, once it is inlined."""
+        return sum(plan.extent(name).ops for _, plan in self._plans)
 
-    def pairs(self, wanted: Mapping[str, Pair]) -> dict[str, Pair]:
-        """As many of `wanted` as the limit allows, the smallest first, with their calls inlined."""
-        found, left = {}, SPARE_OPS + _COPIES * (self._old.ops + self._new.ops)
-        for extent, name in sorted((self._extent(name), name) for name in wanted):
-            pair = wanted[name]
-            if pair.target is not None and extent.ops <= left and extent.depth <= MAX_NESTING:
-                left -= extent.ops
-                found[name] = replace(
-                    pair,
-                    source=inlined(pair.source, self._before, self._old.callees),
-                    target=inlined(pair.target, self._after, self._new.callees),
-                )
-        return found
+    def changes(self, name: str) -> bool:
+        """Whether the function has a call that can be inlined, in any of the modules."""
+        return any(plan.extent(name).has_calls for _, plan in self._plans)
+
+    def inlined(self, *functions: Graph) -> list[Graph] | None:
+        """`functions` has one for each module, all of one name. None if they would pass the limit."""
+        name = functions[0].name
+        is_too_deep = any(plan.extent(name).depth > MAX_NESTING for _, plan in self._plans)
+        if is_too_deep or self.size(name) > self._ops_left:
+            return None
+        self._ops_left -= self.size(name)
+        pairs = zip(functions, self._plans, strict=True)
+        return [inlined(function, module, plan.callees) for function, (module, plan) in pairs]
+
+
+def with_calls_inlined(function: Graph, module: Module) -> Graph:
+    """For the executor, which knows no calls. Those that cannot be inlined stay, and it then names them."""
+    if not any(inner.name == CALL for op in function.ops for inner in op.walk()):
+        return function
+    found = Inliner(module).inlined(function)
+    return found[0] if found else function
