@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cli.samples import script
 from tosa_verify import check
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.kernel.identity import Identities
@@ -82,6 +83,21 @@ def test_the_compilers_own_spelling_of_a_symbol_is_no_change(file, tool):
     text = f"{layout} {{\n{MAIN}{KERNEL}{GLOBAL}{elided}}}"
     report = check(file(text), opt=tool("mlir-opt-22"), flags=["--cse"], jobs=1)
     assert [(result.name, result.verdict) for result in report] == [("main", "proved")]
+
+
+@pytest.mark.parametrize("flags", [[], ["--cse"]])
+def test_what_a_script_around_the_compiler_does_unasked_is_not_taken_for_a_spelling(
+    flags, file, tool, tmp_path
+):
+    command = [tool("mlir-opt-22"), "--canonicalize"]
+    wrapper = script(tmp_path / "wrapper", f"import os; os.execv({command[0]!r}, {command} + sys.argv[1:])")
+    fake = script(tmp_path / "fake", "print(sys.stdin.read().replace('llvm.add', 'llvm.sub'))")
+    dead_op = "%dead = llvm.add %x, %x : i32\n"
+    in_kernel = MAIN + KERNEL.replace("llvm.return", dead_op.replace("%x", "%a") + "llvm.return")
+    for opt in (wrapper, fake):
+        assert check(file(in_kernel), opt=opt, flags=flags, jobs=1)["kernel"].verdict == "unsupported"
+    in_main = MAIN.replace("return", f"\n{dead_op}return")
+    assert not check(file(in_main), opt=wrapper, flags=flags, jobs=1)["main"].unchanged
 
 
 @pytest.mark.parametrize(

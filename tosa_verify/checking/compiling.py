@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from tosa_verify.checking.pairing import ModulePair, pair_module, unreadable
@@ -65,6 +67,17 @@ class Compiler:
     def _run(self, text: str, flags: Sequence[str]) -> OptResult:
         return run_opt(self._opt, text, flags, self._timeout)
 
+    @cached_property
+    def _own_passes(self) -> int | None:
+        """How many passes it runs without being asked, as a script around the compiler may. None if it does not say.
+
+        What such a script prints must never be taken for another spelling of its input.
+        """
+        count = re.search(
+            r"Pass Manager with ([0-9]+) passes", self._run("", ["--dump-pass-pipeline"]).stderr
+        )
+        return int(count[1]) if count else None
+
     def pairs(self, file: str, text: str, spec: str) -> list[ModulePair | Result]:
         chunks = split_chunks(naming_elided(text))
         items: list[ModulePair | Result] = []
@@ -96,8 +109,9 @@ class Compiler:
         if module is not None and not _has_unparsed_ops(module):
             return module, file, text, []
         # Only the compiler knows the custom form of this dialect.
-        generic = self._run(text, [_GENERIC, *dialect_flags(self._flags)])
-        if generic.outcome == "ok" and (module is not None or "func" in generic.output):
+        only_prints = self._own_passes == 0 or (self._own_passes is None and bool(self._flags))
+        generic = self._run(text, [_GENERIC, *dialect_flags(self._flags)]) if only_prints else None
+        if generic and generic.outcome == "ok" and (module is not None or "func" in generic.output):
             name = f"<{file} in generic form>"
             return parse(generic.output, name, allow_empty=allow_empty), name, generic.output, [_GENERIC]
         if module is None:
@@ -106,7 +120,7 @@ class Compiler:
 
     def _respelled(self, module: Module, text: str, extra: Sequence[str]) -> Module:
         """With its symbols as the compiler prints them, since those that are not modelled are compared as text."""
-        if not any(_is_known_by_text(symbol) for symbol in module.symbols.values()):
+        if not any(_is_known_by_text(symbol) for symbol in module.symbols.values()) or self._own_passes != 0:
             return module
         printing = [flag for flag in self._flags if flag.lstrip("-").startswith(_PRINTING)]
         run = self._run(text, list(dict.fromkeys([*dialect_flags(self._flags), *printing, *extra])))
