@@ -85,7 +85,10 @@ def _revisions() -> list[OpDef]:
         *_rows(_UP_TO_16_BITS, _UP_TO_16_BITS, "f16", "f16", "bf16 f32"),
         *_rows(_FLOATS, _FLOATS, "f32", "f32", "f32"),
     ]
-    in_arms_tools = _rows(_UP_TO_16_BITS, _UP_TO_16_BITS, "bf16", "bf16", "bf16 f32")
+    in_arms_tools = [
+        *_rows(_UP_TO_16_BITS, _UP_TO_16_BITS, "bf16", "bf16", "bf16 f32"),
+        *_rows(_UP_TO_16_BITS, _UP_TO_16_BITS, "f16", "f16", "f16"),
+    ]
     casts = [
         *_rows("i1 i32", "i64"),
         *_rows("i64", "i1 i32"),
