@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Literal
 
 from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import Location
+from tosa_verify.frozen import frozen
 
 if TYPE_CHECKING:
     from tosa_verify.executor import Pattern
@@ -30,7 +31,7 @@ RECHECK = "a naive encoding agrees at small sizes"
 FINITE_HINT = "it differs only on infinite or NaN values; --assume-finite leaves those out"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Obligation:
     """One thing that had to be shown. `location` is that of the op that it is about."""
 
@@ -40,7 +41,7 @@ class Obligation:
     location: Location | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Reproducer:
     """Two concrete programs and the inputs on which they differ: all that a replay needs."""
 
@@ -52,7 +53,7 @@ class Reproducer:
     any_types: bool = field(default=False, kw_only=True)  # whether the target could leave the type tables
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Counterexample(ShownAsHtml):
     """A case in which the replacement is wrong, as the executor saw it.
 
@@ -82,7 +83,7 @@ class Counterexample(ShownAsHtml):
     inputs: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Result(ShownAsHtml):
     """The verdict on one rule or one function.
 
@@ -120,7 +121,7 @@ class Result(ShownAsHtml):
         return 1 if self.verdict == "proved" else _EXIT_STATUS[self.verdict]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Report(ShownAsHtml):
     """The results of one command. It is `interrupted` if Ctrl-C left some of them `unknown`."""
 

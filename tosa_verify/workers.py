@@ -16,12 +16,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, NamedTuple, TypeVar
 
 from tosa_verify.display import NotebookProgress
 from tosa_verify.errors import InputError
+from tosa_verify.frozen import frozen
 from tosa_verify.lifeline import Lifeline
 
 Outcome = TypeVar("Outcome")
@@ -59,7 +59,7 @@ def pass_on_interrupt() -> None:
         raise KeyboardInterrupt from None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Lost:
     """Stands for the outcome of work that did not finish."""
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from tosa_verify.errors import InputError
+from tosa_verify.frozen import frozen
 from tosa_verify.ir import Graph
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.symbols import Symbol
 from tosa_verify.results import Result
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Pair:
     """One function to check. Without a `target`, `remark` says why there is none."""
 

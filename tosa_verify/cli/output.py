@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import click
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import annotate, show, tell, wants_colour
 from tosa_verify.errors import InputError
+from tosa_verify.frozen import frozen
 from tosa_verify.report.files import check_destinations, check_folder, write_text
 from tosa_verify.report.text import to_text
 from tosa_verify.report.wording import printable
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from tosa_verify.rules.rule import Rule
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """The values of `options.reporting`."""
 

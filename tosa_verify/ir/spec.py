@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from tosa_verify.errors import InputError
+from tosa_verify.frozen import frozen
 
 # 1.1 is a draft, and stands for commit cd5acdd of the specification's repository.
 VERSIONS = ("0.30", "1.0", "1.1")
@@ -22,7 +21,7 @@ _FEATURES = {"1.1": (MIXED_FLOATS, BROADCAST_BATCHES)}
 EXTENDS = {"1.1": "1.0"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Spec:
     """`level` adds that level's limits on kernels, strides, pads and ranks to each op's conditions."""
 

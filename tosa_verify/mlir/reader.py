@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from tosa_verify.errors import InputError, Location
+from tosa_verify.frozen import frozen
 from tosa_verify.ir import Graph, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import (
@@ -37,7 +38,7 @@ _PRIVATE = (String("private"), String("nested"))  # either way, all that refers 
 _DEFINITION = rf"[\w$.]++((?: ?(?:\w++|{STRING}))*+) ?({SYMBOL_NAME})"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Module:
     """`functions` are the `func.func`s with a body. `symbols` has all that the module holds, by name."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tosa_verify.errors import Location
+from tosa_verify.frozen import frozen
 from tosa_verify.mlir.scanner import STRING, unescaped
 
 # What has no name of its own gets one in angle brackets.
@@ -14,7 +15,7 @@ THE_MODULE, THE_RESOURCES = "<module>", "<dialect resources>"
 SYMBOL_NAME = rf"@(?:[\w$.-]++|{STRING})"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Symbol:
     """A module, or an op directly in one. `kind` is the op's name.
 

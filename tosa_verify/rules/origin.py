@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from tosa_verify.frozen import frozen
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.results import Reproducer
 
 CATALOGUE = "tosa_verify.proofs"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Home:
     """Running `file` makes the rule again. Without one, the rule is the catalogue's."""
 
     file: Path | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RuleReproducer(Reproducer):
     """`home` is None for a rule made in a notebook or a function. The last two are the options of the run."""
 

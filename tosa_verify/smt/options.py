@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from tosa_verify.errors import InputError
+from tosa_verify.frozen import frozen
 
 SOLVERS = ("z3", "cvc5")
 DEFAULT_TIMEOUT = 60.0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Options:
     """`timeout` is in seconds, for one problem. `dump_smt` is a folder for the solver's queries."""
 
