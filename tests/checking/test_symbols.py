@@ -56,6 +56,7 @@ def test_what_is_not_checked_and_not_the_same_has_a_result_of_its_own(before, af
         (KERNEL, KERNEL.replace("%r", "%0")),
         ("func.func private @unused(i32)", ""),
         ("func.func private @unused(tensor<2xf32>)", "func.func private @unused(memref<2xf32>)"),
+        (GLOBAL, GLOBAL.replace("1.0", "1.000000e+00")),
         (GLOBAL, ""),
         ("", GLOBAL + "func.func private @helper(i32)\nllvm.func @malloc(i64) -> !llvm.ptr"),
         (SCRIPT, ""),

@@ -210,11 +210,10 @@ class Linker:
         elif name not in used and found is not None and found.kind == "illegal":
             why = "no public function calls it"  # an illegal op may keep the whole module from compiling
         else:
-            callers = (
-                "each public function that leads to it is proved" if name in used else "none leads to it"
-            )
-            change = "it is gone" if pair.target is None else "it differs" if found else "it is not proved"
-            note = f"taken alone {change}, but a private function is judged through the public ones, and {callers}"
+            change = "taken alone it differs" if found else "taken alone it is not proved"
+            change = "it is gone" if pair.target is None else change
+            callers = "each one that leads to it is proved" if name in used else "none leads to it"
+            note = f"{change}, but a private function is judged through the public ones, and {callers}"
             return Result(
                 name, "proved", seconds=result.seconds, spec=self._spec, stage=result.stage, notes=(note,)
             )

@@ -26,7 +26,15 @@ from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
 from tosa_verify.mlir.scanner import STRING
 from tosa_verify.mlir.source import read_text, split_chunks
-from tosa_verify.mlir.symbols import SYMBOL_NAME, THE_MODULE, THE_RESOURCES, Symbol, name_of, shown
+from tosa_verify.mlir.symbols import (
+    SYMBOL_NAME,
+    THE_MODULE,
+    THE_RESOURCES,
+    Symbol,
+    name_of,
+    shown,
+    with_plain_floats,
+)
 from tosa_verify.mlir.upgrade import Upgrade, shows_llvm_after_16
 from tosa_verify.mlir.variables import Variables, declaration, declaration_attributes
 from tosa_verify.mlir.versions import VARIABLE, stated_spec
@@ -191,7 +199,7 @@ class _Collector:
 
     def _other(self, op: Op, prefix: str) -> None:
         """An op that is known only by its text, such as a global or an `llvm.func`."""
-        text, name = self._parser.text_of(op), None
+        text, name = with_plain_floats(self._parser.text_of(op)), None
         is_private = op.attributes.get("sym_visibility") in _PRIVATE
         if isinstance(given := op.attributes.get("sym_name"), String):
             name = shown(given.value)

@@ -12,6 +12,7 @@ from tosa_verify.mlir.scanner import STRING, unescaped
 
 # What has no name of its own gets one in angle brackets.
 THE_MODULE, THE_RESOURCES = "<module>", "<dialect resources>"
+_DECIMAL = r"(?<![\w.])[0-9]++\.[0-9]*+(?:[eE][-+]?[0-9]++)?"
 SYMBOL_NAME = rf"@(?:[\w$.-]++|{STRING})"
 
 
@@ -53,3 +54,17 @@ def name_of(reference: str) -> str | None:
 def names_in(text: str) -> set[str]:
     """Each name that MLIR text may refer to: what follows an `@`, and the content of each string."""
     return {_name(spelling) for spelling in re.findall(f"{SYMBOL_NAME}|{STRING}", text)}
+
+
+def with_plain_floats(text: str) -> str:
+    """With one spelling for the floats of each dense constant, so that `dense<1.0>` equals `dense<1.000000e+00>`.
+
+    MLIR reads each of them as a double first, so this merges no two values.
+    """
+
+    def respelled(found: re.Match[str]) -> str:
+        return (
+            re.sub(_DECIMAL, lambda number: repr(float(number[0])), found[0]) if found["dense"] else found[0]
+        )
+
+    return re.sub(rf'{STRING}|(?P<dense>\bdense<[^<>"]*+>)', respelled, text)
