@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tosa_verify import display as _display
 
 if TYPE_CHECKING:
+    from tosa_verify.auditing.converter.running import audit_converter
     from tosa_verify.auditing.outcome import AuditReport, Coverage, Finding
     from tosa_verify.auditing.running import audit
     from tosa_verify.checking.files import check
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from tosa_verify.running import UnsupportedProgram, run
 
 _HOMES = {
+    "auditing.converter.running": "audit_converter",
     "auditing.outcome": "AuditReport Coverage Finding",
     "auditing.running": "audit",
     "checking.files": "check",
@@ -89,6 +91,7 @@ __all__ = [
     "UnsupportedProgram",
     "arith",
     "audit",
+    "audit_converter",
     "ceil_div",
     "check",
     "euclid_div",

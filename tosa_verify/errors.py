@@ -11,6 +11,7 @@ class Location:
     """A place in a file. `loc` is the debug location that MLIR attached there, if any.
 
     `text` is the line itself, where there is no file to look it up in, as with a compiler's output.
+    In a binary file, `line` is 0, and `text` describes the place.
     """
 
     file: str
@@ -20,6 +21,8 @@ class Location:
     text: str | None = None
 
     def __str__(self) -> str:
+        if not self.line:
+            return self.file
         return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
 
 

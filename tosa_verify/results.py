@@ -51,6 +51,9 @@ class Reproducer:
     spec: Spec
     over_reals: bool = field(default=False, kw_only=True)  # how the two were compared
     any_types: bool = field(default=False, kw_only=True)  # whether the target could leave the type tables
+    source_is_described: bool = field(default=False, kw_only=True)  # so a report need not list its ops
+    # Further files to save, by name: bytes or arrays.
+    attachments: Mapping[str, object] = field(default_factory=dict, kw_only=True, compare=False)
 
 
 @frozen

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tosa_verify.errors import InputError
+from tosa_verify.errors import InputError, Location
 from tosa_verify.executor import UndefinedResult, execute, infer_shapes
-from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp
+from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.microscaling import NARROW_TYPES, held_as, nearest
 from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.search.inlining import with_calls_inlined
+from tosa_verify.tflite import is_tflite_file
 
 if TYPE_CHECKING:
     from tosa_verify.rules.python_files import DialectSource
@@ -45,7 +46,7 @@ def run(
     that keeps the program from running, such as a broken ERROR_IF or REQUIRE. `opt` is an `mlir-opt`, to read
     bytecode with. With `any_types`, ops may have element types that the specification does not list for them.
     `dialects` define ops of your own, as for `check`. Without `spec`, the version of the specification is 1.0,
-    or a later one that the file states.
+    or a later one that the file states. A `.tflite` file is run as LiteRT's reference kernels do it.
     """
     return run_and_name_version(file, inputs, function, spec, opt, any_types, dialects)[0]
 
@@ -61,13 +62,13 @@ def run_and_name_version(
 ) -> tuple[list[NDArray[Any]], str]:
     """What `run` gives, and the version of the specification that it followed."""
     Spec(chosen_version(spec))  # an unknown version is reported before the file is read
+    if is_tflite_file(file):
+        if function is not None or dialects:
+            raise InputError("--function and --dialect do not apply to a TFLite model")
+        return _run_model(file, inputs), chosen_version(spec)
     graph = _choose_function(file, function, opt)
     edition = Spec(spec := chosen_version(spec, graph.spec))
-    if len(inputs) != len(graph.inputs):
-        types = ", ".join(str(value.type) for value in graph.inputs)
-        wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
-        raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
-    arrays = [_input_array(graph, position, given) for position, given in enumerate(inputs)]
+    arrays = _input_arrays(graph, inputs)
     if dialects:
         from tosa_verify.dialects import expand
         from tosa_verify.rules.python_files import load_dialects
@@ -87,6 +88,33 @@ def run_and_name_version(
         raise InputError(
             message + _way_out(graph, arrays, edition, not any_types), fault.op.location
         ) from None
+
+
+def _run_model(file: str | Path, inputs: Sequence[NDArray[Any] | str | Path]) -> list[NDArray[Any]]:
+    from tosa_verify.dialects.tflite.graphs import NoMeaning, declared_type, model_graph
+    from tosa_verify.tflite.reader import read_model
+
+    model, place = read_model(file), Location(str(file), 0)
+    signature = Graph("main", tuple(Value(declared_type(tensor)) for tensor in model.inputs), (), (), place)
+    arrays = _input_arrays(signature, inputs)
+    shapes = [array.shape for array in arrays]
+    infer_shapes(signature, shapes, Spec())  # refuses a shape that the model does not declare
+    try:
+        return execute(model_graph(model, shapes).graph, arrays, Spec())
+    except NoMeaning as error:
+        raise (InputError if error.is_invalid else UnsupportedProgram)(str(error), place) from None
+    except OpFault as fault:
+        raise InputError(
+            f"{fault.op.label} has no result on these inputs. Required: {fault.reason}", place
+        ) from None
+
+
+def _input_arrays(graph: Graph, inputs: Sequence[NDArray[Any] | str | Path]) -> list[NDArray[Any]]:
+    if len(inputs) != len(graph.inputs):
+        types = ", ".join(str(value.type) for value in graph.inputs)
+        wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)} ({types})"
+        raise InputError(f"@{graph.name} takes {wanted}, but got {len(inputs)}", graph.location)
+    return [_input_array(graph, position, given) for position, given in enumerate(inputs)]
 
 
 def _choose_function(file: str | Path, name: str | None, opt: str | Path | None) -> Graph:

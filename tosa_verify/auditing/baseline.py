@@ -13,8 +13,9 @@ from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED
 from tosa_verify.auditing.shrinking import Witness
 from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.auditing.subjects import Subject
+from tosa_verify.errors import InputError
 from tosa_verify.report import records
-from tosa_verify.report.files import write_text
+from tosa_verify.report.files import check_destinations, write_text
 
 _KEY = re.compile(r"[^:]*: (?P<cause>(?P<kind>[a-z ]*[a-z]).*?)(?: \[(?P<needs>[^\[\]]*)\])?")
 
@@ -30,6 +31,26 @@ def read_baseline(path: Path) -> frozenset[str]:
 
 def write_baseline(path: Path, keys: Iterable[str]) -> None:
     write_text(path, records.dumps(accepted=sorted(keys)) + "\n")
+
+
+def accepted_keys(baseline: Path | None, update: bool, opt: str, folder: Path) -> frozenset[str]:
+    if baseline is None:
+        if update:
+            raise InputError("there is no baseline to update; name its file")
+        return frozenset()
+    if update:
+        check_destinations([baseline], [opt], [folder])
+    return frozenset() if update and not baseline.exists() else read_baseline(baseline)
+
+
+def parse_key(key: str) -> tuple[str, frozenset[str]]:
+    """Its cause, and the features that it needs."""
+    parts = _KEY.fullmatch(key)
+    return (
+        (parts["cause"], frozenset(filter(None, (parts["needs"] or "").split(", "))))
+        if parts
+        else ("", frozenset())
+    )
 
 
 def subject_of(key: str) -> str:

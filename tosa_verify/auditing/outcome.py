@@ -90,7 +90,7 @@ class Coverage:
 
 @dataclass(frozen=True, slots=True)
 class AuditReport(ShownAsHtml):
-    """The audit of one build.
+    """The audit of one build. For a converter from TFLite, `llvm` is 0.
 
     `stale` lists the keys of the baseline, for the audited subjects, that nothing was found for. `errors` lists
     work that did not finish, which leaves the audit incomplete.

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tosa_verify.auditing.baseline import Baseline, read_baseline, subject_of, write_baseline
+from tosa_verify.auditing.baseline import Baseline, accepted_keys, subject_of, write_baseline
 from tosa_verify.auditing.compiler import Compiler
 from tosa_verify.auditing.explaining import Explanation
 from tosa_verify.auditing.findings import causes, without_consequent_drift
@@ -27,7 +27,7 @@ from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import llvm_version
 from tosa_verify.mlir.versions import OLDEST
-from tosa_verify.report.files import check_destinations, check_folder
+from tosa_verify.report.files import check_folder
 from tosa_verify.rules.python_files import DialectSource, load_dialects
 from tosa_verify.smt.options import Options
 from tosa_verify.workers import Lost, Progress, Workers
@@ -92,14 +92,11 @@ class _Audit:
         return all(turns)
 
 
-def _accepted(baseline: Path | None, update: bool, opt: str, folder: Path) -> frozenset[str]:
-    if baseline is None:
-        if update:
-            raise InputError("there is no baseline to update; name its file")
-        return frozenset()
-    if update:
-        check_destinations([baseline], [opt], [folder])
-    return frozenset() if update and not baseline.exists() else read_baseline(baseline)
+def check_extent(budget: float | None, shard: tuple[int, int]) -> None:
+    if budget is not None and not 0 < budget < math.inf:
+        raise InputError(f"the budget must be a positive number of seconds, not {budget}")
+    if not 1 <= shard[0] <= shard[1]:
+        raise InputError(f"a shard is I/N with I from 1 to N, not {shard[0]}/{shard[1]}")
 
 
 def _subjects(compiler: Compiler, passes: Sequence[str], selectors: Sequence[str]) -> list[Subject]:
@@ -144,14 +141,11 @@ def audit(
     it list this audit's, if the audit is complete. `timeout` is for one run of `opt` and for one check.
     `dialects` define the ops of your own that the passes emit, as for `check`.
     """
-    if budget is not None and not 0 < budget < math.inf:
-        raise InputError(f"the budget must be a positive number of seconds, not {budget}")
-    if not 1 <= shard[0] <= shard[1]:
-        raise InputError(f"a shard is I/N with I from 1 to N, not {shard[0]}/{shard[1]}")
+    check_extent(budget, shard)
     deadline = time.time() + (budget or math.inf)
     options, edition, folder = Options.checked(timeout, "z3", None), Spec(spec), Path(out)
     check_folder(folder)
-    known = _accepted(None if baseline is None else Path(baseline), update_baseline, str(opt), folder)
+    known = accepted_keys(None if baseline is None else Path(baseline), update_baseline, str(opt), folder)
     defined = load_dialects(dialects, timeout)
     files = tuple(str(source) for source in dialects if not isinstance(source, Dialect))
     compiler = Compiler(str(opt), llvm_version(opt), timeout, dialects=defined, dialect_files=files)

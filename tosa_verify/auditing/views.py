@@ -31,7 +31,7 @@ def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 def condensed(coverage: Sequence[Coverage], verbose: bool = False) -> Sequence[Coverage]:
-    if verbose or len(coverage) <= _MOST_ROWS:
+    if verbose or len(coverage) <= _MOST_ROWS or not any("/" in each.subject for each in coverage):
         return coverage
     stages: dict[str, list[Coverage]] = {}
     for each in coverage:
@@ -96,7 +96,7 @@ def summary(report: AuditReport) -> str:
     return (
         f"{ending}: {counted(len(report.faults), 'fault')} and {counted(len(report.drift), 'drift')}, "
         f"{sum(not finding.accepted for finding in findings)} new; {covered} of {counted(cases, 'case')} covered "
-        f"({report.opt}, LLVM {report.llvm}, spec {report.spec})"
+        f"({report.opt}, {f'LLVM {report.llvm}, ' if report.llvm else ''}spec {report.spec})"
     )
 
 
@@ -117,7 +117,7 @@ def remarks(report: AuditReport, verbose: bool) -> dict[str, Sequence[str]]:
 
 def to_text(report: AuditReport, verbose: bool = False) -> str:
     lines = [*_section("Faults", report.faults), *_section("Drift", report.drift)]
-    lines += [*_table(report.coverage, verbose), EVIDENCE, ""]
+    lines += [*_table(report.coverage, verbose), *[EVIDENCE] * bool(report.llvm), ""]
     for title, items in remarks(report, verbose).items():
         lines += [title, *(f"  {item}" for item in items), ""]
     return "\n".join(map(printable, [*lines, summary(report)]))

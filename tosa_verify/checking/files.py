@@ -26,6 +26,7 @@ from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
+from tosa_verify.tflite import is_tflite_file
 from tosa_verify.workers import Lost, Progress, Workers, pass_on_interrupt
 
 if TYPE_CHECKING:
@@ -220,6 +221,8 @@ def check(
     keep_unused: bool = False,
     any_types: bool = False,
     dialects: Sequence[DialectSource] = (),
+    converter: str | Path | None = None,
+    tolerance: int = 0,
 ) -> Report:
     """Proves that each function of `after` means what the one of its name in `before` does, for all inputs.
 
@@ -231,7 +234,21 @@ def check(
     Without `spec`, the version of the specification is 1.0, or a later one that a file states.
     With `any_types`, the compiler may use element types that the specification does not list for an op.
     `dialects` define ops of your own: each is a Dialect, or a Python file with some, which is run.
+
+    `before` may be a `.tflite` file. Then `after` is its conversion to TOSA, or `converter` the tool that makes one,
+    and each quantised op may be off by `tolerance` steps.
     """
+    if is_tflite_file(before):
+        from tosa_verify.checking.tflite.files import check_model
+
+        if flags or each_pass or keep_unused or dialects:
+            raise InputError(
+                "pass flags, --each-pass, --keep-unused and --dialect do not apply to a TFLite model"
+            )
+        tools = spec, Options.checked(timeout, solver, dump_smt), Workers(jobs, timeout, progress)
+        return check_model(before, after, converter, opt, *tools, tolerance=tolerance, any_types=any_types)
+    if converter is not None or tolerance:
+        raise InputError(f"--converter and --tolerance are for a TFLite model, which {before} is not")
     _check_usage(before, after, opt, flags, each_pass)
     if floats not in ("ieee", "real"):
         raise InputError(f"`floats` is 'ieee' or 'real', not {floats!r}")

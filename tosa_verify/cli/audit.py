@@ -24,9 +24,27 @@ def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[
     return int(parts[1]), int(parts[2])
 
 
+def _audit(
+    opt: str | None,
+    converter: str | None,
+    passes: tuple[str, ...],
+    dialects: tuple[str, ...],
+    tolerance: int,
+    **settings: Any,
+) -> tosa_verify.AuditReport:
+    if converter is not None:
+        if passes or dialects:
+            raise click.UsageError("--pass and --dialect go with --opt, not with --converter")
+        return tosa_verify.audit_converter(converter, tolerance=tolerance, **settings)
+    if tolerance or opt is None:
+        raise click.UsageError("--tolerance goes with --converter, not with --opt")
+    return tosa_verify.audit(opt, passes=passes, dialects=dialects, **settings)
+
+
 @click.command(short_help="Find where a compiler build is wrong, and where it has left the rules.")
 @click.argument("subjects", nargs=-1, metavar="[SUBJECT-PREFIX]...")
-@click.option("--opt", required=True, metavar="MLIR-OPT", help="The compiler to audit, of LLVM 15 or later.")
+@click.option("--opt", metavar="MLIR-OPT", help="The compiler to audit, of LLVM 15 or later.")
+@click.option("--converter", metavar="TOOL", help="Audit this converter from TFLite to TOSA instead.")
 @click.option(
     "--out",
     required=True,
@@ -46,6 +64,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Do the Ith of N parts.")
 @click.option("--baseline", type=options.OUTPUT_PATH, metavar="FILE", help="Accept the findings listed here.")
 @click.option("--update-baseline", is_flag=True, help="Make the baseline list the findings of this audit.")
+@options.tolerance
 @options.spec
 @options.dialects
 @options.timeout("for one run of the compiler, and for one check", default=20)
@@ -67,17 +86,19 @@ def audit(**settings: Any) -> int:
       tosa-verify audit --opt mlir-opt --out findings
       tosa-verify audit --opt mlir-opt --out findings --baseline known.json linalg/
       tosa-verify audit --opt my-opt --out findings --pass my-pass --budget 600
+      tosa-verify audit --converter tosa-converter-for-tflite --out findings
     """
     from tosa_verify.auditing import views
     from tosa_verify.report.github import annotation, within_limit
 
-    inputs = [
-        path for path in (shutil.which(settings["opt"]), settings["baseline"], *settings["dialects"]) if path
-    ]
+    if (settings["opt"] is None) == (settings["converter"] is None):
+        raise click.UsageError("give either --opt MLIR-OPT or --converter TOOL")
+    tool = settings["opt"] or settings["converter"]
+    inputs = [path for path in (shutil.which(tool), settings["baseline"], *settings["dialects"]) if path]
     reserved = [path for path in (settings["out"], settings["baseline"]) if path]
     output = Output.take(settings, inputs, reserved=reserved)
     with working() as progress:
-        report = tosa_verify.audit(progress=progress, **settings)
+        report = _audit(progress=progress, **settings)
     if settings["update_baseline"] and not report.complete:
         tell(f"{settings['baseline']} was not updated, since the audit is incomplete")
 

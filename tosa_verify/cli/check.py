@@ -49,6 +49,8 @@ class _TakesPassFlags(click.Command):
     "--fail-unchanged", is_flag=True, help="Call a function vacuous if the compiler left it as it was."
 )
 @click.option("--keep-unused", is_flag=True, help="Treat the values that a function never uses as results.")
+@click.option("--converter", metavar="TOOL", help="Convert BEFORE, a TFLite model, to TOSA with this tool.")
+@options.tolerance
 @options.spec_of_file
 @options.proving
 @options.reporting
@@ -59,12 +61,18 @@ def check(before: str, rest: tuple[str, ...], opt: str | None, each_pass: bool, 
       tosa-verify check before.mlir after.mlir
       tosa-verify check model.mlir --opt mlir-opt -- --tosa-optional-decompositions
       mlir-opt model.mlir --canonicalize | tosa-verify check model.mlir -
+      tosa-verify check model.tflite model.mlir
+      tosa-verify check model.tflite --converter tosa-converter-for-tflite
       mlir-opt model.mlir --cse --canonicalize --mlir-print-ir-after-all 2>&1 | tosa-verify check model.mlir -
 
     One file alone is an IR dump, in which each pass is checked against the one before.
     """
     flags: list[str]
-    if opt is None:
+    if settings["converter"]:
+        if rest:
+            raise click.UsageError("with --converter, give only the TFLite model")
+        after, flags = None, []
+    elif opt is None:
         if each_pass or any(word.startswith("-") and word != "-" for word in rest):
             raise click.UsageError("--each-pass and pass flags need --opt MLIR-OPT")
         if len(rest) > 1:

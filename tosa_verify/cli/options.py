@@ -80,6 +80,13 @@ floats = click.option(
     show_default=True,
     help="Take float arithmetic as IEEE 754 rounds it, or as exact.",
 )
+tolerance = click.option(
+    "--tolerance",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Let each quantised op of a TFLite model be off by this many steps.",
+)
 solver = click.option(
     "--solver",
     type=click.Choice(["z3", "cvc5"]),

@@ -46,8 +46,8 @@ class _Writer:
     def file(self, name: str, content: Any) -> str:
         with (self.folder / name).open("xb") as stream:
             self.written.append(self.folder / name)
-            if isinstance(content, str):
-                stream.write(content.encode())
+            if isinstance(content, str | bytes):
+                stream.write(content.encode() if isinstance(content, str) else content)
             else:
                 np.save(stream, content)
         return name
@@ -66,6 +66,8 @@ class _Writer:
     def case(self, found: Counterexample, case: Reproducer) -> Manifest:
         llvm, before, after = as_mlir(case)
         self.file(BEFORE, before)
+        for name, content in case.attachments.items():
+            self.file(name, content)
         if isinstance(after, str):
             self.file(AFTER, after)
         else:

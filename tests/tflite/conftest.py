@@ -1,0 +1,15 @@
+import pytest
+
+from tosa_verify.checking.tflite.files import run_converter
+from tosa_verify.tflite.writer import model_bytes
+
+
+@pytest.fixture(scope="session")
+def converter(tool):
+    return tool("tosa-converter-for-tflite")
+
+
+@pytest.fixture(scope="session")
+def convert(converter):
+    """The TOSA of a model, as text."""
+    return lambda model: run_converter(converter, model_bytes(model), 60).output

@@ -1,0 +1,1 @@
+"""Checks a TFLite model against its conversion to TOSA."""
