@@ -31,6 +31,7 @@ def test_the_wheel_works_from_any_folder(tmp_path):
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, source)
     modules = {path.relative_to(source).as_posix() for path in source.glob("tosa_verify/**/*.py")}
+    modules |= {path.relative_to(source).as_posix() for path in source.glob("tosa_verify/examples/*")}
     pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index")
     output_of(*pip, "wheel", *offline, "--no-build-isolation", "--wheel-dir", tmp_path, source)
     shutil.rmtree(source)

@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,13 @@ EXPECTED = {
     "2-sign-fault": ["bad>refuted", "exactly when", "good>proved"],
     "3-your-own-rule": ["bad>refuted", "exactly when", "good>proved", "bad>refuted"],
     "4-compilers": ["bad>refuted", "good>proved", "2 faults and 1 drift", "[out_pad]"],
-    "5-quantised-arithmetic": ["good>proved", "bad>refuted", "good>proved", "bad>refuted", "good>proved"],
+    "5-quantised-arithmetic": [
+        "good>proved",
+        "bad>refuted",
+        "good>proved",
+        *["bad>refuted"] * 2,
+        "good>proved",
+    ],
 }
 
 
@@ -26,7 +34,8 @@ def executed(cells=None, name=None):
         notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
     else:
         notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    return nbclient.execute(notebook, cwd=FOLDER, timeout=300, allow_errors=not name)
+    with tempfile.TemporaryDirectory() as outside_the_clone:
+        return nbclient.execute(notebook, cwd=outside_the_clone, timeout=300, allow_errors=not name)
 
 
 def outputs_of(name):
@@ -54,6 +63,26 @@ def test_notebook_shows_what_its_prose_says(name, tool):
 def test_compiler_cells_say_when_there_is_no_compiler(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     assert "".join(outputs_of("4-compilers")).count("This cell is skipped") == 2
+
+
+def test_a_long_proof_shows_progress_and_an_interrupt_ends_the_whole_cell():
+    cell = """import signal, time
+import tosa_verify as tv
+from tosa_verify.rules import proving
+
+lines, publisher = [], get_ipython().display_pub
+publish = publisher.publish
+publisher.publish = lambda data, **options: lines.append(data["text/plain"]) or publish(data, **options)
+proving.decide = lambda *_: time.sleep(60)
+rules = tv.load_rules("transpose_conv2d/unit-stride")
+signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT) if lines else signal.alarm(1))
+signal.alarm(1)
+for rule in rules * 2:
+    tv.prove(rule)
+"""
+    stopped, shown = executed([cell, "print(lines)"]).cells
+    assert stopped.outputs[-1].ename == "KeyboardInterrupt"
+    assert re.fullmatch(r"\['░+ 0 of \d+ done, \d+ s',.* ''\]\n", shown.outputs[0].text)
 
 
 def test_an_ordinary_mistake_shows_its_message_alone():

@@ -8,10 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tosa_verify as tv
+from tests.explore.outputs import with_images_inline
 from tosa_verify import explore, mlir, tosa
-from tosa_verify.explore.drawing import BAD, OPEN, hue
+from tosa_verify.explore import instances as instances_module
+from tosa_verify.explore.drawing import BAD, GOOD, OPEN, figure, hue
 from tosa_verify.explore.grids import Window
 from tosa_verify.explore.instances import Instances
+from tosa_verify.explore.markup import unstyled_output
+from tosa_verify.explore.point_proofs import PointProof
 from tosa_verify.explore.sliders import frame
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Problem
@@ -23,7 +27,9 @@ EXAMPLE = {"IH": 2, "IW": 2, "KH": 3, "KW": 3, "stride_y": 2, "stride_x": 2, "ou
 
 
 def parsed(thing):
-    return ElementTree.fromstring(thing if isinstance(thing, str) else thing._repr_html_())
+    return ElementTree.fromstring(
+        with_images_inline(thing if isinstance(thing, str) else thing._repr_html_())
+    )
 
 
 def texts(thing):
@@ -44,9 +50,9 @@ def fills(thing):
     return {path.get("fill") for path in parsed(thing).iter("path")}
 
 
-def explored(rule):
-    instances = Instances(rule, None, "1.0", None)
-    return frame(instances, instances.start)
+def explored(rule, parameters=None):
+    instances = Instances(rule, parameters, "1.0", None)
+    return unstyled_output(frame(instances, instances.start).content(figure))
 
 
 @pytest.fixture(scope="module")
@@ -154,11 +160,11 @@ def scaled(dtype, factor):
 def test_a_fault_in_the_last_bit_is_shown_as_one(dtype, factor):
     rule = scaled(dtype, factor)
     (result,) = tv.prove(rule)
-    assert result.verdict == "refuted" and "wrong" in texts(explored(rule))
+    assert result.verdict == "refuted" and "refuted" in texts(explored(rule))
     for picture, title in ((explore.stages(rule), "mul"), (result.counterexample, "actual")):
         assert BAD in fills(picture) and OPEN not in fills(picture)
         assert after(texts(picture), title, 1) != after(texts(picture), "expected", 1)
-    assert "agrees" in texts(explored(scaled(dtype, 1)))
+    assert "proved" in texts(explored(scaled(dtype, 1)))
 
 
 def test_a_sum_in_another_order_differs_but_is_no_fault():
@@ -170,11 +176,11 @@ def test_a_sum_in_another_order_differs_but_is_no_fault():
 
     shown = texts(explored(reordered))
     assert after(shown, "add", 3) != after(shown, "expected", 3)
-    assert "allowed" in shown and "differs, but only in a way that is allowed" in shown
+    assert "proved" in shown and "differs, but only in a way that is allowed" in shown
     assert OPEN in fills(explored(reordered)) and BAD not in fills(explored(reordered))
 
 
-@pytest.mark.parametrize(("floats", "word"), [("ieee", "wrong"), ("real", "allowed")])
+@pytest.mark.parametrize(("floats", "word"), [("ieee", "refuted"), ("real", "proved")])
 def test_an_added_rounding_is_judged_as_the_rule_asks(floats, word):
     @tv.rule("rounded", floats=floats)
     def rounded(r):
@@ -205,7 +211,7 @@ def test_a_convolution_that_rounds_midway_is_wrong():
 
         return part(0, 64), tosa.add(part(0, 32), part(32, 32))
 
-    assert "wrong" in texts(explored(split))
+    assert "refuted" in texts(explored(split))
 
 
 def checked(folder, before, after):
@@ -227,13 +233,13 @@ def test_poison_is_drawn_as_poison(tmp_path):
     )
 
 
-def test_a_source_that_counting_would_overflow_is_drawn_on_ones():
+def test_a_source_that_counting_would_overflow_is_drawn_on_other_inputs():
     @tv.rule("large")
     def large(r):
         result = tosa.add(r.tensor("x", [3], "i32"), tosa.const(2**31 - 2, [1], "i32"))
         return result, result
 
-    assert after(texts(explore.stages(large)), "x", 3) == ["1"] * 3
+    assert all(int(x) <= 1 for x in after(texts(explore.stages(large)), "x", 3))
 
 
 def test_a_fault_that_counting_hides_is_drawn_on_another_input():
@@ -242,7 +248,7 @@ def test_a_fault_that_counting_hides_is_drawn_on_another_input():
         x = r.tensor("x", [4], "i32")
         return tosa.abs(x), x
 
-    assert "wrong" in texts(explored(dropped)) and BAD in fills(explore.stages(dropped))
+    assert "refuted" in texts(explored(dropped)) and BAD in fills(explore.stages(dropped))
 
 
 def test_stages_say_when_a_shape_or_a_type_is_wrong():
@@ -256,7 +262,7 @@ def test_stages_say_when_a_shape_or_a_type_is_wrong():
 
 
 def test_a_wide_picture_falls_into_parts_that_fit_a_phone():
-    widths = [int(svg.get("width")) for svg in parsed(explore.stages(STRIDED, EXAMPLE)).iter("svg")]
+    widths = [int(svg.get("width")) for svg in parsed(explored(STRIDED, EXAMPLE)).iter("svg")]
     assert sum(widths) > 1000 and max(widths) < 300
 
 
@@ -324,7 +330,7 @@ def test_sliders_redraw_and_name_the_broken_condition():
     pytest.importorskip("ipywidgets", reason="the notebook extra is not installed")
     controls, picture, _ = explore.explorer(STRIDED, EXAMPLE).children
     sliders = {slider.description: slider for slider in controls.children}
-    assert "agrees" in picture.value and "1x4x5x1" in picture.value
+    assert "proved" in picture.value and "1x4x5x1" in picture.value
     sliders["IH"].value = 3
     assert "1x6x5x1" in picture.value
     sliders["out_pad_top"].value = -3
@@ -332,6 +338,72 @@ def test_sliders_redraw_and_name_the_broken_condition():
     sliders["out_pad_top"].value = 0
     sliders["stride_y"].value = sliders["stride_x"].value = 1
     assert "the rule assumes" in picture.value
+
+
+@tv.rule("fuse")
+def fuse(r):
+    x, shift = r.tensor("x", [1], "i8"), r.integer("shift", 10, 40)
+    twice = tosa.rescale(tosa.rescale(x, 1 << 30, shift, "i32"), 1 << 30, 33, "i8")
+    return twice, tosa.rescale(x, 1 << 30, shift + 3, "i8")
+
+
+def test_sliders_are_green_only_where_the_rule_is_proved():
+    pytest.importorskip("ipywidgets", reason="the notebook extra is not installed")
+    controls, picture, _ = explore.explorer(fuse, {"shift": 30}).children
+    assert 'good">proved' in picture.value
+    for shift in (31, 33):
+        controls.children[0].value = shift
+        assert 'bad">refuted' in picture.value and BAD in picture.value and f"shift={shift}" in picture.value
+
+
+def test_a_rule_is_drawn_as_wrong_at_its_own_counterexample():
+    rule = "lower/argmax-from-finite"
+    parameters = tv.prove(rule)[0].counterexample.parameters
+    assert "refuted" in texts(explored(rule, parameters))
+    assert BAD in fills(explore.stages(rule, parameters))
+
+
+def test_a_fault_in_a_later_case_with_the_same_parameters_is_shown():
+    @tv.rule("later", cases={"axis": [0, 1]})
+    def later(r, axis):
+        x = r.tensor("x", r.sizes("rows columns"), "i8")
+        return x, tosa.reverse(x, axis)
+
+    shown = texts(explored(later, {"rows": 1, "columns": 2}))
+    assert "refuted" in shown and "axis=1 rows=1 columns=2" in shown
+    assert GOOD in fills(explore.stages(later, {"rows": 1, "columns": 2}, case={"axis": 0}))
+
+
+def test_a_run_that_agrees_is_not_green_without_a_proof(monkeypatch):
+    monkeypatch.setattr(instances_module, "prove_at", lambda *_: PointProof("unknown", "it is too hard"))
+    shown = explored(scaled("f32", 1))
+    assert 'open">not proved' in shown and "it is too hard" in shown and 'good"' not in shown
+    assert GOOD not in fills(explore.stages(scaled("f32", 1)))
+
+
+@pytest.mark.parametrize("name", ["lower/rescale", "lower/gather"])
+def test_inputs_are_found_on_which_the_source_is_defined(name):
+    assert "expected" in texts(explore.stages(name))
+
+
+def test_only_the_inputs_that_cannot_count_do_not():
+    @tv.rule("gather")
+    def gather(r):
+        result = tosa.gather(r.tensor("rows", [1, 3, 1], "i32"), r.tensor("indices", [1, 5], "i32"))
+        return result, result
+
+    shown = texts(explore.stages(gather))
+    assert after(shown, "rows", 3) == ["1", "2", "3"] and set(after(shown, "indices", 5)) <= set("012")
+
+
+def test_taps_and_stages_share_no_colour():
+    blank = {None, "none", "#fff", "#0000"}
+    assert fills(explore.taps(STRIDED, EXAMPLE)) & fills(explore.stages(STRIDED, EXAMPLE)) <= blank
+
+
+def test_a_picture_in_a_notebook_is_an_image():
+    picture = explore.taps(STRIDED, EXAMPLE)
+    assert "<svg" not in picture._repr_html_() and picture._repr_svg_().startswith("<svg")
 
 
 def test_sliders_start_inside_a_parameters_range():
@@ -342,6 +414,6 @@ def test_sliders_start_inside_a_parameters_range():
 
 def test_only_sliders_need_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
-    assert "<svg" in explore.stages(STRIDED, EXAMPLE)._repr_html_()
+    assert "<img" in explore.stages(STRIDED, EXAMPLE)._repr_html_()
     with pytest.raises(tv.InputError, match=r"tosa-verify\[notebook\]"):
         explore.explorer(STRIDED)

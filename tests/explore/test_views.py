@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -5,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import tosa_verify as tv
+from tests.explore.outputs import with_images_inline
 from tosa_verify import explore, mlir, tosa
 
 DATA = Path(__file__).parents[1] / "data"
@@ -15,7 +17,7 @@ class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
         self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(text)
+        self.feed(with_images_inline(text))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -92,6 +94,23 @@ def test_results_without_a_counterexample(tmp_path):
     page = written(tv.Report(results, interrupted=True), tmp_path)
     assert all(text in page.text for text in ("why <b>", "but expected to be refuted", "interrupted"))
     assert "no results" in written(tv.Report([]), tmp_path).text
+
+
+def test_a_proof_of_a_known_fault_is_red(tmp_path):
+    report = tv.Report([tv.Result("g", "proved", expected="refuted")])
+    explore.write_html(report, tmp_path / "report.html")
+    for html in ((tmp_path / "report.html").read_text(), report._repr_html_()):
+        assert 'bad">proved' in html and 'badge good"' not in html
+
+
+def test_a_long_report_has_an_index_of_its_groups(tmp_path):
+    results = [tv.Result(f"{family}/{n}", "proved") for family in ("shape", "lower") for n in range(5)]
+    explore.write_html(tv.Report([*results, tv.Result("shape/bad", "refuted")]), tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text()
+    links = re.findall(r'<a href="#(group-\d)">([^<]*)', html)
+    assert [title for _, title in links] == ["Not as expected", "lower/", "shape/"]
+    assert links == re.findall(r'<h2 id="(group-\d)">(.*?) <a', html)
+    assert html.index("shape/bad") < html.index("lower/0") < html.index("shape/0")
 
 
 def test_a_page_makes_its_folder_and_overwrites_no_source(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag, unbroken
-from tosa_verify.explore.typeset import Typesetter
+from tosa_verify.explore.typeset import Typesetter, fitted
 from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.elaborate import elaborate
@@ -19,6 +19,7 @@ from tosa_verify.symbolic.terms import Cond, Expr, lift
 
 _MOST_OPS = 60
 _LONGEST_TEXT = 90
+_COLUMN_WIDTH = 42  # in characters, for each of the two columns that hold formulas
 
 
 class Abbreviations:
@@ -101,7 +102,9 @@ class _Chain:
 
     def item(self, item: Any) -> Content:
         if isinstance(item, Expr):
-            return self._typeset(self._abbreviated(item)) if item.value is None else str(item.value)
+            if item.value is not None:
+                return str(item.value)
+            return fitted(self._abbreviated(item), self._typeset, _COLUMN_WIDTH)
         if isinstance(item, tuple):
             return self.listed(item)
         if isinstance(item, np.ndarray):

@@ -1,13 +1,16 @@
 """Small drawings: text and grids of cells, set in rows and columns.
 
-A saved one is a single SVG. On a page a wide one falls into its parts, so that it can wrap on a narrow screen.
+In a file or a notebook, a drawing is a single SVG image. On the HTML page a wide one falls into its parts, so that
+it can wrap on a narrow screen.
 """
 
 from __future__ import annotations
 
+import base64
 import colorsys
 import itertools
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +19,10 @@ from typing import Literal
 from tosa_verify.explore.markup import Content, Markup, cell_output, joined, scrolling, tag
 from tosa_verify.report.files import check_destinations, write_text
 
-# Okabe and Ito's hues, which most colour-blind readers tell apart.
-_HUES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#8c6bd6")
-GOOD, BAD, OPEN, NEUTRAL = "#1fa36366", "#e5484d77", "#e6a10077", "#88888833"
+# A colour means one thing in all pictures. Green, red and amber are verdicts, brown is a kernel tap, and the
+# hues, which tell the channels of a convolution apart, keep clear of those four.
+GOOD, BAD, OPEN, NEUTRAL, TAP = "#1fa36366", "#e5484d77", "#e6a10077", "#88888833", "#8a5a3c88"
+_HUES = ("#56b4e9", "#f0e442", "#8c6bd6", "#00d0c8", "#e377c2", "#0050b2")
 _MONOSPACE = "ui-monospace,Menlo,Consolas,DejaVu Sans Mono,monospace"
 _FONT_SIZE = 12
 _LETTER_WIDTH = 0.61  # of a monospaced font, as a share of its size
@@ -36,10 +40,10 @@ def hue(number: int, count: int) -> str:
     """One of `count` colours, no two of which are the same."""
     if count <= len(_HUES):
         return _HUES[number] + "77"
-    # Neighbours lie far apart round the wheel, like hues differ in lightness, and red is left to faults.
+    # Neighbours lie far apart in the range from cyan to pink, and like hues differ in lightness.
     step = next(n for n in itertools.count(round(0.38 * count)) if math.gcd(n, count) == 1)
     slot = number * step % count
-    parts = colorsys.hls_to_rgb(0.08 + 0.8 * slot / count, (0.62, 0.25, 0.44)[slot % 3], 0.85)
+    parts = colorsys.hls_to_rgb(0.48 + 0.42 * slot / count, (0.62, 0.25, 0.44)[slot % 3], 0.85)
     return "#" + "".join(f"{round(255 * part):02x}" for part in parts) + "77"
 
 
@@ -183,6 +187,12 @@ def numbered_grid(
     )
 
 
+def paragraph(text: str, *, dim: bool = False) -> Drawing:
+    """Text that may need several lines."""
+    lines = column((label(line, dim=dim) for line in textwrap.wrap(text, 100)), 0)
+    return replace(lines, reflowed=label(text, dim=dim).reflowed)
+
+
 def legend(entries: Iterable[tuple[Cell, str]]) -> Drawing:
     return wrapped(row([grid([[cell]]), column([Drawing(0, 1), label(text)])], 6) for cell, text in entries)
 
@@ -210,8 +220,16 @@ def _svg_file(drawing: Drawing, description: str) -> Markup:
 
 
 def figure(drawing: Drawing, description: str) -> Markup:
+    """Inline SVG, for markup that reaches the browser as it is: the HTML page, and a live widget."""
     style = f"font:{_FONT_SIZE}px/18px {_MONOSPACE}"
     return tag("div", _on_page(drawing), class_="picture", style=style, role="figure", aria_label=description)
+
+
+def image(drawing: Drawing, description: str) -> Markup:
+    """For a cell's output. JupyterLab strips inline SVG from a notebook that is not trusted, but keeps an `img`."""
+    data = base64.b64encode(_svg_file(drawing, description).text.encode()).decode()
+    picture = tag("img", src=f"data:image/svg+xml;base64,{data}", alt=description, style="max-width:100%")
+    return tag("div", picture, class_="picture")
 
 
 def save_markup(path: str | Path, markup: str) -> None:
@@ -227,10 +245,17 @@ class Picture:
 
     def save(self, path: str | Path) -> None:
         """Writes it as an SVG file."""
-        save_markup(path, _svg_file(self._drawing, self._description).text)
+        save_markup(path, self._repr_svg_())
+
+    def _repr_svg_(self) -> str:
+        return _svg_file(self._drawing, self._description).text
+
+    def _below(self) -> Content:
+        """What a notebook shows under the image."""
+        return None
 
     def _repr_html_(self) -> str:
-        return cell_output(figure(self._drawing, self._description))
+        return cell_output(image(self._drawing, self._description), self._below())
 
     def __repr__(self) -> str:
         return f"<Picture: {self._description}>"

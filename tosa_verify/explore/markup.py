@@ -39,17 +39,23 @@ STYLE = Markup("""
  border-bottom:1px solid #8884 !important;max-width:none !important}
 .tv code{background:none !important;padding:0 !important;font-size:.95em;overflow-wrap:anywhere}
 .tv td code,.tv .unbroken{white-space:nowrap !important}
+.tv code.formula{white-space:normal !important}
 .tv .mathjax_process{display:inline-block}
 .tv .unbroken .mathjax_process{width:max-content}
 .tv summary{cursor:pointer;margin:.3em 0;padding-left:1.1em;text-indent:-1.1em}
 .tv details>:not(summary){margin-left:min(1.1em,2vw) !important}
 .tv .faint{opacity:.7}
 .tv .lines{white-space:pre-wrap}
-.tv .badge{border-radius:.3em;padding:.1em .5em;font-weight:600;white-space:nowrap;background:#8884}
-.tv .good{background:#1fa36355}
-.tv .bad,.tv tr.bad{background:#e5484d55 !important}
-.tv .open{background:#e6a10066}
+.tv .badge{white-space:nowrap}
+.tv tr.bad{background:#e5484d55 !important}
 """)
+# Written into each element, since a notebook that is not trusted loses its style sheets.
+_TINTS = {
+    "good": "rgba(31,163,99,0.33)",
+    "bad": "rgba(229,72,77,0.33)",
+    "open": "rgba(230,161,0,0.4)",
+    "neutral": "rgba(136,136,136,0.27)",
+}
 
 
 def _escaped(text: object) -> str:
@@ -73,6 +79,8 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
         for key, value in attributes.items()
         if value is not None
     )
+    if name == "img":  # it has no end tag
+        return Markup(f"<img{written}/>")
     return Markup(f"<{name}{written}>{joined(content).text}</{name}>")
 
 
@@ -90,7 +98,8 @@ def faint(*content: Content) -> Markup:
 
 def badge(word: str, tone: str) -> Markup:
     """`tone` is good, bad, open or neutral."""
-    return tag("span", word, class_=f"badge {tone}")
+    style = f"background-color:{_TINTS[tone]};border-radius:0.3em;padding:0.1em 0.5em;font-weight:600"
+    return tag("span", word, style=style, class_=f"badge {tone}")
 
 
 def scrolling(content: Content) -> Markup:
@@ -98,11 +107,20 @@ def scrolling(content: Content) -> Markup:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], marked: int | None = None) -> Markup:
+    red = {"style": f"background-color:{_TINTS['bad']}", "class_": "bad"}
     body = (
-        tag("tr", (tag("td", cell) for cell in row), class_="bad" if number == marked else None)
+        tag(
+            "tr",
+            (tag("td", cell, style="text-align:left") for cell in row),
+            **(red if number == marked else {}),
+        )
         for number, row in enumerate(rows)
     )
-    head = tag("thead", tag("tr", (tag("th", heading) for heading in headings))) if headings else None
+    head = (
+        tag("thead", tag("tr", (tag("th", heading, style="text-align:left") for heading in headings)))
+        if headings
+        else None
+    )
     return scrolling(tag("table", head, tag("tbody", body)))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor import execute, infer_shapes
-from tosa_verify.explore.drawing import Cell, Drawing, column, grid, hue, label, wrapped
+from tosa_verify.explore.drawing import TAP, Cell, Drawing, column, grid, label, wrapped
 from tosa_verify.explore.grids import Shape
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Value, element_type
 
@@ -71,16 +71,14 @@ def first_convolution(graph: Graph, input_shapes: Sequence[Shape], spec: Spec) -
 
 
 def _axis_drawing(name: str, feeds: Any) -> Drawing:
-    inputs, outputs, taps = feeds.shape
+    inputs, outputs, _ = feeds.shape
     cells = [[Cell(bare=True), *(Cell(str(output), bare=True) for output in range(outputs))]]
     for position in range(inputs):
         cells.append([Cell(str(position), bare=True)])
         for output in range(outputs):
             tap = int(feeds[position, output].argmax())
             tip = f"output {output} gets input {position} times tap {tap}"
-            cells[-1].append(
-                Cell(str(tap), hue(tap, taps), tip=tip) if feeds[position, output, tap] else Cell()
-            )
+            cells[-1].append(Cell(str(tap), TAP, tip=tip) if feeds[position, output, tap] else Cell())
     return column([label(f"{name}: input ↓ output →", bold=True), grid(cells)])
 
 

@@ -64,6 +64,12 @@ def latex(node: Node) -> str:
     return str(sympy.latex(formula, symbol_names=names, mul_symbol="dot"))
 
 
+def fitted(node: Node, typeset: Typesetter, room: int = 90) -> Markup:
+    """Typeset mathematics cannot break into lines, so a formula of more than `room` characters is shown as text."""
+    text = as_text(node)
+    return tag("code", text, class_="formula") if len(text) > room else typeset(node)
+
+
 def as_latex(node: Node) -> Markup:
     return tag("span", rf"\({latex(node)}\)", class_="mathjax_process tex2jax_process")
 

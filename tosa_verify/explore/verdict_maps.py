@@ -14,17 +14,13 @@ from tosa_verify.explore.domain import (
     cases_with,
     checked_point,
     chosen_cases,
-    first_unmet,
-    outside_range,
-    pinned,
 )
 from tosa_verify.explore.drawing import BAD, GOOD, NEUTRAL, OPEN, Cell, Picture, column, grid, label, legend
-from tosa_verify.kernel.problem import Problem
+from tosa_verify.explore.markup import Content, folded, table
+from tosa_verify.explore.point_proofs import PointProof, prove_at
 from tosa_verify.rules.loading import Selector
-from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
-from tosa_verify.smt.solver import OutOfTime, Solver
-from tosa_verify.workers import Lost, Workers
+from tosa_verify.workers import Workers
 
 MOST_VALUES = 32
 # In the order in which one case's verdict decides a cell.
@@ -39,21 +35,6 @@ _LOOKS = {
 _MEANINGS = {"excluded": "outside the rule's assumptions", "illegal": "illegal source"}
 
 
-def _verdict(problem: Problem, point: Point, options: Options) -> tuple[str, str]:
-    if limit := outside_range(problem, point):
-        return "illegal", limit
-    result = decide(replace(problem, assumptions=(*problem.assumptions, *pinned(problem, point))), options)
-    if result.verdict not in ("vacuous", "invalid"):
-        return result.verdict, result.counterexample.message if result.counterexample else result.reason or ""
-    try:
-        unmet = first_unmet(problem, point, Solver(options)) if result.verdict == "vacuous" else None
-    except OutOfTime:
-        unmet = None
-    if unmet is None:
-        return "illegal" if result.verdict == "invalid" else "unknown", result.reason or ""
-    return "excluded" if unmet.assumption else "illegal", str(unmet)
-
-
 class VerdictMap(Picture):
     """`verdicts[x, y]` is a verdict of the prover, or `illegal`, or `excluded` by the rule's assumptions."""
 
@@ -62,13 +43,15 @@ class VerdictMap(Picture):
         title: str,
         axes: Mapping[str, Sequence[int]],
         fixed: Point,
-        cells: Mapping[Any, tuple[str, str]],
+        cells: Mapping[Any, PointProof],
     ) -> None:
-        self.verdicts: dict[tuple[int, int], str] = {at: verdict for at, (verdict, _) in cells.items()}
+        self.verdicts: dict[tuple[int, int], str] = {at: cell.verdict for at, cell in cells.items()}
         (across, xs), (down, ys) = axes.items()
+        self._headings = across, down, "Verdict", "Reason"
+        self._reasons = [(*at, cell.verdict, cell.reason) for at, cell in cells.items() if cell.reason]
 
         def cell(x: int, y: int) -> Cell:
-            verdict, why = cells[x, y]
+            verdict, why = cells[x, y].verdict, cells[x, y].reason
             return replace(_LOOKS[verdict], tip=f"{across}={x}, {down}={y}: {verdict}\n{why}".strip())
 
         rows = [[Cell(bare=True), *(Cell(str(x), bare=True) for x in xs)]]
@@ -79,6 +62,13 @@ class VerdictMap(Picture):
         parts = [label(title, bold=True), label(f"{down} ↓  {across} →"), grid(rows), legend(keys)]
         super().__init__(
             column([*parts, *(label(note, dim=True) for note in notes)], 6), f"verdicts of {title}"
+        )
+
+    def _below(self) -> Content:
+        return (
+            folded("The reason for each cell", table(self._headings, self._reasons))
+            if self._reasons
+            else None
         )
 
 
@@ -111,9 +101,11 @@ def verdict_map(
     options = Options.checked(timeout, "z3", None)
     with Workers(jobs, timeout) as workers:
         work = [(chosen.name, (each.problem, point, options)) for point in points for each in cases]
-        outcomes = (("unknown", o.reason) if isinstance(o, Lost) else o for o in workers.map(_verdict, work))
+        outcomes = map(PointProof.of, workers.map(prove_at, work))
     cells = {
-        at: min(itertools.islice(outcomes, len(cases)), key=lambda outcome: list(_LOOKS).index(outcome[0]))
+        at: min(
+            itertools.islice(outcomes, len(cases)), key=lambda outcome: list(_LOOKS).index(outcome.verdict)
+        )
         for at in places
     }
     labels = "; ".join(each.label for each in cases)

@@ -12,7 +12,6 @@ from tosa_verify.errors import Location, in_notebook
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.explore.chains import Abbreviations, op_chain
 from tosa_verify.explore.comparison import runner_of
-from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.fault_picture import can_run_target, fault_drawing, is_in_a_variable
 from tosa_verify.explore.formulas import ShortFormulas
 from tosa_verify.explore.markup import (
@@ -26,10 +25,11 @@ from tosa_verify.explore.markup import (
     table,
     tag,
 )
+from tosa_verify.explore.media import NOTEBOOK, Medium
 from tosa_verify.explore.runs import Run
 from tosa_verify.explore.stage_picture import MOST_OPS, stage_drawing
 from tosa_verify.explore.tap_picture import first_convolution, tap_drawing
-from tosa_verify.explore.typeset import Typesetter, as_latex
+from tosa_verify.explore.typeset import fitted
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec
 from tosa_verify.report.wording import hollowness, place, summary
 from tosa_verify.results import Counterexample, Report, Reproducer, Result
@@ -51,17 +51,19 @@ def assignments(values: Mapping[str, Any]) -> Content:
     return separated((tag("code", f"{name}={n}", class_="unbroken") for name, n in values.items()), ", ")
 
 
-def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Content:
+def rule_body(rule: Rule, spec: str, medium: Medium, opened: bool) -> Content:
     """The first case."""
     case = rule._build(spec)[0]
     problem, short = case.problem, ShortFormulas(case)
     facts = {
         "For all": ", ".join(map(str, problem.parameters)),
-        "Assuming": separated(map(typeset, problem.assumptions), ", "),
+        "Assuming": separated((fitted(each, medium.typeset) for each in problem.assumptions), ", "),
         "Cases": "; ".join(f"{key} in {', '.join(map(str, values))}" for key, values in rule.cases.items()),
         "Shown for": case.label,
     }
-    definitions = ((tag("code", name), typeset(formula)) for name, formula in short.definitions.items())
+    definitions = (
+        (tag("code", name), fitted(formula, medium.typeset)) for name, formula in short.definitions.items()
+    )
     return [
         rule.description and tag("p", rule.description),
         facts_table(facts),
@@ -69,7 +71,7 @@ def rule_body(rule: Rule, spec: str, typeset: Typesetter, opened: bool) -> Conte
         [
             folded(
                 title,
-                op_chain(map_graph(graph, short.narrowed), problem.spec, typeset, short.names),
+                op_chain(map_graph(graph, short.narrowed), problem.spec, medium.typeset, short.names),
                 opened=opened,
             )
             for title, graph in (("Source", problem.source), ("Replacement", problem.target))
@@ -86,7 +88,7 @@ def _illegal_op(reproducer: Reproducer) -> Op | None:
     return None
 
 
-def _workings(reproducer: Reproducer) -> list[Content]:
+def _workings(reproducer: Reproducer, medium: Medium) -> list[Content]:
     """The taps and the stages, where they are small enough to read."""
     source, target, spec = reproducer.source, reproducer.target, reproducer.spec
     parts: list[Content] = []
@@ -95,47 +97,49 @@ def _workings(reproducer: Reproducer) -> list[Content]:
     with suppress(*_CANNOT_RUN):
         convolution = first_convolution(source, [pattern.shape for pattern in reproducer.inputs], spec)
         if convolution is not None and convolution.is_drawable:
-            parts.append(folded("What feeds each output", figure(tap_drawing(convolution), "kernel taps")))
+            parts.append(
+                folded("What feeds each output", medium.picture(tap_drawing(convolution), "kernel taps"))
+            )
         run = Run.of(source, target, reproducer.inputs, spec, runner_of(reproducer))
-        parts.append(folded("The replacement, stage by stage", figure(stage_drawing(run), "stages")))
+        parts.append(folded("The replacement, stage by stage", medium.picture(stage_drawing(run), "stages")))
     return parts
 
 
-def _reproduced(found: Counterexample, reproducer: Reproducer, typeset: Typesetter) -> Content:
+def _reproduced(found: Counterexample, reproducer: Reproducer, medium: Medium) -> Content:
     try:
-        picture = figure(fault_drawing(found, reproducer), "expected and actual result")
+        picture = medium.picture(fault_drawing(found, reproducer), "expected and actual result")
     except _CANNOT_RUN as error:
         picture = tag("p", faint(f"The tensors are not drawn: {error}"))
     runs = can_run_target(reproducer, found)
     culprit = _illegal_op(reproducer) if runs else None
     return [
         picture,
-        _workings(reproducer) if runs and not is_in_a_variable(found) else None,
-        folded("Source", op_chain(reproducer.source, reproducer.spec, typeset)),
-        folded("Replacement", op_chain(reproducer.target, reproducer.spec, typeset, culprit=culprit)),
+        _workings(reproducer, medium) if runs and not is_in_a_variable(found) else None,
+        folded("Source", op_chain(reproducer.source, reproducer.spec, medium.typeset)),
+        folded("Replacement", op_chain(reproducer.target, reproducer.spec, medium.typeset, culprit=culprit)),
     ]
 
 
 @singledispatch
-def view(thing: Any, typeset: Typesetter) -> Content:
+def view(thing: Any, medium: Medium) -> Content:
     raise TypeError(f"there is no view of {type(thing).__name__}")
 
 
 @view.register(Rule)
-def _rule_view(rule: Rule, typeset: Typesetter) -> Content:
-    return [tag("p", faint("Rule "), tag("b", rule.name)), rule_body(rule, "1.0", typeset, opened=True)]
+def _rule_view(rule: Rule, medium: Medium) -> Content:
+    return [tag("p", faint("Rule "), tag("b", rule.name)), rule_body(rule, "1.0", medium, opened=True)]
 
 
 @view.register(Graph)
-def _graph_view(graph: Graph, typeset: Typesetter) -> Content:
-    return [tag("p", faint("Function "), tag("b", graph.name)), op_chain(graph, Spec(), typeset)]
+def _graph_view(graph: Graph, medium: Medium) -> Content:
+    return [tag("p", faint("Function "), tag("b", graph.name)), op_chain(graph, Spec(), medium.typeset)]
 
 
 @view.register(Tensor)
-def _tensor_view(tensor: Tensor, typeset: Typesetter) -> Content:
+def _tensor_view(tensor: Tensor, medium: Medium) -> Content:
     builder = tensor._builder
     names = Abbreviations({name: as_expr(formula) for name, formula in builder._formulas.items()})
-    return op_chain(builder._graph("", [tensor], None), builder._setting.spec, typeset, names)
+    return op_chain(builder._graph("", [tensor], None), builder._setting.spec, medium.typeset, names)
 
 
 def _placed(op: str | None, location: Location | None) -> Content:
@@ -150,7 +154,7 @@ def _placed(op: str | None, location: Location | None) -> Content:
 
 
 @view.register(Counterexample)
-def _counterexample_view(found: Counterexample, typeset: Typesetter) -> Content:
+def _counterexample_view(found: Counterexample, medium: Medium) -> Content:
     facts = {
         "Fault": tag("b", found.message),
         "When": [tag("div", line) for line in found.inputs],
@@ -162,7 +166,7 @@ def _counterexample_view(found: Counterexample, typeset: Typesetter) -> Content:
     }
     return [
         facts_table(facts),
-        _reproduced(found, found.reproducer, typeset) if found.reproducer else None,
+        _reproduced(found, found.reproducer, medium) if found.reproducer else None,
     ]
 
 
@@ -179,12 +183,19 @@ def _obligations(result: Result, opened: bool) -> Content:
     )
 
 
+def result_badge(result: Result) -> Content:
+    """Green only for a proof that was expected. A known fault is grey, and a proof of one is red."""
+    if result.as_expected:
+        return badge(result.verdict, "good" if result.verdict == "proved" else "neutral")
+    return badge(result.verdict, "bad") if result.verdict == "proved" else verdict_badge(result.verdict)
+
+
 def headline(result: Result) -> Content:
-    note, known_fault = "", result.as_expected and result.verdict != "proved"
+    note = ""
     if result.expected != "proved":
         note = "as expected, " if result.as_expected else f"but expected to be {result.expected}, "
     return [
-        badge(result.verdict, "neutral") if known_fault else verdict_badge(result.verdict),
+        result_badge(result),
         " ",
         tag("b", result.name),
         " ",
@@ -193,7 +204,7 @@ def headline(result: Result) -> Content:
     ]
 
 
-def result_body(result: Result, typeset: Typesetter) -> Content:
+def result_body(result: Result, medium: Medium) -> Content:
     found, local = result.counterexample, result.local_counterexample
     repeated = found is not None and (result.reason or "").endswith(found.message)
     elsewhere = found is not None and result.location not in (None, found.location)
@@ -204,15 +215,15 @@ def result_body(result: Result, typeset: Typesetter) -> Content:
         facts_table({"At": _placed(None, result.location)}) if result.reason and not found else None,
         [tag("p", faint("Note: "), note, class_="lines") for note in result.notes],
         tag("p", faint("Relies on: ", "; ".join(result.relies_on), ".")) if result.relies_on else None,
-        view(found, typeset) if found else None,
-        folded("The faulty segment, taken alone", view(local, typeset), opened=not found) if local else None,
+        view(found, medium) if found else None,
+        folded("The faulty segment, taken alone", view(local, medium), opened=not found) if local else None,
         _obligations(result, opened=not found) if result.obligations else None,
     ]
 
 
 @view.register(Result)
-def _result_view(result: Result, typeset: Typesetter) -> Content:
-    return [tag("p", headline(result)), result_body(result, typeset)]
+def _result_view(result: Result, medium: Medium) -> Content:
+    return [tag("p", headline(result)), result_body(result, medium)]
 
 
 def status_line(line: str, exit_status: int) -> Content:
@@ -226,12 +237,12 @@ def tally(report: Report) -> Content:
 
 
 @view.register(Report)
-def _report_view(report: Report, typeset: Typesetter) -> Content:
+def _report_view(report: Report, medium: Medium) -> Content:
     if len(report) == 1 and not report.interrupted:
-        return view(report[0], typeset)
+        return view(report[0], medium)
     first = next((result for result in report if not result.as_expected), None)
-    return [[folded(headline(r), result_body(r, typeset), opened=r is first) for r in report], tally(report)]
+    return [[folded(headline(r), result_body(r, medium), opened=r is first) for r in report], tally(report)]
 
 
 def notebook_html(thing: Any) -> str:
-    return cell_output(view(thing, as_latex))
+    return cell_output(view(thing, NOTEBOOK))
