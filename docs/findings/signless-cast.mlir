@@ -7,6 +7,7 @@
 // Expected: [127.0, 255.0] : tensor<2xf32>
 // Got:      [127.0, -1.0] : tensor<2xf32>
 // Note:     LLVM accepts these types, but the TOSA specification does not list them
+//           This is arguably intended (llvm/llvm-project#144367), so it is not counted as a fault.
 module {
   func.func @main(%arg0: tensor<2xui8>) -> (tensor<2xf32>) {
     %0 = "tosa.cast"(%arg0) : (tensor<2xui8>) -> tensor<2xf32>
