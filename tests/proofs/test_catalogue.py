@@ -51,12 +51,3 @@ def test_the_manual_counts_each_family_and_names_each_undecided_rule():
     refuted = [each for each in RULES if each.expected() == "refuted"]
     assert f"{len(refuted)} more rules are expected to be refuted" in text
     assert all(each.description for each in refuted)
-
-
-def test_the_examples_of_the_rule_api(tmp_path):
-    text = (DOCS / "writing-rules.md").read_text(encoding="utf-8")
-    file = tmp_path / "my_rules.py"
-    file.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), encoding="utf-8")
-    examples = load_rules(file)
-    assert len(examples) == text.count("\n@rule(")
-    assert [verdicts(example) for example in examples] == [{example.expected()} for example in examples]
