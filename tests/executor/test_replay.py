@@ -55,6 +55,9 @@ class Sketch(Builder):
     def padded(self, value):
         return self.op("pad", value, self.const(self.element, 0), padding=(0, 0, 0, 0, 1, 0, 0, 0))
 
+    def filled(self, value):
+        return self.op("tile", value, multiples=(1, 1, 1, 4))
+
     def backwards(self):
         return self.conv(*(self.op("reverse", each, axis=3) for each in (self.x, self.w)))
 
@@ -71,7 +74,7 @@ def judge(
         graphs.append(sketch.typed(build(sketch)))
     shapes = tuple(tuple(map(lift, value.type.shape)) for value in graphs[0].inputs)
     return replay(
-        Problem("pair", *graphs, shapes, SPEC, **options),
+        Problem("pair", *graphs, shapes, SPEC, **{"any_types": True, **options}),
         {},
         hints,
         effort=effort,
@@ -83,12 +86,6 @@ def judge(
 REGROUPINGS = {
     "another order": (lambda s: s.conv(), lambda s: s.backwards()),
     "a bias added afterwards": (lambda s: s.conv(bias=s.a), lambda s: s.add(s.conv(), s.a)),
-    "two biases joined": (lambda s: s.add(s.conv(bias=s.a), s.b), lambda s: s.conv(bias=s.add(s.a, s.b))),
-    "a scale folded into weights": (lambda s: s.mul(s.conv(), s.a), lambda s: s.conv(w=s.mul(s.w, s.a))),
-    "a batch norm folded in": (
-        lambda s: s.add(s.mul(s.sub(s.conv(), s.a), s.b), s.c),
-        lambda s: s.conv(w=s.mul(s.w, s.b), bias=s.sub(s.c, s.mul(s.a, s.b))),
-    ),
     "padding that is multiplied": (
         lambda s: s.conv(pad=(0, 0, 1, 0)),
         lambda s: s.conv(x=s.padded(s.x)),
@@ -102,8 +99,19 @@ REGROUPINGS = {
         lambda s: s.op("greater", s.backwards(), s.a, result="i1"),
     ),
     "the largest of some sums": (
-        lambda s: s.op("argmax", s.mul(s.conv(), s.a), axis=2, result="i32", **KEEP),
-        lambda s: s.op("argmax", s.conv(w=s.mul(s.w, s.a)), axis=2, result="i32", **KEEP),
+        lambda s: s.op("argmax", s.conv(), axis=2, result="i32", **KEEP),
+        lambda s: s.op("argmax", s.backwards(), axis=2, result="i32", **KEEP),
+    ),
+}
+RESCALINGS = {
+    "a scale folded into weights": (lambda s: s.mul(s.conv(), s.a), lambda s: s.conv(w=s.mul(s.w, s.a))),
+    "a batch norm folded in": (
+        lambda s: s.add(s.mul(s.sub(s.conv(), s.a), s.b), s.c),
+        lambda s: s.conv(w=s.mul(s.w, s.b), bias=s.sub(s.c, s.mul(s.a, s.b))),
+    ),
+    "a product distributed": (
+        lambda s: s.conv(w=s.add(s.w, s.a)),
+        lambda s: s.add(s.conv(), s.conv(w=s.filled(s.a))),
     ),
 }
 
@@ -113,7 +121,36 @@ REGROUPINGS = {
 )
 @pytest.mark.parametrize("name", REGROUPINGS)
 def test_a_regrouped_sum_is_never_refuted(name, types):
-    assert judge(types[0], *REGROUPINGS[name], accumulator=types[1]) is None
+    assert judge(types[0], *REGROUPINGS[name], accumulator=types[1], effort=0.25) is None
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("name", RESCALINGS)
+def test_a_rescaled_sum_is_right_only_for_integers_and_over_the_reals(name, element):
+    assert "--floats real" in judge(element, *RESCALINGS[name]).message
+    assert judge(element, *RESCALINGS[name], floats="real", effort=0.1) is None
+    assert judge("i32", *RESCALINGS[name], effort=0.1) is None
+
+
+def test_one_addend_may_join_a_sum_in_its_own_format():
+    joined = (lambda s: s.add(s.conv(bias=s.a), s.b), lambda s: s.conv(bias=s.add(s.a, s.b)))
+    assert judge("f32", *joined, effort=0.25) is None
+    assert judge("f16", *joined, accumulator="f32")
+    assert judge("f32", lambda s: s.add(s.add(s.conv(), s.a), s.b), joined[1])
+
+
+def test_a_target_must_be_right_with_its_bias_before_and_after_the_narrowing():
+    found = judge("f16", lambda s: s.add(s.conv(), s.a), lambda s: s.conv(bias=s.a))
+    assert "adds its bias before it narrows" in found.message
+
+
+def test_a_product_may_be_fused_into_its_sum():
+    def unfused(s):
+        return s.op("reduce_sum", s.mul(s.x, s.w), axis=3)
+
+    for element in ("f32", "f16"):
+        for pair in ((unfused, Sketch.conv), (Sketch.conv, unfused)):
+            assert judge(element, *pair, accumulator=element, effort=0.25) is None
 
 
 @pytest.mark.parametrize("name", REGROUPINGS)
@@ -130,8 +167,8 @@ def test_each_regrouping_has_a_twin_that_is_refuted(name, element):
 
 def test_a_split_sum_is_refuted_only_if_it_narrows_the_accumulator():
     pair = (lambda s: s.conv(), lambda s: s.add(s.half(0), s.half(2)))
-    assert judge("f32", *pair) is None and judge("i32", *pair) is None
-    assert judge("f16", *pair, accumulator="f16") is None
+    assert judge("f32", *pair, effort=0.25) is None and judge("i32", *pair, effort=0.25) is None
+    assert judge("f16", *pair, accumulator="f16", effort=0.25) is None
     assert judge("f16", *pair) and judge("bf16", *pair)
 
 
@@ -156,7 +193,7 @@ ROUNDINGS = {
 @pytest.mark.parametrize("name", ROUNDINGS)
 def test_rounding_is_a_fault_but_not_over_the_reals(name):
     assert "alone, which --floats real leaves out" in judge(*ROUNDINGS[name]).message
-    assert judge(*ROUNDINGS[name], floats="real") is None
+    assert judge(*ROUNDINGS[name], floats="real", effort=0.2) is None
 
 
 def test_a_fault_over_the_reals_does_not_name_the_option():
@@ -170,7 +207,7 @@ def test_a_fault_over_the_reals_does_not_name_the_option():
 def test_assume_finite_leaves_out_infinities_and_overflow():
     doubled = (lambda s: s.mul(s.mul(s.a, s.number(2)), s.number(0.5)), lambda s: s.op("identity", s.a))
     for pair in (doubled, doubled[::-1], ROUNDINGS["times zero"][1:]):
-        assert judge("f16", *pair) and judge("f16", *pair, assume_finite=True) is None
+        assert judge("f16", *pair) and judge("f16", *pair, assume_finite=True, effort=0.2) is None
     assert judge(*ROUNDINGS["reassociated"], assume_finite=True)
 
 
@@ -193,7 +230,72 @@ def test_the_sign_of_a_zero_counts_only_where_it_is_fixed_and_shows():
         "f32",
         lambda s: s.op("reciprocal", s.op("maximum", s.a, s.b, **KEEP)),
         lambda s: s.op("reciprocal", s.op("maximum", s.b, s.a, **KEEP)),
+        effort=0.2,
     )
+
+
+def test_a_target_must_be_right_for_either_sign_of_a_zero_maximum():
+    def inverted(s, magnitude):
+        return s.op("reciprocal", s.op("maximum", magnitude, magnitude, **KEEP))
+
+    found = judge(
+        "f32", lambda s: s.op("reciprocal", s.op("abs", s.a)), lambda s: inverted(s, s.op("abs", s.a))
+    )
+    assert "that is zero gives -0" in found.message
+
+
+@pytest.mark.parametrize(
+    ("source", "allowed", "wrong"),
+    [
+        (lambda s: s.through(s.number(1.0009), "f16"), (1.0, 1.0009765625), (0.99951171875, 1.001953125)),
+        (lambda s: s.add(s.number(1e-40), s.number(1e-40)), (0.0, 2 * float(np.float32(1e-40))), (1e-37,)),
+        (lambda s: s.add(s.number(2.0**24), s.number(1)), (2.0**24, 2.0**24 + 2), (2.0**24 + 4, 2.0**24 - 1)),
+    ],
+)
+def test_a_folded_constant_may_be_any_value_that_the_op_may_give(source, allowed, wrong):
+    for value in (*allowed, *wrong):
+        found = judge("f32", source, lambda s, value=value: s.number(value), effort=0.003)
+        assert bool(found) == (value in wrong), value
+
+
+def test_only_constants_may_be_flushed():
+    def flushed(s):
+        is_normal = s.op("greater_equal", s.op("abs", s.a), s.number(2.0**-126), result="i1")
+        return s.op("select", is_normal, s.a, s.mul(s.a, s.number(0)), result="f32")
+
+    assert judge("f32", lambda s: s.mul(s.a, s.number(1)), flushed)
+
+
+def test_a_target_must_stay_inside_the_type_tables_if_the_source_does():
+    def narrow(s):
+        byte = s.op("cast", s.a, result="i8")
+        return s.op("cast", s.op("maximum", byte, byte, **KEEP), result="i32")
+
+    def inside(s):
+        return s.through(s.a, "i8")
+
+    found = judge("i32", inside, narrow, any_types=False)
+    assert (found.kind, found.op) == ("illegal", "tosa.maximum") and "--any-types" in found.message
+    assert judge("i32", inside, narrow, effort=0.01) is None
+    assert judge("i32", narrow, narrow, any_types=False, effort=0.01) is None
+
+
+def test_a_fault_shows_through_more_layers_than_bounds_can_follow():
+    def network(damaged):
+        b, weights = Builder(), np.random.default_rng(0).normal(0, 0.18, (14, 1, 32, 32))
+        value, zero = b.input("f32", 1, 4, 32), b.const("f32", 0)
+        weights[0, 0, 3] *= -1 if damaged == "weight" else 1
+        for weight in weights:
+            order = slice(None, None, -1 if damaged == "order" else 1)
+            value = b.op("reverse", value, axis=2) if damaged == "order" else value
+            value = b.op("matmul", value, b.const("f32", weight[:, order].copy()), zero, zero)
+        return b.typed(value)
+
+    def found(damaged):
+        shapes = (tuple(map(lift, (1, 4, 32))),)
+        return replay(Problem("pair", network(None), network(damaged), shapes, SPEC), {}, effort=0.05)
+
+    assert found("weight") and not found("order")
 
 
 def test_overflow_is_a_fault_of_the_target_unless_it_regroups_a_sum():

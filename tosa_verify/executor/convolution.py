@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
+from tosa_verify.executor.leeway import all_finite
 from tosa_verify.executor.numerics import Array, Index, peak
 from tosa_verify.executor.poison import is_marked, mark, split, worst
 from tosa_verify.executor.windows import Window, sliding_window, transposed_window
@@ -57,8 +57,29 @@ class Products:
         """A float factor is rounded to an accumulator that does not hold it."""
         return self.site.numerics.store(values, self.accumulator) if self.accumulator.is_float else values
 
+    @property
+    def has_leeway(self) -> bool:
+        return self.site.leeway is not None and self.accumulator.is_float
+
+    def bounded(
+        self, add: Callable[[Array, Array], Array], operands: Sequence[Array], *, whole: bool
+    ) -> Array:
+        """All that the source may give for the float sums of `add`. The operands are `whole` or gathered."""
+        assert self.site.leeway is not None
+        left, right, *biases = operands[:-2]
+        zeros, causes = self.site.whole(operands[-2:])
+        self.read_left_zero(zeros[0])
+        self.read_right_zero(zeros[1])
+        finite, bias = whole and all_finite(biases), biases[0] if biases else None
+        bounds = self.site.leeway.sum(
+            add, (left, right), self.accumulator, finite_operands=finite, start=bias
+        )
+        return mark(bounds, causes)
+
     def factors(self, operands: tuple[Array, ...], terms: int) -> tuple[Array, Array] | None:
         """Both factors, in a type in which `terms` products may be summed in any order, if there is one."""
+        if self.accumulator.is_float:
+            self.site.meets("order")
         if any(map(is_marked, operands)):
             return None
         left, right = map(self._in_accumulator, operands[:2])
@@ -75,36 +96,32 @@ class Products:
         Only `real` terms count.
         """
         site, numerics = self.site, self.site.numerics
+        extent = np.broadcast_shapes(operands[0].shape, operands[1].shape)
+
+        def rows(terms: Array) -> Array:
+            return np.broadcast_to(np.where(real, terms, 0), extent).reshape(extent[0], -1)
+
+        if self.has_leeway:
+            return self.bounded(lambda left, right: rows(left * right).sum(axis=-1), operands, whole=False)
         (left, left_causes), (right, right_causes), *biases = map(split, operands[:-2])
         zeros, causes = site.whole(operands[-2:])
         dtype = np.float64 if self.accumulator.is_float else np.int64
         left = _centred(self._in_accumulator(left), self.read_left_zero(zeros[0]), dtype)
         right = _centred(self._in_accumulator(right), self.read_right_zero(zeros[1]), dtype)
-        extent = np.broadcast_shapes(left.shape, right.shape)
-
-        def rows(terms: Array) -> Array:
-            return np.broadcast_to(np.where(real, terms, 0), extent).reshape(extent[0], -1)
-
         terms = left * right if self.accumulator.is_float else numerics.store(left * right, self.accumulator)
         if left_causes.any() or right_causes.any():
             causes = worst(causes, rows(worst(left_causes, right_causes)).max(axis=-1))
+        causes = worst(causes, *(bias_causes for _, bias_causes in biases))
+        site.must_be_settled(causes)
         total = numerics.ordered_sum(site.op, rows(terms), self.accumulator)
-        for bias, bias_causes in biases:
-            total, causes = _add_bias(site, total, bias), worst(causes, bias_causes)
+        return mark(self.with_bias(total, biases[0][0]) if biases else total, causes)
 
-        def magnitude(left: Array, right: Array, bias: Any = 0) -> Array:
-            # NaN if a weight is not finite, even one that meets only padding.
-            spoiled = np.broadcast_to(0 * right, extent).reshape(extent[0], -1)
-            return np.asarray((rows(left * right) + spoiled).sum(axis=-1) + bias)
-
-        summed = [left, right, *(bias for bias, _ in biases)]
-        return mark(site.loose_sum(total, summed, magnitude, prod(extent[1:]), self.accumulator), causes)
-
-
-def _add_bias(site: Site, total: Array, bias: Array) -> Array:
-    if site.slack is not None and site.result.is_float:  # it may also be added before the sum is rounded
-        return site.store(total.astype(np.float64) + bias)
-    return site.numerics.add(site.op, site.store(total), bias, site.result)
+    def with_bias(self, total: Array, bias: Array) -> Array:
+        """`total` has the accumulator's type."""
+        site = self.site
+        if site.result.is_float and site.result != self.accumulator and site.meets("early_bias").early_bias:
+            return site.store(site.numerics.add(site.op, total, bias, self.accumulator))
+        return site.numerics.add(site.op, site.store(total), bias, site.result)
 
 
 def _magnitude(values: Array) -> int:
@@ -156,20 +173,13 @@ def _convolution(site: Site) -> Kernel:
         return total
 
     def dense(*operands: Array) -> Array:
-        if site.slack is not None and not np.isfinite(split(operands[1])[0]).all():
-            # An implementation may multiply the padding by such a weight, or leave it out.
-            return site.slack.opened(np.zeros(shape, site.numerics.dtype(site.result)), True)
+        if products.has_leeway and window.has_few_taps:
+            return products.bounded(convolve, operands, whole=True)
         factors = products.factors(operands, terms) if window.has_few_taps else None
         if factors is None:
             return dense_by_pulling(kernel, operands)
         total = site.numerics.store_sum(convolve(*factors), products.accumulator)
-        return site.loose_sum(
-            _add_bias(site, total, operands[2]),
-            operands[:3],
-            lambda image, weight, bias: convolve(image, weight) + bias,
-            terms,
-            products.accumulator,
-        )
+        return products.with_bias(total, operands[2])
 
     def pull(index: Index) -> Pull:
         taps, inputs, real = window.taps(index[1:-1])

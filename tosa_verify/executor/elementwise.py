@@ -9,6 +9,15 @@ import numpy as np
 from tosa_verify.executor.floats import REAL_FUNCTIONS
 from tosa_verify.executor.integers import check_division, shifted
 from tosa_verify.executor.kernel import Kernel, Planner, Site, pointwise
+from tosa_verify.executor.leeway import (
+    ADDITION,
+    MONOTONE,
+    MULTIPLICATION,
+    SUBTRACTION,
+    UNKNOWN,
+    Arithmetic,
+    select,
+)
 from tosa_verify.executor.microscaling import cast_to_blocks, gives_blocks
 from tosa_verify.executor.numerics import (
     Array,
@@ -19,7 +28,7 @@ from tosa_verify.executor.numerics import (
     wide,
     zero_extend,
 )
-from tosa_verify.executor.poison import choose, mark, split
+from tosa_verify.executor.poison import mark, split
 from tosa_verify.ir import element_type
 
 _BIT_FUNCTIONS: dict[str, np.ufunc] = {
@@ -33,6 +42,7 @@ _COMPARISONS: dict[str, np.ufunc] = {
     "greater": np.greater,
     "greater_equal": np.greater_equal,
 }
+_EXTREMUM = Arithmetic("monotone", either_zero=True)
 
 
 def _common_shape(site: Site, shapes: list[Shape]) -> Shape:
@@ -47,16 +57,18 @@ def _common_shape(site: Site, shapes: list[Shape]) -> Shape:
     return tuple(result)
 
 
-def _broadcast(site: Site, function: Callable[..., Array], count: int | None = None) -> Kernel:
+def _broadcast(
+    site: Site, function: Callable[..., Array], count: int | None = None, arithmetic: Arithmetic = UNKNOWN
+) -> Kernel:
     """The first `count` operands broadcast against each other; the others are single elements."""
     shapes = site.shapes[:count]
     singles = [None] * (len(site.shapes) - len(shapes))
-    return site.elementwise(_common_shape(site, shapes), function, [*shapes, *singles])
+    return site.elementwise(_common_shape(site, shapes), function, [*shapes, *singles], None, arithmetic)
 
 
 def _real_function(site: Site) -> Kernel:
-    function = REAL_FUNCTIONS[site.mnemonic]
-    return _broadcast(site, lambda values: site.store(function(values.astype(np.float64))))
+    function, arithmetic = REAL_FUNCTIONS[site.mnemonic]
+    return _broadcast(site, lambda values: site.store(function(values.astype(np.float64))), None, arithmetic)
 
 
 def _bit_function(site: Site) -> Kernel:
@@ -66,13 +78,22 @@ def _bit_function(site: Site) -> Kernel:
 
 def _comparison(site: Site) -> Kernel:
     site.no_unsigned()
-    return _broadcast(site, _COMPARISONS[site.mnemonic])
+    return _broadcast(
+        site,
+        _COMPARISONS[site.mnemonic],
+        None,
+        Arithmetic("equality") if site.mnemonic == "equal" else MONOTONE,
+    )
 
 
 def _add(site: Site) -> Kernel:
     site.no_unsigned()
     subtract = site.mnemonic == "sub"
-    return _broadcast(site, lambda a, b: site.numerics.add(site.op, a, b, site.result, subtract=subtract))
+
+    def add(left: Array, right: Array) -> Array:
+        return site.numerics.add(site.op, left, right, site.result, subtract=subtract)
+
+    return _broadcast(site, add, None, SUBTRACTION if subtract else ADDITION)
 
 
 def _multiply(site: Site) -> Kernel:
@@ -97,7 +118,7 @@ def _multiply(site: Site) -> Kernel:
         site.require((product >= -(2**31)) & (product < 2**31), "a shifted product fits i32", product)
         return site.store(product)
 
-    return _broadcast(site, multiply, 2)
+    return _broadcast(site, multiply, 2, MULTIPLICATION if source.is_float else UNKNOWN)
 
 
 def _divide(site: Site) -> Kernel:
@@ -105,6 +126,8 @@ def _divide(site: Site) -> Kernel:
 
     def divide(dividend: Array, divisor: Array) -> Array:
         (left, causes), right = split(dividend), wide(site.sound(divisor, "a divisor"))
+        if np.any(right == -1):
+            site.must_be_settled(causes)
         check_division(site, wide(left), right)
         return mark(site.store(truncating_divide(wide(left), right)), causes)
 
@@ -119,7 +142,12 @@ def _power(site: Site) -> Kernel:
         site.require((base != 0) | (exponent > 0), "an exponent of 0 is > 0", exponent)
         return site.store(np.power(base, exponent, dtype=np.float64))
 
-    return _broadcast(site, power)
+    # Of a negative base, only whole powers are defined, and those change sign from one to the next.
+    is_monotone = not site.context.mode.whole_powers or site.op.operands[1] in site.context.constants
+    error = REAL_FUNCTIONS["powf"].arithmetic.error
+    return _broadcast(
+        site, power, None, Arithmetic("monotone" if is_monotone else None, error, requires=True)
+    )
 
 
 def _shift(site: Site) -> Kernel:
@@ -140,17 +168,18 @@ def _shift(site: Site) -> Kernel:
 
 def _extremum(site: Site) -> Kernel:
     site.no_unsigned()
-    return _broadcast(site, site.extremum(largest=site.mnemonic == "maximum"))
+    combine = site.extremum(largest=site.mnemonic == "maximum")
+    return _broadcast(site, lambda a, b: site.either_zero(np.asarray(combine(a, b))), None, _EXTREMUM)
 
 
 def _select(site: Site) -> Kernel:
-    return pointwise(_common_shape(site, site.shapes), choose, site.shapes)
+    return pointwise(_common_shape(site, site.shapes), select, site.shapes)
 
 
 def _absolute(site: Site) -> Kernel:
     site.no_unsigned()
     if site.result.is_float:
-        return _broadcast(site, np.abs)
+        return _broadcast(site, np.abs, None, MONOTONE)
     return _broadcast(
         site,
         lambda values: site.numerics.add(
@@ -178,7 +207,7 @@ def _negate(site: Site) -> Kernel:
         negated = site.numerics.add(site.op, zeros, values, accumulator, subtract=True)
         return site.store(np.clip(negated, *element.limits))
 
-    return _broadcast(site, negate, 1)
+    return _broadcast(site, negate, 1, MONOTONE)
 
 
 def _clamp(site: Site) -> Kernel:
@@ -192,7 +221,9 @@ def _clamp(site: Site) -> Kernel:
         lowest, highest = site.result.limits
         low, high = (np.array(min(max(bound, lowest), highest), site.result.dtype) for bound in bounds)
     larger, smaller = site.extremum(largest=True), site.extremum(largest=False)
-    return _broadcast(site, lambda values: smaller(larger(values, low), high))
+    return _broadcast(
+        site, lambda x: site.either_zero(np.asarray(smaller(larger(x, low), high))), None, _EXTREMUM
+    )
 
 
 def _cast(site: Site) -> Kernel:
@@ -209,7 +240,13 @@ def _cast(site: Site) -> Kernel:
             return saturate(np.rint(values.astype(np.float64)), site.result)
         return site.store(values)
 
-    return _broadcast(site, cast)
+    if site.elements[0] == site.result:
+        return _broadcast(site, cast, None, MONOTONE)
+    # A cast between integers may wrap.
+    is_monotone = site.elements[0].is_float or site.result.is_float
+    return _broadcast(
+        site, cast, None, Arithmetic("monotone", operation="convert") if is_monotone else UNKNOWN
+    )
 
 
 PLANNERS: dict[str, Planner] = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from tosa_verify.executor.limits import check_size
 from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, UndefinedResult, wide, within
 from tosa_verify.executor.planning import plan_graph
 from tosa_verify.executor.poison import split
-from tosa_verify.executor.probing import Prober
 from tosa_verify.executor.regions import Region
 from tosa_verify.ir import Graph, Spec, Value
 
@@ -34,6 +34,16 @@ class Program:
     def result_shapes(self) -> list[Shape]:
         return [self._context.shapes[output] for output in self.graph.outputs]
 
+    @property
+    def choices_met(self) -> set[str]:
+        """The fields of `Choices` that have mattered to a run, since this set was last cleared."""
+        return self._context.state.choices_met
+
+    @property
+    def work(self) -> int:
+        """How many terms a run of whole tensors takes."""
+        return sum(prod(step.kernel.shape) * (step.kernel.terms or 1) for step in self._region.steps)
+
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         values = self.values(inputs, keep_all=False)
         return [values[output] for output in self.graph.outputs]
@@ -48,6 +58,8 @@ class Program:
             return self._region.values(given, keep_all=keep_all)
 
     def probe(self, inputs: Sequence[Elements], output: int, index: Index, *, sparing: bool = False) -> Array:
+        from tosa_verify.executor.probing import Prober  # most runs are of whole tensors
+
         value = self.graph.outputs[output]
         shape, index = self._context.shapes[value], tuple(map(wide, index))
         if len(index) != len(shape) or any(

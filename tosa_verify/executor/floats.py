@@ -5,12 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tosa_verify.executor.integers import RELATIONS, Function, mapped
 from tosa_verify.executor.kernel import Planner, Site
+from tosa_verify.executor.leeway import (
+    ADDITION,
+    MONOTONE,
+    MULTIPLICATION,
+    SUBTRACTION,
+    UNKNOWN,
+    Arithmetic,
+    opened,
+)
 from tosa_verify.executor.numerics import Array, wrap, zero_extend
 
 
@@ -19,24 +28,40 @@ def _round_half_away(values: Array) -> Any:
     return np.copysign(np.abs(whole) + (np.abs(values - whole) >= 0.5), values)
 
 
-# These take float64. The result is then rounded to the op's type.
-REAL_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "ceil": np.ceil,
-    "cos": np.cos,
-    "erf": np.vectorize(math.erf, otypes=[np.float64]),
-    "exp": np.exp,
-    "floor": np.floor,
-    "log": np.log,
-    "powf": np.power,
-    "reciprocal": np.reciprocal,
-    "round": _round_half_away,
-    "roundeven": np.rint,
-    "rsqrt": lambda values: 1 / np.sqrt(values),
-    "sigmoid": lambda values: 1 / (1 + np.exp(-values)),
-    "sin": np.sin,
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
-    "trunc": np.trunc,
+def _power_error(result: Array, base: Array, exponent: Array) -> Any:
+    logarithm = np.nan_to_num(exponent * np.log(base))
+    return result * (3 + 2 * abs(logarithm) + np.maximum(5.5 * abs(logarithm), 0.55 * exponent))
+
+
+class RealFunction(NamedTuple):
+    """`compute` takes float64, and its result is then rounded to the op's type."""
+
+    compute: Callable[..., Any]
+    arithmetic: Arithmetic = MONOTONE
+
+
+def _inexact(compute: Callable[..., Any], error: Callable[..., Any], slope: Any = "monotone") -> RealFunction:
+    """`error` is the accuracy that the specification asks."""
+    return RealFunction(compute, Arithmetic(slope, error))
+
+
+REAL_FUNCTIONS: dict[str, RealFunction] = {
+    "ceil": RealFunction(np.ceil),
+    "cos": _inexact(np.cos, lambda result, x: (1 + x) / 2, "gentle"),
+    "erf": _inexact(np.vectorize(math.erf, otypes=[np.float64]), lambda result, x: 5 * result),
+    "exp": _inexact(np.exp, lambda result, x: result * (3 + 2 * x)),
+    "floor": RealFunction(np.floor),
+    "log": _inexact(np.log, lambda result, x: np.maximum(5 * result, 0.5)),
+    "powf": _inexact(np.power, _power_error, None),
+    "reciprocal": _inexact(np.reciprocal, lambda result, x: result),
+    "round": RealFunction(_round_half_away),
+    "roundeven": RealFunction(np.rint),
+    "rsqrt": _inexact(lambda values: 1 / np.sqrt(values), lambda result, x: 2 * result),
+    "sigmoid": _inexact(lambda values: 1 / (1 + np.exp(-values)), lambda result, x: result * 2 * (1 + x)),
+    "sin": _inexact(np.sin, lambda result, x: x, "gentle"),
+    "sqrt": RealFunction(np.sqrt),
+    "tanh": _inexact(np.tanh, lambda result, x: np.maximum(result * 4 * (3 + 2 * x), 0.5)),
+    "trunc": RealFunction(np.trunc),
 }
 # These take the stored values, which for bf16 and fp8 are wide enough that rounding twice does no harm.
 UFUNCS: dict[str, np.ufunc] = {
@@ -71,9 +96,12 @@ def _extremum(site: Site) -> Function:
 
     def extremum(left: Array, right: Array) -> Array:
         result = np.asarray(UFUNCS[name](left, right))
-        if not ((left == 0) & (right == 0)).any():
+        if not (zeros := (left == 0) & (right == 0)).any():
             return result
-        return with_ordered_zeros(name, result, winning_zeros(name, left) | winning_zeros(name, right))
+        result = with_ordered_zeros(name, result, winning_zeros(name, left) | winning_zeros(name, right))
+        if name in ("maximumf", "minimumf"):
+            return result
+        return site.either_zero(result, zeros & (np.signbit(left) != np.signbit(right)))
 
     return extremum
 
@@ -84,7 +112,7 @@ def _plain(site: Site) -> Function:
 
 
 def _real_function(site: Site) -> Function:
-    function = REAL_FUNCTIONS[site.mnemonic]
+    function = REAL_FUNCTIONS[site.mnemonic].compute
     return lambda *operands: site.store(function(*(each.astype(np.float64) for each in operands)))
 
 
@@ -155,7 +183,7 @@ def _bitcast(site: Site) -> Function:
             return site.store(bits.view(target.packed_dtype).astype(target.dtype))
         result = wrap(bits, target)
         # There is one NaN, so its bits may be those of any.
-        return site.slack.opened(result, np.isnan(values)) if site.slack and source.is_float else result
+        return opened(result, np.isnan(values)) if site.leeway and source.is_float else result
 
     return cast
 
@@ -163,23 +191,32 @@ def _bitcast(site: Site) -> Function:
 def _sign_copy(site: Site) -> Function:
     def copy(values: Array, signs: Array) -> Array:
         result = np.asarray(np.copysign(values, signs))
-        return site.slack.opened(result, np.isnan(signs)) if site.slack else result
+        return opened(result, np.isnan(signs)) if site.leeway else result
 
     return copy
 
 
+_MATH = "ceil cos erf exp floor log powf round roundeven rsqrt sin sqrt tanh trunc"
+
 PLANNERS: dict[str, Planner] = {
-    f"{dialect}.{name}": mapped(build)
-    for dialect, names, build in (
-        ("arith", "addf subf mulf divf remf negf extf truncf", _plain),
-        ("arith", "maximumf minimumf maxnumf minnumf", _extremum),
-        ("arith", "cmpf", _compare),
-        ("arith", "fptosi fptoui", _truncate),
-        ("arith", "bitcast", _bitcast),
-        ("math", "absf", _plain),
-        ("math", "ceil cos erf exp floor log powf round roundeven rsqrt sin sqrt tanh trunc", _real_function),
-        ("math", "copysign", _sign_copy),
-        ("math", "fma", _fused_multiply_add),
+    f"{dialect}.{name}": mapped(build, arithmetic)
+    for dialect, names, build, arithmetic in (
+        ("arith", "addf", _plain, ADDITION),
+        ("arith", "subf", _plain, SUBTRACTION),
+        ("arith", "mulf", _plain, MULTIPLICATION),
+        ("arith", "divf negf", _plain, MONOTONE),
+        ("arith", "extf truncf", _plain, Arithmetic("monotone", operation="convert")),
+        ("arith", "remf", _plain, UNKNOWN),
+        ("arith", "maximumf minimumf", _extremum, MONOTONE),
+        ("arith", "maxnumf minnumf", _extremum, Arithmetic("monotone", either_zero=True)),
+        ("arith", "cmpf", _compare, Arithmetic("equality")),
+        ("arith", "fptosi", _truncate, MONOTONE),
+        ("arith", "fptoui", _truncate, UNKNOWN),
+        ("arith", "bitcast", _bitcast, UNKNOWN),
+        ("math", "absf", _plain, MONOTONE),
+        *(("math", name, _real_function, REAL_FUNCTIONS[name].arithmetic) for name in _MATH.split()),
+        ("math", "copysign", _sign_copy, MONOTONE),
+        ("math", "fma", _fused_multiply_add, Arithmetic("monotone", operation="multiply and add")),
     )
     for name in names.split()
 }

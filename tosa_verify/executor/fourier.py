@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
-from tosa_verify.executor.numerics import Array, Index
+from tosa_verify.executor.numerics import Array, Index, epsilon, least_normal
 from tosa_verify.executor.poison import is_marked, mark, split, worst
+
+_HUGE = 1e300  # an error that passes every format of the op
 
 
 def _transform(site: Site) -> Sequence[Kernel]:
@@ -24,10 +26,14 @@ def _transform(site: Site) -> Sequence[Kernel]:
     rows, columns = np.arange(height)[:, None], np.arange(width)
 
     def finish(total: Array, planes: Sequence[Array], *, keepdims: bool) -> Array:
-        def magnitude(*sizes: Array) -> Array:
-            return np.asarray(np.sum(sizes, axis=0).sum(axis=(1, 2), keepdims=keepdims))
-
-        return site.loose_sum(site.store(total), planes, magnitude, 2 * height * width, site.result)
+        if site.leeway is None:
+            return site.store(total)
+        # Each term has a rounded sine or cosine, of an angle that is rounded too.
+        sizes = np.abs(np.asarray(planes, np.float64)).sum(axis=0).sum(axis=(1, 2), keepdims=keepdims)
+        steps = 2 * height * width + 16
+        error = steps * epsilon(site.result) * (sizes + least_normal(site.result))
+        may_overflow = ~(sizes + error <= float(site.result.limits[1]))
+        return site.leeway.approximately(total, np.where(may_overflow & np.isfinite(sizes), _HUGE, error))
 
     def part(imaginary: bool) -> Kernel:
         def dense(*planes: Array) -> Array:

@@ -20,14 +20,16 @@ from tosa_verify.executor.indexing import (
     select,
     value_at,
 )
-from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, element_of
+from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, element_of, unchanged
+from tosa_verify.executor.leeway import all_finite, opened
 from tosa_verify.executor.limits import CHUNK
 from tosa_verify.executor.movement import embed, locate
-from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, peak
-from tosa_verify.executor.poison import as_marked, choose, is_marked, mark, split, worst
+from tosa_verify.executor.numerics import Array, Index, Shape, peak
+from tosa_verify.executor.poison import alike, choose, mark, split, worst
 from tosa_verify.ir import AffineDim, AffineMap, ElementType, Value
 
 _SUMS = {"addi": "muli", "addf": "mulf"}
+_FLOAT_ADDITIONS = ("arith.addf", "arith.subf", "math.fma")
 _FLOAT_EXTREMA = ("maximumf", "minimumf", "maxnumf", "minnumf")
 _ORDER_FREE = {
     **{name: integers.UFUNCS[name] for name in ("maxsi", "minsi", "andi", "ori", "xori")},
@@ -40,10 +42,11 @@ class _Result:
 
     def __init__(self, site: Site, body: Body, extents: Shape, number: int) -> None:
         self.site, self.body, self.extents = site, body, extents
-        self.numerics = Numerics(site.numerics.exact, wrapping=True)
+        self.numerics = site.numerics._replace(wrapping=True)
         self.maps: Sequence[AffineMap] = site.attributes["indexing_maps"]
         first = len(site.shapes) - len(body.results)
         self.position, self.element = first + number, element_of(site.op.results[number])
+        self.leeway = site.leeway.for_type(self.element) if site.leeway and self.element.is_float else None
         self.result_axes = self._result_axes(first + number)
         written = set(self.result_axes.values())
         self.shape = tuple(n if axis in written else 1 for axis, n in enumerate(site.shapes[self.position]))
@@ -93,7 +96,7 @@ class _Result:
             return None, ()
         if combiner not in (*_SUMS, *_ORDER_FREE, "mulf"):
             return None, ()
-        if combiner in _SUMS and not self.numerics.rounds_each_step(self.element):
+        if combiner in _SUMS and (self.leeway or not self.numerics.rounds_each_step(self.element)):
             name, factors = self._definition(terms[0])
             if name == _SUMS[combiner]:
                 return combiner, factors
@@ -116,11 +119,11 @@ class _Result:
 
         LLVM's bufferization does not always copy it, so in a source they may be anything.
         """
-        shape, slack = self.site.shapes[self.position], self.site.slack
+        shape = self.site.shapes[self.position]
         lows = tuple(value_at(each, [0] * len(self.extents)) for each in self.maps[self.position].results)
 
         def rest(init: Array) -> Array:
-            return slack.opened(init, True) if slack and slack.of_source else init
+            return opened(init) if self.site.leeway else init
 
         def pull(index: Index) -> Pull:
             inner = self.pull(index)
@@ -147,6 +150,7 @@ class _Result:
     def dense(self, *arrays: Array) -> Array:
         order = self.parallel + self.reductions
         result = np.empty([self.extents[loop] for loop in self.parallel], self.numerics.dtype(self.element))
+        is_finite = self.leeway is not None and bool(self.reductions) and all_finite(arrays)
         for box in self._boxes([range(extent) for extent in self.extents], self._footprints()):
             operands = zip(arrays, self.used, strict=False)
             views = [select(array, self.maps[position], box, order) for array, position in operands]
@@ -155,9 +159,8 @@ class _Result:
             points = (*window, ..., *[None] * len(self.reductions))
             if any(box[loop].start for loop in self.reductions):
                 given[self.accumulator] = result[points]
-            values = self._reduce(given, len(window), tuple(len(box[loop]) for loop in self.reductions))
-            if is_marked(values) != is_marked(result):
-                values, result = as_marked(values), as_marked(result)
+            lengths = tuple(len(box[loop]) for loop in self.reductions)
+            values, result = alike(self._reduce(given, len(window), lengths, is_finite), result)
             result[points] = values
         return result.reshape(self.shape)
 
@@ -169,13 +172,15 @@ class _Result:
         loops = [by_loop[loop] for loop in range(len(self.extents))]
         requests = [operand_index(self.maps[position], loops) for position in self.used]
         arrays = yield [*requests, *[...] * len(self.captured)]
-        values = self._reduce(self._given(arrays, lambda: loops), len(index_shape(index)), lengths)
+        values = self._reduce(
+            self._given(arrays, lambda: loops), len(index_shape(index)), lengths, is_finite=False
+        )
         return values.reshape(values.shape[: values.ndim - len(lengths)])
 
     @property
     def _goes_in_order(self) -> bool:
         return self.combiner == "mulf" or (
-            self.combiner == "addf" and self.numerics.rounds_each_step(self.element)
+            self.combiner == "addf" and self.leeway is None and self.numerics.rounds_each_step(self.element)
         )
 
     def _footprints(self) -> list[set[int]]:
@@ -206,8 +211,11 @@ class _Result:
         for half in (box[loop][:middle], box[loop][middle:]):
             yield from self._boxes([*box[:loop], half, *box[loop + 1 :]], footprints)
 
-    def _reduce(self, given: dict[Value, Array], kept: int, lengths: Shape) -> Array:
-        """Run the reduction loops, which have these lengths and follow `kept` axes. Each leaves size 1."""
+    def _reduce(self, given: dict[Value, Array], kept: int, lengths: Shape, is_finite: bool) -> Array:
+        """Run the reduction loops, which have these lengths and follow `kept` axes. Each leaves size 1.
+
+        `is_finite` says that all elements of the op's operands are known to be finite.
+        """
         if not lengths:
             return self.body.evaluate(given, self.roots)[0]
         rank = kept + len(lengths)
@@ -215,33 +223,36 @@ class _Result:
             value: _with_rank(array, rank) if _is_scalar(value) else array for value, array in given.items()
         }
         if self.combiner is None:
-            last, slack = _with_rank(self._step_by_step(given, lengths), rank), self.site.slack
+            last = _with_rank(self._step_by_step(given, lengths, is_finite), rank)
             # Any write of a parallel loop may be the last.
-            return slack.opened(last, True) if self.races and slack and slack.of_source else last
-        start, causes = split(given[self.accumulator])
-        factors = []
+            return opened(last) if self.races and self.site.leeway else last
+        start, factors = given[self.accumulator], []
         for factor in self.body.evaluate(given, [*self.factors, *self.checks])[: len(self.factors)]:
-            values, own = split(_with_rank(factor, rank))
-            factors.append(np.broadcast_to(values, values.shape[:kept] + lengths))
-            causes = worst(causes, own.max(axis=tuple(range(kept, rank)), keepdims=True) if own.ndim else own)
-        return mark(self._combine(start, factors, kept), causes)
+            ranked = _with_rank(factor, rank)
+            factors.append(np.broadcast_to(ranked, ranked.shape[:kept] + lengths))
+        axes = tuple(range(kept, rank))
+        if self.leeway is not None and self.combiner == "addf":
+            add = partial(_add, kept)
+            return self.leeway.sum(add, factors, self.element, finite_operands=is_finite, start=start)
+        if self.leeway is not None and self.combiner in _FLOAT_EXTREMA:
+            combine = _ORDER_FREE[self.combiner]
+            return self.leeway.extreme(combine, partial(_fold, combine, axes), [start, *factors])
+        start, causes = split(start)
+        for _, own in map(split, factors):
+            causes = worst(causes, own.max(axis=axes, keepdims=True) if own.ndim else own)
+        return mark(self._combine(start, [split(factor)[0] for factor in factors], kept), causes)
 
     def _combine(self, start: Array, factors: list[Array], kept: int) -> Array:
-        element, slack, name = self.element, self.site.slack, str(self.combiner)
+        element, name = self.element, str(self.combiner)
         axes, terms = tuple(range(kept, start.ndim)), prod(factors[0].shape[kept:])
-
-        def add(start: Array, *factors: Array) -> Array:
-            if len(factors) == 1:
-                return np.asarray(start + factors[0].sum(axis=axes, keepdims=True))
-            return np.asarray(start + np.expand_dims(_contract(factors[0], factors[1], kept), axes))
-
         if name in _ORDER_FREE:
-            combine = _ORDER_FREE[name]
-            result = np.asarray(combine(start, combine.reduce(factors[0], axis=axes, keepdims=True)))
+            result = _fold(_ORDER_FREE[name], axes, start, factors[0])
             if name in _FLOAT_EXTREMA and not result.all():
                 winners = floats.winning_zeros(name, factors[0]).any(axis=axes, keepdims=True)
                 result = floats.with_ordered_zeros(name, result, winners | floats.winning_zeros(name, start))
-            return self.site.either_zero(result) if name in ("maxnumf", "minnumf") else result
+            return result
+        if name == "addf":
+            self.site.meets("order")
         if self._goes_in_order:
             points = np.broadcast_shapes(start.shape[:kept], factors[0].shape[:kept])
             parts = [
@@ -249,23 +260,21 @@ class _Result:
             ]
             rows = np.concatenate(parts, axis=-1)
             result = np.expand_dims(self.numerics.fold(floats.UFUNCS[name], rows, element), axes)
-            if name == "mulf":
-                return result if slack is None else slack.product(result, rows, element)
-        elif element.is_float:
-            result = self.numerics.store(
-                add(start, *(factor.astype(np.float64) for factor in factors)), element
-            )
-        else:
-            dtype = self.numerics.unordered_dtype(
-                element, terms * prod(max(1, peak(each)) for each in factors)
-            )
-            total = add(np.zeros((), dtype), *(factor.astype(dtype) for factor in factors))
-            return self.numerics.store(start + total.astype(np.int64), element)
-        if slack is None:
-            return result
-        return slack.sum(result, [start, *factors], add, terms, element, [element, *self.site.elements])
+            return result if self.leeway is None else self.leeway.product(result, rows)
+        if element.is_float:
+            total = _add(kept, *(factor.astype(np.float64) for factor in factors))
+            return self.numerics.store(start + total, element)
+        dtype = self.numerics.unordered_dtype(element, terms * prod(max(1, peak(each)) for each in factors))
+        total = _add(kept, *(factor.astype(dtype) for factor in factors))
+        return self.numerics.store(start + total.astype(np.int64), element)
 
-    def _step_by_step(self, given: dict[Value, Array], lengths: Shape) -> Array:
+    def _step_by_step(self, given: dict[Value, Array], lengths: Shape, is_finite: bool) -> Array:
+        # Whatever the body adds to its accumulator or subtracts from it, as in `acc - x`, is a term of one sum.
+        cone = self.body.cone([self.result])
+        adds = any(
+            step.op.name in _FLOAT_ADDITIONS for value, step in self.body.steps.items() if value in cone
+        )
+        leeway = self.leeway if adds and self.accumulator in cone else None
         carried: dict[Value, Array] = {}
         for step in np.ndindex(lengths):
             current = dict(given)
@@ -274,8 +283,24 @@ class _Result:
                 current[value] = given[value][
                     (..., *(slice(at, at + 1) if size > 1 else slice(1) for at, size in sizes))
                 ]
-            carried = dict(zip(self.carries, self.body.evaluate(current | carried, self.roots), strict=False))
-        return carried[self.accumulator]
+            current |= carried
+            if leeway is not None:
+                current[self.accumulator] = leeway.running(current[self.accumulator])
+            carried = dict(zip(self.carries, self.body.evaluate(current, self.roots), strict=False))
+        last = carried[self.accumulator]
+        return last if leeway is None else leeway.finished(last, finite_operands=is_finite)
+
+
+def _add(kept: int, *factors: Array) -> Array:
+    """The sum of one factor, or of the product of two, over all axes after the first `kept`. Each leaves size 1."""
+    axes = tuple(range(kept, factors[0].ndim))
+    if len(factors) == 1:
+        return np.asarray(factors[0].sum(axis=axes, keepdims=True))
+    return np.expand_dims(_contract(factors[0], factors[1], kept), axes)
+
+
+def _fold(combine: np.ufunc, axes: tuple[int, ...], start: Array, terms: Array) -> Array:
+    return np.asarray(combine(start, combine.reduce(terms, axis=axes, keepdims=True)))
 
 
 def _is_scalar(value: Value) -> bool:
@@ -308,6 +333,9 @@ def _generic(site: Site) -> Sequence[Kernel]:
         loop_extents(site, site.attributes["indexing_maps"], loops),
         Body(site, loops),
     )
+    if 0 in extents:  # the body never runs
+        inits = site.op.operands[len(site.shapes) - len(site.op.results) :]
+        return [unchanged(site.context.shapes[init], init) for init in inits]
     return [_Result(site, body, extents, number).kernel() for number in range(len(site.op.results))]
 
 

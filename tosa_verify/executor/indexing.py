@@ -112,7 +112,7 @@ def loop_extents(site: Site, maps: Sequence[AffineMap], count: int) -> Shape:
                     f"{where} must have the size of the loop {expression}", f"they are {size} and {extent}"
                 )
     bounds = tuple(extents[loop] for loop in range(count))
-    for expression, size, where in compound:
+    for expression, size, where in compound if all(bounds) else ():  # an empty loop reads nothing
         _check_in_bounds(site, expression, bounds, size, where)
     return bounds
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor.kernel import Kernel, Planner, Site, element_of, pointwise
+from tosa_verify.executor.leeway import UNKNOWN, Arithmetic, select
 from tosa_verify.executor.numerics import (
     Array,
+    Disputed,
     Shape,
     leading_zeros,
     peak,
@@ -20,7 +22,7 @@ from tosa_verify.executor.numerics import (
     wide,
     zero_extend,
 )
-from tosa_verify.executor.poison import choose, mark, split
+from tosa_verify.executor.poison import mark, split
 
 Function = Callable[..., Array]
 
@@ -59,9 +61,11 @@ def _shape(site: Site, shapes: Sequence[Shape]) -> Shape:
     return shapes[-1]
 
 
-def mapped(build: Callable[[Site], Function]) -> Planner:
+def mapped(build: Callable[[Site], Function], arithmetic: Arithmetic = UNKNOWN) -> Planner:
     """The planner of an op on operands of one shape, which passes poison on."""
-    return lambda site: site.elementwise(_shape(site, site.shapes), build(site), site.shapes)
+    return lambda site: site.elementwise(
+        _shape(site, site.shapes), build(site), site.shapes, None, arithmetic
+    )
 
 
 def _numbers(operands: Sequence[Array], bits: int, *, unsigned: bool, large: bool = False) -> list[Array]:
@@ -117,6 +121,10 @@ def _division(site: Site) -> Kernel:
             left, right = zero_extend(left, bits), zero_extend(right, bits)
         else:
             left, right = wide(signed(left)), wide(signed(right))
+            if name == "remsi" and right.all() and np.any((left == -(1 << (bits - 1))) & (right == -1)):
+                raise Disputed(site.op, "a dividend over -1 is not the lowest value, but one is")
+            if np.any(right == -1):
+                site.must_be_settled(causes)
             check_division(site, left, right)
         if name in ("remsi", "remui"):
             result = np.fmod(left, right)
@@ -166,7 +174,7 @@ def _compare(site: Site) -> Function:
 
 def _select(site: Site) -> Kernel:
     # One condition may choose between whole tensors.
-    return pointwise(_shape(site, site.shapes[not site.shapes[0] :]), choose, site.shapes)
+    return pointwise(_shape(site, site.shapes[not site.shapes[0] :]), select, site.shapes)
 
 
 def _cast(site: Site) -> Function:

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 from types import EllipsisType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from tosa_verify.executor.bounds import causes_of
+from tosa_verify.executor.leeway import UNKNOWN, Arithmetic, Bounding, Leeway, Unsettled
 from tosa_verify.executor.limits import CHUNK, TRIP_LIMIT
 from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, UndefinedResult
 from tosa_verify.executor.poison import OPEN, alike, compress, is_marked, mark, split, spread, worst
-from tosa_verify.executor.slack import Slack, Unsettled
 from tosa_verify.ir import (
     ElementType,
     IllegalOp,
@@ -56,8 +57,7 @@ class Kernel:
     has_effect: bool = False
 
 
-@dataclass(slots=True)
-class Step:
+class Step(NamedTuple):
     """How one result of an op is computed. An op without results has one that nothing reads."""
 
     op: Op
@@ -66,42 +66,60 @@ class Step:
     result: Value
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Choices(NamedTuple):
+    """One way to settle what the specification leaves open. A real implementation may behave so.
+
+    `zero` is what a maximum, minimum or clamp gives if that is zero. With `early_bias`, a convolution adds its bias
+    before it narrows the sum. `order` is that of float sums, as in `Numerics`. With `nan_garbage`, a float
+    `tensor.empty` holds NaN.
+    """
+
+    zero: float | None = None
+    early_bias: bool = False
+    order: int = 0
+    nan_garbage: bool = False
+
+
+class Mode(NamedTuple):
     """How a graph runs.
 
     With `exact`, floats are float64 and are never rounded to their type. `wrapping` says in which ops, or
     whether in all, an integer sum that overflows wraps. With `strict_types`, element types must be among those
     that the spec lists. `trips` limits the loops whose length depends on the inputs' values. With
-    `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does. Without
-    `microscaling`, an op on such a type is unsupported, since no slack models its accuracy.
+    `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does. With
+    `bounding`, each result holds all that the program may give, and not only what it gives under `choices`.
+    `watch` may put a kernel of its own around each op's.
+    Without `microscaling`, an op on such a type is unsupported, since no leeway models its accuracy.
     """
 
     exact: bool = False
     wrapping: bool | Container[Op] = False
     strict_types: bool = False
-    slack: Slack | None = None
+    bounding: Bounding | None = None
     trips: int = TRIP_LIMIT
     whole_powers: bool = False
     microscaling: bool = False
+    choices: Choices = Choices()
+    watch: Callable[[Op, Kernel], Kernel] | None = None
 
 
-@dataclass(slots=True)
 class State:
-    """What changes during one run."""
+    """What changes during one run. `choices_met` names the fields of `Choices` that have mattered to any run."""
 
-    variables: dict[str, Array] = field(default_factory=dict)
-    trips: int = 0
-    unforeseen_trips: int = 0
+    def __init__(self) -> None:
+        self.choices_met: set[str] = set()
+        self.clear()
 
     def clear(self) -> None:
-        self.variables, self.trips, self.unforeseen_trips = {}, 0, 0
+        self.variables: dict[str, Array] = {}
+        self.trips = self.unforeseen_trips = 0
 
 
 @dataclass(slots=True)
 class Context:
     """What is known of a graph before it runs. `known` holds the shapes and single elements that need no input.
 
+    `constants` are the values of any size that need none, in a run that computes bounds.
     `causes` has each op and condition that may make poison. In a `conditional` region an op may never run.
     """
 
@@ -111,6 +129,7 @@ class Context:
     plan: Callable[[Context, Op], list[Step]]
     shapes: dict[Value, Shape] = field(default_factory=dict)
     known: dict[Value, Array] = field(default_factory=dict)
+    constants: set[Value] = field(default_factory=set)
     causes: list[tuple[Op, str]] = field(default_factory=list)
     state: State = field(default_factory=State)
     conditional: bool = False
@@ -139,20 +158,19 @@ class Site:
         "attributes",
         "context",
         "elements",
+        "leeway",
         "numerics",
         "op",
         "operands",
         "result",
         "shapes",
-        "slack",
     )
 
     def __init__(self, context: Context, op: Op) -> None:
         self.context = context
-        wrapping, self.slack = context.mode.wrapping, context.mode.slack
-        self.numerics = Numerics(
-            context.mode.exact, wrapping if isinstance(wrapping, bool) else op in wrapping
-        )
+        mode = context.mode
+        wraps = mode.wrapping if isinstance(mode.wrapping, bool) else op in mode.wrapping
+        self.numerics = Numerics(mode.exact, wraps, mode.choices.order)
         self.op = op
         self.attributes = op.attributes
         self.operands, computed = split_operands(op)
@@ -163,6 +181,12 @@ class Site:
         self.shapes = [context.shapes[operand] for operand in self.operands]
         self.elements = [element_of(operand) for operand in self.operands]
         self.result = element_of(op.results[0]) if op.results else element_type("i1")
+        self.leeway: Leeway | None = None
+        if mode.bounding is not None:
+            may_be_folded = (
+                op.name.startswith("tosa.") and self.operands and context.constants.issuperset(self.operands)
+            )
+            self.leeway = Leeway(mode.bounding, self.result, self.elements[0] if may_be_folded else None)
 
     @property
     def mnemonic(self) -> str:
@@ -208,21 +232,21 @@ class Site:
             self.unsupported("poison in a part of this op's table is not modelled")
         return [values for values, _ in parts], worst(*(causes.max() for _, causes in parts))
 
-    def loose_sum(
-        self,
-        result: Array,
-        operands: Sequence[Array],
-        combine: Callable[..., Any],
-        terms: int,
-        accumulator: ElementType,
-    ) -> Array:
-        """A float sum as another order might give it, if this run has slack. See `Slack.sum`."""
-        if self.slack is None or not self.result.is_float:
-            return result
-        return self.slack.sum(result, operands, combine, terms, accumulator, (self.result, *self.elements))
+    def must_be_settled(self, causes: Array) -> None:
+        """For operands on which the op has a REQUIRE: one that may be anything may also break it."""
+        if self.leeway is not None and causes.max() == OPEN:
+            raise Unsettled
 
-    def either_zero(self, result: Array) -> Array:
-        return result if self.slack is None else self.slack.either_zero(result)
+    def meets(self, choice: str) -> Choices:
+        """Notes that the field of this name matters to the run."""
+        self.context.state.choices_met.add(choice)
+        return self.context.mode.choices
+
+    def either_zero(self, result: Array, where: Any = True) -> Array:
+        """A result whose zeros have the sign that this run chooses."""
+        if result.dtype.kind != "f" or result.all() or (zero := self.meets("zero").zero) is None:
+            return result
+        return np.where((result == 0) & where, result.dtype.type(zero), result)
 
     def elementwise(
         self,
@@ -230,31 +254,35 @@ class Site:
         function: Callable[..., Array],
         shapes: Sequence[Shape | None],
         result: ElementType | None = None,
+        arithmetic: Arithmetic = UNKNOWN,
     ) -> Kernel:
         """As `pointwise`, for an op whose result is poison wherever an operand is. `function` sees none."""
-        element, slack = result or self.result, self.slack
-        may_require = self.op.name.startswith("tosa.") and element.is_integer and element.bits > 1
+        element = result or self.result
+        leeway = self.leeway and self.leeway.for_type(element)
+        broadcasts = [each is not None for each in shapes]
+        is_tosa_integer = self.op.name.startswith("tosa.") and element.is_integer and element.bits > 1
 
         def apply(*operands: Array) -> Array:
-            values = np.asarray(function(*operands))
-            if slack is None or not element.is_float:
-                return values
-            broadcasting = [x for x, each in zip(operands, shapes, strict=True) if each is not None]
-            return slack.elementwise(self.op, values, broadcasting, element)
+            if leeway is not None:
+                return leeway.elementwise(function, operands, broadcasts, arithmetic)
+            return np.asarray(function(*operands))
 
         def around_poison(*operands: Array) -> Array:
             if not any(map(is_marked, operands)):
                 return apply(*operands)
-            pairs = [(split(x), each is not None) for x, each in zip(operands, shapes, strict=True)]
-            _, everywhere = self.whole([x for x, each in zip(operands, shapes, strict=True) if each is None])
-            causes = worst(everywhere, *(causes for (_, causes), broadcasts in pairs if broadcasts))
-            if may_require and slack and slack.of_source and causes.max() == OPEN:
-                raise Unsettled  # the open value may be one that breaks a REQUIRE
-            extent = np.broadcast_shapes(*(values.shape for (values, _), broadcasts in pairs if broadcasts))
+            pairs = list(zip(operands, broadcasts, strict=True))
+            _, everywhere = self.whole([x for x, varies in pairs if not varies])
+            causes = worst(everywhere, *(causes_of(x) for x, varies in pairs if varies))
+            if is_tosa_integer or arithmetic.requires:
+                self.must_be_settled(causes)
+            pairs = [(x if varies and leeway else split(x)[0], varies) for x, varies in pairs]
+            if not causes.any():
+                return apply(*(x for x, _ in pairs))
+            extent = np.broadcast_shapes(*(x.shape for x, varies in pairs if varies))
             lanes = np.broadcast_to(causes == 0, extent)
             if not lanes.any():
                 return mark(np.zeros(extent, self.numerics.dtype(element)), causes)
-            sound = (compress(lanes, values) if broadcasts else values for (values, _), broadcasts in pairs)
+            sound = (compress(lanes, x) if varies else x for x, varies in pairs)
             return mark(spread(lanes, apply(*sound)), causes)
 
         return pointwise(shape, around_poison, shapes)

@@ -29,13 +29,16 @@ def _matmul(site: Site) -> Kernel:
     (rows, depth), (other_depth, columns) = left[-2:], right[-2:][::order]
     site.equal("a's C", depth, "b's C", other_depth)
 
+    def multiplied(a: Array, b: Array) -> Array:
+        return np.asarray(a @ (b if order == 1 else b.swapaxes(-1, -2)))
+
     def dense(*operands: Array) -> Array:
+        if products.has_leeway:
+            return products.bounded(multiplied, operands, whole=True)
         factors = products.factors(operands, depth)
         if factors is None:
             return dense_by_pulling(kernel, operands)
-        factors = factors[0], factors[1] if order == 1 else factors[1].swapaxes(-1, -2)
-        total = site.numerics.store_sum(factors[0] @ factors[1], site.result)
-        return site.loose_sum(total, factors, np.matmul, depth, site.result)
+        return site.numerics.store_sum(multiplied(*factors), site.result)
 
     def pull(index: Index) -> Pull:
         *matrices, row, column = (axis[:, None] for axis in index)

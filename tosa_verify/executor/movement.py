@@ -14,6 +14,16 @@ from tosa_verify.executor.numerics import Array, Index, Shape, wide, within
 from tosa_verify.executor.poison import alike, choose
 from tosa_verify.ir import TensorType
 
+# The ops whose every element is an element of an operand, and whose first operand is one of those.
+MOVING = frozenset(
+    f"{dialect}.{name}"
+    for dialect, names in (
+        ("tosa", "concat gather identity pad reshape reverse row_gather slice tile transpose"),
+        ("tensor", "cast collapse_shape concat expand_shape extract_slice insert_slice pad"),
+    )
+    for name in names.split()
+)
+
 
 def constant(site: Site, values: Any) -> Kernel:
     declared, element = site.op.results[0].type, site.result
@@ -70,6 +80,8 @@ def embed(values: Array, lows: Shape, shape: Shape, background: Array) -> Array:
 
 def locate(index: Index, lows: Shape, inner: Shape) -> tuple[Index | None, Array]:
     """Where `index` falls in a box that starts at `lows`, if anywhere, and which points are inside it."""
+    if 0 in inner:
+        return None, np.zeros((), np.bool_)
     nearest, inside = [], np.ones((), np.bool_)
     for axis, low, size in zip(index, lows, inner, strict=True):
         nearest.append(np.minimum(np.maximum(axis - low, 0), size - 1))
@@ -115,7 +127,9 @@ def complete_sizes(site: Site, sizes: tuple[int | None, ...], count: int) -> Sha
     if len(given) + 1 < len(sizes):
         site.illegal("at most one size is left open", f"{len(sizes) - len(given)} are")
     for size in given:
-        site.at_least("a new size", size, 1)
+        site.at_least("a new size", size, 1 if site.op.name.startswith("tosa.") else 0)
+    if 0 in given and len(given) < len(sizes):
+        site.unsupported("an open size beside a size of 0 is not modelled")
     shape = tuple(count // prod(given) if size is None else size for size in sizes)
     if prod(shape) != count:
         wanted = "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tosa_verify.ir import ElementType, Op, OpFault
+from tosa_verify.ir.types import FLOAT_FORMATS
 
 Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Shape = tuple[int, ...]
@@ -16,6 +16,19 @@ Index = tuple[Array, ...]  # one array an axis; the arrays broadcast against eac
 
 class UndefinedResult(OpFault):
     """On these values the op breaks a REQUIRE, so the spec does not say what it computes."""
+
+
+class Disputed(UndefinedResult):
+    """MLIR's documentation gives the op a result on these values, but its lowering does not. They accuse nobody."""
+
+
+def epsilon(element: ElementType) -> float:
+    """The distance from 1 to the next float."""
+    return 2.0 ** -FLOAT_FORMATS[element.name][1]
+
+
+def least_normal(element: ElementType) -> float:
+    return float(2.0 ** (2 - 2 ** (FLOAT_FORMATS[element.name][0] - 1)))
 
 
 def wide(values: Any) -> Array:
@@ -70,12 +83,15 @@ def saturate(whole: Array, element: ElementType) -> Array:
     return np.where(above, np.array(high, element.dtype), fitting)
 
 
-@dataclass(frozen=True, slots=True)
-class Numerics:
-    """With `exact` no float is rounded; with `wrapping` an overflowing sum wraps and is no fault."""
+class Numerics(NamedTuple):
+    """With `exact` no float is rounded; with `wrapping` an overflowing sum wraps and is no fault.
+
+    With an `order` of 1 or -1, each float sum goes forwards or backwards and rounds after every step.
+    """
 
     exact: bool = False
     wrapping: bool = False
+    order: int = 0
 
     def dtype(self, element: ElementType) -> np.dtype[Any]:
         return np.dtype(np.float64) if self.exact and element.is_float else element.dtype
@@ -101,7 +117,7 @@ class Numerics:
         return wrap(total, element)
 
     def rounds_each_step(self, accumulator: ElementType) -> bool:
-        return accumulator.is_float and accumulator.bits <= 16 and not self.exact
+        return accumulator.is_float and (accumulator.bits <= 16 or self.order != 0) and not self.exact
 
     def unordered_dtype(self, accumulator: ElementType, bound: int) -> type[np.number[Any]] | None:
         """The fastest type in which a sum may be taken in any order, or None if it must go step by step.
@@ -132,8 +148,8 @@ class Numerics:
         return wrap(terms.sum(axis=-1, dtype=np.int64), accumulator)
 
     def fold(self, combine: np.ufunc, terms: Array, accumulator: ElementType) -> Array:
-        """Combine along the last axis, from the left, and round after every step."""
-        terms = self.store(terms, accumulator)
+        """Combine along the last axis, and round after every step."""
+        terms = self.store(terms[..., ::-1] if self.order < 0 else terms, accumulator)
         if accumulator.packed_dtype == accumulator.dtype or self.exact:
             # `reduce` would keep more precision between steps than `accumulate`, which stores each one.
             return self.store(combine.accumulate(terms, axis=-1, dtype=terms.dtype)[..., -1], accumulator)

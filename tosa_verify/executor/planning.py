@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,21 @@ from tosa_verify.executor import (
     slices,
     tensors,
 )
-from tosa_verify.executor.kernel import Context, Kernel, Mode, Planner, Site, Step, admits, element_of
+from tosa_verify.executor.kernel import (
+    Context,
+    Kernel,
+    Mode,
+    Planner,
+    Site,
+    Step,
+    admits,
+    element_of,
+    generated,
+)
+from tosa_verify.executor.leeway import Unsettled
 from tosa_verify.executor.limits import TooLarge
 from tosa_verify.executor.numerics import Shape, UndefinedResult
 from tosa_verify.executor.poison import is_marked
-from tosa_verify.executor.slack import Unsettled
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import OPDEFS, check_computed_ranks, check_declaration, outside_tables
 
@@ -145,7 +156,13 @@ def _plan_op(context: Context, op: Op) -> list[Step]:
         _check_sizes(site, kernel.shape, "the result")
         site.declares(result, kernel.shape)
         context.shapes[result] = kernel.shape
+        if 0 in kernel.shape and (kernel.pull is not None or not op.regions):
+            kernel = _without_elements(kernel.shape, site.numerics.dtype(element_of(result)))
+        if context.mode.watch is not None:
+            kernel = context.mode.watch(op, kernel)
         steps.append(Step(op, kernel, site.operands if kernel.reads is None else kernel.reads, result))
+        if site.leeway and not kernel.has_effect and context.constants.issuperset(steps[-1].reads):
+            context.constants.add(result)
         _fold(context, steps[-1])
     microscaling.check_blocks(site)
     if context.mode.strict_types and (reason := outside_tables(op, context.spec)):
@@ -159,6 +176,10 @@ def _plan_op(context: Context, op: Op) -> list[Step]:
     return steps
 
 
+def _without_elements(shape: Shape, dtype: np.dtype[Any]) -> Kernel:
+    return generated(shape, lambda: np.zeros(shape, dtype), lambda _: np.zeros((), dtype))
+
+
 def _fold(context: Context, step: Step) -> None:
     """Compute a single element that needs no input, since a shape may depend on it."""
     if (
@@ -167,9 +188,8 @@ def _fold(context: Context, step: Step) -> None:
         or not all(v in context.known for v in step.reads)
     ):
         return
-    may_be_open = element_of(step.result).is_float or step.op.name == "tosa.rescale"
-    if context.mode.slack is not None and step.reads and may_be_open:
-        return  # each run makes its own choice
+    if context.mode.bounding is not None and step.reads and element_of(step.result).is_float:
+        return  # a run notes whether it overflows
     with suppress(UndefinedResult, TooLarge, Unsettled):  # it is raised again if the op is run
         values = np.asarray(step.kernel.dense(*(context.known[value] for value in step.reads)))
         if not is_marked(values):
@@ -177,7 +197,7 @@ def _fold(context: Context, step: Step) -> None:
 
 
 def _check_sizes(site: Site, shape: Shape, what: str) -> None:
-    if shape and min(shape) == 0 and site.op.label.partition(".")[0] != "tosa":
-        raise UnsupportedOp(site.op, "an empty tensor is not modelled")
-    if shape and min(shape) < 1:
-        site.illegal("every size >= 1", f"{what} has shape {list(shape)}")
+    """Only TOSA forbids a tensor without elements."""
+    least = 1 if site.op.label.startswith("tosa.") else 0
+    if shape and min(shape) < least:
+        site.illegal(f"every size >= {least}", f"{what} has shape {list(shape)}")

@@ -16,6 +16,8 @@ from tosa_verify.executor.numerics import Array
 # A cause is 0 for a sound value, or else the number of the op that made the poison, or else this one,
 # for a value of which the specification says nothing. Where two meet, the larger stays.
 OPEN = np.uint32(2**32 - 1)
+# This one is for an element that has one of several values, which `bounds` keeps in more fields of its record.
+BOUNDED = np.uint32(2**32 - 2)
 SOUND = np.zeros((), np.uint32)
 
 
@@ -25,7 +27,14 @@ def is_marked(array: Array) -> bool:
 
 def split(array: Array) -> tuple[Array, Array]:
     """The values, which are 0 where they are poison, and causes that broadcast against them."""
-    return (np.asarray(array["value"]), np.asarray(array["cause"])) if is_marked(array) else (array, SOUND)
+    if array.dtype.names is None:
+        return array, SOUND
+    values, causes = np.asarray(array["value"]), np.asarray(array["cause"])
+    return values, causes if _is_only_marked(array) else np.where(causes == BOUNDED, OPEN, causes)
+
+
+def _is_only_marked(array: Array) -> bool:
+    return array.dtype.names == ("value", "cause")
 
 
 def worst(*causes: Any) -> Array:
@@ -33,12 +42,17 @@ def worst(*causes: Any) -> Array:
 
 
 def as_marked(array: Array, causes: Any = SOUND) -> Array:
-    values, own = split(np.asarray(array))
-    causes = worst(own, causes)
-    shape = np.broadcast_shapes(values.shape, causes.shape)
-    marked = np.zeros(shape, [("value", values.dtype), ("cause", np.uint32)])
-    np.copyto(marked["value"], values, where=causes == 0)
-    marked["cause"] = causes
+    array = np.asarray(array)
+    values, own = split(array)
+    shape = np.broadcast_shapes(values.shape, np.shape(causes))
+    if is_marked(array):
+        marked = np.array(np.broadcast_to(array, shape))
+    else:
+        marked = np.zeros(shape, [("value", values.dtype), ("cause", np.uint32)])
+        marked["value"] = values
+    is_spoiled = np.asarray(causes != 0)
+    np.copyto(marked["value"], np.zeros((), values.dtype), where=is_spoiled)
+    np.copyto(marked["cause"], worst(own, causes), where=is_spoiled, casting="unsafe")
     return marked
 
 
@@ -51,14 +65,23 @@ def alike(*arrays: Array) -> list[Array]:
     """All marked if one is, so that numpy can join them."""
     if not any(map(is_marked, arrays)):
         return list(arrays)
-    return [array if is_marked(array) else as_marked(array) for array in arrays]
+    marked = [array if is_marked(array) else as_marked(array) for array in arrays]
+    record = max((array.dtype for array in marked), key=lambda dtype: dtype.itemsize)
+    return [array if array.dtype == record else _with_fields(array, record) for array in marked]
+
+
+def _with_fields(array: Array, record: np.dtype[Any]) -> Array:
+    wider = np.zeros(array.shape, record)
+    for name in array.dtype.names or ():
+        wider[name] = array[name]
+    return wider
 
 
 def choose(condition: Array, on_true: Array, on_false: Array) -> Array:
     """`np.where`. The poison of the arm that is not taken is dropped."""
     holds, causes = split(condition)
     chosen = np.where(holds, *alike(on_true, on_false))
-    if is_marked(chosen) and not chosen["cause"].any():
+    if _is_only_marked(chosen) and not chosen["cause"].any():
         chosen = np.array(chosen["value"])
     return mark(chosen, causes)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 
 import numpy as np
 
@@ -23,13 +23,13 @@ def _pool_window(site: Site) -> tuple[Window, Shape]:
 def _pull_windows(
     site: Site, window: Window, index: Index
 ) -> Generator[Sequence[Request], Sequence[Array], tuple[Array, Array, Sequence[Array], Array]]:
-    """A row of elements for each point, which of them are real, the op's other operands, and the poison."""
+    """A row of elements for each point, which of them are real, the op's other operands, and the rows' poison."""
     _, inputs, real = window.taps(index[1:3])
     at = (window.per_point(index[0]), *inputs, window.per_point(index[3]))
-    values, *others = yield [at, *[...] * (len(site.shapes) - 1)]
-    (values, causes), real = split(values.reshape(-1, window.reach)), real.reshape(-1, window.reach)
+    rows, *others = yield [at, *[...] * (len(site.shapes) - 1)]
+    rows, real = rows.reshape(-1, window.reach), real.reshape(-1, window.reach)
     others, everywhere = site.whole(others)
-    return values, real, others, worst(everywhere, np.where(real, causes, SOUND).max(axis=-1))
+    return rows, real, others, worst(everywhere, np.where(real, split(rows)[1], SOUND).max(axis=-1))
 
 
 def _max_pool(site: Site) -> Kernel:
@@ -40,17 +40,30 @@ def _max_pool(site: Site) -> Kernel:
         lowest = np.nan if larger is np.fmax else -np.inf
     start = np.array(lowest, site.numerics.dtype(site.result))
 
-    def dense(image: Array) -> Array:
-        if is_marked(image) or not window.has_few_taps:
-            return dense_by_pulling(kernel, [image])
+    leeway = site.leeway if site.result.is_float else None
+
+    def maxima(image: Array) -> Array:
         best = np.full(shape, start)
         for _, outputs, inputs in window.slices():
             larger(best[outputs], image[inputs], out=best[outputs])
-        return site.either_zero(best)
+        return best
+
+    def dense(image: Array) -> Array:
+        if leeway is not None and window.has_few_taps:
+            return leeway.extreme(larger, maxima, [image])
+        if is_marked(image) or not window.has_few_taps:
+            return dense_by_pulling(kernel, [image])
+        return site.either_zero(maxima(image))
 
     def pull(index: Index) -> Pull:
-        values, real, _, causes = yield from _pull_windows(site, window, index)
-        return mark(site.either_zero(larger.reduce(np.where(real, values, start), axis=-1)), causes)
+        rows, real, _, causes = yield from _pull_windows(site, window, index)
+
+        def fold(values: Array) -> Array:
+            return np.asarray(larger.reduce(np.where(real, values, start), axis=-1))
+
+        if leeway is not None:
+            return leeway.extreme(larger, fold, [rows])
+        return mark(site.either_zero(fold(split(rows)[0])), causes)
 
     kernel = Kernel(shape, dense, pull, window.reach)
     return kernel
@@ -77,29 +90,40 @@ def _average_pool(site: Site) -> Kernel:
             total[outputs] += image[inputs]
         return total
 
-    def loose(average: Array, terms: Array, add: Callable[[Array], Array], count: Array) -> Array:
-        if site.slack is None or not accumulator.is_float:
-            return average
-        return site.slack.sum(average, [terms], add, window.reach, accumulator, [site.result], count)
+    leeway = site.leeway if accumulator.is_float else None
+
+    def counts() -> Array:
+        return window_sums(np.ones((1, *site.shapes[0][1:3], 1), np.int64))
 
     def dense(image: Array, input_zero: Array, output_zero: Array) -> Array:
-        if any(map(is_marked, (image, input_zero, output_zero))):
-            return dense_by_pulling(kernel, [image, input_zero, output_zero])
+        operands = [image, input_zero, output_zero]
+        if not window.has_few_taps or any(map(is_marked, operands if leeway is None else operands[1:])):
+            return dense_by_pulling(kernel, operands)
         zero = read_input_zero(input_zero)
+        if leeway is not None:
+            return leeway.sum(window_sums, [image], accumulator, finite_operands=True, divisor=counts())
+        if accumulator.is_float:
+            site.meets("order")
         bound = 0 if accumulator.is_float else (peak(image) + abs(zero)) * window.reach
         dtype = numerics.unordered_dtype(accumulator, bound)
-        if dtype is None or not window.has_few_taps:
-            return dense_by_pulling(kernel, [image, input_zero, output_zero])
-        count = window_sums(np.ones((1, *image.shape[1:3], 1), np.int64))
+        if dtype is None:
+            return dense_by_pulling(kernel, operands)
         total = numerics.store_sum(window_sums(image.astype(dtype) - zero), accumulator)
-        return loose(divide(total, count, output_zero), image, window_sums, count)
+        return divide(total, counts(), output_zero)
 
     def pull(index: Index) -> Pull:
-        values, real, (input_zero, output_zero), causes = yield from _pull_windows(site, window, index)
-        centred = (values if accumulator.is_float else wide(values)) - read_input_zero(input_zero)
-        terms, count = np.where(real, centred, 0), real.sum(axis=-1)
-        average = divide(numerics.ordered_sum(site.op, terms, accumulator), count, output_zero)
-        return mark(loose(average, terms, lambda sizes: sizes.sum(axis=-1), count), causes)
+        rows, real, (input_zero, output_zero), causes = yield from _pull_windows(site, window, index)
+        zero, count = read_input_zero(input_zero), real.sum(axis=-1)
+
+        def real_sums(terms: Array) -> Array:
+            return np.asarray(np.where(real, terms, 0).sum(axis=-1))
+
+        if leeway is not None:
+            return leeway.sum(real_sums, [rows], accumulator, finite_operands=False, divisor=count)
+        site.must_be_settled(causes)
+        values = split(rows)[0]
+        terms = np.where(real, (values if accumulator.is_float else wide(values)) - zero, 0)
+        return mark(divide(numerics.ordered_sum(site.op, terms, accumulator), count, output_zero), causes)
 
     kernel = Kernel(shape, dense, pull, window.reach)
     return kernel

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tosa_verify.executor.bounds import bounds_of, causes_of
 from tosa_verify.executor.kernel import Kernel, Planner, Pull, Site, dense_by_pulling
-from tosa_verify.executor.numerics import Array, Index, wide
+from tosa_verify.executor.leeway import Leeway
+from tosa_verify.executor.numerics import Array, Index, epsilon, least_normal, wide
 from tosa_verify.executor.poison import mark, split
+from tosa_verify.executor.sums import Sum
 
 
-@dataclass(frozen=True, slots=True)
-class _Axis:
+class _Axis(NamedTuple):
     inputs: int
     outputs: int
     numerator: int
@@ -58,8 +62,20 @@ def _axis(site: Site, position: int) -> _Axis:
     return _Axis(inputs, outputs, numerator, denominator, offset)
 
 
-def _corner_sum(corners: Array, weight: Array) -> Array:
-    return np.asarray(2 * weight * corners.sum(axis=(0, 1)))
+def _largest(image: Array) -> Any:
+    """The largest magnitude. It is not finite if an element may not be."""
+    bounds = bounds_of(image)
+    if causes_of(image).any() or not bounds.is_finite.all():
+        return np.inf
+    return float(max(np.abs(bounds.low).max(), np.abs(bounds.high).max()))
+
+
+def _interpolated(leeway: Leeway, corners: Array, weights: Array, largest: float) -> Array:
+    """The specification bounds the error by 20 ulp or 0.6% of the input's `largest` magnitude."""
+    terms, element = Sum.of_bounds(leeway.operand(corners)), leeway.element
+    error = max(20 * epsilon(element), 0.006) * max(largest, least_normal(element))
+    centre, radius = ((part * weights).sum(axis=(0, 1)) for part in (terms.centre, terms.radius))
+    return leeway.approximately(centre, radius + error)
 
 
 def _resize(site: Site) -> Kernel:
@@ -77,31 +93,34 @@ def _resize(site: Site) -> Kernel:
     def pull_nearest(index: Index) -> Pull:
         return (yield [(index[0], rows.nearest(index[1]), columns.nearest(index[2]), index[3])])[0]
 
-    def pull_bilinear(index: Index) -> Pull:
+    def pull_bilinear(index: Index, largest: float | None = None) -> Pull:
         top, bottom, down = rows.neighbours(index[1])
         left, right, across = columns.neighbours(index[2])
         at = (index[0], np.stack([top, bottom])[:, None], np.stack([left, right]), index[3])
-        corners, causes = split((yield [at])[0])
+        (read,) = yield [at]
+        corners, causes = split(read)
         vertical = np.stack([rows.numerator - down, down])[:, None]
         weights = vertical * np.stack([columns.numerator - across, across])
         if source.is_integer:
             total = site.store((wide(corners) * weights).sum(axis=(0, 1)))
         else:
-            total = site.store((corners * (weights / (rows.numerator * columns.numerator))).sum(axis=(0, 1)))
-            # A weight is rounded too, so even a corner of little weight brings its whole error.
-            loose, opened = split(site.loose_sum(total, [corners, np.array(0.5)], _corner_sum, 4, source))
-            # No weight is negative and none pads, so an infinite corner prevails in any order.
-            tame = (np.isinf(corners) | (np.abs(corners) <= source.limits[1] / 8)).all(axis=(0, 1))
-            prevails = np.isinf(total) & tame
-            total = mark(np.where(prevails, total, loose), np.where(prevails, np.uint32(0), opened))
+            weights = weights / (rows.numerator * columns.numerator)
+            if site.leeway is not None:
+                return _interpolated(
+                    site.leeway, read, weights, _largest(read) if largest is None else largest
+                )
+            total = site.store((corners * weights).sum(axis=(0, 1)))
         return mark(total, causes.max(axis=(0, 1)) if causes.ndim else causes)
 
-    kernel: Kernel = Kernel(
-        (batch, rows.outputs, columns.outputs, channels),
-        lambda image: dense_by_pulling(kernel, [image]),
-        pull_bilinear if bilinear else pull_nearest,
-        4 if bilinear else None,
-    )
+    def dense(image: Array) -> Array:
+        if bilinear and source.is_float and site.leeway is not None:
+            return dense_by_pulling(
+                replace(kernel, pull=partial(pull_bilinear, largest=_largest(image))), [image]
+            )
+        return dense_by_pulling(kernel, [image])
+
+    shape = (batch, rows.outputs, columns.outputs, channels)
+    kernel = Kernel(shape, dense, pull_bilinear if bilinear else pull_nearest, 4 if bilinear else None)
     return kernel
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tosa_verify.executor.bounds import Bounds, packed
 from tosa_verify.executor.kernel import Kernel, Planner, Site
 from tosa_verify.executor.numerics import Array, peak, wide, wrap, zero_extend
 from tosa_verify.ir import ElementType, element_type
@@ -101,11 +102,18 @@ def _rescale(site: Site) -> Kernel:
         else:
             scaled = apply_scale_16(site, value, wide(multiplier), wide(shift))
         zero = read_output_zero(output_zero)
-        if site.slack is not None and rounding == "INEXACT_ROUND":
-            scaled = site.slack.inexact_round(np.ldexp(value * wide(multiplier), -wide(shift)), zero)
-        if zero:
-            scaled = site.numerics.add(site.op, scaled, zero, _I32)
-        return site.store(np.minimum(np.maximum(scaled, low), high))
+
+        def finished(scaled: Array) -> Array:
+            if zero:
+                scaled = site.numerics.add(site.op, scaled, zero, _I32)
+            return site.store(np.minimum(np.maximum(scaled, low), high))
+
+        if site.leeway is None or rounding != "INEXACT_ROUND":
+            return finished(scaled)
+        true = np.ldexp(value * wide(multiplier), -wide(shift))
+        error = 0.5 + (3 * abs(true) + abs(true + zero)) * 2.0**-23
+        least, most = finished(wide(np.ceil(true - error))), finished(wide(np.floor(true + error)))
+        return packed(Bounds.exactly(least).union(Bounds.exactly(most)))
 
     per_scale = None if scales == (1,) else scales
     return site.elementwise(shape, rescale, [shape, per_scale, per_scale, None, None])

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,8 +94,7 @@ def _insert(site: Site) -> Kernel:
     return Kernel(shape, dense, pull)
 
 
-@dataclass(frozen=True, slots=True)
-class _Run:
+class _Run(NamedTuple):
     """The positions that a slice takes from one axis."""
 
     offset: int
@@ -146,10 +144,12 @@ class _Slice:
         entries = [next(given) if entry is None else entry for entry in self.entries]
         runs = [_Run(*entries[axis :: len(self.outer)]) for axis in range(len(self.outer))]
         for axis, (run, size) in enumerate(zip(runs, self.outer, strict=True)):
-            if run.size == 0:
-                raise UnsupportedOp(self.site.op, "an empty tensor is not modelled")
+            if run.size == 0 and 0 <= run.offset <= size:
+                continue
             for end in (run.offset, run.offset + (run.size - 1) * run.stride):
                 if not 0 <= end < size:
+                    if 0 in self.sizes:  # LLVM's versions disagree on it
+                        raise UnsupportedOp(self.site.op, "an empty slice outside its tensor is not modelled")
                     found = f"it reaches {end} on axis {axis}, whose size is {size}"
                     raise fault(self.site.op, f"a slice lies inside its tensor, but {found}")
         return runs
@@ -187,6 +187,8 @@ def _insert_slice(site: Site) -> Kernel:
 
     def pull(index: Index) -> Pull:
         _, _, *operands = yield [None, None, *[...] * count]
+        if 0 in part.sizes:
+            return (yield [None, index, *[None] * count])[1]
         steps, inside = [], np.ones((), np.bool_)
         for axis, run in zip(index, part.runs(operands), strict=True):
             # With a stride of 0 the last write stays.

@@ -54,11 +54,17 @@ def _empty(site: Site) -> Kernel:
     palette = tuple(number for number in _JUNK if low <= number <= high)
     # Seeded by name, so that two such tensors differ and each is the same in any part of its graph.
     junk = Pattern(site.result, shape, crc32(site.op.results[0].name.encode()), palette)
-    if site.slack is not None and site.slack.of_source:
+    if site.leeway is not None:
         # Anything may replace the source's contents, but the target must do with whatever it finds.
         anything = mark(np.zeros((), site.numerics.dtype(site.result)), OPEN)
         return generated(shape, lambda: np.broadcast_to(anything, shape), lambda _: anything)
-    return generated(shape, lambda: site.store(junk.array()), lambda index: site.store(junk.at(index)))
+
+    def contents() -> Pattern:
+        if site.result.is_float and site.meets("nan_garbage").nan_garbage:
+            return replace(junk, palette=(np.nan,))
+        return junk
+
+    return generated(shape, lambda: site.store(contents().array()), lambda at: site.store(contents().at(at)))
 
 
 def _splat(site: Site) -> Kernel:
@@ -130,7 +136,8 @@ def _pad(site: Site) -> Kernel:
             )
         index = grid(shape)
         source, inside = locate(index, lows, values.shape)
-        return padded(np.asarray(values[source]), inside, index, captured)
+        read = np.zeros((), values.dtype) if source is None else np.asarray(values[source])
+        return padded(read, inside, index, captured)
 
     def pull(index: Index) -> Pull:
         source, inside = locate(index, lows, site.shapes[0])

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from tosa_verify.ir.spec import DILATION, INEXACT_DIVISION
 _NAMES = (("D", "d", "d0", "d1"), ("H", "y", "top", "bottom"), ("W", "x", "left", "right"))
 
 
-@dataclass(frozen=True, slots=True)
-class WindowAxis:
+class WindowAxis(NamedTuple):
     """Tap `k` joins output `o` to input `o * stride + k * dilation + shift`.
 
     When transposed, input and output change places in that formula.
@@ -70,8 +69,7 @@ class WindowAxis:
         return np.minimum(taps, self.kernel - 1), np.where(real, inputs, 0), real
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(NamedTuple):
     axes: tuple[WindowAxis, ...]
 
     @property

@@ -51,7 +51,7 @@ class Run:
         while True:
             try:
                 check_drawable(infer_shapes(target, shapes, spec).values())
-                program = Program(target, shapes, spec, Mode(wrapping=runner.regrouping.target))
+                program = Program(target, shapes, spec, Mode(wrapping=runner.wrapping.ops))
                 computed = program.values(arrays, keep_all=True)
                 break
             except (IllegalOp, UndefinedResult) as error:

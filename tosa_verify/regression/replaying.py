@@ -20,8 +20,9 @@ from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
+from tosa_verify.replay.assertions import dropped_assertion, is_assertion
 from tosa_verify.replay.differences import DENSE_LIMIT, Runner, sample_points
-from tosa_verify.replay.replaying import element_of, producer
+from tosa_verify.replay.replaying import element_of, left_tables, producer
 from tosa_verify.replay.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.rules.python_files import DialectSource, load_dialects
@@ -175,7 +176,14 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
         return replace(fault, **element)
 
     sizes = [tensor.shape for tensor in case.inputs]
-    before = infer_shapes(source, sizes, case.spec, skip_unsupported=True)
+    if saved.op == "cf.assert" and (dropped := dropped_assertion(source, target, case.inputs, case.spec)):
+        return found("illegal", dropped.reason, dropped.op)
+    try:
+        before = infer_shapes(source, sizes, case.spec, skip_unsupported=True)
+    except IllegalOp as fault:
+        if is_assertion(fault.op) and saved.op == fault.op.name:  # it now stops the target too
+            return None
+        raise
     try:
         after = infer_shapes(target, sizes, case.spec, skip_unsupported=True)
     except IllegalOp as fault:
@@ -188,6 +196,12 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
         if old in before and new in after and before[old] != after[new]:
             message = f"result {output} has the shape {list(after[new])}, but should have {list(before[old])}"
             return found("shape", message, producer(target, new), output=output)
+    if (
+        not case.any_types
+        and "--any-types" in saved.message
+        and (left := left_tables(source, target, case.spec))
+    ):
+        return found("illegal", left.reason, left.op)
 
     points = None
     if max(map(math.prod, (*before.values(), *after.values())), default=0) > DENSE_LIMIT:

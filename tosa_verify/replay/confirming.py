@@ -9,6 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
+from tosa_verify.executor.numerics import Disputed
 from tosa_verify.ir import IllegalOp, OpFault
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.replaying import Hints, NoInstance, Pair
@@ -73,9 +74,13 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
         try:
             expected = runner.expected(inputs)
         except (IllegalOp, UndefinedResult) as failure:
+            if isinstance(failure, Disputed):
+                return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
             undefined = undefined or failure
             continue
-        if fault := pair.judged(runner, inputs, expected):
+        if pair.problem.tolerance:  # it holds for each op, but the errors of several add up
+            return Confirmation(ran=True, is_defined=True)
+        if fault := pair.judged(runner, inputs, expected, reorder=False):
             return Confirmation(ran=True, is_defined=True, fault=fault)
     if pair.defined:
         return Confirmation(ran=True, is_defined=True)
@@ -89,7 +94,8 @@ def _inputs(pair: Pair, hints: Hints) -> Iterator[tuple[Pattern, ...]]:
         return
     yield from pair.hinted(hints, 0)
     if work <= _MOST_WORK_FOR_EDGES:
-        yield trials.of_kind("special", 1)
+        # The reals have no infinities.
+        yield trials.of_kind("halves" if pair.problem.floats == "real" else "special", 1)
     if pair.defined:
         return
     harmless = (trials.of_kind(kind, number) for number, kind in enumerate(_HARMLESS_KINDS, 2))

@@ -1,71 +1,84 @@
-"""Runs two concrete programs on the same inputs and finds an element on which they really differ.
+"""Runs two concrete programs on the same inputs, and finds a result of the target that the source cannot give.
 
-Any difference counts (but -0 equals +0, and there is one NaN), unless the specification leaves it open. To tell,
-both programs run again several times with `Slack`, and the element must stay clearly apart in all those runs.
+The target has no leeway: each of its runs settles what is left open as some implementation may. The source is run
+once more, for bounds on all its results, if its plain run gives another result than the target's.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from random import Random
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tosa_verify.executor import Dense, Mode, Pattern, Program, Slack, UndefinedResult, Unsettled
-from tosa_verify.executor.kernel import element_of
-from tosa_verify.executor.numerics import Array
-from tosa_verify.executor.poison import OPEN, split
-from tosa_verify.executor.regrouping import MOVING, Regrouping, new_constants, regrouping
-from tosa_verify.ir import Graph, IllegalOp, Op, Spec, Value
+from tosa_verify.executor import Bounding, Choices, Dense, Mode, Pattern, Program, UndefinedResult, Unsettled
+from tosa_verify.executor.numerics import Array, Disputed
+from tosa_verify.executor.poison import split
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, Value
+from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.problem import Floats
-from tosa_verify.replay.trials import constants_in
+from tosa_verify.replay.allowed import Allowed, may_overflow
+from tosa_verify.replay.reals import OverTheReals, unequal
+from tosa_verify.replay.wrapping import StrayOverflow, Wrapping
+
+__all__ = ["DENSE_LIMIT", "Difference", "Inputs", "Runner", "Shape", "sample_points", "unequal"]
 
 Shape = tuple[int, ...]
 Inputs = Sequence[Pattern | Dense]
-_Manner = Literal["plain", "slack", "exact"]
 # Above this many elements in any tensor, single elements are evaluated instead.
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
-_NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
-_SLACK_RUNS = 16
-_SLACK_RUNS_OF_NETWORKS = 5
-_NETWORK_OPS = 100
 _TRIPS = 2048  # most inputs would keep a loop that counts up to one of them running for ever
-# These never round a float, so over the reals they treat infinities and NaN as they do in IEEE 754.
-_NO_ARITHMETIC = MOVING | {
-    f"{dialect}.{name}"
-    for dialect, names in (
-        ("tosa", "abs argmax cast ceil clamp cond_if const equal floor greater greater_equal max_pool2d"),
-        ("tosa", "maximum minimum negate reduce_max reduce_min scatter select while_loop"),
-        ("arith", "cmpf constant extf maximumf maxnumf minimumf minnumf negf select truncf"),
-        ("math", "absf ceil floor"),
-        ("tensor", "dim empty extract from_elements insert splat"),
-        ("linalg", "generic"),
-        ("scf", "for if while"),
-    )
-    for name in names.split()
+_MOST_TERMS_IN_ORDER = 1 << 18  # a sum that rounds after each step is slow
+_PLAIN = Choices()
+# The target's other ways to settle each field of `Choices`, with their words for a report.
+_OTHER_CHOICES = {
+    "zero": [
+        (Choices(zero=-0.0), "a maximum, minimum or clamp that is zero gives -0"),
+        (Choices(zero=0.0), "a maximum, minimum or clamp that is zero gives +0"),
+    ],
+    "early_bias": [(Choices(early_bias=True), "a convolution adds its bias before it narrows the sum")],
+    "nan_garbage": [(Choices(nan_garbage=True), "tensor.empty holds NaN")],
+    "order": [
+        (Choices(order=1), "sums run forwards, rounding each step"),
+        (Choices(order=-1), "sums run backwards, rounding each step"),
+    ],
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """`rounding_alone` says that over the reals there is none. For a variable's last contents, `output` is None."""
+class _Way(NamedTuple):
+    """One way to run the target. `field` is the one of `Choices` in which it is not plain."""
+
+    choices: Choices = _PLAIN
+    field: str = ""
+    words: str = ""
+
+
+class Difference(NamedTuple):
+    """`rounding_alone` says that over the reals there is none. For a variable's last contents, `output` is None.
+
+    `choice` says how the target settles something that is left open, if the difference needs that.
+    """
 
     output: int | None
-    index: Shape
+    index: Shape  # type: ignore[assignment]
     expected: int | float
     actual: int | float
     rounding_alone: bool = False
     variable: str | None = None
+    choice: str = ""
 
     @property
     def message(self) -> str:
         what = f"result {self.output}" if self.variable is None else f"the variable {self.variable!r}"
         text = f"{what} at {list(self.index)} is {self.actual}, but should be {self.expected}"
+        if self.choice:
+            text += f" (if in the replacement {self.choice})"
         if self.rounding_alone:
             cause = (
                 "rounding"
@@ -76,41 +89,10 @@ class Difference:
         return text
 
 
-def unequal(expected: Any, actual: Any) -> Any:
-    return (expected != actual) & ((expected == expected) | (actual == actual))
-
-
-def _largest_float(tensor: Pattern | Dense) -> float:
-    if isinstance(tensor, Dense):
-        values = tensor.values
-    else:
-        chosen = [*(tensor.palette or ()), *tensor.planted.values()] if tensor.element.is_float else []
-        values = np.array(chosen, np.float64)
-    return float(np.abs(values[np.isfinite(values)]).max(initial=0)) if values.dtype.kind == "f" else 0.0
-
-
-def _cancellation(inputs: Inputs, graphs: Sequence[Graph]) -> float:
-    """What even float64 may lose when large constants, or the products of the largest inputs, cancel."""
-    largest = max(map(_largest_float, inputs), default=0.0)
-    # Still larger constants stand for an infinity, in a maximum or a mask.
-    constant = max((abs(x) for x in constants_in(graphs) if abs(x) < 1e37), default=0)
-    return 1e-14 * (largest * largest + constant)
-
-
-def beyond_noise(expected: Any, actual: Any, floor: float = 0.0) -> Any:
-    """For results computed without rounding, which differ by far less when only the order of a sum does."""
-    if expected.dtype.kind != "f":
-        return expected != actual
-    finite = np.isfinite(expected) & np.isfinite(actual)
-    with np.errstate(all="ignore"):
-        noise = 1e-9 * np.abs(expected[finite]).max(initial=0) + 1e-11 + floor
-        # Over the reals 0 * inf is not NaN, so a NaN from arithmetic shows nothing.
-        unbounded = np.isinf(expected - actual) & (floor < _NEAR_OVERFLOW)
-        return np.where(finite, np.abs(expected - actual) > noise, unbounded)
-
-
 def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES) -> tuple[Any, ...]:
     """A few indices: the hinted one, the corners' neighbourhoods, and some anywhere."""
+    if 0 in shape:
+        return tuple(np.zeros(0, np.int64) for _ in shape)
     chance, columns = Random(0), []
     for axis, size in enumerate(shape):
         near = [chance.randrange(min(size, 3)) for _ in range(count // 2)]
@@ -119,34 +101,6 @@ def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES)
         start = min(size - 1, max(0, hint[axis])) if hint and len(hint) == len(shape) else 0
         columns.append(np.array([start, size - 1, *edges, *anywhere], np.int64))
     return tuple(columns)
-
-
-class _Range:
-    """The values that the elements of one result have taken. `cause` is 0 unless one was poison or open."""
-
-    def __init__(self, result: Array) -> None:
-        values, self.cause = split(result)
-        self.low = self.high = values
-        self.all_nan = self.any_nan = values != values
-
-    def add(self, result: Array) -> None:
-        values, cause = split(result)
-        self.low, self.high = np.fmin(self.low, values), np.fmax(self.high, values)
-        self.all_nan, self.any_nan = self.all_nan & (values != values), self.any_nan | (values != values)
-        # Each plan numbers the causes of poison in the same way.
-        self.cause = np.where(cause == self.cause, cause, OPEN)
-
-    @property
-    def width(self) -> Any:
-        return np.where(self.low == self.high, 0, self.high.astype(np.float64) - self.low)
-
-    def lacks(self, other: _Range) -> Any:
-        """Where `other` is clearly outside this range, or is always poison."""
-        margin = self.width + other.width
-        gap = np.maximum(self.low.astype(np.float64) - other.high, other.low.astype(np.float64) - self.high)
-        apart = np.where(margin == 0, self.low != other.low, gap > margin) & ~self.any_nan & ~other.any_nan
-        apart |= (self.all_nan & ~other.any_nan) | (other.all_nan & ~self.any_nan)
-        return (self.cause == 0) & np.where(other.cause == 0, apart, other.cause != OPEN)
 
 
 def _written(graph: Graph) -> set[str]:
@@ -186,44 +140,44 @@ class Runner:
             if name in source.variables and name in target.variables
             if source.variables[name][0] == target.variables[name][0]
         ]
-        self._graphs = _returning(source, self._variables), _returning(target, self._variables)
-        self._whole_powers = whole_powers
-        self._programs: dict[tuple[int, _Manner], Program] = {}
+        self._source, self._target = _returning(source, self._variables), _returning(target, self._variables)
+        self._mode = Mode(trips=_TRIPS, whole_powers=whole_powers)
+        self._bounding = Bounding(finite=assume_finite)
+        self._programs: dict[tuple[Graph, str], Program] = {}
         self._arrays: tuple[Inputs | None, list[Array]] = None, []
 
     @cached_property
-    def regrouping(self) -> Regrouping:
-        return regrouping(*self._graphs)
+    def wrapping(self) -> Wrapping:
+        return Wrapping(self._source, self._target)
 
     @cached_property
-    def _slacks(self) -> tuple[Slack, Slack]:
-        sums = self.regrouping
-        due = None if self._real else sums.due
-        folded = new_constants(*self._graphs)
-        return Slack(True, sums.source, due, self._finite, folded), Slack(
-            False, sums.target, due, self._finite
-        )
+    def _reals(self) -> OverTheReals:
+        return OverTheReals(self._source, self._target)
 
-    def _program(self, side: int, inputs: Inputs, manner: _Manner = "plain") -> Program:
-        if (side, manner) not in self._programs:
-            slack = self._slacks[side] if manner == "slack" else None
-            mode = Mode(
-                manner == "exact",
-                self.regrouping.target if side else False,
-                slack=slack,
-                trips=_TRIPS,
-                whole_powers=self._whole_powers,
-            )
+    @cached_property
+    def _tells_zeros_apart(self) -> bool:
+        names = (inner.name for op in self._target.ops for inner in op.walk())
+        return any(name not in OPDEFS or OPDEFS[name].tells_zeros_apart for name in names)
+
+    def _program(self, graph: Graph, inputs: Inputs, **mode: Any) -> Program:
+        """`mode` has the fields of `Mode` that are not as in a plain run."""
+        if mode.get("choices") is _PLAIN:
+            del mode["choices"]
+        key = graph, repr(mode.get("choices")) + " ".join(mode)
+        if key not in self._programs:
+            wrapping = self.wrapping.ops if graph is self._target else False
             shapes = [tensor.shape for tensor in inputs]
-            self._programs[side, manner] = Program(self._graphs[side], shapes, self._spec, mode)
-        return self._programs[side, manner]
+            self._programs[key] = Program(
+                graph, shapes, self._spec, self._mode._replace(wrapping=wrapping, **mode)
+            )
+        return self._programs[key]
 
     def result_shapes(self, inputs: Inputs, *, of_target: bool) -> list[Shape]:
         """Raises what `infer_shapes` raises. The plan then serves the runs."""
-        return self._program(int(of_target), inputs).result_shapes
+        return self._program(self._target if of_target else self._source, inputs).result_shapes
 
-    def _run(self, side: int, inputs: Inputs, manner: _Manner = "plain") -> list[Array]:
-        program = self._program(side, inputs, manner)
+    def _run(self, graph: Graph, inputs: Inputs, **mode: Any) -> list[Array]:
+        program = self._program(graph, inputs, **mode)
         if self._points is not None:
             return [program.probe(inputs, output, index) for output, index in enumerate(self._points)]
         if self._arrays[0] is not inputs:
@@ -232,121 +186,158 @@ class Runner:
 
     def expected(self, inputs: Inputs) -> list[Array]:
         """The source's results. Raises IllegalOp or UndefinedResult if it has none on these inputs."""
-        return self._run(0, inputs)
+        return self._run(self._source, inputs)
 
-    def difference(self, inputs: Inputs, expected: list[Array]) -> Difference | None:
-        """Raises IllegalOp or UndefinedResult if the target's run is undefined, or poison reaches its result."""
-        try:
-            actual = self._run(1, inputs)
-        except (IllegalOp, UndefinedResult):
-            if self._always_fails(inputs):
-                raise
-            return None
-        if not any(_may_differ(*pair) for pair in zip(expected, actual, strict=True)):
-            return None
-        with np.errstate(all="ignore"):
-            masks = self._beyond_slack(inputs, expected, actual)
-            if not any(mask.any() for mask in masks):
+    def _ways(self, inputs: Inputs, *, reorder: bool) -> Iterator[_Way]:
+        """The plain way, and after that has been run, the others that may give another result."""
+        yield _Way()
+        if self._real:
+            return
+        plain = self._program(self._target, inputs)
+        met = set(plain.choices_met)
+        plain.choices_met.clear()
+        if "zero" in met and not self._tells_zeros_apart:
+            met.remove("zero")
+        if "order" in met and not (reorder and plain.work <= _MOST_TERMS_IN_ORDER):
+            met.remove("order")
+        for field, ways in _OTHER_CHOICES.items():
+            if field in met:
+                yield from (_Way(choices, field, words) for choices, words in ways)
+
+    def _allowed(self, inputs: Inputs, expected: list[Array]) -> Callable[[], Allowed]:
+        """Computed when it is first needed, which on most inputs is never."""
+        run = partial(self._run, self._source, inputs, bounding=self._bounding)
+        return cache(partial(Allowed, run, self._bounding, expected))
+
+    def difference(self, inputs: Inputs, expected: list[Array], *, reorder: bool = True) -> Difference | None:
+        """Raises IllegalOp or UndefinedResult if the target's run is undefined, or poison reaches its result.
+
+        Without `reorder`, the target's float sums are run in one order only.
+        """
+        allowed, judged = self._allowed(inputs, expected), [expected]
+        for way in self._ways(inputs, reorder=reorder):
+            try:
+                actual = self._run(self._target, inputs, choices=way.choices)
+                if not way.field:
+                    self._check_wrapping(inputs)
+            except Disputed:
                 return None
-            real = [a & b for a, b in zip(masks, self._without_rounding(inputs, masks), strict=True)]
-        rounding_alone = not any(mask.any() for mask in real)
-        if rounding_alone and self._real:
-            return None
-        output, mask = next(
-            (n, mask) for n, mask in enumerate(masks if rounding_alone else real) if mask.any()
-        )
+            except (IllegalOp, UndefinedResult):
+                if self._is_a_fault_to_fail(inputs, expected, allowed):
+                    raise
+                return None
+            if all(any(map(_may_differ, earlier, actual)) for earlier in judged):
+                judged.append(actual)
+                masks, rounding_alone = self._wrong(inputs, actual, allowed(), way)
+                if any(mask.any() for mask in masks):
+                    seen = self._first(inputs, expected, actual, masks, way)
+                    return seen._replace(rounding_alone=rounding_alone, choice=way.words)
+        return None
+
+    def compare(self, inputs: Inputs) -> list[tuple[Array, Array, Array]]:
+        """For each result: the source's, the target's, and where they really differ. Either may hold poison.
+
+        The target's are those of its plain run, unless only another of its choices is wrong.
+        """
+        expected = self.expected(inputs)
+        allowed, shown = self._allowed(inputs, expected), None
+        for way in self._ways(inputs, reorder=True):
+            try:
+                actual = self._run(self._target, inputs, choices=way.choices)
+            except (IllegalOp, UndefinedResult):
+                if way.field:
+                    continue
+                raise
+            masks = self._wrong(inputs, actual, allowed(), way, narrowed=False)[0]
+            is_wrong = any(mask.any() for mask in masks)
+            if shown is None or is_wrong:
+                shown = list(zip(expected, actual, masks, strict=True))
+            if is_wrong:
+                break
+        assert shown is not None
+        return shown[: len(shown) - len(self._variables)]
+
+    def _check_wrapping(self, inputs: Inputs) -> None:
+        """Raises if an op that is taken to wrap overflows in an element that is in no sum."""
+        if self.wrapping.needs_watching and self._points is None:
+            try:
+                self.wrapping.check(*self._run(self._target, inputs, watch=self.wrapping.watch))
+            except (OpFault, Unsettled) as error:
+                if isinstance(error, StrayOverflow):
+                    raise
+
+    def _overflows(self, inputs: Inputs) -> bool:
+        """Whether the target breaks the assumption that no float overflows. For the source, its bounds say so."""
+        run = partial(self._run, self._target, inputs, bounding=self._bounding)
+        return self._finite and may_overflow(run, self._bounding)
+
+    def _is_a_fault_to_fail(
+        self, inputs: Inputs, expected: list[Array], allowed: Callable[[], Allowed]
+    ) -> bool:
+        # The source's poison may stand for the very value on which the target fails.
+        if any(split(result)[1].any() for result in expected):
+            return False
+        if not allowed().is_always_defined or self._overflows(inputs):
+            return False
+        if not (self._real and self._reals.has_floats):
+            return True
+        with suppress(IllegalOp, UndefinedResult):
+            self._run(self._source, inputs, exact=True)
+            try:
+                self._run(self._target, inputs, exact=True)
+            except (IllegalOp, UndefinedResult):
+                return True
+        return False
+
+    def _wrong(
+        self, inputs: Inputs, actual: list[Array], allowed: Allowed, way: _Way, *, narrowed: bool = True
+    ) -> tuple[list[Array], bool]:
+        """The wrong elements of each result, and whether all are right over the reals.
+
+        If `narrowed`, and some are wrong over the reals too, only those are given.
+        """
+        with np.errstate(all="ignore"):
+            masks = allowed.excludes(actual)
+            is_certain = any(mask.any() for mask in masks)
+            if not (is_certain or (allowed.is_loose and not way.field)):
+                return masks, False
+            real = self._over_the_reals(inputs, actual)
+            if not is_certain and any(mask.any() for mask in real):
+                masks = [a & b for a, b in zip(allowed.is_far_from(actual), real, strict=True)]
+            if not any(mask.any() for mask in masks) or self._overflows(inputs):
+                return [np.zeros_like(mask) for mask in masks], False
+        both = [np.asarray(a & b) for a, b in zip(masks, real, strict=True)]
+        is_real = any(mask.any() for mask in both)
+        if self._real or (is_real and narrowed):
+            return both, False
+        return masks, not is_real and way.field not in ("zero", "nan_garbage")
+
+    def _over_the_reals(self, inputs: Inputs, actual: list[Array]) -> list[Array]:
+        if not self._reals.has_floats:
+            return [np.ones(result.shape, np.bool_) for result in actual]
+        try:
+            runs = [self._run(graph, inputs, exact=True) for graph in (self._source, self._target)]
+        except (IllegalOp, UndefinedResult):
+            return [np.zeros(result.shape, np.bool_) for result in actual]
+        return [self._reals.differences(inputs, *results) for results in zip(*runs, strict=True)]
+
+    def _first(
+        self, inputs: Inputs, expected: list[Array], actual: list[Array], masks: list[Array], way: _Way
+    ) -> Difference:
+        output, mask = next((n, mask) for n, mask in enumerate(masks) if mask.any())
         first = tuple(int(i) for i in np.unravel_index(int(mask.argmax()), mask.shape))
         index = first if self._points is None else tuple(int(axis[first]) for axis in self._points[output])
         (wanted, _), (given, cause) = (split(np.asarray(each[output][first])) for each in (expected, actual))
         if cause:
-            fault = self._program(1, inputs).poisoned(int(cause))
+            fault = self._program(self._target, inputs, choices=way.choices).poisoned(int(cause))
             raise UndefinedResult(
                 fault.op, f"{fault.reason}: result {output} at {list(index)} should be {wanted.item()}"
             )
-        seen = Difference(output, index, wanted.item(), given.item(), rounding_alone)
+        seen = Difference(output, index, wanted.item(), given.item())
         place = output - len(expected) + len(self._variables)
-        return seen if place < 0 else replace(seen, output=None, variable=self._variables[place])
-
-    def compare(self, inputs: Inputs) -> list[tuple[Array, Array, Array]]:
-        """For each result: the source's, the target's, and where they really differ. Either may hold poison."""
-        expected, actual = self._run(0, inputs), self._run(1, inputs)
-        with np.errstate(all="ignore"):
-            masks = self._beyond_slack(inputs, expected, actual)
-            if self._real:
-                masks = [a & b for a, b in zip(masks, self._without_rounding(inputs, masks), strict=True)]
-        return list(zip(expected, actual, masks, strict=True))[: len(masks) - len(self._variables)]
-
-    def _seeds(self) -> Iterator[int]:
-        """Restarts both slacks for each run, and ends as soon as a run had no choice to make."""
-        is_network = len(self._graphs[0].ops) > _NETWORK_OPS
-        for seed in range(_SLACK_RUNS_OF_NETWORKS if is_network else _SLACK_RUNS):
-            for slack in self._slacks:
-                slack.restart(seed)
-            yield seed
-            if not any(slack.used for slack in self._slacks):
-                return
-
-    def _always_fails(self, inputs: Inputs) -> bool:
-        """Whether the source is defined and the target is not, however the open choices are made."""
-
-        def fails(manner: _Manner) -> bool:
-            try:
-                expected = self._run(0, inputs, manner)
-            except (IllegalOp, UndefinedResult, Unsettled):
-                return False
-            # The poison may stand for the very value on which the source fails too.
-            if any(np.any((causes != 0) & (causes != OPEN)) for _, causes in map(split, expected)):
-                return False
-            try:
-                self._run(1, inputs, manner)
-            except (IllegalOp, UndefinedResult, Unsettled) as fault:
-                return not isinstance(fault, Unsettled)
-            return False
-
-        return all(fails("slack") for _ in self._seeds()) and (not self._real or fails("exact"))
-
-    def _beyond_slack(self, inputs: Inputs, expected: list[Array], actual: list[Array]) -> list[Array]:
-        ranges = [(_Range(a), _Range(b)) for a, b in zip(expected, actual, strict=True)]
-        masks: list[Array] = []
-        for _ in self._seeds():
-            try:
-                runs = zip(self._run(0, inputs, "slack"), self._run(1, inputs, "slack"), strict=True)
-            except (IllegalOp, UndefinedResult, Unsettled):
-                return [np.zeros(result.shape, np.bool_) for result in expected]
-            for (old, new), (wanted, given) in zip(ranges, runs, strict=True):
-                old.add(wanted)
-                new.add(given)
-            masks = [np.asarray(old.lacks(new)) for old, new in ranges]
-            if not any(mask.any() for mask in masks):
-                break
-        return masks
-
-    def _without_rounding(self, inputs: Inputs, masks: list[Array]) -> list[Array]:
-        """Where the programs differ over the reals."""
-        floating = [
-            op.name
-            for graph in self._graphs
-            for outer in graph.ops
-            for op in outer.walk()
-            if any(element_of(value).is_float for value in (*op.operands, *op.results))
-        ]
-        if not floating:
-            return masks
-        try:
-            runs = list(zip(self._run(0, inputs, "exact"), self._run(1, inputs, "exact"), strict=True))
-        except (IllegalOp, UndefinedResult):
-            return [np.zeros_like(mask) for mask in masks]
-        computes, floor, found = (
-            not _NO_ARITHMETIC.issuperset(floating),
-            _cancellation(inputs, self._graphs),
-            [],
-        )
-        for (wanted, _), (given, cause) in (map(split, pair) for pair in runs):
-            differs = beyond_noise(wanted, given, floor) if computes else unequal(wanted, given)
-            found.append(np.asarray(differs | (cause != 0)))
-        return found
+        return seen if place < 0 else seen._replace(output=None, variable=self._variables[place])
 
 
-def _may_differ(expected: Array, actual: Array) -> bool:
-    (wanted, free), (given, poisoned) = split(expected), split(actual)
-    return bool(np.any((unequal(wanted, given) | (poisoned != 0)) & (free == 0)))
+def _may_differ(earlier: Array, actual: Array) -> bool:
+    (wanted, free), (given, poisoned) = split(earlier), split(actual)
+    return bool(np.any((unequal(wanted, given) & (free == 0)) | (poisoned != free)))

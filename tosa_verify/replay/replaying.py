@@ -13,10 +13,22 @@ from typing import Any
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.executor.planning import byte_size
-from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, OpFault, TensorType, Type, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import counts_booleans
+from tosa_verify.ir import (
+    ElementType,
+    Graph,
+    IllegalOp,
+    Op,
+    OpFault,
+    Spec,
+    TensorType,
+    Type,
+    UnsupportedOp,
+    Value,
+)
+from tosa_verify.ir.opdefs import check_declaration, counts_booleans, outside_tables
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.replay.assertions import dropped_assertion, is_assertion, without_assertions
 from tosa_verify.replay.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
 from tosa_verify.replay.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample, Reproducer
@@ -30,6 +42,8 @@ _MOST_TRIALS = 400
 _MOST_DRAWS = 3  # for each trial that is due
 _HINTED_TRIALS = 6
 _TRIALS_OF_THE_SOURCE = 40
+_TRIALS_OF_ASSERTIONS = 100
+_REORDERED_TRIALS = 60  # in later ones, the target's float sums run in one order only
 _WHOLE_POWERS = (
     "with tosa.pow of a negative base, which the specification leaves undefined, as LLVM lowers it"
 )
@@ -131,16 +145,48 @@ def replay(
     """
     try:
         pair = Pair(problem, parameters)
+    except IllegalOp as fault:
+        return _weakened_assertion(problem, parameters, hints or Hints()) if is_assertion(fault.op) else None
     except (Unevaluable, OpFault, TooLarge, NoInstance):
         return None
     try:
-        found = pair.fault_of_sizes()
+        found = pair.fault_of_sizes() or pair.fault_of_types()
         if found is None:
             return pair.search(hints or Hints(), deadline or math.inf, effort, whole_powers)
         # Such a fault is seen without a run, perhaps at sizes at which the source reads out of bounds.
         return None if parameters and pair.is_never_defined() else found
     except (OpFault, TooLarge, NoInstance):
         return None
+
+
+def _weakened_assertion(
+    problem: Problem, parameters: Mapping[str, int], hints: Hints
+) -> Counterexample | None:
+    """At parameters at which an assertion stops the source, whatever its inputs hold."""
+    try:
+        pair = Pair(replace(problem, source=without_assertions(problem.source)), parameters)
+        source, target = (instantiate(graph, parameters) for graph in (problem.source, problem.target))
+    except (Unevaluable, OpFault, TooLarge, NoInstance):
+        return None
+    if max(map(math.prod, pair.source_shapes.values()), default=0) > DENSE_LIMIT:
+        return None
+    trials = [*pair.hinted(hints, 0), *islice(pair.inputs, len(FIRST_KINDS))]
+    pair.source, pair.target = source, target
+    return next(filter(None, map(pair.fault_of_assertions, trials)), None)
+
+
+def left_tables(source: Graph, target: Graph, spec: Spec) -> OpFault | None:
+    """The first op of the target that is outside the specification's type tables, unless one of the source is."""
+
+    def faults(graph: Graph) -> Iterator[OpFault]:
+        for op in (inner for outer in graph.ops for inner in outer.walk()):
+            with suppress(OpFault):  # an op without a model is in no table
+                check_declaration(op, spec)
+                if reason := outside_tables(op, spec):
+                    yield OpFault(op, f"{reason}; --any-types allows that")
+
+    found = next(faults(target), None)
+    return None if found is None or any(faults(source)) else found
 
 
 class NoInstance(Exception):
@@ -154,7 +200,7 @@ class Pair:
         self.problem, self.parameters = problem, parameters
         at = Evaluator(parameters)
         self.shapes = [tuple(int(at(size)) for size in shape) for shape in problem.shapes]
-        if not _is_admitted(problem, at) or any(size < 1 for shape in self.shapes for size in shape):
+        if not _is_admitted(problem, at) or any(size < 0 for shape in self.shapes for size in shape):
             raise NoInstance
         self.source = instantiate(problem.source, parameters)
         self.source_shapes = infer_shapes(self.source, self.shapes, problem.spec, skip_unsupported=True)
@@ -224,6 +270,18 @@ class Pair:
             raise NoInstance
         return None
 
+    def fault_of_types(self) -> Counterexample | None:
+        fault = None if self.problem.any_types else left_tables(self.source, self.target, self.problem.spec)
+        return None if fault is None else self.found("illegal", fault.reason, fault.op)
+
+    def fault_of_assertions(self, inputs: tuple[Pattern, ...]) -> Counterexample | None:
+        fault = dropped_assertion(self.source, self.target, inputs, self.problem.spec)
+        if fault is None:
+            return None
+        return replace(
+            self.found("illegal", fault.reason, fault.op, inputs), inputs=self.culprits(inputs, None)
+        )
+
     @cached_property
     def _counts(self) -> list[int]:
         return [math.prod(shape) for shape in (*self.source_shapes.values(), *self.target_shapes.values())]
@@ -263,7 +321,7 @@ class Pair:
         lenient = whole_powers and 0 < _powers(self.source) == _powers(self.target)
         if lenient := lenient and _fails_at_a_power(runner, self.inputs):
             runner = self.runner(hints, whole_powers=True)
-        found = self.values(runner, self.trials(hints, runner, count), deadline)
+        found = self.values(runner, self.trials(hints, count), deadline)
         return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
 
     def is_never_defined(self) -> bool:
@@ -294,13 +352,14 @@ class Pair:
             if all(map(math.isfinite, given)):
                 yield trial
 
-    def trials(self, hints: Hints, runner: Runner, count: int) -> Iterator[tuple[Pattern, ...]]:
-        trials = self.inputs
+    def trials(self, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...]]:
+        """The hinted ones, and then as many as it takes for the source to be defined on `count`."""
         yield from self.hinted(hints, count)
-        swamping = trials.swamping() if runner.regrouping.due is not None else ()
+        series = iter(self.inputs)
+        all_kinds = chain(islice(series, len(FIRST_KINDS)), self.inputs.designed(hints.planted), series)
         # A trial on which the source is undefined shows nothing, and seldom runs to its end.
         enough = self.defined + count
-        for trial in islice(chain(swamping, trials), _MOST_DRAWS * count if self.shapes else 1):
+        for trial in islice(all_kinds, _MOST_DRAWS * count if self.shapes else 1):
             yield trial
             if self.defined >= enough:
                 return
@@ -308,24 +367,31 @@ class Pair:
     def values(
         self, runner: Runner, trials: Iterator[tuple[Pattern, ...]], deadline: float
     ) -> Counterexample | None:
-        too_large = 0
+        too_large = stopped = 0
         for inputs in trials:
             if time.monotonic() > deadline or too_large > 2:
                 break
+            found = None
             try:
-                with suppress(IllegalOp, UndefinedResult):  # the source's, which rule these inputs out
-                    if found := self.judged(runner, inputs, runner.expected(inputs)):
-                        return found
+                found = self.judged(
+                    runner, inputs, runner.expected(inputs), reorder=self.defined < _REORDERED_TRIALS
+                )
+            except (IllegalOp, UndefinedResult) as fault:  # the source's, which rules these inputs out
+                stopped += is_assertion(fault.op)
+                if is_assertion(fault.op) and stopped <= _TRIALS_OF_ASSERTIONS:
+                    found = self.fault_of_assertions(inputs)
             except TooLarge:  # a loop may end sooner on other inputs
                 too_large += 1
+            if found:
+                return found
         return None
 
     def judged(
-        self, runner: Runner, inputs: tuple[Pattern, ...], expected: list[Any]
+        self, runner: Runner, inputs: tuple[Pattern, ...], expected: list[Any], *, reorder: bool
     ) -> Counterexample | None:
         self.defined += 1
         try:
-            seen = runner.difference(inputs, expected)
+            seen = runner.difference(inputs, expected, reorder=reorder)
         except (IllegalOp, UndefinedResult) as fault:
             found = self.found("illegal", fault.reason, fault.op, inputs)
             return replace(found, inputs=self.culprits(inputs, None))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from random import Random
@@ -13,8 +13,8 @@ import numpy as np
 
 from tosa_verify.executor import Pattern
 from tosa_verify.executor.kernel import element_of
-from tosa_verify.executor.regrouping import MOVING
-from tosa_verify.executor.slack import least_normal, precision
+from tosa_verify.executor.movement import MOVING
+from tosa_verify.executor.numerics import epsilon, least_normal
 from tosa_verify.ir import ElementType, Graph, Op, Value
 from tosa_verify.ir.opdefs import OPDEFS
 
@@ -38,8 +38,20 @@ FIRST_KINDS = (
     "lowest",
     "special",
 )
-_LATER_KINDS = ("ones", "zeros", "highest", "cancelling", "bottom", "top", "tiny", "edges")
+_LATER_KINDS = (
+    "ones",
+    "zeros",
+    "highest",
+    "cancelling",
+    "bottom",
+    "top",
+    "tiny",
+    "edges",
+    "exp overflows",
+    "exp underflows",
+)
 _MOST_PLANTED = 1024
+_MOST_VARIED = 4  # inputs that get trials of their own
 _ZERO_POINTS = ("input_zp", "output_zp", "weight_zp", "a_zp", "b_zp")
 
 
@@ -66,8 +78,9 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             float(low),
             float(high),
             least_normal(element),
-            2.0 ** precision(element),
+            1 / epsilon(element),
         )
+        above, below = math.log(high_f) + 1, math.log(least) + math.log(epsilon(element)) - 1
         named |= {
             "extreme": (low_f, -1, 1, high_f),
             "halves": (-2.5, -1.5, -0.5, -0.25, 0.25, 0.5, 0.75, 1.5, 2.5, 3.5),
@@ -80,6 +93,8 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "zeros": (-0.0, 0.0, -0.0, 1),
             "highest": (300, 1000, high_f * 0.75),
             "cancelling": (2 * whole, -2 * whole, 1, 1, 0.5),
+            "exp overflows": (above, above * 1.2, 1),
+            "exp underflows": (-above, below, below * 1.2),
             "tiny": (least / whole, -3 * least / whole, least, -least / 2, 1),
         }
         powers = [2.0**bits + step for bits in (7, 8, 15, 16, 31, 32, 63) for step in (-1, -0.5, 0, 0.5)]
@@ -98,6 +113,8 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "zeros": (0,),
             "highest": (high,),
             "cancelling": (high - 1, low + 2, high // 2 + 1, 1, -1),
+            "exp overflows": (0, 1, high),
+            "exp underflows": (low, -1, 0),
             "tiny": (0, 1),
         }
     named["edges"] = [*itertools.chain(*named.values()), *magnitudes, *(-x for x in magnitudes)]
@@ -263,11 +280,57 @@ class Trials:
                     palettes[-1] = palettes[-2]  # for ties
             yield self._trial(number, palettes, chance)
 
-    def swamping(self) -> Iterator[tuple[Pattern, ...]]:
-        """All ones, but for a first element so large that a narrow accumulator loses the ones added to it."""
-        ones = next(itertools.islice(self, len(FIRST_KINDS), None))
-        for large, position in itertools.product((2048, 256, 1 << 24), range(min(len(ones), 2))):
-            pattern = ones[position]
-            if pattern.element.is_float and large <= pattern.element.limits[1]:
-                swamped = replace(pattern, planted={(0,) * len(pattern.shape): large})
-                yield (*ones[:position], swamped, *ones[position + 1 :])
+    def _filled(self, numbers: Sequence[Number]) -> tuple[Pattern, ...]:
+        """Each input full of one number."""
+        elements = map(element_of, self.source.inputs)
+        palettes = [
+            (0,) if e.kind == "other" else _fitting([x], e) for e, x in zip(elements, numbers, strict=True)
+        ]
+        return self._trial(0, palettes, Random(0))
+
+    def designed(self, hinted: Mapping[int, Iterable[Shape]]) -> Iterator[tuple[Pattern, ...]]:
+        """Inputs on which a float sum is exact, cancels or overflows, so that its error hides no fault.
+
+        `hinted` has elements of each input that are suspected to matter.
+        """
+        inputs = self.source.inputs
+        floats = [n for n, value in enumerate(inputs) if element_of(value).is_float][:_MOST_VARIED]
+        if not floats:
+            return
+        element = element_of(inputs[floats[0]])
+        whole, largest = 2 / epsilon(element), float(element.limits[1])
+
+        def planted(position: int, fill: Number, place: Shape, value: Number) -> tuple[Pattern, ...]:
+            trial = list(self._filled([fill if n == position else 1 for n in range(len(inputs))]))
+            trial[position] = replace(trial[position], planted={place: value})
+            return tuple(trial)
+
+        # One element alone, as a whole number and with all its digits.
+        for position in floats:
+            shape = self.shapes[inputs[position]]
+            if 0 not in shape:
+                ends = [tuple(size - 1 for size in shape), (0,) * len(shape), *hinted.get(position, ())]
+                for place, value in itertools.product(list(dict.fromkeys(ends))[:3], (1, 1 / 3)):
+                    yield planted(position, 0, place, value)
+        # A first element so large that a narrow accumulator loses the ones added to it.
+        for position, large in itertools.product(floats[:2], (2048, 256, 1 << 24)):
+            if large <= element_of(inputs[position]).limits[1]:
+                yield planted(position, 1, (0,) * len(self.shapes[inputs[position]]), large)
+        # Equal inputs cancel, and large ones overflow a product or a total.
+        exp_overflows = math.log(largest) + 1
+        for fill in (100.2, -exp_overflows, exp_overflows, largest**0.5 * 1.25, largest / 2, 1 / whole):
+            yield self._filled([fill] * len(inputs))
+        # One input against the others, as a bias that undoes a total just past the largest float.
+        for position in floats if len(inputs) > 1 else ():
+            for own, others in ((-exp_overflows, 1), (-largest / 2, largest**0.5 * 1.125), (1 / whole, 300)):
+                yield self._filled([own if n == position else others for n in range(len(inputs))])
+        # Nearly equal inputs.
+        if len(floats) > 1:
+            near = [[x * (1 + 4 * n / whole) for x in (6.3, 17.5, 100.2)] for n in range(len(inputs))]
+            trial = self.of_kind("small")
+            yield tuple(
+                replace(pattern, seed=0, palette=_fitting(near[n], pattern.element))
+                if n in floats
+                else pattern
+                for n, pattern in enumerate(trial)
+            )

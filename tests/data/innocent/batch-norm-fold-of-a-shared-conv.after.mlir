@@ -1,4 +1,4 @@
-// A scale and a shift are folded into a copy of the convolution.
+// A scale and a shift are folded into a copy of the convolution. That is right over the reals.
 func.func @main(%x: tensor<1x2x2x2xf32>) -> (tensor<1x2x2x1xf32>, tensor<1x2x2x1xf32>) {
   %w = "tosa.const"() <{values = dense<[[[[0.3, 0.7]]]]> : tensor<1x1x1x2xf32>}> : () -> tensor<1x1x1x2xf32>
   %z = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>

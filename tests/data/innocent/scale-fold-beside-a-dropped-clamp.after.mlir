@@ -1,4 +1,4 @@
-// The f16 add was there before, behind a clamp that does nothing.
+// The f16 add was there before, behind a clamp that does nothing. That is right over the reals.
 func.func @main(%x: tensor<1x2x2x2xf16>, %y: tensor<1x2x2x2xf16>) -> (tensor<1x2x2x1xf16>) {
   %w = "tosa.const"() <{values = dense<[[[[0.3, 0.7]]]]> : tensor<1x1x1x2xf16>}> : () -> tensor<1x1x1x2xf16>
   %z = "tosa.const"() <{values = dense<0.0> : tensor<1xf16>}> : () -> tensor<1xf16>

@@ -1,0 +1,61 @@
+"""A `cf.assert` of the source must be kept: where it stops the source, one must stop the target too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tosa_verify.errors import InputError
+from tosa_verify.executor import Bounding, Dense, Mode, Pattern, Program, TooLarge, UndefinedResult, Unsettled
+from tosa_verify.executor.numerics import Disputed
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp
+
+_TRIPS = 2048
+
+
+def is_assertion(op: Op) -> bool:
+    return op.name == "cf.assert"
+
+
+def _kept(ops: Sequence[Op]) -> tuple[Op, ...]:
+    return tuple(
+        replace(op, regions=tuple(replace(block, ops=_kept(block.ops)) for block in op.regions))
+        for op in ops
+        if not is_assertion(op)
+    )
+
+
+def without_assertions(graph: Graph) -> Graph:
+    return replace(graph, ops=_kept(graph.ops))
+
+
+def _failure(graph: Graph, inputs: Sequence[Pattern | Dense], spec: Spec, mode: Mode) -> OpFault | None:
+    try:
+        Program(graph, [each.shape for each in inputs], spec, mode).run([each.array() for each in inputs])
+    except (IllegalOp, UndefinedResult) as fault:
+        return fault
+    return None
+
+
+def dropped_assertion(
+    source: Graph, target: Graph, inputs: Sequence[Pattern | Dense], spec: Spec
+) -> OpFault | None:
+    """The assertion that stops the source on these inputs, if none stops the target.
+
+    The target may drop `assert n > 0` if the source then divides by `n`, so the source must be defined without it.
+    """
+    every_way = Mode(bounding=Bounding(), trips=_TRIPS)
+    try:
+        stop = _failure(source, inputs, spec, Mode(trips=_TRIPS))
+        if stop is None or not is_assertion(stop.op) or _failure(source, inputs, spec, every_way) is None:
+            return None
+        instead = _failure(target, inputs, spec, Mode(wrapping=True, trips=_TRIPS))
+        if instead is not None and (is_assertion(instead.op) or isinstance(instead, Disputed)):
+            return None
+        if _failure(without_assertions(source), inputs, spec, every_way) is not None:
+            return None
+    except (UnsupportedOp, Unsettled, TooLarge, InputError):
+        return None
+    outcome = "runs on" if instead is None else f"reaches {instead.op.label}, where it is undefined"
+    message = stop.op.attributes.get("msg", "")
+    return OpFault(stop.op, f"the assertion {message!r} stops the source, but its replacement {outcome}")

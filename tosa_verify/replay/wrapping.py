@@ -1,0 +1,172 @@
+"""Which integer ops of the target are taken to wrap: those of a sum that the target has regrouped.
+
+TOSA leaves an overflow undefined, but another grouping of a sum may overflow on the way to the same total.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from tosa_verify.executor import UndefinedResult
+from tosa_verify.executor.kernel import Kernel, element_of
+from tosa_verify.executor.leeway import opened
+from tosa_verify.executor.movement import MOVING
+from tosa_verify.executor.numerics import Array, wide
+from tosa_verify.executor.poison import OPEN, SOUND, mark, split, worst
+from tosa_verify.ir import Graph, Op, Value
+
+_SUMS = frozenset(
+    f"tosa.{name}"
+    for name in (
+        *("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "fully_connected"),
+        *("matmul", "matmul_t", "avg_pool2d", "avg_pool2d_adaptive", "reduce_sum"),
+    )
+)
+_SIGNS = {"tosa.add": 1, "tosa.sub": -1}
+_MOVING = MOVING | {"tensor.extract", "tensor.from_elements", "tensor.insert", "tensor.splat"}
+_LINEAR = _MOVING | {
+    *_SIGNS,
+    "tosa.cast",
+    "tosa.mul",
+    "tosa.negate",
+    "arith.addi",
+    "arith.subi",
+    "arith.muli",
+}
+_FIRST_CAUSE = 2**31  # above those of any poison
+
+
+def _all_ops(graph: Graph) -> Iterator[Op]:
+    return (inner for op in graph.ops for inner in op.walk())
+
+
+def _is_integer(op: Op) -> bool:
+    return bool(op.results) and element_of(op.results[0]).is_integer
+
+
+def _is_sum(op: Op) -> bool:
+    if op.name == "linalg.generic" and "reduction" in op.attributes.get("iterator_types", ()):
+        carried = set(op.regions[0].arguments[-len(op.results) :])
+        for inner in op.walk():
+            if not carried.isdisjoint(inner.operands):
+                if inner.name in ("arith.addi", "arith.subi"):
+                    return True
+                carried.update(inner.results)
+        return False
+    is_bilinear = op.name == "tosa.resize" and op.attributes.get("mode") == "BILINEAR"
+    return (op.name in _SUMS or is_bilinear) and _is_integer(op)
+
+
+class Wrapping:
+    """`ops` has the target's sums that the source lacks, and the ops that build their terms or join their totals."""
+
+    def __init__(self, source: Graph, target: Graph) -> None:
+        self.ops: frozenset[Op] = frozenset()
+        self._adds: list[Op] = []
+        may_overflow = any(op.name.startswith("tosa.") and _is_integer(op) for op in _all_ops(target))
+        if not may_overflow or not any(_is_sum(op) for graph in (source, target) for op in _all_ops(graph)):
+            return
+        numbers: dict[Hashable, int] = {}
+        in_source, in_target = _numbered(source, numbers), _numbered(target, numbers)
+        shared = set(in_source.values()).intersection(in_target.values())
+        dropped, added = (
+            {op for op, number in numbered.items() if number not in shared and _is_sum(op)}
+            for numbered in (in_source, in_target)
+        )
+        adds = [op for op in in_target if op.name in _SIGNS and _is_integer(op)]
+        # A sum that the target lacks may have been written out as single adds.
+        self.ops = _around(target, added).union(adds if dropped else ())
+        # The total of a Linalg sum wraps by definition, so even the last add of its replacement may overflow.
+        if all(op.name.startswith("tosa.") for op in dropped):
+            self._adds = [op for op in adds if op in self.ops and element_of(op.results[0]).bits < 64]
+
+    @property
+    def needs_watching(self) -> bool:
+        """Whether some of the ops may have elements that are in no sum."""
+        return bool(self._adds)
+
+    def watch(self, op: Op, kernel: Kernel) -> Kernel:
+        """For a run that follows each element that overflowed, and raises if one is used outside a sum.
+
+        Such an element is marked as poison is. Whatever has been through a sum is marked as open, which excuses it.
+        """
+        if op.regions or (op.name in _MOVING and not op.name.endswith("gather")):
+            return kernel
+
+        def dense(*operands: Array) -> Array:
+            if op not in self.ops:
+                self.check(*operands)
+                return kernel.dense(*operands)
+            result = split(np.asarray(kernel.dense(*operands)))[0]
+            if op not in self._adds:
+                return opened(result)
+            (left, left_causes), (right, right_causes) = map(split, operands)
+            overflows = wide(left) + _SIGNS[op.name] * wide(right) != result
+            own = np.where(overflows, np.uint32(_FIRST_CAUSE + self._adds.index(op)), SOUND)
+            return mark(result, np.where(worst(left_causes, right_causes) != 0, OPEN, own))
+
+        return replace(kernel, dense=dense) if kernel.reads != () else kernel
+
+    def check(self, *arrays: Array) -> None:
+        """Raises if an element that overflowed is among these."""
+        for _, causes in map(split, arrays):
+            if (found := causes[(causes >= _FIRST_CAUSE) & (causes != OPEN)]).size:
+                op = self._adds[int(found[0]) - _FIRST_CAUSE]
+                element = element_of(op.results[0]).name
+                raise StrayOverflow(
+                    op, f"a sum fits {element}, but one overflows that is no part of a longer sum"
+                )
+
+
+class StrayOverflow(UndefinedResult):
+    """An element overflows that belongs to no regrouped sum, although other elements of its op may."""
+
+
+def _digest(attribute: Any) -> Hashable:
+    if isinstance(attribute, np.ndarray):
+        return attribute.shape, crc32(np.ascontiguousarray(attribute).data)
+    return repr(attribute)
+
+
+def _numbered(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
+    """Each op with a number that is the same for ops that are computed alike from the inputs."""
+    of_value: dict[Value, Hashable] = {value: ("input", n) for n, value in enumerate(graph.inputs)}
+    numbered: dict[Op, int] = {}
+
+    def number(op: Op) -> int:
+        regions = []
+        for block in op.regions:
+            of_value.update((value, ("argument", n)) for n, value in enumerate(block.arguments))
+            regions.append((*map(number, block.ops), *map(of_value.get, block.results)))
+        attributes = tuple((name, _digest(value)) for name, value in sorted(op.attributes.items()))
+        operands, elements = tuple(map(of_value.get, op.operands)), tuple(map(element_of, op.results))
+        found = numbers.setdefault((op.name, attributes, operands, elements, *regions), len(numbers))
+        of_value.update((value, (found, n)) for n, value in enumerate(op.results))
+        numbered[op] = found
+        return found
+
+    for op in graph.ops:
+        number(op)
+    return numbered
+
+
+def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
+    """`sums`, the linear ops that follow them, and those that make their operands."""
+    ops = [op for op in _all_ops(graph) if sums and _is_integer(op)]
+    found: set[Op] = set()
+    following: set[Value] = set()
+    for op in ops:
+        if op in sums or ((op.name in _LINEAR or op.regions) and not following.isdisjoint(op.uses())):
+            following.update(op.results)
+            found.update(op.walk())
+    feeding = {value for op in found for value in op.operands}
+    for op in reversed(ops):
+        if op.name in _LINEAR and not feeding.isdisjoint(op.results):
+            feeding.update(op.operands)
+            found.add(op)
+    return frozenset(found)
