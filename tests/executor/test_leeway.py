@@ -14,7 +14,7 @@ from tosa_verify.executor.poison import OPEN, split
 
 pytestmark = pytest.mark.filterwarnings("error")
 SEEDED = settings(deadline=None, derandomize=True, database=None)
-EDGES = (0.0, -0.0, 1.0, -1.0, 2048.0, -2048.0, 0.1, 60000.0, -60000.0, 6e-8, 300.0)
+EDGES = tuple(np.array([0, -0.0, 1, -1, 2048, -2048, 0.1, 60000, -60000, 6e-8, 300], np.float16).tolist())
 HALVES = st.one_of(st.sampled_from(EDGES), st.floats(width=16, allow_nan=False, allow_infinity=False))
 KEEP = {"nan_mode": "PROPAGATE"}
 

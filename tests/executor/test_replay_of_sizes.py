@@ -6,7 +6,7 @@ import pytest
 from tests.executor.programs import SPEC, function
 from tosa_verify.executor import Dense, execute, probe
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.symbolic.terms import lift
 
 V = "tensor<?xi32>"
@@ -26,7 +26,7 @@ def program(body, result=V):
 
 def judge(before, after, size, result=V):
     graphs = program(before, result), program(after, result)
-    return replay(Problem("pair", *graphs, ((lift(size),), ()), SPEC), {}, effort=0.25)
+    return replay(Problem("pair", *graphs, ((lift(size),), ()), SPEC), {}, Hints(fills={1: 7}), effort=0.05)
 
 
 SAME = f"%r = tensor.cast %x : {V} to {V}"

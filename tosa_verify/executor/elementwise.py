@@ -243,7 +243,9 @@ def _cast(site: Site) -> Kernel:
     if site.elements[0] == site.result:
         return _broadcast(site, cast, None, MONOTONE)
     # A cast between integers may wrap.
-    is_monotone = site.elements[0].is_float or site.result.is_float
+    is_monotone = site.elements[0].is_float or (
+        site.result.is_float and not site.attributes.get("input_unsigned")
+    )
     return _broadcast(
         site, cast, None, Arithmetic("monotone", operation="convert") if is_monotone else UNKNOWN
     )

@@ -188,8 +188,6 @@ def _fold(context: Context, step: Step) -> None:
         or not all(v in context.known for v in step.reads)
     ):
         return
-    if context.mode.bounding is not None and step.reads and element_of(step.result).is_float:
-        return  # a run notes whether it overflows
     with suppress(UndefinedResult, TooLarge, Unsettled):  # it is raised again if the op is run
         values = np.asarray(step.kernel.dense(*(context.known[value] for value in step.reads)))
         if not is_marked(values):

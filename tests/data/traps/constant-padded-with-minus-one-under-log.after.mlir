@@ -1,4 +1,4 @@
-// unknown: the added term is 0 * log(-1)
+// refuted: the added term is 0 * log(-1)
 func.func @main(%a0: tensor<3xf32>) -> tensor<1xf32> {
   %v0 = tosa.const_shape {values = dense<[0, 1]> : tensor<2xindex>} : () -> !tosa.shape<2>
   %v1 = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>

@@ -1,4 +1,4 @@
-// unknown: where both paddings meet, the term is 0 * rsqrt(0)
+// refuted: where both paddings meet, the term is 0 * rsqrt(0)
 func.func @main(%a0: tensor<3x3xf32>, %a1: tensor<3x1xf32>, %a2: tensor<1x3xf32>) -> tensor<1x1xf32> {
   %v0 = tosa.const_shape {values = dense<[0, 1, 0, 1]> : tensor<4xindex>} : () -> !tosa.shape<4>
   %v1 = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>

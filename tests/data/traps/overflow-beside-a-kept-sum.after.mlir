@@ -1,4 +1,4 @@
-// unknown: element 1 of the add may overflow, and is in no sum
+// refuted: element 1 of the add may overflow, and is in no sum
 func.func @main(%x: tensor<4xi32>, %a: tensor<1xi32>, %c: tensor<1xi32>) -> (tensor<1xi32>, tensor<1xi32>) {
   %x2 = tensor.expand_shape %x [[0, 1]] output_shape [1, 4] : tensor<4xi32> into tensor<1x4xi32>
   %s2 = tosa.reduce_sum %x2 {axis = 1 : i32} : (tensor<1x4xi32>) -> tensor<1x1xi32>

@@ -1,4 +1,4 @@
-// unknown: element 2 of the add may overflow, and is in no sum
+// refuted: element 2 of the add may overflow, and is in no sum
 func.func @f(%a: tensor<3xi32>, %b: tensor<3xi32>, %tab: tensor<2xi32>) -> (tensor<1xi32>, tensor<1xi32>) {
   %c2 = arith.constant 2 : index
   %one = arith.constant 1 : i32

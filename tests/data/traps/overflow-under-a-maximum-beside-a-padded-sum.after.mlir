@@ -1,4 +1,4 @@
-// unknown: element 2 of the add may overflow, and is in no sum
+// refuted: element 2 of the add may overflow, and is in no sum
 func.func @f(%a: tensor<3xi32>, %b: tensor<3xi32>) -> tensor<1xi32> {
   %t = tosa.add %a, %b : (tensor<3xi32>, tensor<3xi32>) -> tensor<3xi32>
   %st = tensor.extract_slice %t[0][2][1] : tensor<3xi32> to tensor<2xi32>

@@ -1,4 +1,4 @@
-// unknown: the added terms are 0 * log(0 * z)
+// refuted: the added terms are 0 * log(0 * z)
 func.func @main(%a0: tensor<3xf32>, %a1: tensor<3xf32>, %a2: tensor<1xf32>) -> (tensor<1xf32>) {
   %v0 = tosa.const_shape {values = dense<[0, 1]> : tensor<2xindex>} : () -> !tosa.shape<2>
   %v1 = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>

@@ -1,4 +1,4 @@
-// unknown: -1e9 is -inf in f16, and 0 times that is NaN
+// refuted: -1e9 is -inf in f16, and 0 times that is NaN
 func.func @main(%a0: tensor<3xf16>, %a1: tensor<3xf32>) -> (tensor<1xf16>) {
   %v0 = tosa.const_shape {values = dense<[0, 1]> : tensor<2xindex>} : () -> !tosa.shape<2>
   %v1 = "tosa.const"() <{values = dense<0.0> : tensor<1xf16>}> : () -> tensor<1xf16>

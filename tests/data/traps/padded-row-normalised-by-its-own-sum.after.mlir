@@ -1,4 +1,4 @@
-// unknown: the added row is 0 * rsqrt(0)
+// refuted: the added row is 0 * rsqrt(0)
 func.func @main(%a0: tensor<3x4xf32>) -> (tensor<1x4xf32>) {
   %v0 = tosa.const_shape {values = dense<[0, 1, 0, 0]> : tensor<4xindex>} : () -> !tosa.shape<4>
   %v1 = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>

@@ -1,4 +1,4 @@
-// unknown: the added terms are 0 / 0
+// refuted: the added terms are 0 / 0
 func.func @f(%x: tensor<4xf32>) -> tensor<1xf32> {
   %z = arith.constant dense<0.0> : tensor<1xf32>
   %o = arith.constant dense<1.0> : tensor<4xf32>

@@ -1,4 +1,4 @@
-// unknown: 0 / 0 is no zero
+// refuted: 0 / 0 is no zero
 func.func @f(%x: tensor<?xf32>, %y: tensor<1xf32>) -> tensor<1xf32> {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0.0 : f32
