@@ -67,7 +67,8 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
     if fault := pair.fault_of_sizes():
         # It is no fault if the source reads out of bounds at these sizes, say.
         return Confirmation(ran=False) if pair.is_never_defined() else Confirmation(True, True, fault=fault)
-    runner, undefined = pair.runner(hints, _DENSE_LIMIT), None
+    # A proof names the ops that it takes to wrap, and only it can tell which sums are regrouped.
+    runner, undefined = pair.runner(hints, _DENSE_LIMIT, wraps_generously=True), None
     for inputs in _inputs(pair, hints):
         if deadline is not None and time.monotonic() > deadline:
             return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)

@@ -130,8 +130,13 @@ class Runner:
         floats: Floats = "ieee",
         assume_finite: bool = False,
         whole_powers: bool = False,
+        wraps_generously: bool = False,
     ) -> None:
-        """With `points`, one index for each output, only those elements are evaluated."""
+        """With `points`, one index for each output, only those elements are evaluated.
+
+        `Mode` explains `whole_powers`, and `Wrapping` what it is to wrap generously.
+        """
+        self._wraps_generously = wraps_generously
         self._spec, self._points, self._real, self._finite = spec, points, floats == "real", assume_finite
         written = sorted(_written(source) | _written(target)) if points is None else []
         self._variables = [
@@ -148,7 +153,7 @@ class Runner:
 
     @cached_property
     def wrapping(self) -> Wrapping:
-        return Wrapping(self._source, self._target)
+        return Wrapping(self._source, self._target, generously=self._wraps_generously)
 
     @cached_property
     def _reals(self) -> OverTheReals:

@@ -292,7 +292,7 @@ class Pair:
         ops = sum(1 for graph in (self.source, self.target) for op in graph.ops for _ in op.walk())
         return (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(self._counts)
 
-    def runner(self, hints: Hints, dense_limit: int = DENSE_LIMIT, *, whole_powers: bool = False) -> Runner:
+    def runner(self, hints: Hints, dense_limit: int = DENSE_LIMIT, **options: bool) -> Runner:
         """One that computes only a few elements, if some tensor has more than `dense_limit`."""
         problem, points = self.problem, None
         if max(self._counts, default=0) > dense_limit:
@@ -305,7 +305,7 @@ class Pair:
             points,
             floats=problem.floats,
             assume_finite=problem.assume_finite,
-            whole_powers=whole_powers,
+            **options,
         )
 
     @cached_property

@@ -63,13 +63,19 @@ def _is_sum(op: Op) -> bool:
 
 
 class Wrapping:
-    """`ops` has the target's sums that the source lacks, and the ops that build their terms or join their totals."""
+    """`ops` has the target's sums that the source lacks, and the ops that build their terms or join their totals.
 
-    def __init__(self, source: Graph, target: Graph) -> None:
+    With `generously`, it has every op that could be part of a sum, if either program has one.
+    """
+
+    def __init__(self, source: Graph, target: Graph, *, generously: bool = False) -> None:
         self.ops: frozenset[Op] = frozenset()
         self._adds: list[Op] = []
         may_overflow = any(op.name.startswith("tosa.") and _is_integer(op) for op in _all_ops(target))
         if not may_overflow or not any(_is_sum(op) for graph in (source, target) for op in _all_ops(graph)):
+            return
+        if generously:
+            self.ops = frozenset(op for op in _all_ops(target) if op.name in _LINEAR or _is_sum(op))
             return
         numbers: dict[Hashable, int] = {}
         in_source, in_target = _numbered(source, numbers), _numbered(target, numbers)
@@ -80,7 +86,7 @@ class Wrapping:
         )
         adds = [op for op in in_target if op.name in _SIGNS and _is_integer(op)]
         # A sum that the target lacks may have been written out as single adds.
-        self.ops = _around(target, added).union(adds if dropped else ())
+        self.ops = _around(target, added).union(adds if len(dropped) > len(added) else ())
         # The total of a Linalg sum wraps by definition, so even the last add of its replacement may overflow.
         if all(op.name.startswith("tosa.") for op in dropped):
             self._adds = [op for op in adds if op in self.ops and element_of(op.results[0]).bits < 64]
