@@ -15,6 +15,9 @@ from tosa_verify.executor.numerics import Array, Index, epsilon, least_normal, w
 from tosa_verify.executor.poison import mark, split
 from tosa_verify.executor.sums import Sum
 
+# A lowering may extrapolate at an edge, by up to 4 on each axis, and so overflow on the way to a small result.
+_LARGEST_WEIGHT = 16
+
 
 class _Axis(NamedTuple):
     inputs: int
@@ -74,6 +77,8 @@ def _interpolated(leeway: Leeway, corners: Array, weights: Array, largest: float
     """The specification bounds the error by 20 ulp or 0.6% of the input's `largest` magnitude."""
     terms, element = Sum.of_bounds(leeway.operand(corners)), leeway.element
     error = max(20 * epsilon(element), 0.006) * max(largest, least_normal(element))
+    if largest * _LARGEST_WEIGHT > float(element.limits[1]):
+        error = np.inf
     centre, radius = ((part * weights).sum(axis=(0, 1)) for part in (terms.centre, terms.radius))
     return leeway.approximately(centre, radius + error)
 
