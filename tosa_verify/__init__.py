@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from tosa_verify.rules.proving import prove
     from tosa_verify.rules.rule import Rule, rule
     from tosa_verify.running import UnsupportedProgram, run
+    from tosa_verify.validating.files import validate
 
 _HOMES = {
     "auditing.converter.running": "audit_converter",
@@ -65,6 +66,7 @@ _HOMES = {
     "rules.proving": "prove",
     "rules.rule": "Rule rule",
     "running": "UnsupportedProgram run",
+    "validating.files": "validate",
 }
 _DIALECTS = ("arith", "linalg", "scf", "tensor", "tosa")
 
@@ -111,6 +113,7 @@ __all__ = [
     "tosa",
     "trunc_div",
     "trunc_rem",
+    "validate",
     "where",
     "wrap",
 ]

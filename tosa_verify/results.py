@@ -25,6 +25,7 @@ NO_OVERFLOW = "integers wrap to match a sum with a regrouped or rescaled one"
 UNWRITTEN = "elements of a result that the source never writes may be anything"
 NO_EMPTY_TENSORS = "no tensor in the source is empty"
 SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each size and parameter is below 2**29"
+LEGAL_SIZES = "the dynamic sizes are ones for which the program is legal"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
 # The obligation that `prove --recheck` adds to a proved rule.
 RECHECK = "a naive encoding agrees at small sizes"
@@ -54,6 +55,7 @@ class Reproducer:
     source_is_described: bool = field(default=False, kw_only=True)  # so a report need not list its ops
     # Further files to save, by name: bytes or arrays.
     attachments: Mapping[str, object] = field(default_factory=dict, kw_only=True, compare=False)
+    alone: bool = field(default=False, kw_only=True)  # whether the source only stands for "any results"
 
 
 @frozen

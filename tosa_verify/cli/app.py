@@ -15,7 +15,7 @@ from tosa_verify.cli.invocation import Invocation
 from tosa_verify.errors import InputError
 from tosa_verify.workers import keeping_partial_results
 
-_COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run"]
+_COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run", "validate"]
 
 
 class _Commands(click.Group):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Protocol
 
@@ -77,7 +77,14 @@ class Pattern:
 
     def array(self) -> Array:
         check_size(self.shape, "the tensor")
-        return self.at(grid(self.shape))
+        if len(self.planted) <= 1:
+            return self.at(grid(self.shape))
+        # `at` would pass over the whole tensor for each of them.
+        values = np.array(replace(self, planted={}).array())
+        for place, value in zip(self.planted, self._typed(list(self.planted.values())), strict=True):
+            if all(0 <= index < size for index, size in zip(place, self.shape, strict=True)):
+                values[place] = value
+        return values
 
     def _choose(self, hashes: Array) -> Array:
         if self.palette is not None:

@@ -96,6 +96,7 @@ class Manifest:
     notes: tuple[str, ...] = ()
     rule: SavedRule | None = None
     any_types: bool = True  # a case without this field is from a release that did not enforce the type tables
+    alone: bool = False  # the case is from `validate`: the target must be defined, and no values are compared
 
 
 def _huge_numbers(item: Any, where: str) -> Iterator[str]:

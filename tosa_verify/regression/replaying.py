@@ -14,7 +14,7 @@ import numpy as np
 
 from tosa_verify.dialects import Dialect, expand
 from tosa_verify.errors import InputError
-from tosa_verify.executor import Dense, UndefinedResult, infer_shapes
+from tosa_verify.executor import Dense, UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
@@ -96,9 +96,21 @@ def replay_manifest(
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
     target = expand(target, [tensor.shape for tensor in inputs], manifest.spec, dialects).graph
     with _explaining("the saved source"):
+        if manifest.alone:
+            return _fault_alone(manifest, target, inputs)
         return _fault(
             manifest, Reproducer(source, target, inputs, manifest.spec, any_types=manifest.any_types)
         )
+
+
+def _fault_alone(manifest: Manifest, program: Graph, inputs: Sequence[Any]) -> Counterexample | None:
+    """There is no source whose regrouped sums would excuse an overflow."""
+    try:
+        execute(program, [tensor.array() for tensor in inputs], manifest.spec)
+    except (IllegalOp, UndefinedResult) as fault:
+        parameters, op = manifest.counterexample.parameters, fault.op
+        return Counterexample(parameters, "illegal", fault.reason, op=op.label, location=op.location)
+    return None
 
 
 @contextmanager

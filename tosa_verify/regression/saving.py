@@ -77,10 +77,18 @@ class _Writer:
             Input.of(pattern, None if array is None else self.file(f"input_{n}.npy", array))
             for n, (pattern, array) in enumerate(zip(case.inputs, arrays, strict=True))
         )
-        expected = self.results("expected", case.source, case, arrays)
+        expected = () if case.alone else self.results("expected", case.source, case, arrays)
         actual = () if found.kind == "illegal" else self.results("actual", case.target, case, arrays)
         manifest = Manifest(
-            case.source.name, case.spec, found, inputs, expected, actual, llvm, any_types=case.any_types
+            case.source.name,
+            case.spec,
+            found,
+            inputs,
+            expected,
+            actual,
+            llvm,
+            any_types=case.any_types,
+            alone=case.alone,
         )
         if isinstance(after, str):
             manifest = self.confirmed(manifest)

@@ -1,0 +1,1 @@
+"""`validate`: whether one program is legal, and defined for every input."""
