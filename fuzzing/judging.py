@@ -15,8 +15,7 @@ from pathlib import Path
 from fuzzing.pair import Arrays, Pair, Undefined, Unsure
 from tosa_verify import Result, check
 from tosa_verify.checking.function import check_function
-from tosa_verify.ir import Graph, Spec
-from tosa_verify.ir.opdefs import outside_tables
+from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
 from tosa_verify.results import worst
 from tosa_verify.smt.options import Options
@@ -57,10 +56,6 @@ def _check_modules(texts: Sequence[str], timeout: float) -> Sequence[Result]:
         before.write_text(texts[0])
         after.write_text(texts[1])
         return check(before, after, timeout=timeout, jobs=1).results
-
-
-def _is_in_tables(graph: Graph) -> bool:
-    return not any(outside_tables(inner) for op in graph.ops for inner in op.walk())
 
 
 def _listed(inputs: Arrays) -> str:
@@ -130,22 +125,20 @@ class _Judge:
         return Trouble.EQUAL_UNDECIDED if pair.equal else None, reason
 
 
-def _results(pair: Pair, texts: Sequence[str], timeout: float) -> tuple[Sequence[Result], bool]:
-    """Also whether they are a refutation by the type tables, which no run shows."""
+def _results(pair: Pair, timeout: float) -> Sequence[Result]:
+    """Any element types are allowed, since no run shows that a target has left the specification's tables."""
     if pair.is_module:
-        return _check_modules(texts, timeout), False
-    source, target = (parse(text, "pair.mlir").functions["main"] for text in texts)
-    result = check_function(source, target, Spec(), Options(timeout))
-    is_illegal = result.counterexample is not None and result.counterexample.kind == "illegal"
-    return [result], is_illegal and _is_in_tables(source) and not _is_in_tables(target)
+        return _check_modules(pair.texts(), timeout)
+    source, target = (parse(text, "pair.mlir").functions["main"] for text in pair.texts())
+    return [check_function(source, target, Spec(), Options(timeout), any_types=True)]
 
 
 def judge(pair: Pair, timeout: float, seed: int = 0) -> Outcome:
     texts, start, own = pair.texts(), time.monotonic(), _Judge(pair, seed)
     try:
-        results, left_the_tables = _results(pair, texts, timeout)
+        results = _results(pair, timeout)
         seconds, verdict = time.monotonic() - start, worst(results).verdict
-        findings = [(None, "")] if left_the_tables else list(map(own.finding, results))
+        findings = list(map(own.finding, results))
     except Exception:
         return Outcome(pair.origin, "crash", 0, Trouble.CRASH, traceback.format_exc(), texts)
     trouble, detail = min(findings, key=lambda each: ([*Trouble, None].index(each[0]), not each[1]))

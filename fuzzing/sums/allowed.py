@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fuzzing.pair import Undefined
-from fuzzing.sums.arithmetic import FORMATS, NAN, added, formats_from, holds_all_of, rounded, totals
+from fuzzing.sums.arithmetic import NAN, added, formats_from, holds_all_of, rounded, totals
 
 Number = float  # or an int, in an integer program
 Inputs = Sequence[Sequence[Number]]
@@ -217,7 +217,7 @@ class FloatProgram:
 def integer_results(
     terms: Sequence[Term], outputs: Sequence[Term], inputs: Inputs, may_wrap: Callable[[str], bool]
 ) -> Results:
-    """The one result of an integer program. `terms` are all that it computes, in order, used or not."""
+    """The one result of an integer program. `terms` are all that it computes, used or not."""
     values: dict[Term, Number] = {}
 
     def stored(exact: Number, term: Term) -> Number:
@@ -228,8 +228,7 @@ def integer_results(
             raise Undefined(f"{term.op} overflows")
         return (exact + half) % (2 * half) - half
 
-    for term in terms:
-        assert term.element not in FORMATS
+    for term in in_order([*terms, *outputs]):
         operands = [values[operand] for operand in term.operands]
         if term.kind == "input":
             values[term] = inputs[term.place[0]][term.place[1]]

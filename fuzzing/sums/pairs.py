@@ -81,12 +81,11 @@ class SumPair(Pair):
 
     def _integer_fault(self, inputs: Inputs, reliances: Sequence[str]) -> str | None:
         source, target = self._source, self._target
-        expected = integer_results(
-            in_order(source.function.computed), _outputs(source), inputs, lambda _: False
-        )
+        expected = integer_results(source.function.computed, _outputs(source), inputs, lambda _: False)
         try:
-            terms = in_order(target.function.computed)
-            actual = integer_results(terms, _outputs(target), inputs, lambda op: may_wrap(op, reliances))
+            actual = integer_results(
+                target.function.computed, _outputs(target), inputs, lambda op: may_wrap(op, reliances)
+            )
         except Undefined as fault:
             return f"the target is undefined: {fault}"
         return None if actual == expected else f"the result is {_shown(actual)}, not {_shown(expected)}"

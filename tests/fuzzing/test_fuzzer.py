@@ -80,7 +80,7 @@ def test_a_private_function_is_only_wrong_if_a_public_one_shows_it(monkeypatch):
         helper = Function({"a": BYTE}, (division, "a", 3), is_private=True)
         return {"helper": helper, "main": Function({"x": BYTE}, ("@helper", parsed(argument)))}
 
-    refuted = judging._results(plain("x", "y"), plain("x", "y").texts(), 60)[0][0]
+    refuted = judging._results(plain("x", "y"), 60)[0]
     answer_always(monkeypatch, replace(refuted, name="helper"))
     for argument, trouble in (("mask(x, 127)", Trouble.WRONG_REFUTATION), ("x", None)):
         pair = PlainPair("test", module("divsi", argument), module("divui", argument))

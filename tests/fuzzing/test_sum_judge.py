@@ -12,7 +12,7 @@ import pytest
 
 from fuzzing.families import pairs
 from fuzzing.pair import Undefined
-from fuzzing.sums.allowed import in_order, integer_results
+from fuzzing.sums.allowed import integer_results
 from fuzzing.sums.arithmetic import FORMATS, added, formats_from, rounded, totals
 from fuzzing.sums.pairs import SumPair
 from fuzzing.sums.recipes import Recipe, Task
@@ -104,9 +104,7 @@ def test_the_executor_gives_one_of_the_allowed_results():
                 given = set()
             if not pair._task.is_float:
                 try:
-                    assert given == integer_results(
-                        in_order(cook.function.computed), outputs, values, lambda _: False
-                    )
+                    assert given == integer_results(cook.function.computed, outputs, values, lambda _: False)
                 except Undefined:
                     assert not given
             elif pair._task.function != "exp":
