@@ -22,6 +22,7 @@ from tosa_verify.workers import Lost, Workers, keeping_partial_results
 
 _PIECE = 200  # pairs in one piece of work, which starts the compiler three times
 _ROUND = 10 * _PIECE  # pairs for each worker between two lines of totals
+_SPARE_SECONDS = 1  # for drawing and judging a pair on a busy machine, before a worker counts as stalled
 _WARM_UP = range(-30, 0)  # pairs that load what the checker imports lazily, once for all workers
 
 
@@ -63,7 +64,10 @@ def _fuzz(given: argparse.Namespace, numbers: range) -> list[Judged]:
 def _in_workers(given: argparse.Namespace, numbers: range, together: int) -> Iterator[Judged]:
     """A piece of work that is lost is done again pair by pair, to find the one that kills or stalls its worker."""
     pieces = [numbers[start : start + together] for start in range(0, len(numbers), together)]
-    with keeping_partial_results(), Workers(given.jobs, 60 + together * given.timeout) as workers:
+    with (
+        keeping_partial_results(),
+        Workers(given.jobs, 60 + together * (given.timeout + _SPARE_SECONDS)) as workers,
+    ):
         done = workers.map(_fuzz, [("pairs", (given, piece)) for piece in pieces])
     for piece, each in zip(pieces, done, strict=True):
         if not isinstance(each, Lost):

@@ -118,6 +118,7 @@ def _by_law(sample: Sample, chance: random.Random) -> GraphPair:
     infer_shapes(target, sample.shapes, STYLE.spec)
     # As a signed number, an i1 is 0 or -1. No law holds for poison.
     holds = element.kind in law.holds and element.bits > 1 and not _may_give_poison(graph)
+    holds &= not (element.is_float and "maximum" in law.right)  # which may give either zero
     return GraphPair(f"law {law.left} = {law.right}", sample, target, holds)
 
 

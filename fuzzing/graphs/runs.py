@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _SEES_A_ZERO_SIGN = ("tosa.reciprocal", "tosa.rsqrt", "tosa.pow", "arith.divf", 
 _SEES_ANY_SIGN = ("math.copysign", "arith.bitcast")  # that of a NaN too
 _SUMS_BUT_IS_NO_REDUCTION = ("tosa.resize",)
 _HAS_SEVERAL_FORMULAS = ("tosa.sigmoid",)
+_MOST_TRIPS = 64  # a damaged loop may never end
 _LARGEST_EXACT = 2.0**20  # sums of such values do not round in float64, in any order
 
 
@@ -77,7 +79,7 @@ class Runs:
     def _program(self, graph: Graph, inputs: Arrays, mode: Mode) -> Program:
         shapes = tuple(array.shape for array in inputs)
         if (key := (graph, mode, shapes)) not in self._programs:
-            self._programs[key] = Program(graph, shapes, self._spec, mode)
+            self._programs[key] = Program(graph, shapes, self._spec, replace(mode, trips=_MOST_TRIPS))
         return self._programs[key]
 
     def _run(self, graph: Graph, inputs: Arrays, mode: Mode) -> list[tuple[NDArray[Any], NDArray[Any]]]:
@@ -134,6 +136,8 @@ class Runs:
             )
         except (IllegalOp, UndefinedResult):
             return graph is self._target and not self._rounding_is_open
+        except TooLarge:
+            return False
         for value in (*graph.inputs, *(result for op in graph.ops for result in op.results)):
             if element_of(value).is_float:
                 held, true = split(rounded[value])[0], split(exact[value])[0]

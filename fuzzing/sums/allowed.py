@@ -103,7 +103,7 @@ def _float_op(term: Term, operands: Sequence[float]) -> list[float]:
         left, right = operands
         if math.isnan(left) or math.isnan(right):
             return [NAN]
-        return [left, right] if left == right == 0 else [max(left, right)]
+        return [0.0, -0.0] if max(left, right) == 0 else [max(left, right)]
     if term.kind in ("add", "sub"):
         return [added(operands[0], operands[1] if term.kind == "add" else -operands[1], term.element)]
     exact = _EXACT[term.kind](*operands)

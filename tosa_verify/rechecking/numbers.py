@@ -115,6 +115,7 @@ class Numbers:
         self.assumed: list[Term] = []
         self.without_choice: list[Term] = []
         self.is_loose = self.has_open_order = False
+        self._has_open_zero = whole  # a sum, a maximum or a minimum that is zero may have either sign
         self._count = itertools.count()
         self._specials: dict[str, Term] = {}
 
@@ -188,7 +189,7 @@ class Numbers:
         if sign == "/" and right.is_literal and (inverse := _exact_inverse(right)):
             return same(_ARITHMETIC["*"], left, inverse)  # which the solver is slow to see
         if sign == "/":
-            if self.is_whole:  # a sum may give either zero
+            if self._has_open_zero:  # only a division can tell
                 self.without_choice.append(no(holds("fp.isZero", right)))
             return result
         self._note_whole(left, right, result)
@@ -220,8 +221,7 @@ class Numbers:
             if neutral in (left, right):
                 return right if left is neutral else left
             return picked(">=" if largest else "<=", left, right)
-        are_zeros = both(holds("fp.isZero", left), holds("fp.isZero", right))
-        self.without_choice.append(no(both(are_zeros, no(holds("=", left, right)))))
+        self._has_open_zero = True
         low, high = (left, right) if largest else (right, left)
         below = either(
             holds("fp.lt", low, high), both(holds("fp.isNegative", low), holds("fp.isPositive", high))
