@@ -18,6 +18,7 @@ from tosa_verify.scalar.terms import BOOL, Kind, Sort, Term
 
 # Below this, a result that was computed in float64 shows that the one in int64 did not wrap.
 SAFE = 2.0**63 - 2.0**40
+INEXACT = 1.0  # what need not be correctly rounded is taken to be within a factor of 2
 
 
 class Bounds(NamedTuple):
@@ -212,7 +213,7 @@ def _larger_number(a: Bounds, b: Bounds) -> Bounds:
 
 
 def _real_function(name: str, args: Sequence[Bounds]) -> Bounds | None:
-    """Bounds on the true function. An op that computes it is less exact, which `Ranges` allows for."""
+    """Bounds on the true function."""
     a = args[0]
     match name:
         case "exp":
@@ -270,7 +271,9 @@ def _of_floats(node: Term, args: Sequence[Bounds], may_overflow: bool) -> Bounds
             is_inside = np.logical_not(a.nan) & (np.maximum(-a.low, a.high) < 2.0 ** (node.sort.bits - 1))
             whole = Bounds(*(np.where(is_inside, end, 0).astype(np.int64) for end in (a.low, a.high)))
             return where(is_inside, whole, anything(node.sort))
-    return anything(node.sort) if real is None else widened(real, 0, node.sort, may_overflow=may_overflow)
+    if real is None:
+        return anything(node.sort)
+    return widened(real, INEXACT * (node.kind is Kind.FUNCTION), node.sort, may_overflow=may_overflow)
 
 
 def operation(node: Term, args: Sequence[Bounds], *, may_overflow: bool) -> Bounds:

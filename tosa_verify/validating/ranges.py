@@ -32,7 +32,6 @@ from tosa_verify.validating.reading import Claim, Reading, last_variable
 _MOST_UNFOLDED = 64  # elements that are computed anew, or values whose ranges are narrowed, for one term
 _MOST_TRIED = 12  # elements on which cases are tried
 _PIECES, _SPLIT, _MOST_ROUNDS = 4096, 16, 64
-_INEXACT = 1.0  # an op that is not correctly rounded is taken to be within a factor of 2
 
 
 def _bare(node: Term) -> Term:
@@ -138,7 +137,9 @@ class Ranges:
         found = enclose(self._element(source), self.known, last_variable(tensor))
         if source.sort.is_float and any(OPDEFS[inner.name].inexact for inner in op.walk()):
             with np.errstate(all="ignore"):
-                found = intervals.widened(found, _INEXACT, source.sort, may_overflow=self.known.may_overflow)
+                found = intervals.widened(
+                    found, intervals.INEXACT, source.sort, may_overflow=self.known.may_overflow
+                )
         if (axis := self._axis_of_subtracted_maximum(source)) is not None:
             self._axis_with_zero[source] = axis
             found = _common(found, Bounds(found.low, 0))

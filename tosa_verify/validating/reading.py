@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.faults import MeaninglessOp
-from tosa_verify.ir.opdefs import check_declaration, outside_tables
+from tosa_verify.ir.opdefs import OPDEFS, check_declaration, outside_tables
 from tosa_verify.ir.opdefs.declared import compatible
 from tosa_verify.kernel.programs import declared_shape, element_of
 from tosa_verify.ops.context import BrokenCondition, Meaning, Requirement, Setting
@@ -103,7 +103,7 @@ class Reading:
                 self.steps.append(Claim(each.op, each.text, test(each.cond), None))
         self.steps += list(self._claims(op, meaning))
         for value, tensor in zip(op.results, meaning.results, strict=True):
-            if tensor.at(*tensor.anywhere()).holds & (VARIES | REDUCES):
+            if tensor.at(*tensor.anywhere()).holds & (VARIES | REDUCES) or OPDEFS[op.name].inexact:
                 self.steps.append(source := self._cut(value, tensor.shape))
                 self.definitions[source] = Definition(op, tensor)
             else:  # constants and sizes stay as they are, since the conditions of later ops look into them
