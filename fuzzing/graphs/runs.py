@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +78,7 @@ class Runs:
     def _program(self, graph: Graph, inputs: Arrays, mode: Mode) -> Program:
         shapes = tuple(array.shape for array in inputs)
         if (key := (graph, mode, shapes)) not in self._programs:
-            self._programs[key] = Program(graph, shapes, self._spec, replace(mode, trips=_MOST_TRIPS))
+            self._programs[key] = Program(graph, shapes, self._spec, mode._replace(trips=_MOST_TRIPS))
         return self._programs[key]
 
     def _run(self, graph: Graph, inputs: Arrays, mode: Mode) -> list[tuple[NDArray[Any], NDArray[Any]]]:

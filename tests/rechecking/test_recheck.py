@@ -175,17 +175,17 @@ def test_a_sum_is_rechecked_only_by_its_laws(name):
 
 
 def test_the_zero_that_a_maximum_picks_contradicts_no_proof():
-    def chooses(larger):
+    def chooses(right):
         @rule("maximum")
         def made(r):
             x, zero = r.tensor("x", [1], "f16"), tosa.const(0, [1], "f16")
-            chosen = tosa.select(tosa.greater(zero, x), *((zero, x) if larger else (x, zero)))
+            chosen = tosa.select(tosa.greater(zero, x), zero, x if right else tosa.negate(x))
             return tosa.reciprocal(tosa.maximum(x, zero)), tosa.reciprocal(chosen)
 
         return made
 
-    assert agreement(chooses(larger=True)) is Agreement.UNDECIDED
-    assert agreement(chooses(larger=False)) is Agreement.DISAGREES
+    assert agreement(chooses(right=True)) is Agreement.UNDECIDED
+    assert agreement(chooses(right=False)) is Agreement.DISAGREES
 
 
 def test_a_cast_that_is_folded_towards_zero_contradicts_no_proof():
