@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import lru_cache, reduce
+from math import prod
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from tosa_verify.executor.limits import check_size
 from tosa_verify.executor.numerics import Array, Index, Shape, wrap
 from tosa_verify.ir import ElementType
+
+_MOST_REMEMBERED = 512  # elements of a tensor whose hashes are kept
 
 
 class Elements(Protocol):
@@ -77,11 +80,12 @@ class Pattern:
 
     def array(self) -> Array:
         check_size(self.shape, "the tensor")
-        if len(self.planted) <= 1:
-            return self.at(grid(self.shape))
-        # `at` would pass over the whole tensor for each of them.
-        values = np.array(replace(self, planted={}).array())
-        for place, value in zip(self.planted, self._typed(list(self.planted.values())), strict=True):
+        is_small = prod(self.shape) <= _MOST_REMEMBERED
+        with np.errstate(all="ignore"):
+            hashes = _all_hashes(self.seed, self.shape) if is_small else _hash(self.seed, grid(self.shape))
+            values = np.array(self._choose(hashes))
+            planted = self._typed(list(self.planted.values())) if self.planted else ()
+        for place, value in zip(self.planted, planted, strict=True):
             if all(0 <= index < size for index, size in zip(place, self.shape, strict=True)):
                 values[place] = value
         return values
@@ -99,6 +103,12 @@ class Pattern:
             return self.element.round(np.array(numbers, np.float64))
         # The low bits count, so that -1 may stand for the highest unsigned value.
         return wrap(np.asarray(np.array(numbers, object) % 2**64).astype(np.uint64), self.element)
+
+
+@lru_cache(maxsize=2048)
+def _all_hashes(seed: int, shape: Shape) -> Array:
+    """Each replay takes the same seeds, and for a small tensor hashing would be much of a run."""
+    return _hash(seed, grid(shape))
 
 
 def _hash(seed: int, index: Index) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -35,11 +36,17 @@ class Program:
         return [self._context.shapes[output] for output in self.graph.outputs]
 
     @property
+    def shapes(self) -> dict[Value, Shape]:
+        """As `infer_shapes` gives them."""
+        values = (*self.graph.inputs, *(result for op in self.graph.ops for result in op.results))
+        return {value: self._context.shapes[value] for value in values}
+
+    @property
     def choices_met(self) -> set[str]:
         """The fields of `Choices` that have mattered to a run, since this set was last cleared."""
         return self._context.state.choices_met
 
-    @property
+    @cached_property
     def work(self) -> int:
         """How many terms a run of whole tensors takes."""
         return sum(prod(step.kernel.shape) * (step.kernel.terms or 1) for step in self._region.steps)

@@ -21,7 +21,7 @@ class Allowed:
     """`run` runs the source with `bounding`, and `plain` are its results without."""
 
     def __init__(self, run: Callable[[], list[Array]], bounding: Bounding, plain: Sequence[Array]) -> None:
-        self._run, self._bounding, self._plain = run, bounding, plain
+        self._run, self._bounding, self.plain = run, bounding, plain
         self._bounded = self._attempt(None)
         # Through several layers of sums the bounds say little, and only samples tell a fault from rounding.
         self.is_loose = bounding.has_compounded
@@ -60,7 +60,7 @@ class Allowed:
         if self._samples is None:
             return [np.zeros(result.shape, np.bool_) for result in actual]
         masks = []
-        for given, *samples in zip(actual, self._plain, *self._samples, strict=True):
+        for given, *samples in zip(actual, self.plain, *self._samples, strict=True):
             low, high, nan = reduce(Bounds.union, map(bounds_of, samples))
             width = np.where(low < high, high.astype(np.float64) - low, 0)
             if width.any():

@@ -12,7 +12,7 @@ from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.executor.numerics import Disputed
 from tosa_verify.ir import IllegalOp, OpFault
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import Hints, NoInstance, Pair
+from tosa_verify.replay.pair import Hints, NoInstance, Pair
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.evaluate import Unevaluable
 
@@ -52,7 +52,8 @@ def confirm(
     `time.monotonic()`; the deadline alone never makes a source count as undefined.
     """
     try:
-        pair = Pair(problem, parameters)
+        # A proof names the ops that it takes to wrap, and only it can tell which sums are regrouped.
+        pair = Pair(problem, parameters, wraps_generously=True)
     except (IllegalOp, UndefinedResult) as fault:
         return Confirmation(ran=True, undefined=fault)
     except (Unevaluable, OpFault, TooLarge, NoInstance):
@@ -67,8 +68,7 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
     if fault := pair.fault_of_sizes():
         # It is no fault if the source reads out of bounds at these sizes, say.
         return Confirmation(ran=False) if pair.is_never_defined() else Confirmation(True, True, fault=fault)
-    # A proof names the ops that it takes to wrap, and only it can tell which sums are regrouped.
-    runner, undefined = pair.runner(hints, _DENSE_LIMIT, wraps_generously=True), None
+    runner, undefined = pair.runner(hints, _DENSE_LIMIT), None
     for inputs in _inputs(pair, hints):
         if deadline is not None and time.monotonic() > deadline:
             return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
@@ -81,7 +81,7 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
             continue
         if pair.problem.tolerance:  # it holds for each op, but the errors of several add up
             return Confirmation(ran=True, is_defined=True)
-        if fault := pair.judged(runner, inputs, expected, reorder=False):
+        if fault := pair.judged(runner, inputs, expected, thorough=False):
             return Confirmation(ran=True, is_defined=True, fault=fault)
     if pair.defined:
         return Confirmation(ran=True, is_defined=True)

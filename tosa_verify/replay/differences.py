@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from random import Random
@@ -16,10 +17,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tosa_verify.executor import Bounding, Choices, Dense, Mode, Pattern, Program, UndefinedResult, Unsettled
+from tosa_verify.executor import (
+    Bounding,
+    Choices,
+    Dense,
+    Mode,
+    Pattern,
+    Program,
+    UndefinedResult,
+    Unsettled,
+    infer_shapes,
+)
 from tosa_verify.executor.numerics import Array, Disputed
 from tosa_verify.executor.poison import split
-from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, Value
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.replay.allowed import Allowed, may_overflow
@@ -34,7 +45,8 @@ Inputs = Sequence[Pattern | Dense]
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
 _TRIPS = 2048  # most inputs would keep a loop that counts up to one of them running for ever
-_MOST_TERMS_IN_ORDER = 1 << 18  # a sum that rounds after each step is slow
+_MOST_TERMS_OF_A_SMALL_PROGRAM = 1 << 18  # bounds are slow, and so is a sum that rounds after each step
+_FEW_ROUNDINGS = 16
 _PLAIN = Choices()
 # The target's other ways to settle each field of `Choices`, with their words for a report.
 _OTHER_CHOICES = {
@@ -164,14 +176,14 @@ class Runner:
         names = (inner.name for op in self._target.ops for inner in op.walk())
         return any(name not in OPDEFS or OPDEFS[name].tells_zeros_apart for name in names)
 
-    def _program(self, graph: Graph, inputs: Inputs, **mode: Any) -> Program:
+    def _program(self, graph: Graph, inputs: Inputs | Sequence[Shape], **mode: Any) -> Program:
         """`mode` has the fields of `Mode` that are not as in a plain run."""
         if mode.get("choices") is _PLAIN:
             del mode["choices"]
         key = graph, repr(mode.get("choices")) + " ".join(mode)
         if key not in self._programs:
             wrapping = self.wrapping.ops if graph is self._target else False
-            shapes = [tensor.shape for tensor in inputs]
+            shapes = [each if isinstance(each, tuple) else each.shape for each in inputs]
             self._programs[key] = Program(
                 graph, shapes, self._spec, self._mode._replace(wrapping=wrapping, **mode)
             )
@@ -180,6 +192,20 @@ class Runner:
     def result_shapes(self, inputs: Inputs, *, of_target: bool) -> list[Shape]:
         """Raises what `infer_shapes` raises. The plan then serves the runs."""
         return self._program(self._target if of_target else self._source, inputs).result_shapes
+
+    def shapes(self, input_shapes: Sequence[Shape], *, of_target: bool) -> dict[Value, Shape]:
+        """As `infer_shapes` with `skip_unsupported`. If all ops are supported, the plan then serves the runs."""
+        graph = self._target if of_target else self._source
+        try:
+            return self._program(graph, input_shapes).shapes
+        except UnsupportedOp:
+            return infer_shapes(graph, input_shapes, self._spec, skip_unsupported=True)
+
+    def at(self, points: Sequence[Any]) -> Runner:
+        """One that shares this one's plans, but evaluates only these elements of each output."""
+        other = copy(self)
+        other._points, other._variables = points, []
+        return other
 
     def _run(self, graph: Graph, inputs: Inputs, **mode: Any) -> list[Array]:
         program = self._program(graph, inputs, **mode)
@@ -193,7 +219,10 @@ class Runner:
         """The source's results. Raises IllegalOp or UndefinedResult if it has none on these inputs."""
         return self._run(self._source, inputs)
 
-    def _ways(self, inputs: Inputs, *, reorder: bool) -> Iterator[_Way]:
+    def _is_large(self, inputs: Inputs) -> bool:
+        return self._program(self._target, inputs).work > _MOST_TERMS_OF_A_SMALL_PROGRAM
+
+    def _ways(self, inputs: Inputs, *, thorough: bool) -> Iterator[_Way]:
         """The plain way, and after that has been run, the others that may give another result."""
         yield _Way()
         if self._real:
@@ -203,7 +232,7 @@ class Runner:
         plain.choices_met.clear()
         if "zero" in met and not self._tells_zeros_apart:
             met.remove("zero")
-        if "order" in met and not (reorder and plain.work <= _MOST_TERMS_IN_ORDER):
+        if "order" in met and (not thorough or self._is_large(inputs)):
             met.remove("order")
         for field, ways in _OTHER_CHOICES.items():
             if field in met:
@@ -214,13 +243,14 @@ class Runner:
         run = partial(self._run, self._source, inputs, bounding=self._bounding)
         return cache(partial(Allowed, run, self._bounding, expected))
 
-    def difference(self, inputs: Inputs, expected: list[Array], *, reorder: bool = True) -> Difference | None:
+    def difference(self, inputs: Inputs, expected: list[Array], *, thorough: bool = True) -> Difference | None:
         """Raises IllegalOp or UndefinedResult if the target's run is undefined, or poison reaches its result.
 
-        Without `reorder`, the target's float sums are run in one order only.
+        Unless it is `thorough`, the target's float sums run in one order only, and in a large program a difference
+        of a few roundings passes without bounds.
         """
         allowed, judged = self._allowed(inputs, expected), [expected]
-        for way in self._ways(inputs, reorder=reorder):
+        for way in self._ways(inputs, thorough=thorough):
             try:
                 actual = self._run(self._target, inputs, choices=way.choices)
                 if not way.field:
@@ -231,6 +261,8 @@ class Runner:
                 if self._is_a_fault_to_fail(inputs, expected, allowed):
                     raise
                 return None
+            if not thorough and self._is_large(inputs) and all(map(_is_close, expected, actual)):
+                continue
             if all(any(map(_may_differ, earlier, actual)) for earlier in judged):
                 judged.append(actual)
                 masks, rounding_alone = self._wrong(inputs, actual, allowed(), way)
@@ -246,7 +278,7 @@ class Runner:
         """
         expected = self.expected(inputs)
         allowed, shown = self._allowed(inputs, expected), None
-        for way in self._ways(inputs, reorder=True):
+        for way in self._ways(inputs, thorough=True):
             try:
                 actual = self._run(self._target, inputs, choices=way.choices)
             except (IllegalOp, UndefinedResult):
@@ -304,7 +336,10 @@ class Runner:
         with np.errstate(all="ignore"):
             masks = allowed.excludes(actual)
             is_certain = any(mask.any() for mask in masks)
-            if not (is_certain or (allowed.is_loose and not way.field)):
+            needs_samples = (
+                allowed.is_loose and not way.field and not all(map(_is_close, allowed.plain, actual))
+            )
+            if not (is_certain or needs_samples):
                 return masks, False
             real = self._over_the_reals(inputs, actual)
             if not is_certain and any(mask.any() for mask in real):
@@ -341,6 +376,16 @@ class Runner:
         seen = Difference(output, index, wanted.item(), given.item())
         place = output - len(expected) + len(self._variables)
         return seen if place < 0 else seen._replace(output=None, variable=self._variables[place])
+
+
+def _is_close(expected: Array, actual: Array) -> bool:
+    """Whether the two differ by so few roundings that samples of the source would be further apart."""
+    (wanted, _), (given, poison) = split(expected), split(actual)
+    if wanted.dtype.kind != "f" or poison.any():
+        return not _may_differ(expected, actual)
+    noise = _FEW_ROUNDINGS * np.finfo(wanted.dtype).eps * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+    with np.errstate(all="ignore"):
+        return bool(np.all(~unequal(wanted, given) | (np.abs(wanted - given) <= noise)))
 
 
 def _may_differ(earlier: Array, actual: Array) -> bool:

@@ -50,7 +50,7 @@ def _is_integer(op: Op) -> bool:
 
 
 def _is_sum(op: Op) -> bool:
-    if op.name == "linalg.generic" and "reduction" in op.attributes.get("iterator_types", ()):
+    if op.name == "linalg.generic" and op.regions and "reduction" in op.attributes.get("iterator_types", ()):
         carried = set(op.regions[0].arguments[-len(op.results) :])
         for inner in op.walk():
             if not carried.isdisjoint(inner.operands):
