@@ -11,8 +11,8 @@ import numpy as np
 
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import Misfit
-from tosa_verify.generating.elements import edges, within
 from tosa_verify.ir import AffineMap, Block, Graph, Op, Value, element_type
+from tosa_verify.ir.edges import edges, within
 from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
 
 

@@ -14,8 +14,8 @@ from typing import Any
 from fuzzing.graphs.editing import replace_uses
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import Misfit
-from tosa_verify.generating.elements import edges, within
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Value, element_type
+from tosa_verify.ir.edges import edges, within
 from tosa_verify.ir.opdefs import OPDEFS, AttributeKind, Elements
 
 _I1 = element_type("i1")

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 
+import tosa_verify
 from tests.executor.programs import SPEC, function
 from tosa_verify.executor import Dense, execute, probe
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.replaying import Hints, replay
+from tosa_verify.report.text import to_text
+from tosa_verify.results import Report, Result
 from tosa_verify.symbolic.terms import lift
 
-V = "tensor<?xi32>"
+V, BYTES = "tensor<?xi32>", "tensor<?xi8>"
 
 
 def program(body, result=V):
@@ -91,3 +94,24 @@ def test_the_remainder_of_the_lowest_value_by_minus_one_accuses_nobody():
     zero = "%r = arith.constant 0 : i32"
     assert judge(zero, remainder(-1), 1, "i32") is None and judge(remainder(-1), zero, 1, "i32") is None
     assert judge(zero, remainder(0), 1, "i32").kind == "illegal"
+
+
+SAVED = {
+    "an assertion on sizes": (asserting("arith.cmpi eq, %n, %c1 : index"), SAME, 2),
+    "an assertion on values": (asserting("arith.cmpi ne, %k, %seven : i32"), SAME, 2),
+    "an empty argument": (SAME, f"%v = tensor.extract %x[%c0] : {V}\n{SAME}", 0),
+    "a type table": (
+        SAME,
+        f"%b = arith.trunci %x : {V} to {BYTES}\n%a = tosa.abs %b : ({BYTES}) -> {BYTES}\n" + SAME,
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_such_a_counterexample_is_shown_and_saved_and_replays(name, tmp_path):
+    found = judge(*SAVED[name])
+    result = Result("main", "refuted", counterexample=found)
+    assert "refuted" in result._repr_html_() and found.message in to_text(Report([result]), verbose=True)
+    tosa_verify.save_counterexample(found, tmp_path / "case")
+    assert tosa_verify.replay(tmp_path / "case").message == found.message

@@ -6,11 +6,12 @@ import pytest
 from tosa_verify.executor import infer_shapes
 from tosa_verify.generating.builder import Style, declared_shape, element_of
 from tosa_verify.generating.choices import Swarm, Typical, plainest
-from tosa_verify.generating.elements import ELEMENTS, edges, name_of
+from tosa_verify.generating.elements import ELEMENTS, name_of
 from tosa_verify.generating.inputs import edge_inputs, other_shapes
 from tosa_verify.generating.recipes import OPS, TOSA_OPS
 from tosa_verify.generating.samples import Step, generate, random_graph, type_rows
 from tosa_verify.ir import Spec, element_type
+from tosa_verify.ir.edges import edges
 from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.mlir import parse, write
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from tosa_verify.executor import UndefinedResult, infer_shapes
 from tosa_verify.generating.choices import DYNAMIC, RARE, SOURCE, VALUE, Choices, Label, Misfit, Option
-from tosa_verify.generating.elements import Number, edges, small
+from tosa_verify.generating.elements import small
 from tosa_verify.ir import Block, ElementType, Graph, Op, OpFault, Spec, TensorType, Value
+from tosa_verify.ir.edges import Number, edges
 
 Shape = tuple[int, ...]
 Domain = tuple[Number, ...]

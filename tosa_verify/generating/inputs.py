@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from tosa_verify.executor import Pattern
 from tosa_verify.generating.builder import Domain, Shape, declared_shape, element_of
-from tosa_verify.generating.elements import finite_edges, small, within
+from tosa_verify.generating.elements import finite_edges, small
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import ElementType
+from tosa_verify.ir.edges import within
 
 Inputs = tuple[Pattern, ...]
 

@@ -9,8 +9,9 @@ from typing import Any
 from tosa_verify.generating import tosa
 from tosa_verify.generating.builder import Builder, Domain, Shape, declared_shape, element_of
 from tosa_verify.generating.choices import KERNEL, RANK, Misfit
-from tosa_verify.generating.elements import edges, small
+from tosa_verify.generating.elements import small
 from tosa_verify.ir import AffineDim, AffineMap, Block, ElementType, Op, TensorType, Value, element_type
+from tosa_verify.ir.edges import edges
 from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
 from tosa_verify.ir.opdefs import OPDEFS, Elements
 

@@ -15,9 +15,9 @@ from typing import Any
 from tosa_verify.generating import windows
 from tosa_verify.generating.builder import Builder, Domain, Shape, element_of
 from tosa_verify.generating.choices import RANK, RARE, Misfit
-from tosa_verify.generating.elements import edges, within
 from tosa_verify.generating.windows import Parts, image_axes
 from tosa_verify.ir import Block, ElementType, Op, TensorType, Value, element_type
+from tosa_verify.ir.edges import edges, within
 from tosa_verify.ir.opdefs import OPDEFS, Attribute, AttributeKind, Elements, OpDef, Port
 
 I1, I8, I16, I32 = map(element_type, ("i1", "i8", "i16", "i32"))

@@ -243,7 +243,9 @@ class Runner:
         run = partial(self._run, self._source, inputs, bounding=self._bounding)
         return cache(partial(Allowed, run, self._bounding, expected))
 
-    def difference(self, inputs: Inputs, expected: list[Array], *, thorough: bool = True) -> Difference | None:
+    def difference(
+        self, inputs: Inputs, expected: list[Array], *, thorough: bool = True
+    ) -> Difference | None:
         """Raises IllegalOp or UndefinedResult if the target's run is undefined, or poison reaches its result.
 
         Unless it is `thorough`, the target's float sums run in one order only, and in a large program a difference

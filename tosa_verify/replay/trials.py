@@ -16,10 +16,10 @@ from tosa_verify.executor.kernel import element_of
 from tosa_verify.executor.movement import MOVING
 from tosa_verify.executor.numerics import epsilon, least_normal
 from tosa_verify.ir import ElementType, Graph, Op, Value
+from tosa_verify.ir.edges import Number, more_edges
 from tosa_verify.ir.opdefs import OPDEFS
 
 Shape = tuple[int, ...]
-Number = int | float
 Palette = tuple[Number, ...]
 # Turns an input into one that an op accepts as its operand.
 Need = Callable[[Pattern, Random], Pattern]
@@ -97,11 +97,7 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "exp underflows": (-above, below, below * 1.2),
             "tiny": (least / whole, -3 * least / whole, least, -least / 2, 1),
         }
-        powers = [2.0**bits + step for bits in (7, 8, 15, 16, 31, 32, 63) for step in (-1, -0.5, 0, 0.5)]
-        near = (0.1, 1 + 1 / whole, 0.5 - 0.25 / whole, whole + 1, whole / 2 + 0.5, math.sqrt(high_f), 12, 90)
-        magnitudes = [*powers, *near, 2.0**31 - 128]
     else:
-        magnitudes = [2**bits + step for bits in range(1, element.bits) for step in (-1, 0, 1)]
         named |= {
             "halves": (-100, -33, -16, -8, -1, 0, 4, 8, 17, 32, 64, 100),
             "negative": (-1, -2, -100),
@@ -117,7 +113,7 @@ def _palettes(element: ElementType) -> dict[str, Palette | None]:
             "exp underflows": (low, -1, 0),
             "tiny": (0, 1),
         }
-    named["edges"] = [*itertools.chain(*named.values()), *magnitudes, *(-x for x in magnitudes)]
+    named["edges"] = [*itertools.chain(*named.values()), *more_edges(element)]
     palettes: dict[str, Palette | None] = {name: _fitting(each, element) for name, each in named.items()}
     wide = element.is_integer and element.bits > 16  # all of such a type would overflow the first add
     palettes["any"] = _fitting((*range(-4000, 4000, 37), -30011, 70001), element) if wide else None
