@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tosa_verify.results import NO_OVERFLOW
+from tosa_verify.results import WRAPPING_SUM
 
 
 def may_wrap(op: str, reliances: Sequence[str]) -> bool:
     """Whether an integer overflow in an op of this name in the target is excused."""
-    wrapping = [reliance for reliance in reliances if reliance.startswith(NO_OVERFLOW)]
+    wrapping = [reliance for reliance in reliances if reliance.startswith(WRAPPING_SUM)]
     return any(op in reliance or "tosa." not in reliance for reliance in wrapping)
 
 

@@ -98,7 +98,7 @@ def explicit_padding(r: RuleBuilder) -> Pair:
     return tosa.conv2d(x, weight, bias, pad=pad, input_zp=zp), tosa.conv2d(padded, weight, bias, input_zp=zp)
 
 
-@rule("back-end/scale-into-conv2d")
+@rule("back-end/scale-into-conv2d", floats="real")
 def scale_into_conv2d(r: RuleBuilder) -> Pair:
     """Batch normalisation joins the weight and the bias. It rescales a sum, so it holds over the reals."""
     x, weight, bias = layer(r, "f32")

@@ -140,7 +140,7 @@ def resize_nearest_by_one(r: RuleBuilder) -> Pair:
     return resize_to_scale_one(r, "i8", "NEAREST_NEIGHBOR")
 
 
-@rule("fold/resize-bilinear-by-one", expect="unknown", assume_finite=True)
+@rule("fold/resize-bilinear-by-one", assume_finite=True)
 def resize_bilinear_by_one(r: RuleBuilder) -> Pair:
     """The same when interpolating floats. A neighbour has the weight 0, so it must be finite."""
     return resize_to_scale_one(r, "f32", "BILINEAR")

@@ -19,17 +19,25 @@ _EXIT_STATUS = {"proved": 0, "refuted": 1, "invalid": 2, "vacuous": 2, "unknown"
 
 # What a proof may rely on, as `Result.relies_on` words it.
 REAL_ARITHMETIC = "float sums and products are taken over the reals"
-REAL_SUMS = "floats are taken as reals to match a sum with a regrouped or rescaled one"
+REGROUPED_SUMS = "a float sum may be added up in any order, in a format at least as wide as its accumulator"
+INTERPOLATION = "a bilinear float resize is matched over the reals, since only its error is specified"
 ONE_ZERO = "-0 and +0 count as one value where nothing can tell them apart"
-NO_OVERFLOW = "integers wrap to match a sum with a regrouped or rescaled one"
 UNWRITTEN = "elements of a result that the source never writes may be anything"
-NO_EMPTY_TENSORS = "no tensor in the source is empty"
 SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each size and parameter is below 2**29"
 LEGAL_SIZES = "the dynamic sizes are ones for which the program is legal"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
+# These are followed by a colon and the op or the operand that they are about.
+WRAPPING_SUM = "a regrouped integer sum wraps if it overflows"
+FINITE_OPERAND = "an operand is finite, so that multiplying it by zero padding changes no sum"
+WITHIN_TOLERANCE = "an op is within the tolerance on equal inputs, and such errors can add up"
 # The obligation that `prove --recheck` adds to a proved rule.
 RECHECK = "a naive encoding agrees at small sizes"
 FINITE_HINT = "it differs only on infinite or NaN values; --assume-finite leaves those out"
+
+
+def kind_of(reliance: str) -> str:
+    """The reliance without the op or the operand that it names."""
+    return reliance.partition(": ")[0]
 
 
 @frozen

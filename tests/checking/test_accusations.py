@@ -184,10 +184,10 @@ def test_only_its_flags_make_a_rescale_unsigned(tool, checked, file):
 
 
 @pytest.mark.parametrize("name", ["empty-argument", "empty-remainder"])
-def test_a_source_that_needs_an_empty_tensor_is_not_invalid(name):
+def test_a_source_that_needs_an_empty_tensor_equals_itself(name):
     source = Path(__file__).parents[1] / f"data/innocent/{name}.before.mlir"
     (result,) = check(source, source, jobs=1)
-    assert result.verdict == "unsupported" and "empty" in result.reason
+    assert result.verdict == "proved"
 
 
 def test_a_choice_by_index_is_not_taken_for_unwritten_elements(checked):

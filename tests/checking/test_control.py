@@ -2,6 +2,8 @@
 
 import pytest
 
+from tosa_verify.search.explaining import POISON_HINT
+
 T = "tensor<4xi32>"
 
 
@@ -97,7 +99,8 @@ def test_a_loop_that_may_not_end_is_neither_added_nor_paired_with_one_that_does(
 def test_a_division_may_not_leave_its_branch(checked):
     guarded = function(branching("%p", DIVIDE, ADD))
     assert checked(guarded, function(selecting(DIVIDE, ADD))).verdict == "refuted"
-    assert checked(function(selecting(DIVIDE, ADD)), guarded).verdict == "proved"
+    # A select on poison gives poison, but a branch on it is undefined.
+    assert checked(function(selecting(DIVIDE, ADD)), guarded).reason == POISON_HINT
 
 
 def test_a_loop_whose_types_get_a_rank(checked):

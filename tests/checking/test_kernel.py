@@ -8,7 +8,15 @@ from tests.executor.programs import Builder
 from tosa_verify.checking.function import check_function
 from tosa_verify.ir import Spec, element_type
 from tosa_verify.report.text import to_text
-from tosa_verify.results import NO_OVERFLOW, ONE_ZERO, REAL_ARITHMETIC, REAL_SUMS, UNWRITTEN, Report
+from tosa_verify.results import (
+    ONE_ZERO,
+    REAL_ARITHMETIC,
+    REGROUPED_SUMS,
+    UNWRITTEN,
+    WRAPPING_SUM,
+    Report,
+    kind_of,
+)
 from tosa_verify.smt.options import Options
 
 
@@ -85,35 +93,35 @@ def same(b, x, *_):
 
 # The inputs, the source, what may replace it, what may not, and what the proof relies on.
 TWINS = {
-    "regrouped float sum": ("2x200xf32", Ops.sum, split_sum("add"), split_sum("sub"), {REAL_SUMS}),
-    "regrouped integer sum": ("2x200xi32", Ops.sum, split_sum("add"), split_sum("sub"), {NO_OVERFLOW}),
+    "regrouped float sum": ("2x200xf32", Ops.sum, split_sum("add"), split_sum("sub"), {REGROUPED_SUMS}),
+    "regrouped integer sum": ("2x200xi32", Ops.sum, split_sum("add"), split_sum("sub"), {WRAPPING_SUM}),
     "float bias afterwards": (
         "2x70xf32 3x70xf32 3xf32",
         Ops.dense,
         biased("add", "f32"),
         biased("sub", "f32"),
-        {REAL_SUMS},
+        {REGROUPED_SUMS},
     ),
     "integer bias afterwards": (
         "2x70xi8 3x70xi8 3xi32",
         Ops.dense,
         biased("add", "i32"),
         biased("sub", "i32"),
-        {NO_OVERFLOW},
+        {WRAPPING_SUM},
     ),
-    "scale moved into a sum": (
+    "a scale stays on its side of a sum": (
         "2x70xf32",
         lambda b, x: b.mul(b.sum(x), 3.0),
+        lambda b, x: b.mul(split_sum("add")(b, x), 3.0),
         lambda b, x: b.sum(b.mul(x, 3.0)),
-        lambda b, x: b.sum(b.mul(x, 2.0)),
-        {REAL_SUMS},
+        {REGROUPED_SUMS},
     ),
     "opposite terms do not cancel in a sum": (
         "2x70xf32 2x70xf32",
         lambda b, x, y: b.sum(x),
         lambda b, x, y: b.sum(b.reverse(x, axis=1)),
         lambda b, x, y: b.sum(b.sub(b.add(x, y), y)),
-        {REAL_SUMS},
+        {REGROUPED_SUMS},
     ),
     "what is done with a shared sum stays exact": (
         "2x70xf32",
@@ -129,7 +137,7 @@ TWINS = {
         lambda b, x: b.add(
             *(b.cast(b.sum(b.cast(half, result="f32")), result="f16") for half in b.halves(x))
         ),
-        {REAL_SUMS},
+        {REGROUPED_SUMS},
     ),
     "folded constants": (
         "3xf32",
@@ -160,7 +168,7 @@ TWINS = {
         set(),
     ),
     "a maximum in halves": (
-        "2x200xi8",
+        "2x200xi32",
         lambda b, x: b.reduce_max(x, axis=1),
         lambda b, x: b.reduce_max(b.maximum(*b.halves(x)), axis=1),
         lambda b, x: b.reduce_max(b.minimum(*b.halves(x)), axis=1),
@@ -217,7 +225,7 @@ TWINS = {
         lambda b, x, y: b.bitwise_xor(b.sum(x), y),
         lambda b, x, y: b.bitwise_xor(split_sum("add")(b, x), y),
         lambda b, x, y: b.bitwise_xor(split_sum("add")(b, x), b.sub(b.add(y, y), y)),
-        {NO_OVERFLOW},
+        {WRAPPING_SUM},
     ),
     "no overflow is excused after a shared sum": (
         "2x70xi32",
@@ -254,7 +262,7 @@ TWINS = {
 def test_the_right_rewrite_is_proved(name):
     inputs, source, right, _, reliances = TWINS[name]
     result = verdict(inputs, source, right)
-    assert (result.verdict, set(result.relies_on)) == ("proved", reliances), result.reason
+    assert (result.verdict, set(map(kind_of, result.relies_on))) == ("proved", reliances), result.reason
 
 
 @pytest.mark.parametrize("name", TWINS)

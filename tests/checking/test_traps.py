@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, NO_EMPTY_TENSORS, SMALL_SIZES
+from tosa_verify.results import FINITE_INPUTS, SMALL_SIZES
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -21,7 +21,7 @@ def test_a_trap_is_not_proved(after):
     assert "internal error" not in (result.reason or "")
 
 
-def test_an_empty_slice_is_no_fault_and_a_proof_says_that_it_left_one_out(file):
+def test_a_slice_may_be_empty_but_its_size_not_negative(file):
     def slicing(body):
         return f"""
         func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {{
@@ -35,8 +35,8 @@ def test_an_empty_slice_is_no_fault_and_a_proof_says_that_it_left_one_out(file):
 
     plain = file(slicing(""))
     sliced = file(slicing("%s = tensor.extract_slice %x[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>"))
-    assert check(plain, sliced)["main"].verdict == "unknown"
-    assert NO_EMPTY_TENSORS in check(sliced, plain)["main"].relies_on
+    assert check(plain, sliced)["main"].counterexample.parameters == {"arg0.dim0": 0}
+    assert check(sliced, plain)["main"].verdict == "proved"
 
 
 def test_an_assertion_keeps_its_place_among_effects(file):
@@ -49,7 +49,7 @@ def test_an_assertion_keeps_its_place_among_effects(file):
     assert check(ordered(*ops), ordered(*ops[::-1]))["main"].verdict == "unsupported"
 
 
-def test_a_dynamic_result_of_an_op_without_a_model_is_taken_as_not_empty_openly(checked):
+def test_a_dynamic_result_of_an_op_without_a_model_may_be_empty(checked):
     def reading(result):
         return f"""func.func @main(%x: {F}, %n: index) -> i1 {{
           %zero = arith.constant 0 : index
@@ -60,7 +60,7 @@ def test_a_dynamic_result_of_an_op_without_a_model_is_taken_as_not_empty_openly(
         }}"""
 
     result = checked(reading("arith.cmpi ne, %size, %zero : index"), reading("arith.constant true"))
-    assert result.verdict == "proved" and NO_EMPTY_TENSORS in result.relies_on
+    assert result.verdict == "unknown"
 
 
 def test_sizes_that_the_sources_own_conditions_took_as_small_are_reported(checked):
@@ -71,7 +71,7 @@ def test_sizes_that_the_sources_own_conditions_took_as_small_are_reported(checke
           %large = arith.constant {2**33} : index
           %size = tensor.dim %x, %zero : tensor<?xi8>
           %product = arith.muli %size, %large : index
-          %ok = arith.cmpi sle, %product, %large : index
+          %ok = arith.cmpi eq, %product, %large : index
           cf.assert %ok, "one element, unless the product wraps"
           return {result} : index
         }}"""

@@ -19,7 +19,7 @@ from fuzzing.sums.recipes import Recipe, Task
 from tosa_verify.executor import UndefinedResult, execute
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
-from tosa_verify.results import NO_OVERFLOW
+from tosa_verify.results import WRAPPING_SUM
 
 DTYPES = {"f8E5M2": ml_dtypes.float8_e5m2, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 SUM = Task(
@@ -163,7 +163,7 @@ def test_a_zero_weight_needs_a_finite_operand():
 def test_a_reordered_integer_sum_needs_the_reliance_only_in_tosa():
     task, source = replace(SUM, element="i32", result="i32"), Recipe("reduce", "i32")
     assert has_fault(task, source, replace(source, order="reversed"))
-    assert not has_fault(task, source, replace(source, order="reversed"), [NO_OVERFLOW])
+    assert not has_fault(task, source, replace(source, order="reversed"), [WRAPPING_SUM])
     assert not has_fault(task, source, replace(source, op="generic", order="reversed"))
 
 

@@ -7,7 +7,7 @@ from tosa_verify import executor
 from tosa_verify.executor.poison import split
 from tosa_verify.ir import IllegalOp, Spec
 from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.kernel.programs import Naming, Program, element_of
+from tosa_verify.kernel.programs import Elaboration, Naming, element_of
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.tensors import unknown_tensor
 from tosa_verify.scalar import build
@@ -29,7 +29,7 @@ class Meaning:
         ]
         setting = Setting(SPEC)
         self.arrays, self.simplify = arrays, setting.simplify
-        self.program = Program(graph, inputs, setting, Naming())
+        self.program = Elaboration(graph, inputs, setting, Naming())
         self.is_legal = all(self.everywhere(each.cond).all() for each in self.program.requirements())
         assert not self.program.opaque
         self.poison = Poison(self.simplify, surely=False)
@@ -43,7 +43,7 @@ class Meaning:
         )
 
     def garbage_rank(self, source):
-        empties = (t for v, t in self.program.tensors.items() if self.program.is_empty(v))
+        empties = (each.results[0] for op, each in self.program.meanings.items() if op.name == "tensor.empty")
         return next(t.rank for t in empties if t.at(*t.anywhere()).data == source)
 
     def everywhere(self, node):
@@ -62,7 +62,9 @@ class Meaning:
             for tensor in meaning.computed:
                 for passed in checks_in(tensor.at(*tensor.anywhere()), self.simplify, meaning.order):
                     condition = passed.node.args[0]
-                    if condition.kind is Kind.FUNCTION:  # that a sum fits at every step, which has no formula
+                    if (
+                        condition.kind is Kind.ACCUMULATES
+                    ):  # that a sum fits at every step, which has no formula
                         continue
                     fails = build.or_(build.not_(condition), self.poison(condition))
                     yield tensor, self.simplify(build.and_(passed.path, fails))

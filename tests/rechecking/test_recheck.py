@@ -10,10 +10,12 @@ from tosa_verify import load_rules, prove, rechecking, rule, tosa
 from tosa_verify.cli.app import invoke
 from tosa_verify.rechecking.comparing import Agreement
 from tosa_verify.rechecking.rechecking import recheck
+from tosa_verify.replay.confirming import Confirmation
 from tosa_verify.report.wording import summary
-from tosa_verify.results import NO_OVERFLOW, REAL_ARITHMETIC
+from tosa_verify.results import REAL_ARITHMETIC, WRAPPING_SUM
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Kind
+from tosa_verify.search import engine
 from tosa_verify.smt.options import Options
 
 
@@ -50,6 +52,8 @@ def test_a_fault_planted_in_the_simplifier_is_caught(monkeypatch):
 
     monkeypatch.setattr(Simplifier, "_on_integers", faulty)
     wrong = round_trip("i32", "i8")
+    assert "a run contradicts the proof" in prove(wrong, jobs=1)[0].reason
+    monkeypatch.setattr(engine, "confirm", lambda *_, **__: Confirmation(ran=False))
     assert prove(wrong, jobs=1)[0].verdict == "proved"
     report = prove(wrong, recheck=True, jobs=1)
     assert (report[0].verdict, report.exit_status) == ("unknown", 3)
@@ -81,7 +85,7 @@ def test_a_fault_that_the_smallest_size_hides_is_found():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "reliance"), [("f16", REAL_ARITHMETIC), ("i32", f"{NO_OVERFLOW}: tosa.add")]
+    ("dtype", "reliance"), [("f16", REAL_ARITHMETIC), ("i32", f"{WRAPPING_SUM}: tosa.add")]
 )
 def test_reals_and_wrapping_serve_only_a_proof_that_relies_on_them(dtype, reliance):
     @rule("regroup")
@@ -212,7 +216,7 @@ def test_sums_of_the_catalogue_are_rechecked(name):
 
 def test_no_simplifier_is_shared():
     """The kernel only gives the problem's form, and conditions from which sizes are proposed."""
-    allowed = {"tosa_verify.kernel.problem", "tosa_verify.kernel.conditions"}
+    allowed = {"tosa_verify.kernel.problem", "tosa_verify.kernel.assumptions"}
     imported = {
         node.module
         for path in Path(rechecking.__file__).parent.glob("*.py")

@@ -7,7 +7,6 @@ import pytest
 
 from tosa_verify import DYNAMIC, InputError, arith, linalg, prove, rule, scf, tensor, tosa
 from tosa_verify.ir.opdefs import OPDEFS
-from tosa_verify.results import NO_EMPTY_TENSORS
 
 POINTWISE = {
     "f32": "abs ceil cos erf exp floor log negate pow reciprocal rsqrt sigmoid sin tanh equal greater greater_equal",
@@ -298,15 +297,15 @@ def test_a_parameter_is_not_the_number_of_its_name():
     assert prove(named, jobs=1)[0].verdict == "refuted"
 
 
-@pytest.mark.parametrize(("least", "reliances"), [(0, (NO_EMPTY_TENSORS,)), (1, ())])
-def test_a_rule_says_when_it_leaves_out_empty_tensors(least, reliances):
+@pytest.mark.parametrize(("least", "verdict"), [(0, "refuted"), (1, "proved")])
+def test_only_tosa_forbids_an_empty_tensor(least, verdict):
     @rule("test/empty")
     def sliced(r):
         x, size = r.tensor("x", r.sizes("n"), "i8"), r.integer("size", least)
         return tensor.extract_slice(x, [0], [size]), tosa.slice(x, [0], [size])
 
     (result,) = prove(sliced, jobs=1)
-    assert (result.verdict, result.relies_on) == ("proved", reliances)
+    assert (result.verdict, result.relies_on) == (verdict, ())
 
 
 def copied(x, wrong):

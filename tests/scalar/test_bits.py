@@ -70,6 +70,7 @@ def on_floats(sort):
     yield from (applied(kind, sort, sort) for kind in kinds("FNEG FABS"))
     yield from (applied(Kind.FROUND, sort, sort, data=way) for way in ("RNE", "RNA", "RTP", "RTN", "RTZ"))
     yield applied(Kind.ISNAN, I1, sort)
+    yield applied(Kind.EITHER_ZERO, sort, sort, I1, I1)
     yield from (applied(Kind.FCONVERT, other, sort) for other in FLOATS if other is not sort)
     yield from (applied(kind, other, sort) for other in (I8, I32, I64) for kind in kinds("FPTOSI FPTOUI"))
 

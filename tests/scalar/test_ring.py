@@ -1,6 +1,5 @@
-"""A term's polynomial has the term's value, and the ring keeps out of what it must not regroup."""
+"""A term's polynomial has the term's value."""
 
-import itertools
 import math
 
 import numpy as np
@@ -8,11 +7,11 @@ import pytest
 from hypothesis import given
 
 from tests.scalar.test_simplify import simplifier
-from tests.scalar.values import F16, F32, F64, I8
+from tests.scalar.values import F32, F64, I8
 from tests.symbolic.trees import chances
 from tosa_verify.scalar import build, terms
 from tosa_verify.scalar.enumeration import Values
-from tosa_verify.scalar.ring import MINUS, Ring, with_signs_reduced
+from tosa_verify.scalar.ring import Ring, fresh_names
 from tosa_verify.scalar.terms import Kind, Source, constant, read
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import lt
@@ -28,8 +27,6 @@ def values_at(point):
 
 def polynomial_value(expr, values):
     def factor(atom):
-        if atom is MINUS:
-            return -1
         if atom.kind == "ite":
             return polynomial_value(atom.args[1 if values(atom.args[0]) else 2], values)
         return values(atom).item()
@@ -67,59 +64,39 @@ def grown(chance, sort, depth, indices=(OUTER,)):
     return {"+": build.add, "-": build.sub, "*": build.mul}[kind](*chance.sample([left, right], 2))
 
 
-def opened(node, real=False, closed=()):
-    return Ring(closed, itertools.count(), real=real)(simplifier()(node))
+def opened(node, closed=()):
+    return Ring(closed, fresh_names())(simplifier()(node))
 
 
-@pytest.mark.parametrize(("sort", "real"), [(I8, False), (F64, False), (F64, True)])
+@pytest.mark.parametrize("sort", [I8, F64])
 @given(chance=chances)
-def test_the_polynomial_has_the_value_of_the_term(sort, real, chance):
+def test_the_polynomial_has_the_value_of_the_term(sort, chance):
     for _ in range(6):
         node = grown(chance, sort, 3)
-        linear = opened(node, real)
+        linear = opened(node)
         for point in ({OUTER.atom: 0}, {OUTER.atom: 1}):
             error = linear_value(linear, point) - values_at(point)(node).item()
             assert (error if sort.is_float else error % 256) == 0, node
 
 
 K = index_variable("k", lift(3))
-X, Y, H = (read(Source(name, sort), [OUTER]) for name, sort in (("x", F32), ("y", F32), ("h", F16)))
+X = read(Source("x", F32), [OUTER])
 SUM = build.summation([K], read(Source("x", F32), [K]))
-
-
-def test_opposite_floats_cancel_only_over_the_reals():
-    node = build.sub(build.add(X, Y), Y)
-    assert with_signs_reduced(opened(node).rest) is not opened(X).rest
-    assert opened(node, real=True).rest is opened(X).rest
-    assert with_signs_reduced(opened(build.mul(build.mul(X, -1), -1)).rest) is opened(X).rest
 
 
 @pytest.mark.parametrize(
     "factor",
     [
-        *(constant(n, F32) for n in (0.0, -0.0, math.inf, math.nan)),
+        *(constant(n, F32) for n in (math.inf, math.nan)),
         read(Source("empty", F32, garbage=True), []),
     ],
     ids=repr,
 )
-def test_a_product_with_what_is_no_plain_number_is_not_looked_into(factor):
+def test_a_product_with_what_is_no_real_is_not_looked_into(factor):
     linear = opened(build.mul(SUM, factor))
     assert not linear.summands
     assert linear.rest is not ZERO
     assert opened(build.mul(SUM, 2)).summands
-
-
-def test_a_narrowed_sum_takes_a_bias_and_nothing_else():
-    narrow = build.convert(SUM, F16)
-    biased = opened(build.add(narrow, H))
-    assert (len(biased.summands), biased.format, biased.has_narrow_bias) == (1, F32, True)
-    for node in (
-        build.mul(narrow, 2),
-        build.divide(narrow, 2),
-        build.add(narrow, narrow),
-        build.convert(narrow, F32),
-    ):
-        assert not opened(node).summands, node
 
 
 def test_a_closed_term_is_not_looked_into():

@@ -1,14 +1,16 @@
 """Poison and checks, against an interpreter that carries them beside each value."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 
 from tests.scalar.test_simplify import simplifier
 from tests.scalar.values import I1, I4, assert_same, combinations, every, value
 from tests.symbolic.trees import chances
 from tosa_verify.scalar import build
+from tosa_verify.scalar.enumeration import Values
 from tosa_verify.scalar.numeric import compute
-from tosa_verify.scalar.terms import NO, YES, Check, Kind, Source, constant, read, term, variable
+from tosa_verify.scalar.terms import YES, Check, Kind, Source, constant, read, term, variable
 from tosa_verify.scalar.undefined import Poison, checks_in, conjuncts
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.terms import lift
@@ -90,13 +92,13 @@ def test_a_condition_is_the_conjunction_of_its_parts(chance):
         assert_same(value(condition, ALL), value(build.every(conjuncts(condition)), ALL), condition)
 
 
-def test_poison_inside_a_reduction_is_possible_but_never_sure():
+@pytest.mark.parametrize("surely", [True, False])
+def test_a_sum_is_poison_just_if_one_of_its_terms_is(surely):
     k = index_variable("k", lift(3))
     summed = build.summation([k], build.poison_if(read(Source("flags", I1), [k]), X))
-    possible = Poison(simplifier(), surely=False)(summed)
-    assert possible.kind is Kind.READ
-    assert k.atom not in possible.variables
-    assert Poison(simplifier(), surely=True)(summed) is NO
+    is_poison = Poison(simplifier(), surely=surely)(summed)
+    for flags in ([0, 0, 0], [0, -1, 0], [-1, -1, -1]):
+        assert bool(Values({}, lambda _, flags=flags: np.array(flags))(is_poison)) == any(flags)
 
 
 def test_checks_are_found_by_their_order_and_those_in_a_fold_are_marked():

@@ -9,7 +9,7 @@ from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
 from tosa_verify.replay.replaying import replay
-from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REAL_SUMS
+from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REGROUPED_SUMS
 from tosa_verify.search import engine
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.terms import lift
@@ -244,7 +244,7 @@ def test_a_proof_states_what_it_relies_on():
     def reordered(r, x):
         return tosa.reduce_sum(x, 1), tosa.reduce_sum(tosa.reverse(x, 1), 1)
 
-    assert decide(reordered).relies_on == (REAL_SUMS,)
+    assert decide(reordered).relies_on == (REGROUPED_SUMS,)
     assert decide(lambda r, x: (x, tosa.add(x, tosa.const(0, [1, 1], "f32")))).relies_on == (ONE_ZERO,)
     assert decide(lambda r, x: (x, tosa.reverse(tosa.reverse(x, 0), 0))).relies_on == ()
     assert decide(lowest_finite, assume_finite=True).relies_on == (FINITE_INPUTS,)

@@ -259,7 +259,7 @@ def test_type_tables_and_levels_make_a_program_invalid(judged):
 def test_conditions_on_dynamic_sizes_are_listed_or_found_impossible(judged):
     text = Text("?xf32", "?xf32")
     result = judged(text.returning(text.op("add", ["%x", "%y"], "?xf32")))
-    assert result.relies_on == (LEGAL_SIZES,) and "sizes are equal, or one is 1" in result.notes[0]
+    assert result.relies_on == (LEGAL_SIZES,) and "sizes are equal, or one is 1" in "".join(result.notes)
     text = Text("?xf32")
     assert (
         judged(text.returning(text.op("concat", ["%x", "%x"], "3xf32", "axis = 0 : i32"))).verdict

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tosa_verify.errors import InputError
 from tosa_verify.explore.typeset import as_text
 from tosa_verify.ir import OpFault, Spec
-from tosa_verify.kernel.conditions import conds_of, source_conditions
+from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.ops.context import Requirement
 from tosa_verify.rules.loading import Selector, load_rules

@@ -8,20 +8,20 @@ monomial is guessed at one choice, written as formulas in the parameters, and th
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tosa_verify.explore.domain import Domain, Point
 from tosa_verify.ir import IllegalOp, UnsupportedOp
-from tosa_verify.kernel.conditions import input_name, input_tensors
+from tosa_verify.kernel.assumptions import input_tensors
 from tosa_verify.kernel.legality import signature_mismatch
-from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import Naming, Program
-from tosa_verify.kernel.sums import TooManyCases, cases
+from tosa_verify.kernel.polynomials import cases
+from tosa_verify.kernel.problem import Problem, input_name
+from tosa_verify.kernel.programs import TARGET_START, Elaboration, Naming
+from tosa_verify.kernel.rule import Rejected
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.tensors import Tensor
-from tosa_verify.scalar.ring import Ring, Summand
+from tosa_verify.scalar.ring import Ring, Summand, fresh_names
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.smt.facts import Facts, defined
@@ -44,7 +44,10 @@ def _meanings(
     source, target = (map_graph(graph, domain.narrowed) for graph in (problem.source, problem.target))
     inputs = input_tensors(problem, [list(map(domain.narrowed, shape)) for shape in problem.shapes])
     setting = Setting(problem.spec, problem.assume_finite, Facts(solver, domain.conds, domain.free).holds)
-    before, after = (Program(graph, inputs, setting, Naming()) for graph in (source, target))
+    before, after = (
+        Elaboration(source, inputs, setting, Naming()),
+        Elaboration(target, inputs, setting, Naming(), TARGET_START),
+    )
     list(before.requirements())
     required = [requirement.cond for requirement in after.requirements()]
     for fault in (*before.opaque.values(), *after.opaque.values()):
@@ -93,9 +96,9 @@ class _Monomial:
         return self.tensors == other.tensors and (ours is None or theirs is None or ours * theirs < 0)
 
 
-def _monomials(element: Term, sign: int, inputs: set[str], names: Iterator[int]) -> list[_Monomial] | None:
+def _monomials(element: Term, sign: int, inputs: set[str], names: Iterator[str]) -> list[_Monomial] | None:
     """None unless `element` is a polynomial in elements of the inputs, which are free to take any value."""
-    linear, found = Ring((), names, real=True)(element), []
+    linear, found = Ring((), names)(element), []
     for summand in (*linear.summands, Summand((), TRUE, linear.rest)):
         for guard, body in cases(summand.body, summand.guard):
             values = {atom for atom in body.atoms if atom.kind == "value"}
@@ -170,7 +173,7 @@ def _differences(problem: Problem, domain: Domain, solver: Solver) -> Iterator[_
         return
     inputs = {input_name(position) for position in range(len(problem.shapes))}
     try:
-        (_, pairs, simplify), names = _meanings(problem, domain, solver), itertools.count()
+        (_, pairs, simplify), names = _meanings(problem, domain, solver), fresh_names()
         for old, new in pairs:
             index = old.anywhere()
             ours, theirs = (
@@ -178,7 +181,7 @@ def _differences(problem: Problem, domain: Domain, solver: Solver) -> Iterator[_
             )
             if ours is not None and theirs is not None:
                 yield _Difference(tuple(i.atom for i in index if i.atom is not None), [*ours, *theirs])
-    except (IllegalOp, UnsupportedOp, TooManyCases):
+    except (IllegalOp, UnsupportedOp, Rejected):
         return
 
 

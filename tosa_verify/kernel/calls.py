@@ -15,11 +15,22 @@ from tosa_verify.kernel.identity import Identities, hides_content
 from tosa_verify.kernel.rule import Rejected, require, rule
 from tosa_verify.kernel.uses import Modules, Uses, reached_from, uses_of_function, uses_of_symbol
 from tosa_verify.mlir.symbols import Symbol
-from tosa_verify.results import NO_OVERFLOW, REAL_ARITHMETIC, REAL_SUMS, SMALL_SIZES, Result
+from tosa_verify.results import (
+    FINITE_OPERAND,
+    INTERPOLATION,
+    REAL_ARITHMETIC,
+    REGROUPED_SUMS,
+    SMALL_SIZES,
+    WRAPPING_SUM,
+    Result,
+    kind_of,
+)
 
 # Each of these is about values inside the function, so it reads the same when the function is part of a caller.
 # Others are about its arguments or its results. A caller may pass an infinity, or divide by a zero of the other sign.
-_SAFE_UNDER_A_CALL = frozenset([REAL_ARITHMETIC, REAL_SUMS, NO_OVERFLOW, SMALL_SIZES])
+_SAFE_UNDER_A_CALL = frozenset(
+    [REAL_ARITHMETIC, REGROUPED_SUMS, INTERPOLATION, FINITE_OPERAND, WRAPPING_SUM, SMALL_SIZES]
+)
 
 # Attributes that only name or describe, or give the compiler a hint. No run depends on them.
 _DESCRIPTIVE = frozenset(
@@ -127,7 +138,7 @@ def usable(kept: Kept) -> None:
     Each of its reliances must be one that is known to be safe under a call, and poison must not matter to it.
     """
     for reliance in kept.relies_on:
-        require(reliance in _SAFE_UNDER_A_CALL, f"is proved only with the reliance that {reliance}")
+        require(kind_of(reliance) in _SAFE_UNDER_A_CALL, f"is proved only with the reliance that {reliance}")
     require(not kept.may_spread_poison, "is not proved for arguments that are poison")
 
 

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.rule import Derivation, require, rule
+from tosa_verify.kernel.statements import Equal
 from tosa_verify.scalar.enumeration import NotEnumerable, Values, grid
 from tosa_verify.scalar.indexing import as_formula
 from tosa_verify.scalar.numeric import Array, same
-from tosa_verify.scalar.terms import OPAQUE, REDUCTIONS, Kind, Term, constant, subterms
+from tosa_verify.scalar.terms import OPAQUE, REDUCTIONS, Kind, Term, subterms
 from tosa_verify.symbolic.logic import all_of, conjuncts
 from tosa_verify.symbolic.terms import VARIES, Atom, Cond, Expr, by_digest, lift, polynomial
 
 MOST_ELEMENTS = 1 << 23
-_MOST_RIVALS = 8
-
-
-def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
-    """The largest such terms, unless both programs have them."""
-
-    def is_part(node: Term) -> bool:
-        return not node.holds & VARIES
-
-    found = subterms(roots, lambda node: is_part(node) or node in shared)
-    return [n for n in found if is_part(n) and n not in shared and n.kind is not Kind.CONSTANT]
 
 
 def _formulas(nodes: Sequence[Term]) -> list[Expr]:
@@ -66,7 +58,10 @@ def _points(nodes: Sequence[Term], guard: Cond) -> dict[Atom, Array]:
     return points
 
 
-def _elements(nodes: Sequence[Term], guard: Cond) -> list[Array] | None:
+def elements(nodes: Sequence[Term], guard: Cond) -> list[Array] | None:
+    """The values of each term, at the same points for all. None if they are too many, or one is no constant."""
+    if any(node.holds & VARIES for node in nodes):
+        return None
     try:
         points = _points(nodes, guard)
         if any(not column.size for column in points.values()):
@@ -77,28 +72,11 @@ def _elements(nodes: Sequence[Term], guard: Cond) -> list[Array] | None:
         return None
 
 
-def same_constants(left: Term, right: Term, guard: Cond, *, one_zero: bool = False) -> bool:
-    elements = None if (left.holds | right.holds) & VARIES else _elements((left, right), guard)
-    return elements is not None and bool(same(elements[0], elements[1], one_zero=one_zero).all())
-
-
-def equalities(
-    source: Sequence[Term], target: Term, shared: Collection[Term], guard: Cond
-) -> Iterator[tuple[Term, Term]]:
-    """Terms of either side, each with a number or a term of the source that is equal to it."""
-    ours, theirs = _parts(source, shared), _parts([target], shared)
-    known: dict[object, Term] = {}
-    for position, part in enumerate((*ours, *theirs)):
-        (elements,) = _elements([part], guard) or [np.empty(0)]
-        content = (part.sort, part.variables, hash(elements.tobytes()))
-        if elements.size and same(elements, elements[:1]).all():
-            yield part, constant(elements[0].item(), part.sort)
-        elif position < len(ours):
-            known[content] = part
-        elif elements.size:
-            rivals = (
-                [known[content]]
-                if content in known
-                else [p for p in ours if p.sort is part.sort][:_MOST_RIVALS]
-            )
-            yield from ((part, rival) for rival in rivals if same_constants(rival, part, guard))
+@rule
+def same_constants(context: Context, goal: Equal) -> Derivation[Equal]:
+    """Two terms that depend on constants and static indices alone are equal if each of their elements is."""
+    found = elements((goal.source, goal.target), goal.known)
+    require(found is not None, "both can be computed at every index")
+    assert found is not None
+    require(bool(same(*found, one_zero=True).all()), "all elements are equal")
+    return Derivation(goal._replace(up_to_zero_sign=not same(*found).all()))

@@ -1,128 +1,148 @@
-"""The source's checks are assumed, and the target's are proved from them."""
+"""The source's checks are assumed, and the target's are proved from them.
+
+A *check* is a condition on values without which a run is undefined, such as a `REQUIRE` of the specification.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from tosa_verify.ir import Op
-from tosa_verify.kernel.comparison import Comparison
-from tosa_verify.kernel.goals import Claim, Excused
-from tosa_verify.ops.context import Meaning
-from tosa_verify.ops.tensors import Index, Tensor, Unfolding
+from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.programs import SOURCE_START, TARGET_START
+from tosa_verify.kernel.reading import Reader
+from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
+from tosa_verify.kernel.statements import (
+    Claim,
+    Defined,
+    Equal,
+    MayWrap,
+    Passes,
+    holds_given,
+    is_implied,
+    settles,
+    stated,
+)
+from tosa_verify.ops.tensors import Index
 from tosa_verify.scalar import build
-from tosa_verify.scalar.ring import summed
-from tosa_verify.scalar.terms import NO, YES, Check, Kind, Term
+from tosa_verify.scalar.terms import Check, Term
 from tosa_verify.scalar.undefined import Poison, checks_in, conjuncts
-from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import all_of, any_of, below
-from tosa_verify.symbolic.rewrite import Capture
-from tosa_verify.symbolic.terms import TRUE, ZERO
+from tosa_verify.symbolic.logic import all_of, below
+from tosa_verify.symbolic.terms import Atom, Cond, Expr
 
 
-def _is_garbage(node: Term) -> Term:
-    """Where a simplified term is nothing but an element that was never written."""
-    if node.kind is Kind.SELECT and node.args[0].kind is Kind.TEST:
-        return build.select(node.args[0], *map(_is_garbage, node.args[1:]))
-    return YES if node.kind is Kind.READ and node.data.garbage else NO
+def passed_in(context: Context, element: Term, guard: Cond, since: int = SOURCE_START) -> Passes:
+    """What an element of the source checks, where `guard` holds and its index is in bounds.
+
+    A check in a reduction that may be empty says nothing. Nor does one that depends on the state of a fold.
+    """
+    facts: dict[bool, dict[Term, None]] = {False: {}, True: {}}
+    poison = Poison(context.simplify, surely=True)
+    for check, path, node, carried, box in checks_in(element, context.simplify, since):
+        is_run = not carried and context.holds(context.not_empty(v.args[0] for v in box), guard)
+        if is_run and check.order < TARGET_START:
+            for holds in (node.args[0], build.not_(poison(node.args[0]))):
+                fact = context.simplify(build.or_(build.not_(path), holds))
+                facts[check.is_disputed].update(dict.fromkeys(conjuncts(fact)))
+    return Passes(tuple(facts[False]), tuple(facts[True]), guard)
 
 
-def _covers(tensor: Tensor, index: Index) -> bool:
-    """Whether the index stands for every element."""
-    variables = [(i.atom, size) for i, size in zip(index, tensor.shape, strict=True) if size.value != 1]
+@rule
+def source_checks(
+    reader: Reader, op: Op, position: int, index: Index, guard: Cond, *, own_only: bool = False
+) -> Derivation[Passes]:
+    """The source passes each check on the way to an element that one of its ops computes."""
+    context = reader.context
+    require(op in context.source.orders, "the op is the source's")
+    shape = reader.computed_shapes(op)[position]
+    inside = all_of(below(at, size) for at, size in zip(index, shape, strict=True))
+    context.require_proved(Goal(Claim.SAME_INDEX, inside, guard))
+    require(context.has_values(index, guard.variables, guard), "each index variable has a value")
+    since = context.source.orders[op] if own_only else SOURCE_START
+    return Derivation(passed_in(context, reader.computed(op, position, index), guard, since))
+
+
+@rule
+def instance(
+    context: Context, passes: Judgement[Passes], fact: Term, point: Mapping[Atom, Expr], guard: Cond
+) -> Derivation[Passes]:
+    """A fact about all values of some index variables holds at any `point` in their bounds."""
+    shown = stated(passes, Passes)
+    require(fact in shown.facts or fact in shown.disputed, "the fact is one of the premise's")
+    require(is_implied(shown.guard, guard), "the premise assumes no more than the guard")
+    are_indices = all(variable.args and variable not in shown.guard.variables for variable in point)
+    require(are_indices, "the point gives values to index variables that the premise leaves free")
+    inside = all_of(below(at, variable.args[0]) for variable, at in point.items())
+    context.require_proved(Goal(Claim.SAME_INDEX, inside, guard))
+    require(context.has_values(point.values(), guard.variables, guard), "each index variable has a value")
+    moved = tuple(conjuncts(context.simplify.at(fact, point)))
+    return Derivation(Passes(moved, (), guard) if fact in shown.facts else Passes((), moved, guard))
+
+
+def with_facts(goal: Equal, passes: Iterable[Passes], *, disputed: bool = False) -> Equal:
+    """The goal, given also those facts of the source that hold under its guard."""
+    usable = [each for each in passes if is_implied(each.guard, goal.known)]
+    facts = [fact for each in usable for fact in (*each.facts, *(each.disputed if disputed else ()))]
+    return goal._replace(given=tuple(dict.fromkeys((*facts, *goal.given))))
+
+
+def stands_for_all(shape: Index, index: Index) -> bool:
+    """Whether the index has a variable of its own for each axis, which runs over the whole of it."""
+    variables = [
+        (at.atom, size) for at, size in zip(index, shape, strict=True) if size.value != 1 or at.value != 0
+    ]
     are_whole = all(
         atom is not None and atom.kind == "var" and atom.args == (size,) for atom, size in variables
     )
     return are_whole and len({atom for atom, _ in variables}) == len(variables)
 
 
-class Definedness:
-    def __init__(self, comparison: Comparison, unfolding: Unfolding) -> None:
-        self._comparison, self._simplify, self._unfolding = comparison, comparison.simplify, unfolding
-        self.poison = Poison(self._simplify, surely=False)
-        self._sure_poison = Poison(self._simplify, surely=True)
+class Demanded(NamedTuple):
+    """A check of the target, as a goal."""
 
-    def assumed(self, element: Term, since: int = 1) -> dict[Term, None]:
-        """What holds in any run of the source that is defined. The element's index must be in bounds."""
-        passed = (each for each in checks_in(element, self._simplify, since) if not each.carried)
-        facts = (build.or_(build.not_(each.path), each.node.args[0]) for each in passed)
-        return {part: None for fact in facts for part in conjuncts(self._simplify(fact))}
+    check: Check
+    goal: Equal
 
-    def matters(self, element: Term, *, is_result: bool) -> list[Term]:
-        """Conditions without which anything may replace this element of the source."""
-        is_void = [self._sure_poison(element), _is_garbage(self._simplify(element)) if is_result else NO]
-        return conjuncts(self._simplify(build.not_(build.some(is_void))))
+    @property
+    def name(self) -> str:
+        return f"{self.check.op.label.removeprefix('tosa.')}: {self.check.text}"
 
-    def may_be_garbage(self, element: Term) -> bool:
-        return self._simplify(_is_garbage(self._simplify(element))) is not NO
 
-    def is_sound(self, element: Term, given: dict[Term, None]) -> bool:
-        """Whether an element of the target is no poison."""
-        claim = self._simplify(build.not_(self.poison(element)))
-        proved = self._comparison.follows(claim, given, Claim.NO_POISON)
-        self._comparison.steps += [Claim.NO_POISON] * (proved and claim is not YES)
-        return proved
+def target_checks(reader: Reader, op: Op, indices: Sequence[Index]) -> list[Demanded]:
+    """The checks that an op of the target makes. `indices` has one for each tensor that it computes."""
+    context, simplify, found = reader.context, reader.context.simplify, []
+    poison = Poison(simplify, surely=False)
+    for position, (shape, index) in enumerate(zip(reader.computed_shapes(op), indices, strict=True)):
+        require(stands_for_all(shape, index), "the index stands for every element")
+        element = reader.computed(op, position, index)
+        for check, path, node, carried, box in checks_in(element, simplify, context.target.orders[op]):
+            # The state of a fold does not show whether it is poison, so there the whole element must be none.
+            spoilt = build.or_(poison(node.args[0]), poison(element)) if carried else poison(node.args[0])
+            claim = simplify(build.and_(node.args[0], build.not_(spoilt)))
+            guard = context.not_empty([*shape, *(variable.args[0] for variable in box)])
+            found.append(Demanded(check, holds_given(claim, guard, tuple(conjuncts(path)))))
+    return found
 
-    def watch_overflows(self, element: Term, source: Term) -> None:
-        """Tell the comparison which of the target's terms a matched sum would excuse.
 
-        An op is excused as a whole, so each of its elements must be in a sum on one side at least.
-        """
-        comparison = self._comparison
-        comparison.wrapping = {}
-        for passed in checks_in(element, self._simplify):
-            if passed.check.overflow:
-                node = self._simplify(passed.node)
-                is_a_term = not node.variables <= element.variables
-                if is_a_term or comparison.holds(any_of(map(summed, (node, source))), TRUE, Claim.SAME_INDEX):
-                    comparison.wrapping.setdefault(node, set()).add(Excused(passed.check.op, node))
-
-    def needed_excuses(self, element: Term) -> set[Excused]:
-        passed = (each for each in checks_in(element, self._simplify) if each.check.overflow)
-        parts = ((each, self._simplify(each.node)) for each in passed)
-        # A sum of some of these values says nothing of those that a maximum runs over.
-        return {
-            Excused(each.check.op, NO if each.compared and not part.reduces else part) for each, part in parts
-        }
-
-    def _instances(self, claim: Term, path: Sequence[Term], sources: Iterable[Meaning]) -> Iterator[Term]:
-        comparison = self._comparison
-        guard = all_of(part.args[0] for part in path if part.kind is Kind.TEST)
-        for meaning in sources:
-            for tensor in meaning.computed:
-                index = tuple(index_variable(f"#any{axis}", size) for axis, size in enumerate(tensor.shape))
-                box = [i.atoms[0] for i in index if i is not ZERO]
-                for fact in self.assumed(tensor.function(index), meaning.order):
-                    if fact.variables.isdisjoint(box):
-                        yield fact
-                        continue
-                    for point in comparison.guesses.instances(box, fact, claim):
-                        if comparison.holds(
-                            all_of(below(point[v], v.args[0]) for v in box), guard, Claim.SAME_INDEX
-                        ):
-                            with suppress(Capture):  # then this instance is not known
-                                yield from conjuncts(self._simplify.at(fact, point))
-
-    def broken_check(
-        self, meaning: Meaning, given: dict[Term, None], sources: Sequence[Meaning], may_wrap: Container[Op]
-    ) -> Check | None:
-        """The first check of a target op that is not proved. `sources` are source ops whose own checks may help."""
-        comparison = self._comparison
-        for tensor in meaning.computed:
-            known = self._unfolding.known.get(tensor, {})
-            element = next((term for index, term in known.items() if _covers(tensor, index)), None)
-            element = tensor.function(tensor.anywhere()) if element is None else element
-            for check, way, node, carried, _ in checks_in(element, self._simplify, meaning.order):
-                if check.overflow and check.op in may_wrap:
-                    continue
-                claim = self._simplify(build.and_(node.args[0], build.not_(self.poison(node.args[0]))))
-                if carried:  # a fold's state does not show whether it is poison
-                    claim = self._simplify(build.and_(claim, build.not_(self.poison(element))))
-                path, name = conjuncts(way), f"{check.op.label.removeprefix('tosa.')}: {check.text}"
-                facts = {**given, **dict.fromkeys(path)} if path else given
-                if not comparison.follows(claim, facts, name):
-                    more = dict.fromkeys(self._instances(claim, path, sources))
-                    if more.keys() <= facts.keys() or not comparison.follows(claim, {**facts, **more}, name):
-                        return check
-                comparison.steps.append(name)
-        return None
+@rule
+def defined(
+    reader: Reader,
+    op: Op,
+    indices: Sequence[Index],
+    passes: Sequence[Judgement[Passes]],
+    proofs: Sequence[Judgement[Equal] | Judgement[MayWrap]],
+) -> Derivation[Defined]:
+    """An op of the target is defined if each of its checks follows from the source's, or may wrap."""
+    require(op in reader.context.target.orders, "the op is the target's")
+    facts, checks = [stated(each, Passes) for each in passes], target_checks(reader, op, indices)
+    shown = []
+    for demanded, proof in zip(checks, proofs, strict=True):
+        check, goal = demanded
+        if isinstance(proof.statement, MayWrap):
+            require(check.overflow and proof.statement.op is check.op, "only that op's overflow may wrap")
+        else:
+            allowed = with_facts(goal, facts, disputed=check.is_disputed)
+            require(settles(proof, allowed), "the check follows from those of the source")
+            shown.append(demanded.name)
+    return Derivation(Defined(op), obligations=tuple(shown))

@@ -33,6 +33,29 @@ def is_pure(op: Op) -> bool:
     return bool(op.results)
 
 
+def has_effects(op: Op) -> bool:
+    """Other than assertions, which are checks."""
+    inside = (inner for inner in op.walk() if not inner.regions)
+    return any(not is_pure(inner) and inner.name != "cf.assert" for inner in inside)
+
+
+def may_reduce(op: Op) -> bool:
+    """Whether an element of its results may combine many elements of an operand."""
+    iterators = op.attributes.get("iterator_types")
+    if isinstance(iterators, tuple):
+        return "reduction" in iterators
+    return op.name in OPDEFS and OPDEFS[op.name].reduces
+
+
+def tells_zeros_apart(op: Op) -> bool:
+    """Whether the sign of a zero operand may change more than the sign of a zero result."""
+    return any(inner.name not in OPDEFS or OPDEFS[inner.name].tells_zeros_apart for inner in op.walk())
+
+
+def reads_bits_of_nans(op: Op) -> bool:
+    return any(inner.name in ("arith.bitcast", "math.copysign") for inner in op.walk())
+
+
 def makes_poison(op: Op) -> bool:
     """Whether it, or an op in it, may give poison for operands that are none."""
 

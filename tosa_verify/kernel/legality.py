@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tosa_verify.errors import Location
-from tosa_verify.ir import Graph, IllegalOp, TensorType
-from tosa_verify.kernel.programs import Program, declared_shape
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType
+from tosa_verify.ir.opdefs import check_declaration, outside_tables
+from tosa_verify.kernel.programs import Elaboration, declared_shape
 from tosa_verify.ops.context import BrokenCondition, Requirement
 from tosa_verify.ops.elaborate import declared_sizes
 from tosa_verify.symbolic.logic import all_of, eq
@@ -37,7 +38,31 @@ def signature_mismatch(source: Graph, target: Graph) -> str | None:
     return None
 
 
-def demands(source: Program, target: Program, computable: list[Cond]) -> Iterator[Demand]:
+def is_as_declared(op: Op, spec: Spec) -> bool:
+    """Whether an op, even one without a meaning, has the form that its declaration gives it."""
+    try:
+        check_declaration(op, spec)
+    except OpFault:
+        return False
+    return True
+
+
+def ops_outside_tables(graph: Graph, spec: Spec) -> Iterator[Op]:
+    """Those whose element types the specification does not list."""
+    ops = (inner for op in graph.ops for inner in op.walk() if inner.label.startswith("tosa."))
+    return (op for op in ops if is_as_declared(op, spec) and outside_tables(op, spec))
+
+
+def _demands_of_ops(target: Elaboration) -> Iterator[Demand]:
+    try:
+        for requirement in target.requirements():
+            yield Demand(requirement.name, requirement.cond, requirement.op.location)
+    except IllegalOp as fault:
+        text = fault.condition if isinstance(fault, BrokenCondition) else fault.reason
+        yield Demand(Requirement(fault.op, text, FALSE).name, FALSE, fault.op.location)
+
+
+def demands(source: Elaboration, target: Elaboration, computable: list[Cond]) -> Iterator[Demand]:
     """Gives `target` its meaning. Each demand may rely on the earlier ones, so none may be passed over.
 
     `computable` says of each op of the target that its formulas divide by no zero.
@@ -47,27 +72,29 @@ def demands(source: Program, target: Program, computable: list[Cond]) -> Iterato
     if len(source.graph.inputs) != len(graph.inputs):
         yield Demand("the inputs are the same", FALSE, graph.location)
     for position, (old, new) in enumerate(zip(source.graph.inputs, graph.inputs, strict=True)):
-        if isinstance(new.type, TensorType) and old in source.tensors:
-            target.tensors[new] = source.tensors[old]
-            fits = all_of(cond for _, cond in declared_sizes(source.tensors[old], new.type))
+        if isinstance(new.type, TensorType) and old in source.ranked:
+            target.ranked[new] = source.ranked[old]
+            fits = all_of(cond for _, cond in declared_sizes(source.ranked[old], new.type))
             if fits is not TRUE:
                 yield Demand(f"input {position} takes every size that it took", fits, graph.location)
     for op, cond in zip(graph.ops, computable, strict=False):
         if cond is not TRUE:
             yield Demand(Requirement(op, "no formula divides by zero", cond).name, cond, op.location)
     if mismatch is None or [v.type for v in source.graph.inputs] == [v.type for v in graph.inputs]:
-        try:
-            for requirement in target.requirements():
-                yield Demand(requirement.name, requirement.cond, requirement.op.location)
-        except IllegalOp as fault:
-            text = fault.condition if isinstance(fault, BrokenCondition) else fault.reason
-            yield Demand(Requirement(fault.op, text, FALSE).name, FALSE, fault.op.location)
+        yield from _demands_of_ops(target)
     yield Demand("inputs and results keep their element types", FALSE if mismatch else TRUE, graph.location)
     for output, (old, new) in enumerate(zip(source.graph.outputs, graph.outputs, strict=True)):
         # A result that comes from an op without a meaning has the sizes of its counterpart, if it has one.
-        if old in source.tensors and new in target.tensors and not (source.opaque or target.opaque):
-            before, after = source.tensors[old], target.tensors[new]
+        if old in source.ranked and new in target.ranked and not (source.opaque or target.opaque):
+            before, after = source.ranked[old], target.ranked[new]
             which = "the result" if len(graph.outputs) == 1 else f"result {output}"
             yield Demand(f"{which} keeps its rank", TRUE if before.rank == after.rank else FALSE, None)
             for axis, sizes in enumerate(zip(before.shape, after.shape, strict=True)):
                 yield Demand(f"{which} keeps its size (axis {axis})", eq(*sizes), None)
+
+
+def type_demands(source: Graph, target: Graph, spec: Spec) -> Iterator[Demand]:
+    """The target must stay inside the specification's tables of element types, if the source does."""
+    op = next(ops_outside_tables(target, spec), None)
+    if op is not None and not any(ops_outside_tables(source, spec)):
+        yield Demand(Requirement(op, "the specification lists its types", FALSE).name, FALSE, op.location)

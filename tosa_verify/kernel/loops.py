@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
+from tosa_verify.kernel.identity import makes_poison, reads_bits_of_nans
+from tosa_verify.kernel.legality import is_as_declared
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program, declared_shape, element_of
+from tosa_verify.kernel.reading import Reader
+from tosa_verify.kernel.refinement import resolved_alike
+from tosa_verify.kernel.rule import Derivation, require, rule
+from tosa_verify.kernel.statements import SameOp
+from tosa_verify.ops.context import BOOLEAN, least_size
 from tosa_verify.ops.elaborate import declared_sizes
-from tosa_verify.ops.tensors import Tensor, Unfolding
-from tosa_verify.symbolic.terms import Cond
+from tosa_verify.ops.tensors import unknown_tensor
 
 LOOPS = ("tosa.while_loop", "scf.while")
 
@@ -102,63 +108,84 @@ def _steps(
             graphs.append(
                 subgraph(whole.name, (*carried, *outer.values()), (*ops, *block.ops), block.results, renamed)
             )
-        shapes = [declared_shape(value.type, f"carried{n}") for n, value in enumerate(graphs[0].inputs)]
+        # A TOSA loop of the source carries no empty tensor.
+        least = [least_size(loops[0])] * len(carried) + [0] * len(outer)
+        shapes = [declared_shape(v.type, f"carried{n}", least[n]) for n, v in enumerate(graphs[0].inputs)]
         known = tuple(shape for shape in shapes if shape is not None)
         parameters = tuple(size for shape in known for size in shape if size.atom is not None)
         if len(known) < len(shapes):
             return None
         problems.append(
-            Problem(whole.name, graphs[0], graphs[1], known, whole.spec, parameters, floats=whole.floats)
+            replace(whole, source=graphs[0], target=graphs[1], shapes=known, parameters=parameters)
         )
     return problems
 
 
-def _starts_as_declared(program: Program, loop: Op, holds: Callable[[Cond], bool]) -> bool:
+def _starts_as_declared(reader: Reader, loop: Op) -> bool:
+    """Whether each start has the type that the loop's regions take."""
     types = [value.type for value in loop.results]
-    if any([value.type for value in block.arguments] != types for block in loop.regions):
+    if len(types) != len(loop.operands) or any([v.type for v in b.arguments] != types for b in loop.regions):
         return False
-    return len(types) == len(loop.operands) and all(
-        value in program.tensors
-        and (
-            not isinstance(kind, TensorType)
-            or all(holds(cond) for _, cond in declared_sizes(program.tensors[value], kind))
+    for value, kind in zip(loop.operands, types, strict=True):
+        shape = reader.context.target.shapes.get(value)
+        if shape is None:
+            return False
+        sizes = (
+            declared_sizes(unknown_tensor("start", BOOLEAN, shape), kind)
+            if isinstance(kind, TensorType)
+            else ()
         )
-        for value, kind in zip(loop.operands, types, strict=True)
+        if not all(reader.context.holds(cond) for _, cond in sizes):
+            return False
+    return True
+
+
+def _captured(reader: Reader, program: Program, loop: Op) -> dict[Value, Hashable]:
+    """A label for each outer value that a loop uses, but for constants. Values with one label are equal."""
+    labels: dict[Value, Hashable] = {}
+    for value in program.uses[loop]:
+        if not program.constant(value):
+            base, up_to_zero_sign, _ = reader.resolve(value)
+            labels[value] = base if not up_to_zero_sign and reader.have_one_shape(value, base) else value
+    return labels
+
+
+@rule
+def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
+    """A `while` loop does what the source's does if both start alike, and test and step alike whatever they carry.
+
+    The tests and the steps are two problems of their own, which the judgement has as hypotheses.
+    """
+    context, source, target = reader.context, reader.context.source, reader.context.target
+    are_loops = all(op.name in LOOPS and is_as_declared(op, context.problem.spec) for op in (old, new))
+    require(
+        are_loops and old in source.effects and new in target.effects, "each program has one of the loops"
     )
-
-
-def in_lockstep(
-    whole: Problem,
-    sides: tuple[tuple[Program, Op], tuple[Program, Op]],
-    unfolding: Unfolding,
-    viewed: Mapping[Tensor, Tensor],
-    holds: Callable[[Cond], bool],
-) -> list[Problem] | None:
-    """What is left to prove of the source's op and the target's. None unless they are loops that start alike."""
-    (source, old), (target, new) = sides
-    if any(op.name not in LOOPS or not program.is_plain(op) for program, op in sides):
-        return None
-
-    def may_be_poison(tensor: Tensor) -> bool:
-        tensor = unfolding.representative(tensor)
-        if tensor in viewed:
-            return may_be_poison(viewed[tensor])
-        results = ((p, value) for p in (source, target) for op in p.sees_poison for value in op.results)
-        return any(program.handles.get(value) is tensor for program, value in results)
-
-    starts = [[unfolding.representative(program.handles[v]) for v in op.operands] for program, op in sides]
-    if (
-        source.effects[old] != target.effects[new]
-        or starts[0] != starts[1]
-        or not _starts_as_declared(target, new, holds)
-        # A region's inputs are taken as no poison.
-        or old in source.sees_poison
-        or any(may_be_poison(target.handles[value]) for value in target.uses[new])
-    ):
-        return None
-    constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
-    captured: list[dict[Value, Hashable]] = [
-        {v: unfolding.representative(p.handles[v]) for v in p.uses[op] if not p.constant(v)}
-        for p, op in sides
+    require(source.effects[old] == target.effects[new], "both have the same place among the effects")
+    require(len(old.operands) == len(new.operands) == len(old.results), "both carry as many values")
+    up_to_zero_sign, same_bits = resolved_alike(reader, list(zip(old.operands, new.operands, strict=True)))
+    require(not up_to_zero_sign and _starts_as_declared(reader, new), "both start alike")
+    require(same_bits or not reads_bits_of_nans(old), "it reads the bits of no NaN that may have changed")
+    shapes = [
+        (source.shapes.get(a), target.shapes[b])
+        for a, b in zip(old.results, new.results, strict=True)
+        if b in target.shapes
     ]
-    return _steps(whole, (old, new), captured, constants)
+    require(
+        all(ours is None or len(ours) == len(theirs) for ours, theirs in shapes), "the results have one rank"
+    )
+    sides = (source, old), (target, new)
+    takes_poison = any(not p.poisoned.isdisjoint((*p.uses[op], *op.results)) for p, op in sides)
+    inner = replace(
+        context.problem,
+        assumptions=(),
+        assume_finite=False,
+        any_types=True,  # the whole target has been held to the tables
+        tolerance=0,
+        is_inner=True,
+        takes_poison=takes_poison or any(makes_poison(op) for _, op in sides),
+    )
+    constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
+    problems = _steps(inner, (old, new), [_captured(reader, *side) for side in sides], constants)
+    require(problems is not None, "the regions of both take the same values")
+    return Derivation(SameOp(old, new), tuple(problems or ()))

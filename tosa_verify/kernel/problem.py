@@ -11,7 +11,12 @@ from tosa_verify.symbolic.terms import Cond, Expr
 Floats = Literal["ieee", "real"]
 
 
-@dataclass(frozen=True, slots=True)
+def input_name(position: int) -> str:
+    """What terms call an input."""
+    return f"input {position}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Problem:
     """May `target` replace `source`, at all `parameters` that make the source legal and meet `assumptions`?
 
@@ -32,3 +37,8 @@ class Problem:
     # By how many steps each of the source's `inexact_values` may differ, given equal operands.
     tolerance: int = 0
     inexact_values: frozenset[Value] = frozenset()
+    # The results of an inner problem are used further, so they keep their garbage and the sign of a zero.
+    is_inner: bool = False
+    takes_poison: bool | None = (
+        None  # whether all inputs may be poison, or none; by default the source decides
+    )

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 
-from tosa_verify.ir import ElementType, Graph, Op, OpFault, TensorType, Type, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS, check_declaration
-from tosa_verify.kernel.identity import Identities, has_hidden_content, is_pure, makes_poison
-from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting
+from tosa_verify.ir import ElementType, Graph, Op, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.kernel.identity import Identities, has_effects, has_hidden_content, is_pure, makes_poison
+from tosa_verify.kernel.rule import Immutable
+from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting, least_size
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
 from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import Sort
 from tosa_verify.symbolic.integers import variable
-from tosa_verify.symbolic.terms import ZERO, lift
+from tosa_verify.symbolic.logic import ge
+from tosa_verify.symbolic.terms import lift
+
+# Ops are numbered so that those of the source come first. Each has room for the numbers of the ops inside it.
+_ROOM = 1 << 32
+SOURCE_START, TARGET_START = _ROOM, 1 << 80
 
 
 def element_of(kind: Type) -> ElementType | None:
@@ -23,23 +30,20 @@ def element_of(kind: Type) -> ElementType | None:
     return element if isinstance(element, ElementType) and element.kind != "other" else None
 
 
-def declared_shape(kind: Type, name: str) -> Index | None:
+def declared_shape(kind: Type, name: str, least: int = 0) -> Index | None:
     """With a parameter for each `?`. None for a type that is not modelled, or has no rank."""
     sizes = kind.shape if isinstance(kind, TensorType) else ()
     if element_of(kind) is None or sizes is None:
         return None
-    return tuple(variable(f"{name}.dim{axis}", 1) if n is None else lift(n) for axis, n in enumerate(sizes))
+    return tuple(
+        variable(f"{name}.dim{axis}", least) if n is None else lift(n) for axis, n in enumerate(sizes)
+    )
 
 
-def _with_poison(plain: Tensor, name: str) -> Tensor:
+def with_poison(plain: Tensor, name: str) -> Tensor:
+    """`plain`, of which any element may be poison."""
     mask = unknown_tensor(f"poison of {name}", BOOLEAN, plain.shape)
     return Tensor(plain.shape, plain.element, lambda i: build.poison_if(mask.function(i), plain.function(i)))
-
-
-def has_effects(op: Op) -> bool:
-    """Other than assertions, which are checks."""
-    inside = (inner for inner in op.walk() if not inner.regions)
-    return any(not is_pure(inner) and inner.name != "cf.assert" for inner in inside)
 
 
 class Naming:
@@ -50,26 +54,36 @@ class Naming:
         self.sizes: dict[Hashable, str] = {}
 
 
-class Program:
-    """`tensors` has the values of a modelled type and rank. `handles` has every value, for telling which are equal.
+class Elaboration:
+    """Gives each op of a graph its meaning in turn.
 
-    Ops with equal `keys` give equal results on equal operands.
+    `start` is the number of its first op. `may_arrive_poisoned` says which values that come from outside, as
+    an argument or from an op without a meaning, may be poison.
     """
 
-    def __init__(self, graph: Graph, inputs: Sequence[Tensor], setting: Setting, naming: Naming) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[Tensor],
+        setting: Setting,
+        naming: Naming,
+        start: int = SOURCE_START,
+        may_arrive_poisoned: Callable[[Value], bool] = lambda _: False,
+    ) -> None:
         self.graph, self._setting, self._naming = graph, setting, naming
-        self.handles = dict(zip(graph.inputs, inputs, strict=False))
-        self.tensors = {
-            value: t for value, t in self.handles.items() if declared_shape(value.type, "") is not None
+        self._may_arrive_poisoned = may_arrive_poisoned
+        self.tensors = dict(zip(graph.inputs, inputs, strict=False))
+        self.ranked = {
+            v: tensor for v, tensor in self.tensors.items() if declared_shape(v.type, "") is not None
         }
         self.meanings: dict[Op, Meaning] = {}
         self.opaque: dict[Op, UnsupportedOp] = {}
         self.keys: dict[Op, Hashable] = {}
         self.effects: dict[Op, int] = {}
+        self.numbers = {op: start + position * _ROOM for position, op in enumerate(graph.ops)}
         self.uses = {op: op.uses() for op in graph.ops}
-        self.producers = {value: op for op in graph.ops for value in op.results}
-        self.sees_poison: set[Op] = set()  # the results of these may be poison
-        self.takes_as_not_empty = False  # it computes with a dynamic result of an op without a meaning
+        self.poisoned = set(filter(may_arrive_poisoned, graph.inputs))
+        self._has_stored_poison = False
         self._seen: Counter[Hashable] = Counter()
 
     def requirements(self, opaque: Mapping[int, UnsupportedOp] = {}) -> Iterator[Requirement]:
@@ -77,33 +91,41 @@ class Program:
 
         The ops at the positions in `opaque` get none.
         """
-        first, has_stored_poison = next(self._setting.serial), False
         for position, op in enumerate(self.graph.ops):
             # An op's unknowns have the same names each time that the graph is read.
-            serial = first + (position << 32)
-            self._setting.serial = itertools.count(serial + 1)
-            # An effect may leave poison in a variable, where any later one may find it.
-            may_load_poison = has_stored_poison and not is_pure(op)
-            takes_poison = any(self.producers.get(value) in self.sees_poison for value in self.uses[op])
-            if makes_poison(op) or may_load_poison or takes_poison:
-                self.sees_poison.add(op)
-                has_stored_poison |= not is_pure(op)
+            serial = self.numbers[op]
+            self._setting.serial = itertools.count(serial)
+            self._follow_poison(op)
             try:
                 if position in opaque:
                     raise opaque[position]
-                meaning = elaborate(op, self.tensors, self._setting)
+                meaning = elaborate(op, self.ranked, self._setting)
                 if op.regions and has_effects(op):
                     raise UnsupportedOp(op, "an effect inside a region is not modelled")
             except UnsupportedOp as fault:
+                yield from self._operands_are_not_empty(op)
                 self._name_only(op, fault, serial)
                 continue
-            self.takes_as_not_empty |= any(map(self._may_be_empty, self.uses[op]))
             yield from meaning.requirements
             self.meanings[op], self.keys[op] = meaning, self._naming.identities.key(op, with_types=False)
             if not is_pure(op):  # an assertion keeps its place among the effects
                 self.keys[op] = len(self.effects), self.keys[op]
-            for values in (self.tensors, self.handles):
+            for values in (self.ranked, self.tensors):
                 values.update(zip(op.results, meaning.results, strict=True))
+
+    def _follow_poison(self, op: Op) -> None:
+        # An effect may leave poison in a variable, where any later one may find it.
+        may_load_poison = self._has_stored_poison and not is_pure(op)
+        if makes_poison(op) or may_load_poison or not self.poisoned.isdisjoint(self.uses[op]):
+            self.poisoned.update(op.results)
+            self._has_stored_poison |= not is_pure(op)
+
+    def _operands_are_not_empty(self, op: Op) -> Iterator[Requirement]:
+        """This much is known even of a TOSA op without a meaning."""
+        for value in op.operands if least_size(op) else ():
+            for axis, size in enumerate(self.tensors[value].shape):
+                if size.value is None and size.range[0] < 1:
+                    yield Requirement(op, f"operand size >= 1 (axis {axis})", ge(size, 1))
 
     def _name_only(self, op: Op, fault: UnsupportedOp, serial: int) -> None:
         self.opaque[op] = fault
@@ -117,55 +139,64 @@ class Program:
         self.keys[op] = (
             object() if has_hidden_content(op) else key if is_static and is_pure(op) else (label, key)
         )
+        self.poisoned.update(filter(self._may_arrive_poisoned, op.results))
         for position, value in enumerate(op.results):
             name = self._naming.sizes.setdefault((label, position), f"{op.label}#{len(self._naming.sizes)}")
-            shape, element = declared_shape(value.type, name), element_of(value.type)
+            shape, element = declared_shape(value.type, name, least_size(op)), element_of(value.type)
             name = f"result {serial}.{position}"
             unknown = unknown_tensor(name, element or BOOLEAN, shape or ())
-            if op in self.sees_poison:
-                unknown = _with_poison(unknown, name)
+            if value in self.poisoned:
+                unknown = with_poison(unknown, name)
             unknown.unfolding = self._setting.unfolding
-            self.handles[value] = unknown
-            if shape is not None and not any(size is ZERO for size in shape):
-                self.tensors[value] = unknown
+            self.tensors[value] = unknown
+            if shape is not None:
+                self.ranked[value] = unknown
 
-    def _may_be_empty(self, value: Value) -> bool:
-        is_dynamic = isinstance(value.type, TensorType) and not value.type.is_static
-        return is_dynamic and self.producers.get(value) in self.opaque
+
+class Program(Immutable):
+    """What is known of a graph, all of whose ops have been elaborated. Its elements are read through a `Reader`."""
+
+    graph: Graph
+    shapes: Mapping[Value, Index]  # of the values that have a modelled type and a rank
+    sorts: Mapping[Value, Sort]
+    places: Mapping[Value, int]  # in the order in which the values are defined
+    producers: Mapping[Value, Op]
+    uses: Mapping[Op, tuple[Value, ...]]  # with the values that an op's regions capture
+    keys: Mapping[Op, Hashable]  # ops with equal keys give equal results on equal operands
+    numbers: Mapping[Op, int]
+    orders: Mapping[
+        Op, int
+    ]  # the numbers of the ops that have a meaning, which their checks and choices carry
+    opaque: Mapping[Op, UnsupportedOp]  # the ops that have none, and why
+    effects: Mapping[Op, int]  # the place of each op that may have an effect among those
+    reducing: frozenset[Op]
+    poisoned: frozenset[Value]  # these may be poison
+
+    def __init__(self, read: Elaboration) -> None:
+        mappings: dict[str, Mapping[object, object]] = {
+            "shapes": {value: tensor.shape for value, tensor in read.ranked.items()},
+            "sorts": {value: tensor.sort for value, tensor in read.tensors.items()},
+            "places": {value: place for place, value in enumerate(read.tensors)},
+            "producers": {value: op for op in read.graph.ops for value in op.results},
+            "orders": {op: meaning.order for op, meaning in read.meanings.items()},
+            **{name: dict(getattr(read, name)) for name in ("uses", "keys", "numbers", "opaque", "effects")},
+        }
+        self._set(**{name: MappingProxyType(mapping) for name, mapping in mappings.items()})
+        reducing = frozenset(op for op, meaning in read.meanings.items() if meaning.reduces)
+        self._set(graph=read.graph, reducing=reducing, poisoned=frozenset(read.poisoned))
+
+    def is_unwritten(self, value: Value) -> bool:
+        """Whether it is the result of a `tensor.empty`."""
+        op = self.producers.get(value)
+        return op is not None and op in self.orders and op.name == "tensor.empty"
+
+    def constant(self, value: Value) -> Op | None:
+        """The op that makes it out of nothing, if there is one."""
+        op = self.producers.get(value)
+        is_constant = op is not None and op in self.orders and not self.uses[op]
+        return op if is_constant and not self.is_unwritten(value) else None
 
     def has_floats(self) -> bool:
         made = (value for op in self.graph.ops for inner in op.walk() for value in inner.results)
         elements = (element_of(value.type) for value in itertools.chain(self.graph.inputs, made))
         return any(element is not None and element.is_float for element in elements)
-
-    def is_empty(self, value: Value) -> bool:
-        op = self.producers.get(value)
-        return op in self.meanings and op.name == "tensor.empty"
-
-    def constant(self, value: Value) -> Op | None:
-        """The op that makes it out of nothing, if there is one."""
-        op = self.producers.get(value)
-        return op if op in self.meanings and not self.uses[op] and not self.is_empty(value) else None
-
-    def is_plain(self, op: Op) -> bool:
-        """Whether an op without a meaning is at least as it is declared."""
-        try:
-            check_declaration(op, self._setting.spec)
-        except OpFault:
-            return False
-        return True
-
-    def must_stay(self, op: Op) -> bool:
-        """Whether the other program needs its counterpart, even if no result depends on it."""
-        return op in self.effects or not (op in self.opaque or is_pure(op))
-
-    def telling_zeros_apart(self, *, outputs: bool) -> set[Tensor]:
-        """The values in which the sign of a zero may matter."""
-        found = set(self.graph.outputs if outputs else ())
-        for op in reversed(self.graph.ops):
-            observes = op not in self.meanings or any(
-                OPDEFS[inner.name].tells_zeros_apart for inner in op.walk()
-            )
-            if observes or not found.isdisjoint(op.results):
-                found.update(self.uses[op])
-        return {self.handles[value] for value in found if value in self.handles}

@@ -1,203 +1,204 @@
-"""Finds the part of each term that goes with a reduction that only one of them has, and compares the two.
-
-The smallest parts are tried first, and a reduction that both terms have is never looked into. So what is done
-with such a one stays exact.
-"""
+"""Rules about reductions that are no sums: maxima and their kin, and folds that carry a state."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial, reduce
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Container, Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
 
-from tosa_verify.kernel.extrema import opened, same_extremum
-from tosa_verify.kernel.goals import Claim, Reliance
-from tosa_verify.kernel.sums import MOST_WRITTEN_OUT, Sums, points_of
+from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.equality import as_exact_as
+from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
+from tosa_verify.kernel.statements import Claim, Equal, settles_exactly
 from tosa_verify.scalar import build
-from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, LINEAR, Ring, is_sum, summed
+from tosa_verify.scalar.ring import fresh_names, renamed_box
 from tosa_verify.scalar.simplify import EXTREMA
-from tosa_verify.scalar.terms import OPAQUE, Kind, Term, sources_in, subterms, term, variable
-from tosa_verify.symbolic.logic import all_of, any_of, eq
-from tosa_verify.symbolic.terms import Cond, lift
+from tosa_verify.scalar.terms import REDUCTIONS, Kind, Sort, Term, term, variable, variables_in
+from tosa_verify.symbolic.logic import all_of, any_of, below, eq, negate
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr, Node, lift
 
-if TYPE_CHECKING:
-    from tosa_verify.kernel.comparison import Comparison, Question
-
-_MOST_PAIRS = 48
+MOST_WRITTEN_OUT = 64
 
 
-def _around_reductions(nodes: Sequence[Term], shared: Collection[Term], real: bool) -> dict[Term, Kind]:
-    """The terms that are such a reduction, or combine one further, each with the kind of combining."""
-    found: dict[Term, Kind] = {}
-    for node in nodes:
-        if node in shared:
-            continue
-        if node.kind is Kind.REDUCE:
-            found[node] = Kind.ADD if is_sum(node) else node.data
-        elif real and node.kind in FLOAT_ARITHMETIC:
-            found[node] = Kind.ADD
-        elif node.kind not in OPAQUE:
-            operands = node.args[1:] if node.kind is Kind.SELECT else node.args
-            for kind in (found[arg] for arg in operands if arg in found):
-                if node.kind in (LINEAR if kind is Kind.ADD else (kind, Kind.SELECT)):
-                    found[node] = kind
-    return found
-
-
-def _pairs(
-    comparison: Comparison, question: Question, shared: Collection[Term]
-) -> list[tuple[Term, Term, Kind]]:
-    sides = subterms(question.ours), subterms([question.target])
-    around = [_around_reductions(nodes, shared, comparison.real) for nodes in sides]
-    if not any(around):
-        return []
-    # A short sum may have become plain arithmetic.
-    parts = [
-        [n for n in nodes if n in mine or not mine or comparison.real]
-        for nodes, mine in zip(sides, around, strict=True)
-    ]
-    found = [
-        (i + j, old, new, around[0].get(old) or around[1][new])
-        for (i, old), (j, new) in itertools.product(*map(enumerate, parts))
-        if old.sort is new.sort
-        and (old in around[0] or new in around[1])
-        and (sources_in(old) == sources_in(new) or comparison.real)
-    ]
-    pairs = [row[1:] for row in sorted(found, key=lambda row: -row[0] if comparison.real else row[0])][
-        :_MOST_PAIRS
-    ]
-    kind = around[0].get(question.source) or around[1].get(question.target)
-    if kind is not None:
-        pairs.append((question.source, question.target, kind))
-    return list(dict.fromkeys(pairs))
-
-
-def _same_sum(comparison: Comparison, pair: tuple[Term, Term], guard: Cond, closed: Collection[Term]) -> bool:
-    sort, real = pair[0].sort, comparison.real
-    ours, theirs = (Ring(closed, comparison.names, real=real) for _ in pair)
-    source, target = ours.whole(pair[0]), theirs.whole(pair[1])
-    if sort.is_float and not real and (reworked := ours.reworked(theirs) | theirs.reworked(ours)):
-        ours, theirs = (Ring({*closed, *reworked}, comparison.names) for _ in pair)
-        source, target = ours.whole(pair[0]), theirs.whole(pair[1])
-    # Without a sum there is nothing to excuse, and a term that is not looked into would be asked about again.
-    if real and sort.is_float:
-        has_sum = bool(ours.opened or theirs.opened)
-    else:
-        somewhere = any_of(summed(node, closed) for node in pair)
-        has_sum = bool(source.summands or target.summands) and comparison.holds(
-            somewhere, guard, Claim.SAME_ELEMENT
-        )
-    if not has_sum or not Sums(comparison, ours, sort, guard).equal(source, target):
-        return False
-    comparison.steps += [Claim.LATE_BIAS] * (target.narrow_adds > source.narrow_adds)
-    over_reals = Reliance.REAL_ARITHMETIC if real else Reliance.REAL_SUMS
-    comparison.steps.append(over_reals if sort.is_float else Reliance.WRAPPING_SUMS)
-    comparison.steps += [excuse for node in theirs.opened for excuse in comparison.wrapping.get(node, ())]
-    return True
-
-
-def matched(comparison: Comparison, question: Question) -> tuple[Term, Term] | None:
-    """A term of one side, and one of the other that may stand for it."""
-    if not (comparison.real or question.target.reduces or any(node.reduces for node in question.ours)):
+def points_of(box: Sequence[Atom]) -> list[dict[Atom, Expr]] | None:
+    """In the order of the loops. None unless they are few."""
+    extents = [variable.args[0].value for variable in box]
+    if None in extents or math.prod(extents) > MOST_WRITTEN_OUT:
         return None
-    shared = question.shared()
-    closed = {node for node in shared if node.reduces}
-    earlier = len(comparison.failed)
-    for old, new, kind in _pairs(comparison, question, shared):
-        del comparison.failed[earlier:]  # the largest pair says most about a fault
-        compare = _same_sum if kind is Kind.ADD else partial(same_extremum, kind=kind)
-        if comparison.attempt(
-            partial(compare, comparison, pair=(old, new), guard=question.guard, closed=closed)
-        ):
-            return (old, new) if new in shared or new.kind is Kind.CONSTANT else (new, old)
-    return None
+    points = itertools.product(*map(range, extents))
+    return [dict(zip(box, map(lift, point), strict=True)) for point in points]
 
 
-def same_fold(comparison: Comparison, ours: Term, theirs: Term, guard: Cond) -> bool:
-    """By induction: the states are equal at the start, and each step keeps them so."""
-    (_, starts, states), (_, other_starts, other_states) = ours.fold, theirs.fold
-    if len(ours.box) != len(theirs.box) or len(states) != len(other_states) or len(states) > 4:
-        return False
-    extents = all_of(eq(a.args[0], b.args[0]) for a, b in zip(ours.box, theirs.box, strict=True))
-    if not comparison.holds(extents, guard, Claim.SAME_STEPS):
-        return False
-    box = opened(comparison, ours)[0]
-    carried = tuple(variable(f"state {next(comparison.names)}", state.sort) for state in states)
-    stepped = comparison.simplify.stepped(ours, carried, dict(zip(ours.box, map(lift, box), strict=True)))
-    for order in itertools.permutations(range(len(states))):
-        if order[theirs.data[0]] != ours.data[0] or [states[n].sort for n in order] != [
-            s.sort for s in other_states
-        ]:
-            continue
-        point = dict(zip(theirs.box, map(lift, box), strict=True))
-        others = comparison.simplify.stepped(theirs, tuple(carried[n] for n in order), point)
-        pairs = [
-            (side[n], other)
-            for side, its in ((starts, other_starts), (stepped, others))
-            for n, other in zip(order, its, strict=False)
-            if side
-        ]
-        if stepped and others and all(comparison.same(a, b, guard) for a, b in pairs):
-            comparison.steps.append(Claim.SAME_STEPS)
-            return True
-    return False
+def fresh_variables(sorts: Sequence[Sort], *nodes: Node) -> tuple[Term, ...]:
+    """Variables that none of the nodes has."""
+    taken = {each.data for node in nodes for each in variables_in(node)}
+    names = (name for number in itertools.count() if (name := f"#any{number}") not in taken)
+    return tuple(variable(name, sort) for sort, name in zip(sorts, names, strict=False))
 
 
-def _written_out(comparison: Comparison, node: Term, most: int) -> Term | None:
-    simplify, points = comparison.simplify, points_of(node.box)
-    if points is None or len(points) > most:
-        return None
-    if node.kind is Kind.REDUCE:
-        values = (simplify.at(node.args[0], point) for point in points)
-        return simplify(reduce(lambda a, b: term(node.data, node.sort, (a, b)), values, node.args[1]))
-    carried = node.fold[1]
-    for point in points:
-        if not (carried := simplify.stepped(node, carried, point)):
-            return None
-    return carried[int(node.data[0])]
+@rule
+def written_out(context: Context, reduction: Term) -> Derivation[Equal]:
+    """A reduction over a few points is the term that takes its steps one by one."""
+    simplify, points = context.simplify, points_of(reduction.box) if reduction.kind in REDUCTIONS else None
+    require(points is not None, "it is a reduction over a few points")
+    if reduction.kind is Kind.REDUCE:
+        values = (simplify.at(reduction.args[0], point) for point in points or ())
+        plain = reduce(lambda a, b: term(reduction.data, reduction.sort, (a, b)), values, reduction.args[1])
+        return Derivation(Equal(simplify(plain), reduction))
+    states = reduction.fold[1]
+    for point in points or ():
+        states = simplify.stepped(reduction, states, point)
+        require(bool(states), "no state serves as an index, or in an inner reduction")
+    return Derivation(Equal(states[reduction.data[0]], reduction))
 
 
-def _moved_inside(
-    comparison: Comparison, question: Question, node: Term, inner: Term, kind: Kind
-) -> Term | None:
-    """`node`, a function of the extremum `inner`, as an extremum of that kind: if the function is monotone."""
+def induction(context: Context, goal: Equal, order: Sequence[int]) -> list[Equal]:
+    """That two folds start alike, and that a step keeps them so. The target's state `n` is the source's `order[n]`."""
+    source, target, guard = goal.source, goal.target, goal.known
+    require(source.kind is target.kind is Kind.FOLD, "both are folds")
+    (_, starts, states), (_, other_starts, other_states) = source.fold, target.fold
+    are_paired = sorted(order) == list(range(len(states))) and len(order) == len(other_states)
+    require(are_paired and order[target.data[0]] == source.data[0], "the states pair off, the results too")
+    require(
+        [states[n].sort for n in order] == [each.sort for each in other_states], "paired states have one type"
+    )
+    require(len(source.box) == len(target.box), "both have as many loops")
+    extents = all_of(eq(a.args[0], b.args[0]) for a, b in zip(source.box, target.box, strict=True))
+    context.require_proved(Goal(Claim.SAME_STEPS, extents, guard))
+    box = renamed_box(source, fresh_names(source, target, guard))[0]
+    carried = fresh_variables([state.sort for state in states], source, target, guard)
+    ours, theirs = (
+        context.simplify.stepped(fold, held, dict(zip(fold.box, map(lift, box), strict=True)))
+        for fold, held in ((source, carried), (target, tuple(carried[n] for n in order)))
+    )
+    require(bool(ours and theirs), "no state serves as an index, or in an inner reduction")
+    pairs = [(starts[n], start) for n, start in zip(order, other_starts, strict=True)]
+    pairs += [(ours[n], step) for n, step in zip(order, theirs, strict=True)]
+    return [Equal(a, b, guard) for a, b in pairs]
 
-    def of(value: Term) -> Term:
-        if value.kind is Kind.SELECT and value.args[0].kind is Kind.TEST:
-            return term(Kind.SELECT, node.sort, (value.args[0], *map(of, value.args[1:])))
-        return comparison.simplify.replacing({inner: value})(node)
 
-    u, v = (variable(f"candidate {next(comparison.names)}", inner.sort) for _ in range(2))
-    joined = comparison.simplify(term(kind, node.sort, (of(u), of(v))))
-    if not comparison.same(of(term(inner.data, inner.sort, (u, v))), joined, question.guard):
-        return None
-    box, body = opened(comparison, inner)
-    return comparison.simplify(build.reduction(kind, list(map(lift, box)), of(body), of(inner.args[1])))
+@rule
+def same_fold(
+    context: Context, goal: Equal, order: Sequence[int], proofs: Sequence[Judgement[Equal]]
+) -> Derivation[Equal]:
+    """Two folds over equal loops are equal if their states start equal, and each step keeps them equal."""
+    steps = induction(context, goal, order)
+    are_proved = len(proofs) == len(steps) and all(map(settles_exactly, proofs, steps))
+    require(are_proved, "there is a premise for each start and each step")
+    return Derivation(as_exact_as(goal), obligations=(Claim.SAME_STEPS,))
 
 
-def reshaped(
-    comparison: Comparison, question: Question, shared: Collection[Term]
-) -> Iterator[tuple[Term, Term]]:
-    """Equal forms of the extrema and folds that found no match: inside out, or else written out."""
-    sides = [[n for n in subterms(roots) if n not in shared] for roots in (question.ours, [question.target])]
-    left = [
-        [n for n in nodes if n.kind is Kind.FOLD or (n.kind is Kind.REDUCE and n.data in EXTREMA)]
-        for nodes in sides
-    ]
-    for own, other, nodes in ((left[0], left[1], sides[0]), (left[1], left[0], sides[1])):
-        if len(own) == len(other) == 1 and own[0].kind is other[0].kind is Kind.REDUCE:
-            outer = (
-                n
-                for n in reversed(nodes)
-                if n.sort is other[0].sort and n is not own[0] and own[0] in subterms([n])
-            )
-            for node in itertools.islice(outer, 4):
-                if (moved := _moved_inside(comparison, question, node, own[0], other[0].data)) is not None:
-                    yield node, moved
-                    return
-    # Two long ones that did not match seldom do so term by term, and the solver takes long to say so.
-    most = 8 if all(left) else MOST_WRITTEN_OUT
-    for node in (*left[0], *left[1]):
-        if (plain := _written_out(comparison, node, most)) is not None:
-            yield node, plain
+def _applied(context: Context, outer: Term, inner: Term, value: Term) -> Term:
+    """`outer`, with `value` in place of `inner`."""
+    if value.chooses_by_index:
+        arms = (_applied(context, outer, inner, arm) for arm in value.args[1:])
+        return term(Kind.SELECT, outer.sort, (value.args[0], *arms))
+    return context.simplify.replacing({inner: value})(outer)
+
+
+def monotonicity(context: Context, outer: Term, inner: Term, kind: Kind, guard: Cond) -> Equal:
+    """That `f(max(u, v)) = kind(f(u), f(v))`, where `outer` is `f(inner)`, and `inner` is a maximum or the like."""
+    require(
+        inner.kind is Kind.REDUCE and {inner.data, kind} <= EXTREMA, "both are maxima, minima or the like"
+    )
+    u, v = fresh_variables([inner.sort] * 2, outer, inner, guard)
+    joined = term(kind, outer.sort, tuple(_applied(context, outer, inner, each) for each in (u, v)))
+    whole = _applied(context, outer, inner, term(inner.data, inner.sort, (u, v)))
+    return Equal(context.simplify(whole), context.simplify(joined), guard)
+
+
+@rule
+def moved_inside(
+    context: Context, outer: Term, inner: Term, kind: Kind, guard: Cond, proof: Judgement[Equal]
+) -> Derivation[Equal]:
+    """A monotone function of a maximum is the maximum, or the minimum, of that function of each candidate."""
+    require(
+        settles_exactly(proof, monotonicity(context, outer, inner, kind, guard)), "the function is monotone"
+    )
+    require(outer.variables.isdisjoint(inner.box), "the function does not use the reduction's variables")
+    body, start = (_applied(context, outer, inner, part) for part in inner.args[:2])
+    return Derivation(
+        Equal(context.simplify(build.reduction(kind, inner.args[2:], body, start)), outer, guard)
+    )
+
+
+class Candidate(NamedTuple):
+    """`value`, at each point of `box` that meets `guard`, takes part in a maximum."""
+
+    box: tuple[Atom, ...]
+    guard: Cond
+    value: Term
+
+
+class Rival(NamedTuple):
+    """A witness: the candidate of the other side at `position`, at this point of its box."""
+
+    position: int
+    point: tuple[Expr, ...]
+
+
+def candidates(
+    context: Context, goal: Equal, kind: Kind, closed: Container[Term]
+) -> tuple[list[Candidate], list[Candidate]]:
+    """What each side takes the maximum of, if `kind` is a maximum. The `closed` reductions stay whole."""
+    names = fresh_names(goal.source, goal.target, goal.known)
+
+    def parts(box: tuple[Atom, ...], guard: Cond, node: Term) -> Iterator[Candidate]:
+        if node.kind is kind:
+            for arg in node.args:
+                yield from parts(box, guard, arg)
+        elif node.chooses_by_index:
+            (cond,) = node.args[0].args
+            yield from parts(box, all_of([guard, cond]), node.args[1])
+            yield from parts(box, all_of([guard, negate(cond)]), node.args[2])
+        elif node.kind is Kind.REDUCE and node.data is kind and node not in closed:
+            inner, fresh = renamed_box(node, names)
+            yield from parts(box, guard, node.args[1])
+            yield from parts(box + inner, guard, context.simplify.at(node.args[0], fresh))
+        else:
+            yield Candidate(box, guard, node)
+
+    source, target = (list(dict.fromkeys(parts((), TRUE, side))) for side in (goal.source, goal.target))
+    return source, target
+
+
+def contest(
+    context: Context, kind: Kind, guard: Cond, own: Candidate, other: Candidate, point: Sequence[Expr]
+) -> tuple[Cond, Equal]:
+    """The condition that `other` has this point, and the goal that there it is at least as large as `own`."""
+    move = Substitution(dict(zip(other.box, point, strict=True)))
+    inside = (below(at, variable.args[0]) for variable, at in zip(other.box, point, strict=True))
+    occurs, winner = all_of([move(other.guard), *inside]), context.simplify(move(other.value))
+    both = context.simplify(term(kind, winner.sort, (winner, own.value)))
+    return occurs, Equal(winner, both, all_of([guard, own.guard, occurs]))
+
+
+@rule
+def same_extremum(
+    context: Context,
+    goal: Equal,
+    kind: Kind,
+    closed: Container[Term],
+    beaten_by: Sequence[Sequence[tuple[Rival, Judgement[Equal]]]],
+) -> Derivation[Equal]:
+    """Two maxima are equal if each candidate of either is matched or beaten by a candidate of the other.
+
+    The same holds for minima, and for `and` and `or`. `beaten_by` has an entry for each candidate, the source's first.
+    """
+    require(kind in EXTREMA, "neither the order nor a repeat matters to the operation")
+    (source, target), guard = candidates(context, goal, kind, closed), goal.known
+    contests = [(own, target, Claim.SOURCE_CANDIDATES) for own in source]
+    contests += [(own, source, Claim.TARGET_CANDIDATES) for own in target]
+    for (own, others, name), rivals in zip(contests, beaten_by, strict=True):
+        ways = []
+        for rival, proof in rivals:
+            scope = goal.variables.union(own.box)
+            require(context.has_values(rival.point, scope, guard), "each index variable has a value")
+            occurs, wins = contest(context, kind, guard, own, others[rival.position], rival.point)
+            require(settles_exactly(proof, wins), "the rival is at least as large")
+            ways.append(occurs)
+        context.require_proved(Goal(name, any_of(ways), all_of([guard, own.guard])))
+    return Derivation(as_exact_as(goal), obligations=(Claim.SOURCE_CANDIDATES, Claim.TARGET_CANDIDATES))

@@ -1,27 +1,155 @@
-"""How the kernel's rules are written: each is marked with `rule`, and checks its side conditions with `require`."""
+"""Judgements, and the rules that make them.
+
+A *judgement* is a statement that has been proved. It cannot be changed, and only a function of the kernel that is
+marked with `rule` can make one. A rule takes earlier judgements, its *premises*, and *witnesses*: guesses of the
+search that it does not trust. It checks its side conditions with `require`, and returns a `Derivation`.
+
+A judgement keeps its premises, and so everything that they assumed. `theorem.conclude` goes through it all.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import wraps
+from typing import Any, Generic, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from tosa_verify.scalar.terms import Term
+from tosa_verify.symbolic.terms import TRUE, Cond
+
+Statement = TypeVar("Statement", covariant=True)
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+
+class Goal(NamedTuple):
+    """`claim` is to hold wherever `guard` does. If it was not proved, `values` are elements on which it may fail."""
+
+    name: str
+    claim: Cond
+    guard: Cond = TRUE
+    values: Mapping[Term, int | float] = {}
 
 
 class Rejected(Exception):
-    """A side condition of a rule does not hold, so the rule concludes nothing."""
+    """A side condition of a rule does not hold, so the rule concludes nothing. A `goal` says where it may fail."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, goal: Goal | None = None) -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason, self.goal = reason, goal
 
 
-def require(holds: bool, reason: str) -> None:
+def require(holds: bool, reason: str, goal: Goal | None = None) -> None:
     """One side condition of a rule."""
     if not holds:
-        raise Rejected(reason)
+        raise Rejected(reason, goal)
 
 
-def rule(function: Function) -> Function:
-    """Marks a rule, so that tools can list the rules. The function is returned unchanged."""
-    return function
+class Immutable:
+    """Its attributes are set once, by `_set`."""
+
+    __slots__ = ()
+
+    def _set(self, **attributes: object) -> None:
+        for name, value in attributes.items():
+            assert not hasattr(self, name), name
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+
+class Derivation(NamedTuple, Generic[Statement]):
+    """What a rule concludes.
+
+    `hypotheses` are those that it adds to the ones of its premises: a choice of the source, a reliance, or a problem
+    that is still to be proved. `obligations` name the step in a report. A statement that `stands_alone` is about
+    a whole problem, and has no hypotheses left.
+    """
+
+    statement: Statement
+    hypotheses: tuple[Hashable, ...] = ()
+    obligations: tuple[str, ...] = ()
+    stands_alone: bool = False
+
+
+class Judgement(Immutable, Generic[Statement]):
+    """`statement` holds of the two programs of `context`, given its hypotheses and those of all its premises."""
+
+    __slots__ = ("context", "hypotheses", "obligations", "premises", "statement")
+    statement: Statement
+    context: object
+    premises: tuple[Judgement[Any], ...]
+    hypotheses: tuple[Any, ...]
+    obligations: tuple[str, ...]
+
+    def __init__(self) -> None:
+        raise TypeError("only a rule of the kernel makes a judgement")
+
+
+def ancestry(roots: Iterable[Judgement[Any]]) -> list[Judgement[Any]]:
+    """These judgements and all that they rest on, each once and after its premises."""
+    found: list[Judgement[Any]] = []
+    seen: set[Judgement[Any]] = set()
+    pending = [(root, False) for root in roots][::-1]
+    while pending:
+        judgement, is_finished = pending.pop()
+        if is_finished:
+            found.append(judgement)
+        elif judgement not in seen:
+            seen.add(judgement)
+            pending.append((judgement, True))
+            pending += [(premise, False) for premise in reversed(judgement.premises)]
+    return found
+
+
+def _judgements_among(arguments: Iterable[object]) -> Iterator[Judgement[Any]]:
+    """So that no rule can forget a premise, every judgement that it is handed counts as one."""
+    for argument in arguments:
+        if isinstance(argument, Judgement):
+            yield argument
+        elif isinstance(argument, Immutable):
+            yield from getattr(argument, "premises", ())
+        elif isinstance(argument, Iterator):
+            raise TypeError("a rule takes no iterator, since it could not be read twice")
+        elif isinstance(argument, Iterable) and not isinstance(argument, str):
+            yield from _judgements_among(argument)
+
+
+@overload
+def rule(
+    function: Callable[Arguments, Derivation[Statement]],
+) -> Callable[Arguments, Judgement[Statement]]: ...
+@overload
+def rule(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]: ...
+def rule(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Turns the `Derivation` that a function returns into a judgement.
+
+    The function's first argument is the context of the proof, or a reader that has it. A rule about whole modules
+    returns a value of its own instead.
+    """
+    if not function.__module__.startswith(f"{__package__}."):
+        raise TypeError("only the kernel has rules")
+
+    @wraps(function)
+    def applied(*arguments: Any, **named: Any) -> Any:
+        derived = function(*arguments, **named)
+        if not isinstance(derived, Derivation):
+            return derived
+        context = getattr(arguments[0], "context", arguments[0])
+        premises = tuple(_judgements_among((*arguments, *named.values())))
+        are_ours = all(premise.context is context or premise.context is None for premise in premises)
+        require(are_ours, "each premise is about these two programs")
+        judgement: Judgement[Any] = object.__new__(Judgement)
+        judgement._set(
+            statement=derived.statement,
+            context=None if derived.stands_alone else context,
+            premises=() if derived.stands_alone else premises,
+            hypotheses=derived.hypotheses,
+            obligations=derived.obligations,
+        )
+        return judgement
+
+    return applied

@@ -12,7 +12,7 @@ import numpy as np
 
 from tosa_verify.executor import TooLarge, UndefinedResult, trace
 from tosa_verify.ir import Graph, OpFault
-from tosa_verify.kernel.conditions import conds_of, source_conditions
+from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
 from tosa_verify.replay.replaying import replay

@@ -13,8 +13,21 @@ from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
 from tosa_verify.scalar.simplify import Simplifier
-from tosa_verify.scalar.terms import YES, Check, Kind, Sort, Term, constant, sort_of, subterms, term, test
-from tosa_verify.scalar.undefined import checks_in
+from tosa_verify.scalar.terms import (
+    YES,
+    Check,
+    Freedom,
+    Kind,
+    Open,
+    Sort,
+    Term,
+    choice,
+    constant,
+    sort_of,
+    subterms,
+    term,
+    test,
+)
 from tosa_verify.symbolic.logic import eq, ge, le
 from tosa_verify.symbolic.terms import ONE, POISONS, TRUE, Cond, Expr, lift
 
@@ -28,7 +41,6 @@ class Requirement(NamedTuple):
     op: Op
     text: str
     cond: Cond
-    is_limit: bool = False  # of the model: the op would be legal without it
     is_assertion: bool = False
 
     @property
@@ -54,6 +66,14 @@ class Meaning(NamedTuple):
     reduces: bool
 
 
+class SumOp(NamedTuple):
+    """An op that forms a float sum. It may multiply the operand at the position `padded` by zero padding."""
+
+    op: Op
+    operands: Sequence[Tensor]
+    padded: int | None
+
+
 def evident(cond: Cond) -> bool:
     return cond is TRUE
 
@@ -61,7 +81,8 @@ def evident(cond: Cond) -> bool:
 class Setting:
     """What holds for whole graphs. `holds` answers True only for conditions that are proved.
 
-    `counts` are the numbers of elements of the inputs.
+    `counts` are the numbers of elements of the inputs. `with_freedoms` makes each choice that the specification
+    leaves to an op a part of its terms. Without it, every op makes the plainest choice.
     """
 
     def __init__(
@@ -70,13 +91,14 @@ class Setting:
         assume_finite: bool = False,
         holds: Callable[[Cond], bool] = evident,
         counts: Sequence[Expr] = (),
+        *,
+        with_freedoms: bool = False,
     ) -> None:
-        self.spec, self.holds = spec, holds
+        self.spec, self.holds, self.with_freedoms = spec, holds, with_freedoms
         self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
-        self.took_as_not_empty = False
-        self.indexing: set[Op] = set()  # ops with checks that are behind an index, where no term shows them
+        self.sums: dict[Freedom, SumOp] = {}
         self.serial = itertools.count(1)
 
 
@@ -86,17 +108,44 @@ def element_of(value: Value) -> ElementType:
     return element.storage
 
 
-class Site:
-    """An op, as far as the meaning of one element needs it."""
+def least_size(op: Op) -> int:
+    """TOSA forbids an empty tensor. Other dialects allow one."""
+    return 1 if op.label.partition(".")[0] == "tosa" else 0
 
-    def __init__(self, op: Op, order: int) -> None:
+
+class Site:
+    """An op, as far as the meaning of one element needs it.
+
+    `part` tells it from the other ops of that order, and is None if ops have no freedoms. `point` is the index
+    of the element that it is computing.
+    """
+
+    def __init__(self, op: Op, order: int, part: tuple[int, ...] | None = None, point: Index = ()) -> None:
         self.op, self.order, self.attributes = op, order, op.attributes
+        self.part, self.point = part, point
         self.element = element_of(op.results[0]) if op.results else BOOLEAN
         self.sort: Sort = sort_of(self.element)
 
     def checked(self, text: str, condition: Term, value: Term, *, overflow: bool = False) -> Term:
         """`value`, in a run that is undefined if the condition fails or is poison."""
         return term(Kind.CHECKED, value.sort, (condition, value), Check(self.op, text, self.order, overflow))
+
+    def disputed(self, text: str, condition: Term, value: Term) -> Term:
+        """As `checked`, where the dialect's docs and its lowering disagree on whether the condition is needed."""
+        return term(
+            Kind.CHECKED, value.sort, (condition, value), Check(self.op, text, self.order, False, True)
+        )
+
+    def choice(self, what: Open, number: int = 0) -> Term | None:
+        """What the op chooses for this element. `number` tells several choices of one kind apart."""
+        return (
+            None if self.part is None else choice(Freedom(what, self.order, (*self.part, number)), self.point)
+        )
+
+    def either_zero(self, value: Term, is_open: Term = YES) -> Term:
+        """`value`, of which a zero may have either sign."""
+        is_negative = self.choice(Open.ZERO_SIGN) if value.sort.is_float else None
+        return value if is_negative is None else build.either_zero(value, is_negative, is_open)
 
     def expect(self, text: str, holds: bool) -> None:
         """A condition on ranks or types, without which the op has no meaning at all."""
@@ -122,7 +171,8 @@ class Context(Site):
     def __init__(
         self, op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
     ) -> None:
-        super().__init__(op, order)
+        self._number = next(setting.serial)  # the ops of a region share their order, but not this
+        super().__init__(op, order, (self._number,) if setting.with_freedoms else None, loop or ())
         self.values, self.setting, self.spec, self.loop = values, setting, setting.spec, loop
         self.simplify = setting.simplify
         operands, self._computed = split_operands(op)
@@ -130,13 +180,27 @@ class Context(Site):
         self.requirements: list[Requirement] = []
         self.also_computed: list[Tensor] = []
         self.reduces = False
-        self._number = next(setting.serial)  # the ops of a region share their order, but not this
 
     def states(self, sorts: Sequence[Sort]) -> list[Term]:
         return build.states(sorts, self._number)
 
     def result(self, shape: Sequence[Expr], function: Callable[[Index], Term], position: int = 0) -> Tensor:
-        return Tensor(shape, element_of(self.op.results[position]), function, self.setting.unfolding)
+        def element(index: Index) -> Term:
+            outer, self.point = self.point, (*(self.loop or ()), *index)
+            try:
+                return function(index)
+            finally:
+                self.point = outer
+
+        return Tensor(shape, element_of(self.op.results[position]), element, self.setting.unfolding)
+
+    def in_any_order(self, total: Term, number: int = 0, *, padded: int | None = None) -> Term:
+        """A sum, whose order the op may choose if it is one of floats. See `SumOp` for `padded`."""
+        order = self.choice(Open.SUM, number) if total.sort.is_float else None
+        if order is None:
+            return total
+        self.setting.sums[order.data] = SumOp(self.op, self.operands, padded)
+        return build.left_open(total, order)
 
     def reducing(self, extents: Sequence[Expr]) -> Index:
         """The extents of the op's reduction."""
@@ -167,7 +231,6 @@ class Context(Site):
         value = operand.only()
         if self.may_be_poison(value):
             self.check_each("an index or a size is not poison", (), lambda _: provided([value]))
-        self.setting.indexing.update(each.check.op for each in checks_in(value, self.simplify))
         return self.simplify.integer(value)
 
     def limit(self, name: str, value: Expr, most: int = LEVEL_8K_LIMIT) -> None:
@@ -226,15 +289,10 @@ class Context(Site):
             self.require(f"{name} has one element", eq(size, 1))
         return tensor
 
-    def require_size(self, text: str, size: Expr) -> None:
-        """TOSA forbids an empty tensor. Other dialects allow one, which is not modelled."""
-        if self.op.label.partition(".")[0] != "tosa" and size.range[0] < 1:
-            if size.value == 0:
-                self.unsupported("an empty tensor is not modelled")
-            self.setting.took_as_not_empty = True
-            self.requirements.append(Requirement(self.op, text, ge(size, 1), is_limit=True))
-        else:
-            self.require(text, ge(size, 1))
+    def require_size(self, what: str, axis: int, size: Expr) -> None:
+        least = least_size(self.op)
+        if size.range[0] < least:
+            self.require(f"{what} >= {least} (axis {axis})", ge(size, least))
 
     def require_value(self, text: str, condition: Term) -> None:
         """A condition on an operand that holds one element."""

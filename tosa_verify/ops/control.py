@@ -12,7 +12,7 @@ from tosa_verify.ops.tensors import Tensor, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_condition
 from tosa_verify.scalar.terms import YES, Term, constant
-from tosa_verify.symbolic.logic import eq, ge, implies, ite, negate
+from tosa_verify.symbolic.logic import eq, implies, ite, negate
 from tosa_verify.symbolic.terms import FALSE, POISONS, TRUE, Cond
 
 MOST_TRIPS = 1024
@@ -40,9 +40,6 @@ def _run_region(
         for requirement in meaning.requirements:
             require(requirement.name, requirement.cond, requirement.is_assertion)
         for tensor in meaning.computed:
-            # An index variable needs a positive extent, also where the region is not run.
-            if taken is not YES and not all(context.setting.holds(ge(size, 1)) for size in tensor.shape):
-                context.unsupported("a size in a branch may be below 1, which is not modelled")
             context.also_computed.append(_only_where(taken, tensor))
         context.reduces |= meaning.reduces
     return [values[value] for value in block.results]

@@ -10,7 +10,7 @@ from tosa_verify.ops.reduction import checked_sum
 from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.ops.window import AXES, Window, windows
 from tosa_verify.scalar import build
-from tosa_verify.scalar.terms import Term, sort_of, test
+from tosa_verify.scalar.terms import Open, Term, sort_of, test
 from tosa_verify.symbolic.integers import divide
 from tosa_verify.symbolic.logic import all_of, any_of, below, eq, ge, gt, ite
 from tosa_verify.symbolic.terms import ONE, TRUE, ZERO, Cond, Expr
@@ -52,9 +52,19 @@ class Contraction:
             factors.append(
                 build.sub(build.convert(operand.at(*index), wide), build.convert(zero_point(), wide))
             )
-        start = None if bias is None else build.convert(bias, wide)
-        total = build.summation(taps, build.branch(test(inside), build.mul(*factors), 0), start)
-        return build.convert(checked_sum(context, total), context.sort)
+        products = build.branch(test(inside), build.mul(*factors), 0)
+
+        def total(start: Term | None, number: int) -> Term:
+            # An implementation may multiply the weight by the padding, or leave those taps out.
+            padded = None if inside is TRUE else 1
+            added = context.in_any_order(build.summation(taps, products, start), number, padded=padded)
+            return build.convert(checked_sum(context, added), context.sort)
+
+        early = total(None if bias is None else build.convert(bias, wide), 0)
+        is_late = context.choice(Open.LATE_BIAS) if wide is not context.sort else None
+        if bias is None or is_late is None or context.simplify(bias).number == 0:
+            return early
+        return build.select(is_late, build.add(total(None, 1), bias), early)
 
 
 def _bias(context: Context, channels: Expr) -> Tensor:

@@ -59,15 +59,14 @@ def _check_result(context: Context, result: Tensor, declared: Value) -> None:
     for axis, size in enumerate(result.shape):
         if size.reads:
             context.unsupported("a size that depends on data is not modelled")
-        if size.range[0] < 1:
-            context.require_size(f"result size >= 1 (axis {axis})", size)
+        context.require_size("result size", axis, size)
     if isinstance(declared.type, TensorType):
         for what, cond in declared_sizes(result, declared.type):
             context.require(f"the declared result has the computed {what}", cond)
         if declared.type.shape is not None and len(declared.type.shape) == result.rank:
             # A static size says the same as the computed one, more simply.
             pairs = zip(declared.type.shape, result.shape, strict=True)
-            result.shape = tuple(lift(n) if isinstance(n, int) and n >= 1 else size for n, size in pairs)
+            result.shape = tuple(lift(n) if isinstance(n, int) and n >= 0 else size for n, size in pairs)
 
 
 def _meaning(
@@ -75,6 +74,10 @@ def _meaning(
 ) -> Meaning:
     context = Context(op, values, setting, order, loop)
     check_computed_ranks(op, [operand.rank for operand in context.operands], setting.spec)
+    for operand in context.operands:
+        for axis, size in enumerate(operand.shape):
+            context.require_size("operand size", axis, size)
+    context.expect("no operand is empty", all(each.cond is not FALSE for each in context.requirements))
     made = SEMANTICS[op.name](context)
     results = made if isinstance(made, list) else [made]
     for result, declared in zip(results, op.results, strict=True):
@@ -92,7 +95,7 @@ def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meani
             if isinstance(value.type, TensorType) and value.type.element.kind == "other":
                 raise UnsupportedOp(inner, f"proofs do not model values of type {value.type.element}")
     if any(value not in values for value in op.uses()):
-        raise UnsupportedOp(op, "an operand is empty or has no known rank")
+        raise UnsupportedOp(op, "an operand has no known rank")
     return _meaning(op, values, setting, next(setting.serial), None)
 
 
@@ -116,9 +119,11 @@ def run_body(
     def term_of(value: Value) -> Term:
         return terms[value] if value in terms else context.values[value].only()
 
-    for op in block.ops:
+    for position, op in enumerate(block.ops):
         if is_scalar_op(op):
-            made = SCALAR_SEMANTICS[op.name](Site(op, context.order), *map(term_of, op.operands))
+            part = None if context.part is None else (*context.part, position)
+            site = Site(op, context.order, part, context.point if loop is None else loop)
+            made = SCALAR_SEMANTICS[op.name](site, *map(term_of, op.operands))
             results = computed = made if isinstance(made, tuple) else (made,)
         else:
             local = {value: scalar(element_of(value), terms[value]) for value in op.uses() if value in terms}

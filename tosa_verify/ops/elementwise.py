@@ -144,7 +144,7 @@ def selection(context: Context, *, largest: bool, sort: Sort | None = None) -> K
 @defines("tosa.maximum", "tosa.minimum")
 def extreme(context: Context) -> Tensor:
     kind = selection(context, largest=context.op.name == "tosa.maximum")
-    return _uniform(context, build.binary(kind, kind))
+    return _uniform(context, lambda a, b: context.either_zero(build.binary(kind, kind)(a, b)))
 
 
 @defines("tosa.clamp")
@@ -154,7 +154,7 @@ def clamp(context: Context) -> Tensor:
     ordered = build.not_(build.unsigned_less(high, low)) if is_unsigned else build.at_most(low, high)
     context.require_value("min_val <= max_val, and neither is NaN", ordered)
     up, down = (build.binary(kind, kind) for kind in (selection(context, largest=x) for x in (True, False)))
-    return _uniform(context, lambda a: down(up(a, low), high), logical=True)
+    return _uniform(context, lambda a: context.either_zero(down(up(a, low), high)), logical=True)
 
 
 @defines("tosa.cast")

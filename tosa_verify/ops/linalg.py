@@ -10,7 +10,7 @@ from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import INDEX, Term, formula, variable
 from tosa_verify.symbolic.integers import ceil_div, floor_div, floor_mod, index_variable
-from tosa_verify.symbolic.logic import below, eq, ge
+from tosa_verify.symbolic.logic import all_of, below, eq, ge, implies
 from tosa_verify.symbolic.terms import Expr, lift
 
 _DIVISIONS = {"floordiv": floor_div, "ceildiv": ceil_div, "mod": floor_mod}
@@ -43,9 +43,11 @@ def _loops(context: Context, maps: tuple[AffineMap, ...], count: int) -> tuple[l
             context.require(f"size == loop extent ({place})", eq(size, extents[expr.position]))
     context.expect("each loop takes its extent from an operand", sorted(extents) == list(range(count)))
     loop = tuple(index_variable(f"#loop{position}", extents[position]) for position in range(count))
+    runs = all_of(ge(extent, 1) for extent in extents.values())
     for place, expr, size in accesses:
         if not isinstance(expr, AffineDim):
-            context.require(f"the access is in bounds ({place})", below(_affine(context, expr, loop), size))
+            inside = below(_affine(context, expr, loop), size)
+            context.require(f"the access is in bounds ({place})", implies(runs, inside))
     return [extents[position] for position in range(count)], loop
 
 
@@ -93,7 +95,7 @@ def generic(context: Context) -> list[Tensor]:
                 return run_body(context, block, values, loop)[position]
             states = context.states([init.sort for init in inits])
             steps = run_body(context, block, [*values[:-count], *states], loop)
-            return build.fold(along, states, values[-count:], steps, position)
+            return context.in_any_order(build.fold(along, states, values[-count:], steps, position), position)
 
         return context.result(inits[position].shape, element, position)
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from tosa_verify.ir import Op, TensorType
-from tosa_verify.ops.context import Context, defines, element_of, evident
+from tosa_verify.ops.context import Context, defines, element_of, evident, least_size
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import I64, INDEX, Source, Term, constant, formula, read, test
@@ -50,11 +50,19 @@ def literal(context: Context, value: object) -> Term:
     return formula(number, sort) if number.value is None else constant(int(number.value), sort)
 
 
+def without_elements(context: Context, shape: Index) -> Tensor:
+    """A result that is known to be empty. No index is in bounds, so any formula will do."""
+    return context.result(shape, lambda _: constant(0, context.sort))
+
+
 def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
     """A constant is known by its content alone, so that one with a reshape folded into it is recognised."""
     element = context.element
     context.expect("the constant has the declared shape", array.shape == tuple(size.value for size in shape))
     context.expect("the constant has the declared type", array.dtype == element.dtype)
+
+    if not array.size:
+        return without_elements(context, shape)
 
     @cache
     def reader() -> Callable[[Index], Term]:
@@ -184,9 +192,12 @@ def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Inde
     context.expect("at most one size is left open", len(sizes) - len(known) <= 1)
     for axis, size in enumerate(sizes):
         if size is not None:
-            context.require(f"new size >= 1 (axis {axis})", ge(size, 1))
+            context.require_size("new size", axis, size)
     if len(known) == len(sizes):
         return tuple(known)
+    if not least_size(context.op) and not context.setting.holds(ge(product(known), 1)):
+        context.unsupported("an open size beside one that may be 0 is not modelled")
+    context.expect("no given size is 0", all(size is not ZERO for size in known))
     missing, left_over = divide(count, product(known), positive=True)
     context.require("the given sizes divide the element count", eq(left_over, 0))
     return tuple(missing if size is None else size for size in sizes)

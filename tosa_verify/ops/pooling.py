@@ -50,7 +50,7 @@ def max_pool2d(context: Context) -> Tensor:
 
     def reduce(taps: Index, value: Term, inside: Term, _: Term) -> Term:
         start = neutral(context, kind, value)
-        return build.reduction(kind, taps, build.branch(inside, value, start), start)
+        return context.either_zero(build.reduction(kind, taps, build.branch(inside, value, start), start))
 
     return _pool(context, reduce)
 
@@ -73,7 +73,7 @@ def avg_pool2d(context: Context) -> Tensor:
     def reduce(taps: Index, value: Term, inside: Term, count: Term) -> Term:
         total = build.summation(taps, build.branch(inside, convert(value, accumulator), 0))
         if sort.is_float:
-            return convert(build.divide(total, convert(count, accumulator)), sort)
+            return convert(build.divide(context.in_any_order(total), convert(count, accumulator)), sort)
         centred = checked_sum(context, build.sub(total, build.mul(count, convert(input_zp(), I32))))
         multiplier, shift = reciprocal_scale(count)
         mean = convert(scaled(centred, multiplier, shift), I32)

@@ -8,7 +8,7 @@ from tosa_verify.ops.context import Context, defines
 from tosa_verify.ops.elementwise import selection
 from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.scalar import build
-from tosa_verify.scalar.terms import BOOL, F32, Kind, Term, constant, formula
+from tosa_verify.scalar.terms import BOOL, F32, Kind, Term, constant, formula, term
 from tosa_verify.symbolic.integers import floor_div
 from tosa_verify.symbolic.logic import any_of, eq
 from tosa_verify.symbolic.terms import ONE, lift
@@ -29,10 +29,10 @@ def neutral(context: Context, kind: Kind, among: Term) -> Term:
 
 
 def checked_sum(context: Context, total: Term) -> Term:
-    """An integer sum must not overflow at any step. Only a matching sum shows that another does not."""
+    """An integer sum must not overflow at any step."""
     if total.sort.is_float:
         return total
-    fits = build.function("accumulates", [total], BOOL)
+    fits = term(Kind.ACCUMULATES, BOOL, (total,))
     return context.checked("the sum does not overflow", fits, total, overflow=True)
 
 
@@ -51,13 +51,13 @@ def reduce(context: Context) -> Tensor:
         value = source.at(*index[:axis], *along, *index[axis + 1 :])
         if name == "tosa.reduce_sum":
             total = build.summation(along, build.convert(value, F32 if sort.name == "bf16" else sort))
-            return build.convert(checked_sum(context, total), sort)
+            return build.convert(checked_sum(context, context.in_any_order(total)), sort)
         if name == "tosa.reduce_product":
             (state,) = context.states([sort])
             return build.fold(along, [state], [constant(1, sort)], [build.mul(state, value)], 0)
         logical = {"tosa.reduce_all": Kind.AND, "tosa.reduce_any": Kind.OR}
         kind = logical.get(name) or selection(context, largest=name == "tosa.reduce_max")
-        return build.reduction(kind, along, value, neutral(context, kind, value))
+        return context.either_zero(build.reduction(kind, along, value, neutral(context, kind, value)))
 
     return context.result((*source.shape[:axis], ONE, *source.shape[axis + 1 :]), element)
 

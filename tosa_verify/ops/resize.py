@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tosa_verify.ops.context import Context, defines
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
-from tosa_verify.scalar.terms import I32, Sort, Term, formula
+from tosa_verify.scalar.terms import I32, Open, Sort, Term, formula
 from tosa_verify.symbolic.integers import divide, maximum, minimum
 from tosa_verify.symbolic.logic import all_of, eq, ge, ite, le, lt
 from tosa_verify.symbolic.terms import ONE, ZERO, Expr
@@ -84,7 +84,11 @@ def resize(context: Context) -> Tensor:
                 x, lambda k: build.convert(source.at(batch, at, k, channel), sort), sort
             )
 
-        # A sum, since the specification leaves the order of its terms open.
-        return build.summation((), rows.interpolated(y, row, sort))
+        value = rows.interpolated(y, row, sort)
+        if not sort.is_float:
+            return build.summation((), value)  # as a sum, it is multiplied out to match another grouping
+        # The specification bounds the error of a float result, and gives no formula for it.
+        rounding = context.choice(Open.INTERPOLATION)
+        return value if rounding is None else build.left_open(value, rounding)
 
     return context.result((source.shape[0], rows.output, columns.output, source.shape[3]), element)

@@ -9,7 +9,7 @@ from tosa_verify.ops.context import SCALAR_SEMANTICS, Context, ScalarSemantics, 
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import and_, binary, convert, equal, less, not_, or_, select, unary
-from tosa_verify.scalar.terms import BOOL, NO, Kind, Term, constant, sort_named, term
+from tosa_verify.scalar.terms import BOOL, NO, Kind, Open, Term, constant, sort_named, term
 from tosa_verify.symbolic.logic import eq
 
 
@@ -78,8 +78,6 @@ _PLAIN: dict[str, Callable[..., Term]] = {
     "arith.negf": _one(Kind.FNEG),
     "arith.maximumf": build.maximum,
     "arith.minimumf": build.minimum,
-    "arith.maxnumf": binary(Kind.SMAX, Kind.FMAXNUM),
-    "arith.minnumf": binary(Kind.SMIN, Kind.FMINNUM),
     "arith.select": select,
     "math.absi": lambda value: build.maximum(value, build.sub(0, value)),
     "math.absf": _one(Kind.FABS),
@@ -93,10 +91,24 @@ _PLAIN: dict[str, Callable[..., Term]] = {
     "math.trunc": rounding("RTZ"),
     "math.powf": named("pow"),
     **{f"math.{n}": named(n) for n in ("sqrt", "rsqrt", "exp", "log", "tanh", "sin", "cos", "erf")},
-    **{f"math.{n}": named(n) for n in ("copysign", "fma")},
+    "math.fma": named("fma"),
 }
 for _name, _function in _PLAIN.items():
     _plain(_name, _function)
+
+
+def _preferring_numbers(kind: Kind) -> ScalarSemantics:
+    """Of +0 and -0 it may give either."""
+
+    def extremum(site: Site, a: Term, b: Term) -> Term:
+        are_both_zeros = and_(equal(a, b), not_(term(Kind.EQ, BOOL, (a, b))))
+        return site.either_zero(binary(kind, kind)(a, b), are_both_zeros)
+
+    return extremum
+
+
+scalar_op("arith.maxnumf")(_preferring_numbers(Kind.FMAXNUM))
+scalar_op("arith.minnumf")(_preferring_numbers(Kind.FMINNUM))
 
 
 def _flagged(site: Site, value: Term, *, nsw: Callable[[], Term], nuw: Callable[[], Term]) -> Term:
@@ -189,12 +201,22 @@ def _division(name: str, function: build.Binary, *, signed: bool) -> None:
 
 
 _division("divsi", build.divide, signed=True)
-_division("remsi", binary(Kind.SREM), signed=True)
 _division("floordivsi", binary(Kind.FLOORDIV), signed=True)
 _division("ceildivsi", _rounded_up(Kind.FLOORDIV, Kind.SREM), signed=True)
 _division("divui", binary(Kind.UDIV), signed=False)
 _division("remui", binary(Kind.UREM), signed=False)
 _division("ceildivui", _rounded_up(Kind.UDIV, Kind.UREM), signed=False)
+
+
+@scalar_op("arith.remsi")
+def remsi(site: Site, a: Term, b: Term) -> Term:
+    """MLIR's docs give the lowest value by -1 a remainder of 0, and its lowering leaves that undefined.
+
+    So a target must avoid those operands unless the source has them too, and a source gives 0.
+    """
+    overflows = select(equal(b, -1), equal(a, a.sort.limits[0]), NO)
+    value = site.disputed("the quotient does not overflow", not_(overflows), binary(Kind.SREM)(a, b))
+    return divided(site, value, a, b, signed=False)
 
 
 def _ordering(below: build.Binary) -> dict[str, build.Binary]:
@@ -267,7 +289,22 @@ def to_integer(site: Site, value: Term) -> Term:
 
 @scalar_op("arith.bitcast")
 def bitcast(site: Site, value: Term) -> Term:
-    return value if value.sort is site.sort else build.function("bitcast", [value], site.sort)
+    if value.sort is site.sort:
+        return value
+    return _reading_bits(site, value, build.function("bitcast", [value], site.sort))
+
+
+@scalar_op("math.copysign")
+def copysign(site: Site, value: Term, sign: Term) -> Term:
+    return _reading_bits(site, sign, named("copysign")(value, sign))
+
+
+def _reading_bits(site: Site, operand: Term, result: Term) -> Term:
+    """`result`, which depends on the bits of `operand`. To terms all NaNs are one, so of a NaN nothing is known."""
+    bits = site.choice(Open.NAN_BITS) if operand.sort.is_float else None
+    if bits is None:
+        return result
+    return select(build.is_nan(operand), build.function("nan_bits", [bits, result], result.sort), result)
 
 
 def truth(value: Term) -> Term:

@@ -12,8 +12,8 @@ from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import Term, test
 from tosa_verify.symbolic.integers import divide
-from tosa_verify.symbolic.logic import all_of, below, eq, ge
-from tosa_verify.symbolic.terms import ONE, ZERO, Cond, Expr
+from tosa_verify.symbolic.logic import all_of, below, eq, ge, ite
+from tosa_verify.symbolic.terms import FALSE, ONE, ZERO, Cond, Expr
 
 
 def _in_bounds(index: Sequence[Expr], tensor: Tensor) -> Cond:
@@ -79,8 +79,10 @@ def _slice(context: Context, whole: Tensor, operands: Sequence[Tensor], part: Va
             "a slice whose sizes depend on data, or whose strides may be below 1, is not modelled"
         )
     for axis, (offset, size, stride) in enumerate(zip(offsets, sizes, strides, strict=True)):
-        context.require_size(f"size >= 1 (axis {axis})", size)
-        inside = all_of([ge(offset, 0), ge(whole.shape[axis] - 1, offset + (size - 1) * stride)])
+        context.require_size("size", axis, size)
+        is_empty = FALSE if size.range[0] >= 1 or context.setting.holds(ge(size, 1)) else eq(size, 0)
+        end = ite(is_empty, offset, offset + (size - 1) * stride + 1)
+        inside = all_of([ge(offset, 0), ge(whole.shape[axis], end)])
         context.demand(f"the slice is in bounds (axis {axis})", inside)
     return _Slice(offsets, sizes, strides, _kept_axes(context, context.attributes["sizes"], part))
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tosa_verify.ir import TensorType
 from tosa_verify.ops.context import Context, defines
 from tosa_verify.ops.elaborate import run_body
-from tosa_verify.ops.movement import fill_in, joined, padded, reindex
+from tosa_verify.ops.movement import fill_in, joined, padded, reindex, without_elements
 from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
 from tosa_verify.scalar.terms import INDEX, Term, formula
 from tosa_verify.symbolic.logic import eq
@@ -56,7 +56,7 @@ def from_elements(context: Context) -> Tensor:
     shape, elements = tuple(_sizes(context, _declared_sizes(context), ())), context.operands
     context.expect("there is one operand for each element", product(shape).value == len(elements))
     if not elements:
-        context.unsupported("an empty tensor is not modelled")
+        return without_elements(context, shape)
     ends = list(map(lift, range(1, len(elements) + 1)))
     row = Tensor(
         ends[-1:], context.element, lambda index: joined(index[0], ends, lambda n: elements[n].only())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from tosa_verify.ir import ElementType
@@ -12,21 +13,36 @@ from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.terms import ZERO, Expr
 
 Index = tuple[Expr, ...]
+Element = Callable[[Index], Term]
 
 
 class Unfolding:
-    """How far elements are followed back: to the tensors that are `cut`, but for those that are `open`."""
+    """Follows elements back through the ops that compute them, and remembers those that it has built."""
 
     def __init__(self) -> None:
-        self.stands_for: dict[Tensor, Tensor] = {}
-        self.cut: dict[Tensor, Source] = {}
-        self.open: frozenset[Tensor] = frozenset()
-        self.known: dict[Tensor, dict[Index, Term]] = {}
+        self._replacements: Mapping[Tensor, Element] = {}
+        self._known: dict[Tensor, dict[Index, Term]] = {}
 
-    def representative(self, tensor: Tensor) -> Tensor:
-        while tensor in self.stands_for:
-            tensor = self.stands_for[tensor]
-        return tensor
+    def element(self, tensor: Tensor, index: Index) -> Term:
+        if tensor in self._replacements:
+            return self._replacements[tensor](index)
+        known = self._known.setdefault(tensor, {})
+        if index not in known:
+            known[index] = tensor.function(index)
+            assert known[index].sort is tensor.sort, (known[index].sort, tensor.sort)
+        return known[index]
+
+    @contextmanager
+    def replacing(
+        self, replacements: Mapping[Tensor, Element], known: dict[Tensor, dict[Index, Term]]
+    ) -> Iterator[None]:
+        """Inside, these tensors have other elements, and `known` collects the elements of all the rest."""
+        before = self._replacements, self._known
+        self._replacements, self._known = replacements, known
+        try:
+            yield
+        finally:
+            self._replacements, self._known = before
 
 
 class Tensor:
@@ -38,7 +54,7 @@ class Tensor:
         self,
         shape: Sequence[Expr],
         element: ElementType,
-        function: Callable[[Index], Term],
+        function: Element,
         unfolding: Unfolding | None = None,
     ) -> None:
         self.shape, self.element, self.sort = tuple(shape), element, sort_of(element)
@@ -50,33 +66,26 @@ class Tensor:
 
     def at(self, *index: Expr) -> Term:
         index = tuple([ZERO if size.value == 1 else i for i, size in zip(index, self.shape, strict=True)])
-        unfolding = self.unfolding
-        if unfolding is None:
-            return self.function(index)
-        if self in unfolding.stands_for:
-            return unfolding.representative(self).at(*index)
-        if self in unfolding.cut and self not in unfolding.open:
-            return read(unfolding.cut[self], index)
-        known = unfolding.known.setdefault(self, {})
-        if index not in known:
-            known[index] = self.function(index)
-            assert known[index].sort is self.sort, (known[index].sort, self.sort)
-        return known[index]
+        return self.function(index) if self.unfolding is None else self.unfolding.element(self, index)
 
     def only(self) -> Term:
         """The element of a tensor that has just one."""
         return self.at(*[ZERO] * self.rank)
 
     def anywhere(self) -> Index:
-        """An index that stands for every element."""
-        return tuple(index_variable(f"#i{axis}", size) for axis, size in enumerate(self.shape))
+        return anywhere(self.shape)
+
+
+def anywhere(shape: Sequence[Expr]) -> Index:
+    """An index that stands for every element."""
+    return tuple(index_variable(f"#i{axis}", size) for axis, size in enumerate(shape))
 
 
 def unknown_source(name: str, element: ElementType, shape: Sequence[Expr], **traits: Any) -> Source:
     return Source(name, sort_of(element), single=all(size.value == 1 for size in shape), **traits)
 
 
-def unknown_tensor(name: str, element: ElementType, shape: Sequence[Expr], **traits: bool) -> Tensor:
+def unknown_tensor(name: str, element: ElementType, shape: Sequence[Expr], **traits: Any) -> Tensor:
     source = unknown_source(name, element, shape, **traits)
     return Tensor(shape, element.storage, lambda index: read(source, index))
 

@@ -18,7 +18,7 @@ from tosa_verify.rechecking.running import MOVES, Interpreter
 from tosa_verify.rechecking.site import Cell, Cells, Index, Run, TooMuch, element_of, tabulate
 from tosa_verify.rechecking.sums import Sums
 from tosa_verify.rechecking.terms import FALSE, Term, both, either, holds, no, script
-from tosa_verify.results import FINITE_INPUTS, NO_OVERFLOW, REAL_ARITHMETIC
+from tosa_verify.results import FINITE_INPUTS, REAL_ARITHMETIC, WRAPPING_SUM
 from tosa_verify.smt.backend import Z3Tactics
 from tosa_verify.smt.solver import OutOfTime
 
@@ -95,7 +95,7 @@ class Comparer:
     def compare(self, instance: Instance, reliances: Collection[str]) -> Finding:
         """Raises TooMuch, Unencodable and OutOfTime."""
         finite = FINITE_INPUTS in reliances
-        wraps = any(reliance.startswith(NO_OVERFLOW) for reliance in reliances)
+        wraps = any(reliance.startswith(WRAPPING_SUM) for reliance in reliances)
         numbers = Numbers(
             reals=REAL_ARITHMETIC in reliances or _only_interpolates(instance.source), finite=finite
         )

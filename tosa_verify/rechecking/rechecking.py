@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.ir import IllegalOp, UnsupportedOp
-from tosa_verify.kernel.conditions import conds_of, source_conditions
+from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.rechecking.comparing import Agreement, Comparer, Finding, Instance
 from tosa_verify.rechecking.site import TooMuch

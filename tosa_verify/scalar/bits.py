@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from tosa_verify.ir.types import FLOAT_FORMATS
-from tosa_verify.scalar.terms import BOOL, OPAQUE, Kind, Sort, Term, constant, subterms
+from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, constant, subterms
 
 _TEMPLATES = {
     Kind.ADD: "(bvadd {0} {1})",
@@ -57,6 +57,9 @@ _TEMPLATES = {
     Kind.FEQ: "(ite (fp.eq {0} {1}) #b1 #b0)",
     Kind.FLT: "(ite (fp.lt {0} {1}) #b1 #b0)",
     Kind.ISNAN: "(ite (fp.isNaN {0}) #b1 #b0)",
+    Kind.EITHER_ZERO: (
+        "(ite (and (fp.isZero {0}) (= {2} #b1)) (ite (= {1} #b1) (fp.neg (fp.abs {0})) (fp.abs {0})) {0})"
+    ),
     Kind.SELECT: "(ite (= {0} #b1) {1} {2})",
 }
 _INF, _NAN = math.inf, math.nan
@@ -73,7 +76,16 @@ SPECIAL_VALUES: dict[str, tuple[tuple[float, float], ...]] = {
 }
 # This format has no infinity, and SMT-LIB no such format. Its values are held in f16, where all are exact.
 FINITE_ONLY = "f8E4M3FN"
-_EXACT = (Kind.SELECT, Kind.FMAX, Kind.FMIN, Kind.FMAXNUM, Kind.FMINNUM, Kind.FNEG, Kind.FABS)
+_EXACT = (
+    Kind.SELECT,
+    Kind.EITHER_ZERO,
+    Kind.FMAX,
+    Kind.FMIN,
+    Kind.FMAXNUM,
+    Kind.FMINNUM,
+    Kind.FNEG,
+    Kind.FABS,
+)
 
 
 def _format(sort: Sort) -> str:
@@ -152,8 +164,6 @@ class Script:
     def _call(self, node: Term, args: Sequence[str]) -> str:
         self.has_functions = True
         name = "_".join(map(str, (node.kind, node.data, *(arg.sort for arg in node.args), node.sort)))
-        if node.kind is Kind.FUNCTION and node.sort is BOOL:
-            name += f"_{self.names[node]}"  # it speaks of how its argument is computed, not of its value
         sorts = " ".join(sort_text(arg.sort) for arg in node.args)
         self._lines[f"(declare-fun {name} ({sorts}) {sort_text(node.sort)})"] = None
         if node.data in SPECIAL_VALUES and node.sort.name != FINITE_ONLY:

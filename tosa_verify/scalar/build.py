@@ -52,6 +52,10 @@ def unary(kind: Kind, value: Term, data: object = None) -> Term:
     return term(kind, value.sort, (value,), data)
 
 
+def negated(value: Term) -> Term:
+    return unary(Kind.FNEG, value) if value.sort.is_float else sub(0, value)
+
+
 def not_(value: Term) -> Term:
     return xor(value, -1)
 
@@ -144,7 +148,7 @@ def rounded_constant(value: float, sort: Sort) -> Term:
 
 
 def reduction(kind: Kind, box: Sequence[Expr], body: Term, start: Term) -> Term:
-    """`start` combined with `body` at every point of `box`, in any order."""
+    """`start` combined with `body` at every point of `box` in turn."""
     assert body.sort is start.sort
     return term(Kind.REDUCE, body.sort, (body, start, *(index for index in box if index is not ZERO)), kind)
 
@@ -152,6 +156,16 @@ def reduction(kind: Kind, box: Sequence[Expr], body: Term, start: Term) -> Term:
 def summation(box: Sequence[Expr], body: Term, start: Term | None = None) -> Term:
     kind = Kind.FADD if body.sort.is_float else Kind.ADD
     return reduction(kind, box, body, constant(0, body.sort) if start is None else start)
+
+
+def left_open(formula: Term, choice: Term) -> Term:
+    """The value that an op chooses among those that its law allows for `formula`."""
+    return term(Kind.OPEN, formula.sort, (formula, choice))
+
+
+def either_zero(value: Term, is_negative: Term, is_open: Term = YES) -> Term:
+    """`value`. But where that is zero and `is_open` holds, `is_negative` gives its sign."""
+    return term(Kind.EITHER_ZERO, value.sort, (value, is_negative, is_open))
 
 
 def states(sorts: Sequence[Sort], number: int) -> list[Term]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from tosa_verify.scalar.numeric import FUNCTIONS, Array, compute, stored
-from tosa_verify.scalar.terms import Kind, Source, Term, term
+from tosa_verify.scalar.ranges import span
+from tosa_verify.scalar.terms import OPAQUE, Kind, Source, Term, term
 from tosa_verify.symbolic.integers import width_range
 from tosa_verify.symbolic.terms import Atom, Cond, Expr, Node, by_digest
 
@@ -35,11 +36,47 @@ def grid(variables: Iterable[Atom], most: int) -> dict[Atom, Array]:
     return dict(zip(ordered, axes, strict=True))
 
 
+def independent_leaves(root: Term, hidden: Container[Term]) -> dict[Node, tuple[int, int]]:
+    """The range of each integer from which `root` can be computed: unknown terms, `hidden` ones, and variables."""
+    found: dict[Node, tuple[int, int]] = {}
+    pending: list[Node] = [root]
+    seen: set[Node] = set()
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, Atom) and node.kind == "var":
+            if max(map(abs, node.range)) > _SAFE:
+                raise NotEnumerable
+            found[node] = int(node.range[0]), int(node.range[1])
+        elif isinstance(node, Term) and (node in hidden or _is_unknown(node)):
+            if node.sort.is_float:
+                raise NotEnumerable
+            found[node] = span(node)
+        else:
+            pending += node.children()
+    return found
+
+
+def _is_unknown(node: Term) -> bool:
+    if node.kind is Kind.READ:
+        return node.data.values is None
+    return node.kind in OPAQUE and node.kind not in (Kind.CONSTANT, Kind.FORMULA, Kind.TEST)
+
+
 class Values:
     """`given` has the values of variables, and of any other nodes. `contents` has those of unknown tensors."""
 
-    def __init__(self, given: Mapping[Any, Array], contents: Callable[[Source], Array] | None = None) -> None:
-        self._given, self._contents = given, contents
+    def __init__(
+        self,
+        given: Mapping[Any, Array],
+        contents: Callable[[Source], Array] | None = None,
+        *,
+        with_functions: bool = True,
+    ) -> None:
+        """Only `with_functions` does `exp`, say, have a value, which is then numpy's."""
+        self._given, self._contents, self._with_functions = given, contents, with_functions
         self._done: dict[Node, Array] = dict(given)
 
     def __call__(self, node: Node) -> Array:
@@ -47,6 +84,12 @@ class Values:
             with np.errstate(all="ignore"):
                 self._done[node] = np.asarray(self._compute(node))
         return self._done[node]
+
+    def if_known(self, node: Node) -> Array | None:
+        try:
+            return self(node)
+        except NotEnumerable:
+            return None
 
     def _compute(self, node: Node) -> Any:
         match node:
@@ -114,9 +157,9 @@ class Values:
                 return self._read(node)
             case Kind.REDUCE | Kind.FOLD:
                 return self._reduced(node)
-            case Kind.VARIABLE | Kind.STATE:
+            case Kind.VARIABLE | Kind.STATE | Kind.CHOICE | Kind.OPEN | Kind.ACCUMULATES:
                 raise NotEnumerable
-            case Kind.FUNCTION if node.data not in FUNCTIONS:
+            case Kind.FUNCTION if node.data not in FUNCTIONS or not self._with_functions:
                 raise NotEnumerable
         return compute(node, [self(arg) for arg in node.args])
 
@@ -139,7 +182,9 @@ class Values:
         for point in np.ndindex(*map(int, extents)):
             bound = {**dict(zip(node.box, map(np.array, point), strict=True))}
             inner = Values(
-                {**self._given, **bound, **dict(zip(states, carried, strict=False))}, self._contents
+                {**self._given, **bound, **dict(zip(states, carried, strict=False))},
+                self._contents,
+                with_functions=self._with_functions,
             )
             if node.kind is Kind.FOLD:
                 carried = [inner(step) for step in steps]

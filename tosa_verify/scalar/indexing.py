@@ -33,7 +33,7 @@ def as_formula(node: Term) -> Expr:
             return logic.ite(node.args[0], -1, 0)
         case Kind.SEXT:
             return as_formula(node.args[0])
-        case Kind.SELECT if node.args[0].kind is Kind.TEST:
+        case Kind.SELECT if node.chooses_by_index:
             return logic.ite(node.args[0].args[0], *map(as_formula, node.args[1:]))
         case Kind.ADD | Kind.SUB if fits(unwrapped_span(node), node.sort.limits):
             left, right = map(as_formula, node.args)
@@ -71,7 +71,14 @@ class IndexArithmetic:
 
     def __init__(self, holds: Callable[[Cond], bool], counts: Sequence[Expr] = ()) -> None:
         self._holds, self._counts = holds, counts
-        self.took_sizes_as_small = False
+        self._took_sizes_as_small = False
+
+    @property
+    def took_sizes_as_small(self) -> bool:
+        return self._took_sizes_as_small
+
+    def is_positive(self, extent: Expr) -> bool:
+        return self._holds(logic.ge(extent, 1))
 
     def _is_small(self, value: Expr) -> bool:
         if value.reads:
@@ -98,7 +105,7 @@ class IndexArithmetic:
     def stored(self, value: Expr, sort: Sort) -> Term:
         """The simplified term that holds `value`, wrapped to the sort."""
         if sort is INDEX and not fits(logic.bounds(value), sort.limits) and self._is_small(value):
-            self.took_sizes_as_small = True
+            self._took_sizes_as_small = True
         else:
             value = integers.wrap(value, sort.bits)
         if value.value is not None:

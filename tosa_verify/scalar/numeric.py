@@ -154,6 +154,8 @@ def _compute(node: Term, args: Sequence[Array]) -> Any:
             return np.where(np.abs(left) <= 2.0**63, left, 0).astype(np.int64)
         case Kind.FPTOUI:
             return np.where((left >= 0) & (left < 2.0**64), left, 0).astype(np.uint64)
+        case Kind.EITHER_ZERO:
+            return np.where((left == 0) & (right != 0), np.where(args[1] != 0, -0.0, 0.0), left)
         case Kind.FROUND:
             return _ROUNDINGS[node.data](left)
         case Kind.FMAX | Kind.FMIN | Kind.FMAXNUM | Kind.FMINNUM:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.numeric import stored
 from tosa_verify.scalar.terms import Kind, Sign, Source, Term
+from tosa_verify.symbolic.intervals import hull, multiply, weighted_sum
 from tosa_verify.symbolic.logic import bounds
 
 Span = tuple[int, int]
@@ -34,6 +35,17 @@ def fits(inner: tuple[float, float] | None, outer: Span) -> bool:
     return inner is not None and outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
+def partial_sums(total: Term) -> tuple[float, float]:
+    """Bounds on any sum of some of the terms of `total`, if they were added without a width."""
+    if total.kind is Kind.REDUCE and total.data is Kind.ADD:
+        count = math.prod(max(variable.args[0].range[1], 0) for variable in total.box)
+        each, start = (hull(span(arg), (0, 0)) for arg in total.args[:2])
+        return weighted_sum([(1, multiply(each, (0, count))), (1, start)])
+    if total.kind is Kind.SUB:
+        return weighted_sum([(1, partial_sums(total.args[0])), (-1, partial_sums(total.args[1]))])
+    return hull(span(total), (0, 0))
+
+
 def _span(node: Term) -> tuple[float, float] | None:
     match node.kind:
         case Kind.CONSTANT:
@@ -42,6 +54,10 @@ def _span(node: Term) -> tuple[float, float] | None:
             return bounds(node.args[0])
         case Kind.READ if node.data.values is not None:
             return _span_of_constant(node.data)
+        case Kind.READ:
+            return node.data.limits  # type: ignore[no-any-return]
+        case Kind.REDUCE if node.data is Kind.ADD:
+            return partial_sums(node)
         case Kind.SEXT | Kind.TRUNC:
             return span(node.args[0])
         case Kind.ZEXT:
@@ -60,6 +76,10 @@ def _span(node: Term) -> tuple[float, float] | None:
             (a, b), (c, d) = map(span, node.args)
             if c >= 0 and d < node.sort.bits and (a >= 0 or node.kind is Kind.ASHR):
                 return min(a >> c, a >> d), max(b >> c, b >> d)
+        case Kind.SHL:
+            (a, b), (c, d) = map(span, node.args)
+            if c >= 0 and d < node.sort.bits:
+                return min(a << c, a << d), max(b << c, b << d)
         case Kind.ADD | Kind.SUB | Kind.MUL:
             return unwrapped_span(node)
     return None
@@ -108,6 +128,10 @@ def sign_of(node: Term) -> Sign:
             return max(signs) if min(signs) else Sign.ANY
         case Kind.REDUCE, Kind.FADD:
             return sign_of(node.args[1]) if sign_of(node.args[0]) else Sign.ANY
+        case Kind.EITHER_ZERO, _:
+            return sign_of(node.args[0])
+        case Kind.OPEN, _ if node.args[0].kind is Kind.REDUCE:
+            return sign_of(node.args[0])
         case Kind.FMUL, _ if node.args[0] is node.args[1]:
             return Sign.NOT_NEGATIVE
         case Kind.FMUL | Kind.FCONVERT, _:
@@ -139,6 +163,8 @@ def is_finite(node: Term, no_overflow: bool) -> bool:
             return bool(node.data.finite)
         case Kind.FCONVERT if covers(node.sort, node.args[0].sort):
             return inputs(node.args)
+        case Kind.EITHER_ZERO | Kind.OPEN:
+            return inputs(node.args[:1])
         case Kind.FDIV:
             divisor = node.args[1]
             return (

@@ -10,14 +10,29 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir.types import FLOAT_FORMATS
-from tosa_verify.scalar.build import covers
+from tosa_verify.scalar.build import add, covers, mul, negated
 from tosa_verify.scalar.indexing import INDEX_LIKE, IndexArithmetic, as_formula, from_condition
 from tosa_verify.scalar.numeric import compute, stored
-from tosa_verify.scalar.ranges import fits, is_finite, span, unwrapped_span
-from tosa_verify.scalar.terms import BOOL, LEAVES, NO, YES, Kind, Sort, Term, constant, read, replacing, term
+from tosa_verify.scalar.ranges import fits, is_finite, partial_sums, sign_of, span, unwrapped_span
+from tosa_verify.scalar.terms import (
+    BOOL,
+    LEAVES,
+    NO,
+    YES,
+    Kind,
+    Open,
+    Sign,
+    Sort,
+    Term,
+    constant,
+    read,
+    replacing,
+    term,
+)
+from tosa_verify.scalar.zeros import in_operands_without_open_zeros, is_blind
 from tosa_verify.symbolic.logic import ite
 from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import Atom, Expr, by_digest
+from tosa_verify.symbolic.terms import OPEN_ZEROS, Atom, Expr, by_digest, lift
 
 SUMS = frozenset((Kind.ADD, Kind.FADD))
 _FLOAT_EXTREMA = (Kind.FMAX, Kind.FMIN, Kind.FMAXNUM, Kind.FMINNUM)
@@ -45,6 +60,10 @@ def _folded(node: Term) -> Term:
         return constant(compute(node, [np.array(arg.number) for arg in node.args]).item(), node.sort)
 
 
+def _has_no_point(reduction: Term) -> bool:
+    return any(variable.args[0].range[1] < 1 for variable in reduction.box)
+
+
 def _rounds_as_once(kind: Kind, wide: Sort, narrow: Sort) -> bool:
     """Whether the operation in `wide`, rounded again to `narrow`, is the operation in `narrow` (Figueroa, 1995)."""
     (wide_range, wide_bits), (range_, bits) = FLOAT_FORMATS[wide.name], FLOAT_FORMATS[narrow.name]
@@ -57,8 +76,12 @@ class Simplifier:
     """With `no_overflow`, float arithmetic on numbers is taken to give numbers."""
 
     def __init__(self, indices: IndexArithmetic, no_overflow: bool = False) -> None:
-        self.indices, self.no_overflow = indices, no_overflow
+        self._indices, self._no_overflow = indices, no_overflow
         self._done: dict[Term, Term] = {}
+
+    @property
+    def took_sizes_as_small(self) -> bool:
+        return self._indices.took_sizes_as_small
 
     def __call__(self, node: Term) -> Term:
         done = self._done.get(node)
@@ -68,7 +91,7 @@ class Simplifier:
         return done
 
     def is_finite(self, node: Term) -> bool:
-        return is_finite(self(node), self.no_overflow)
+        return is_finite(self(node), self._no_overflow)
 
     def at(self, node: Term, point: Mapping[Atom, Expr]) -> Term:
         return self(substitute(node, point))
@@ -89,6 +112,14 @@ class Simplifier:
                 return self(node.args[1 if condition is YES else 2])
             kind = Kind.SELECT
         args = tuple([self(arg) if isinstance(arg, Term) else arg for arg in node.args])
+        if any(arg.holds & OPEN_ZEROS for arg in args) and is_blind(whole := node.with_children(args)):
+            plain = in_operands_without_open_zeros(whole)
+            if plain is not whole:
+                return self(plain)
+        if kind is Kind.OPEN:
+            return self._open(node.with_children(args))
+        if kind is Kind.ACCUMULATES:
+            return YES if fits(partial_sums(args[0]), args[0].sort.limits) else node.with_children(args)
         if kind is Kind.FOLD:
             return self._fold(node.with_children(args))
         if kind is Kind.REDUCE:
@@ -98,7 +129,7 @@ class Simplifier:
     def _leaf(self, node: Term) -> Term:
         match node.kind:
             case Kind.FORMULA:
-                return self.indices.stored(node.args[0], node.sort)
+                return self._indices.stored(node.args[0], node.sort)
             case Kind.TEST:
                 return from_condition(node.args[0])
             case Kind.READ if node.data.values is not None:
@@ -107,14 +138,32 @@ class Simplifier:
                     return constant(stored(values[index], node.sort).item(), node.sort)
         return node
 
+    def _open(self, node: Term) -> Term:
+        """A Linalg reduction has the freedom of a sum only if it turns out to be one."""
+        formula, choice = node.args
+        if formula.kind is Kind.FOLD and formula.data == (0, 1):
+            (step,), (start,), (state,) = formula.fold
+            # A sum may fuse its products anyway, so one that is written with `fma` is the same sum.
+            if step.kind is Kind.FUNCTION and step.data == "fma" and step.args[2] is state:
+                unfused = add(state, mul(*step.args[:2]))
+                plain = self(formula.with_children((unfused, start, state, *formula.args[3:])))
+                if plain.kind is Kind.REDUCE:
+                    return node.with_children((plain, choice))
+        is_sum = formula.kind is Kind.REDUCE and formula.data is Kind.FADD
+        return node if is_sum or choice.data.what is not Open.SUM else formula
+
     def _fold(self, node: Term) -> Term:
         steps, starts, states = node.fold
-        step, start, state = (part[node.data[0]] for part in node.fold)
+        step, start, state = (part[int(node.data[0])] for part in node.fold)
+        if step.kind in (Kind.SUB, Kind.FSUB) and step.args[0] is state:
+            step = add(state, self(negated(step.args[1])))
         if step.kind in SUMS | EXTREMA and state in step.args:
             body = step.args[step.args[0] is state]
             if body.variables.isdisjoint(each.args[0].atom for each in states):
                 box = node.args[3 * len(steps) :]
                 return self._reduction(term(Kind.REDUCE, node.sort, (body, start, *box), step.kind))
+        if _has_no_point(node):
+            return start
         if not node.box and (once := self.stepped(node, starts, {})):
             return once[int(node.data[0])]
         return node
@@ -132,8 +181,15 @@ class Simplifier:
         kind = node.data
         if kind in _WITHOUT_NAN and self.is_finite(body) and self.is_finite(start):
             kind = _WITHOUT_NAN[kind]
+        if _has_no_point(node) or (kind is Kind.OR and body is NO):
+            return start  # type: ignore[no-any-return]
         if kind in EXTREMA:
-            box = [index for index in box if index.atom in body.variables]
+            # Repeating a candidate changes nothing, provided that it is there at all.
+            box = [
+                lift(variable)
+                for variable in node.box
+                if variable in body.variables or not self._indices.is_positive(variable.args[0])
+            ]
             if not box:
                 return self._operation(kind, node.sort, (body, start))
         # A sum of one term stays a sum, so that it can still be matched with the other program's.
@@ -143,11 +199,14 @@ class Simplifier:
         if kind in _COMMUTATIVE:
             args = tuple(sorted(sorted(args, key=by_digest), key=lambda arg: arg.kind is Kind.CONSTANT))
         node = term(kind, sort, args, data)
+        if kind is Kind.EITHER_ZERO:
+            is_never_zero = args[0].number not in (None, 0) or sign_of(args[0]) is Sign.POSITIVE
+            return args[0] if is_never_zero or args[2] is NO else node
         if kind is not Kind.FUNCTION and all(arg.kind in INDEX_LIKE for arg in args):
             if all(arg.kind is Kind.CONSTANT for arg in args):
                 return _folded(node)
             integral = not sort.is_float and not any(arg.sort.is_float for arg in args)
-            if integral and (done := self.indices.apply(kind, sort, args)) is not None:
+            if integral and (done := self._indices.apply(kind, sort, args)) is not None:
                 return done
         if args[-1].kind is Kind.CONSTANT:
             if (

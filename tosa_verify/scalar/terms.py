@@ -15,7 +15,18 @@ from weakref import WeakValueDictionary
 
 from tosa_verify.ir import ElementType, Op, element_type
 from tosa_verify.ir.types import SIZE
-from tosa_verify.symbolic.terms import POISONS, READS, REDUCES, VARIES, Atom, Cond, Expr, Node
+from tosa_verify.symbolic.terms import (
+    CHOOSES,
+    OPEN_ZEROS,
+    POISONS,
+    READS,
+    REDUCES,
+    VARIES,
+    Atom,
+    Cond,
+    Expr,
+    Node,
+)
 
 
 class Sort:
@@ -52,6 +63,7 @@ class Kind(StrEnum):
     FORMULA = auto()  # an index formula, wrapped to the sort
     TEST = auto()  # a condition on indices
     STATE = auto()  # what a fold carries; its argument is the variable that names it
+    CHOICE = auto()  # data: a Freedom; arguments: the index of the element for which the op chooses
 
     ADD = auto()
     SUB = auto()
@@ -107,8 +119,14 @@ class Kind(StrEnum):
     FUNCTION = auto()  # data: its name; only its special values are known
 
     SELECT = auto()  # both arms are computed
-    REDUCE = auto()  # data: the combining Kind, in any order; arguments: body, start, *box
+    REDUCE = auto()  # data: the combining Kind; arguments: body, start, *box
     FOLD = auto()  # data: (which state is the result, how many); arguments: *steps, *starts, *states, *box
+    ACCUMULATES = auto()  # no partial sum on the way to its argument, an integer, overflows
+
+    OPEN = auto()  # arguments: a sum or an interpolation, and the CHOICE among the values that it may have
+    EITHER_ZERO = (
+        auto()
+    )  # arguments: a float, the CHOICE of -0 for its zero, and whether there is that choice
 
     BRANCH = auto()  # as SELECT, but only one arm is computed
     POISON = auto()  # arguments: the condition under which it is poison, the value
@@ -117,15 +135,40 @@ class Kind(StrEnum):
 
 
 class Check(NamedTuple):
-    """`order` grows from op to op. An `overflow` is what matching two sums may excuse."""
+    """`order` grows from op to op. An `overflow` is one that a regrouped sum may be allowed.
+
+    A check that `is_disputed` must be passed by the target, but says nothing of the source's values.
+    """
 
     op: Op
     text: str
     order: int
     overflow: bool
+    is_disputed: bool = False
 
     def __str__(self) -> str:
         return self.text
+
+
+class Open(StrEnum):
+    """What the specification leaves to an op."""
+
+    SUM = auto()  # the order and the grouping of a float sum
+    LATE_BIAS = auto()  # whether a bias is added after the sum is narrowed
+    INTERPOLATION = auto()  # how a bilinear float resize rounds
+    ZERO_SIGN = auto()
+    NAN_BITS = auto()  # the sign and the payload of a NaN, which no term keeps
+
+
+class Freedom(NamedTuple):
+    """One kind of choice that an op makes for each element.
+
+    `order` is that of the op, or of the outermost op around it. `part` tells its freedoms of one kind apart.
+    """
+
+    what: Open
+    order: int
+    part: tuple[int, ...]
 
 
 class Sign(IntEnum):
@@ -140,9 +183,10 @@ class Source:
     """A tensor that is read. `values` are those of a constant, whose name must then stand for its content.
 
     A `finite` one holds no infinity or NaN, a `single` one has one element, and `garbage` was never written.
+    `sign` is that of its floats, and `limits` are those of its integers.
     """
 
-    __slots__ = ("_key", "finite", "garbage", "name", "sign", "single", "sort", "values")
+    __slots__ = ("_key", "finite", "garbage", "limits", "name", "sign", "single", "sort", "values")
 
     def __init__(
         self,
@@ -153,12 +197,13 @@ class Source:
         single: bool = False,
         garbage: bool = False,
         sign: Sign = Sign.ANY,
+        limits: tuple[int, int] | None = None,
         values: Any = None,
     ) -> None:
         self.name, self.sort, self.values = name, sort, values
         self.finite, self.single, self.garbage = finite, single, garbage
-        self.sign = sign
-        self._key = (name, sort.name, finite, single, garbage, sign)
+        self.sign, self.limits = sign, limits or sort.limits
+        self._key = (name, sort.name, finite, single, garbage, sign, self.limits)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self._key == other._key
@@ -186,6 +231,11 @@ class Term(Node):
     @property
     def reduces(self) -> bool:
         return bool(self.holds & REDUCES)
+
+    @property
+    def chooses_by_index(self) -> bool:
+        """Whether it is a `select` on a condition about indices, as padding and concatenation make."""
+        return self.kind is Kind.SELECT and self.args[0].kind is Kind.TEST
 
     @property
     def box(self) -> tuple[Atom, ...]:
@@ -232,12 +282,18 @@ _FLAGS = {
     Kind.REDUCE: REDUCES,
     Kind.FOLD: REDUCES | READS | VARIES,
     Kind.POISON: POISONS,
+    Kind.CHOICE: READS | VARIES | CHOOSES,
+    Kind.ACCUMULATES: READS | VARIES,
+    Kind.OPEN: REDUCES,
+    Kind.EITHER_ZERO: OPEN_ZEROS,
 }
 # Their arguments are formulas, if they have any.
-LEAVES = frozenset((Kind.CONSTANT, Kind.VARIABLE, Kind.READ, Kind.FORMULA, Kind.TEST, Kind.STATE))
+LEAVES = frozenset(
+    (Kind.CONSTANT, Kind.VARIABLE, Kind.READ, Kind.FORMULA, Kind.TEST, Kind.STATE, Kind.CHOICE)
+)
 REDUCTIONS = frozenset((Kind.REDUCE, Kind.FOLD))
 # What is a variable to a solver for scalars.
-OPAQUE = LEAVES | REDUCTIONS
+OPAQUE = LEAVES | REDUCTIONS | {Kind.OPEN, Kind.ACCUMULATES}
 
 
 def term(kind: Kind, sort: Sort, args: tuple[Any, ...], data: Any = None) -> Term:
@@ -285,6 +341,10 @@ def test(cond: Cond) -> Term:
     return term(Kind.TEST, BOOL, (cond,))
 
 
+def choice(freedom: Freedom, index: Sequence[Expr]) -> Term:
+    return term(Kind.CHOICE, BOOL, tuple(index), freedom)
+
+
 def subterms(roots: Iterable[Term], stop: Callable[[Term], bool] | None = None) -> list[Term]:
     """Every term, once, after its arguments. It enters no reduction, and nothing at which it is told to stop."""
     found: list[Term] = []
@@ -325,3 +385,21 @@ def sources_in(node: Node) -> frozenset[Source]:
         [node.data] if isinstance(node, Term) and node.kind is Kind.READ and node.data.values is None else []
     )
     return frozenset(own).union(*[sources_in(child) for child in node.children()])
+
+
+@lru_cache(1 << 14)
+def freedoms_in(node: Node) -> frozenset[Freedom]:
+    """Those on which it depends anywhere."""
+    if not node.holds & CHOOSES:
+        return frozenset()
+    own = [node.data] if isinstance(node, Term) and node.kind is Kind.CHOICE else []
+    return frozenset(own).union(*[freedoms_in(child) for child in node.children()])
+
+
+@lru_cache(1 << 14)
+def variables_in(node: Node) -> frozenset[Term]:
+    """The terms anywhere inside that stand for an arbitrary value."""
+    if not node.holds & VARIES:
+        return frozenset()
+    own = [node] if isinstance(node, Term) and node.kind is Kind.VARIABLE else []
+    return frozenset(own).union(*[variables_in(child) for child in node.children()])

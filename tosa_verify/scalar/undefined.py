@@ -5,14 +5,17 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tosa_verify.scalar import build
-from tosa_verify.scalar.simplify import SUMS, Simplifier
+from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import LEAVES, NO, REDUCTIONS, YES, Check, Kind, Term
-from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.terms import POISONS
+from tosa_verify.symbolic.terms import POISONS, Atom, lift
 
 
 class Poison:
-    """`surely` leaves out what a reduction's body may add. Otherwise the body is taken at any one point."""
+    """The condition under which a term is poison.
+
+    It is exact but for a fold that is no plain reduction, since a later step may drop the poison of an earlier one.
+    With `surely`, such a fold counts as no poison. Without, it counts as poison if any step makes some.
+    """
 
     def __init__(self, simplify: Simplifier, *, surely: bool) -> None:
         self._simplify, self._surely = simplify, surely
@@ -34,48 +37,69 @@ class Poison:
                 return build.some([args[0], self(args[0]), self(args[1])])
             case Kind.SELECT | Kind.BRANCH:
                 return build.or_(self(args[0]), build.select(args[0], self(args[1]), self(args[2])))
-        if node.kind not in REDUCTIONS:
-            return build.some([self(arg) for arg in args])
-        if self._surely:
+            case Kind.REDUCE:
+                return build.reduction(Kind.OR, args[2:], self(args[0]), self(args[1]))
+            case Kind.FOLD:
+                return self._of_fold(node)
+        return build.some([self(arg) for arg in args])
+
+    def _of_fold(self, node: Term) -> Term:
+        steps, starts, states = node.fold
+        names = {state.args[0].atom for state in states}
+        in_a_step = self._simplify(build.some([self(step) for step in steps]))
+        depends_on_states = not names.isdisjoint(in_a_step.variables)
+        is_plain = len(states) == 1 and not depends_on_states and self._simplify(node).kind is Kind.REDUCE
+        if self._surely and not (is_plain and _carries_poison(steps[0], states[0])):
             return NO
-        inside = build.some([self(arg) for arg in args if isinstance(arg, Term)])
-        anywhere = {v: index_variable(f"#poison{len(self._done)}{v.data}", v.args[0]) for v in node.box}
-        return self._simplify.at(self._simplify(inside), anywhere)
+        at_the_start = build.some([self(start) for start in starts])
+        # A condition on the states is left to stand for any value of them.
+        return build.reduction(Kind.OR, list(map(lift, node.box)), in_a_step, at_the_start)
+
+
+def _carries_poison(step: Term, state: Term) -> bool:
+    """Whether a step is poison whenever the state is, as `state + x` is and `select(c, state, x)` is not."""
+    if step.kind in (Kind.POISON, Kind.CHECKED, Kind.AFTER):
+        return _carries_poison(step.args[1], state)
+    return step.kind not in (Kind.SELECT, Kind.BRANCH) and state in step.args
 
 
 class Passed(NamedTuple):
-    """Where `path` holds, the run is undefined unless `node`'s condition does.
+    """At each point of `box` where `path` holds, the run is undefined unless `node`'s condition does.
 
-    It is `carried` in a fold's step, and `compared` if the nearest reduction around it is no sum.
+    `box` has the variables of the reductions around it. It is `carried` if one of those is a fold.
     """
 
     check: Check
     path: Term
     node: Term
     carried: bool
-    compared: bool
+    box: tuple[Atom, ...]
 
 
 def checks_in(root: Term, simplify: Simplifier, since: int = 1) -> list[Passed]:
-    """The checks of that order or later. One in a reduction stands for every point of it."""
+    """The checks of that order or later."""
     found: list[Passed] = []
-    pending, seen = [(root, YES, False, False)], set()
+    pending: list[tuple[Term, Term, bool, tuple[Atom, ...]]] = [(root, YES, False, ())]
+    seen = set()
     while pending:
-        node, path, carried, compared = item = pending.pop()
+        node, path, carried, box = item = pending.pop()
         if node.latest < since or path is NO or item in seen:
             continue
         seen.add(item)
         if node.kind is Kind.BRANCH:
             condition, *arms = node.args
             paths = (build.and_(path, condition), build.and_(path, build.not_(condition)))
-            pending += [(arm, simplify(way), carried, compared) for arm, way in zip(arms, paths, strict=True)]
-            pending.append((condition, path, carried, compared))
-            continue
-        if node.kind is Kind.CHECKED and node.data.order >= since:
-            found.append(Passed(node.data, path, node, carried, compared))
-        carried = carried or node.kind is Kind.FOLD
-        compared = node.data not in SUMS if node.kind in REDUCTIONS else compared
-        pending += [(arg, path, carried, compared) for arg in node.args if isinstance(arg, Term)]
+            pending += [(arm, simplify(way), carried, box) for arm, way in zip(arms, paths, strict=True)]
+            pending.append((condition, path, carried, box))
+        elif node.kind in REDUCTIONS:
+            is_fold = node.kind is Kind.FOLD
+            steps, starts = node.fold[:2] if is_fold else (node.args[:1], node.args[1:2])
+            pending += [(step, path, carried or is_fold, box + node.box) for step in steps]
+            pending += [(start, path, carried, box) for start in starts]
+        else:
+            if node.kind is Kind.CHECKED and node.data.order >= since:
+                found.append(Passed(node.data, path, node, carried, box))
+            pending += [(arg, path, carried, box) for arg in node.args if isinstance(arg, Term)]
     return found
 
 

@@ -11,11 +11,12 @@ from functools import partial
 from typing import NamedTuple
 
 from tosa_verify.ir import Op, UnsupportedOp, Value
-from tosa_verify.kernel.goals import Goal, Undecided
 from tosa_verify.kernel.loops import LOOPS
-from tosa_verify.kernel.refinement import Refinement, Subject, Theorem, Unmatched
-from tosa_verify.ops.tensors import Tensor
+from tosa_verify.kernel.refinement import is_reshaped
+from tosa_verify.kernel.rule import Goal
+from tosa_verify.kernel.statements import Theorem
 from tosa_verify.search.frontier import NEAR, Cone, Frontier
+from tosa_verify.search.proof import Proof, Subject, Undecided
 
 _RIVALS = 4
 # Through more reductions than this, no element is followed.
@@ -35,12 +36,12 @@ class Cutter:
 
     def __init__(
         self,
-        proof: Refinement,
+        proof: Proof,
         progress: Callable[[int, int, str], None] | None = None,
         *,
         is_impatient: bool = False,
     ) -> None:
-        self._proof, self._progress, self._is_impatient = proof, progress, is_impatient
+        self.proof, self._progress, self._is_impatient = proof, progress, is_impatient
         self._source, self._target, self.frontier = proof.source, proof.target, Frontier(proof)
         self._source_keys = set(proof.source.keys.values())
         self.misses: dict[Value, Miss] = {}
@@ -54,22 +55,20 @@ class Cutter:
 
     def is_in_the_way(self, op: Op) -> bool:
         """Whether a miss rests on this op of the source, which has no meaning and no counterpart."""
-        results = {
-            self.frontier.one(self._source, value) for value in op.results
-        } - self.frontier.holders.keys()
+        results = set(map(self.proof.base, op.results)) - self.frontier.holders.keys()
         return any(
             not results.isdisjoint(self.frontier.cone(miss.old).leaves) for miss in self.misses.values()
         )
 
     def match(self) -> None:
         """Goes through the source's ops in order."""
-        ops, solver = list(self._source.keys), self._proof.facts.solver
+        ops, solver = list(self._source.keys), self.proof.context.facts.solver
         self.frontier.start()
         for done, op in enumerate(ops):
             solver.check_time()
             if self._progress:
                 self._progress(done, len(ops), op.label)
-            if not (op.results and self._source.is_empty(op.results[0])):
+            if not (op.results and self._source.is_unwritten(op.results[0])):
                 self._visit(op)
             if self._is_impatient:
                 solver.hurry(
@@ -77,55 +76,47 @@ class Cutter:
                 )
 
     def _visit(self, op: Op) -> None:
-        source, proof, signature = self._source, self._proof, self.frontier.signature(self._source, op)
-        if signature in self.frontier.seen and proof.merge(op, self.frontier.seen[signature]):
+        source, proof, frontier = self._source, self.proof, self.frontier
+        signature = frontier.signature(source, op)
+        if signature in frontier.seen and proof.pair(op, frontier.seen[signature]):
             return
-        self.frontier.seen[signature] = op
-        twins = [twin for twin in self.frontier.waiting.pop(signature, ()) if proof.pair(op, twin)]
-        if not twins and (op in source.opaque or source.must_stay(op)):
+        frontier.seen[signature] = op
+        twins = [twin for twin in frontier.waiting.pop(signature, ()) if proof.pair(op, twin)]
+        if not twins and (op in source.opaque or proof.must_stay(op)):
             twins = list(self._counterpart(op))
-        self.frontier.matched.update(twins)
-        self.frontier.share(tuple(value for twin in twins for value in twin.results))
+        frontier.matched.update(twins)
+        frontier.share(tuple(value for twin in twins for value in twin.results))
         if twins or op in source.opaque:
-            self.frontier.cones.update(
-                (source.handles[v], Cone(frozenset([source.handles[v]]))) for v in op.results
-            )
+            frontier.cones.update((value, Cone(frozenset([value]))) for value in op.results)
             return
-        cone = self.frontier.joined(
-            source, op, lambda value: self.frontier.cones.get(self.frontier.one(source, value))
-        )
+        cone = frontier.joined(source, op, lambda value: frontier.cones.get(proof.base(value)))
         for value in op.results:
-            self.frontier.cones[source.handles[value]] = cone
-            if value not in self.frontier.inline[source]:
+            frontier.cones[value] = cone
+            if value not in frontier.inline[source]:
                 self._guess(op, value, cone)
 
     def _guess(self, op: Op, value: Value, cone: Cone) -> None:
-        source, target, tensor = self._source, self._target, self._source.handles[value]
+        source, target = self._source, self._target
+        shape, sort = source.shapes[value], source.sorts[value]
         is_needed = self.frontier.is_needed(source, value)
-        is_anchor = is_needed or source.meanings[op].reduces
+        is_anchor = is_needed or op in source.reducing
         if not cone.leaves or cone.depth > _DEEPEST or (cone.size > NEAR and not is_anchor):
             return
         if not self.frontier.consumers[source][value] and value in source.graph.outputs:
             return
 
         def fits(rival: Value) -> bool:
-            other = target.handles[rival]
-            if other.sort is not tensor.sort or other.rank != tensor.rank:
+            other = target.shapes.get(rival)
+            if other is None or target.sorts[rival] is not sort or len(other) != len(shape):
                 return False
-            return all(
-                a is b or None in (a.value, b.value) for a, b in zip(tensor.shape, other.shape, strict=True)
-            )
+            return all(a is b or None in (a.value, b.value) for a, b in zip(shape, other, strict=True))
 
         def is_new(rival: Value) -> bool:
             return target.keys[target.producers[rival]] not in self._source_keys
 
         following = list(self.frontier.downstream(cone))
         rivals = list(filter(fits, following))
-        views = [
-            r
-            for r in following
-            if target.handles[r].sort is tensor.sort and self._proof.is_reshaped(tensor, target.handles[r])
-        ]
+        views = [r for r in following if target.sorts[r] is sort and is_reshaped(shape, target.shapes[r])]
         # A value that many ops need must be cut, even if the target has it only in another shape.
         if len(self.frontier.consumers[source][value]) > 1:
             views = [view for view in views if len(self.frontier.consumers[target][view]) > 1][:2]
@@ -153,16 +144,12 @@ class Cutter:
             return
         again = partial(self._equate, value, rivals[0])
         if not (is_needed and (again() or self._opened(again, cone))):
-            self.suspects = self.suspects if self.misses else self._proof.comparison.failed
+            self.suspects = self.suspects if self.misses else self.proof.tactics.failed
             self.misses[value] = Miss(value, rivals[0])
 
     def _subject(self, value: Value) -> Subject:
         op = self._source.producers.get(value)
-        if (
-            op is None
-            or op.location is None
-            or (value in self._source.graph.outputs and not self._proof.unfolding.cut)
-        ):
+        if op is None or op.location is None or (value in self._source.graph.outputs and not self.proof.cuts):
             outputs = self._source.graph.outputs
             return Subject(
                 f"result {outputs.index(value)}: " if len(outputs) > 1 and value in outputs else ""
@@ -173,15 +160,15 @@ class Cutter:
         return [*self.frontier.ops_behind(self._source, old), *self.frontier.ops_behind(self._target, new)]
 
     def _equate(self, old: Value, new: Value, *, is_guess: bool = False) -> bool:
-        self._proof.comparison.is_guessing = is_guess
+        self.proof.tactics.is_guessing = is_guess
         nearby = self._nearby(old, new)
         try:
-            if not self._proof.equate(old, new, self._subject(old), nearby):
+            if not self.proof.equate(old, new, self._subject(old), nearby):
                 return False
         except UnsupportedOp:
             return False
         finally:
-            self._proof.comparison.is_guessing = False
+            self.proof.tactics.is_guessing = False
         self._cleared(nearby)
         self.frontier.share((new,))
         return True
@@ -192,34 +179,29 @@ class Cutter:
 
     def _opened(self, attempt: Callable[[], bool], cone: Cone, *, fully: bool = False) -> bool:
         """Tries again through the cuts before the cone, since they may hide what it relies on."""
-        source, cuts, opened = self._source, self._proof.unfolding.cut, set[Tensor]()
+        source, proof, opened = self._source, self.proof, set[Value]()
         layer, tried = set(cone.leaves), 0
         try:
             for level in range(1, 4 * NEAR):
-                ops = {t: source.producers[self.frontier.origins[t]] for t in layer - opened if t in cuts}
-                ops = {t: op for t, op in ops.items() if fully or not source.meanings[op].reduces}
-                opened.update(ops)
-                layer = {
-                    self.frontier.one(source, v)
-                    for t in ops
-                    for op in self.frontier.ops_behind(source, self.frontier.origins[t])
-                    for v in source.uses[op]
-                }
-                is_last = not ops or len(opened) > (4 * NEAR if fully else NEAR)
+                cuts = [value for value in layer - opened if value in proof.cuts]
+                cuts = [value for value in cuts if fully or source.producers[value] not in source.reducing]
+                opened.update(cuts)
+                ops = (op for value in cuts for op in self.frontier.ops_behind(source, value))
+                layer = {proof.base(value) for op in ops for value in source.uses[op]}
+                is_last = not cuts or len(opened) > (4 * NEAR if fully else NEAR)
                 if (level == 1 or is_last) and len(opened) > tried:
-                    tried = len(opened)
-                    self._proof.look_through(opened)
+                    tried, proof.looked_through = len(opened), frozenset(opened)
                     if attempt():
                         return True
                 if is_last:
                     break
             return False
         finally:
-            self._proof.look_through(())
+            proof.looked_through = ()
 
     def _counterpart(self, op: Op) -> Iterator[Op]:
         """For an op that has to stay: the same op in the target, once its operands are proved equal."""
-        source, target, proof = self._source, self._target, self._proof
+        source, target, proof = self._source, self._target, self.proof
         is_loop = op.name in LOOPS
 
         def is_like(rival: Op) -> bool:
@@ -236,12 +218,10 @@ class Cutter:
                 else zip(source.uses[op], target.uses[rival], strict=True)
             )
             return [
-                (a, b)
-                for a, b in pairs
-                if self.frontier.one(source, a) is not self.frontier.one(target, b) and not source.is_empty(a)
+                (a, b) for a, b in pairs if proof.base(a) is not proof.base(b) and not source.is_unwritten(a)
             ]
 
-        candidates = target.opaque if op in source.opaque else target.meanings
+        candidates = target.opaque if op in source.opaque else target.orders
         rivals = sorted(
             (r for r in candidates if r not in self.frontier.matched and is_like(r)),
             key=lambda r: len(operands(r)),
@@ -254,11 +234,11 @@ class Cutter:
                     or self._opened(partial(self._equate, old, new), self.frontier.cone(old))
                 ):
                     self.misses.setdefault(old, Miss(old, new))
-                    self.failed = self.failed or proof.comparison.failed
+                    self.failed = self.failed or proof.tactics.failed
                     self.blocked.update((op, rival))
                     break
             else:
-                if proof.pair(op, rival) or (is_loop and proof.pair_loops(op, rival, _prove_region)):
+                if proof.pair(op, rival) or (is_loop and proof.pair_loops(op, rival)):
                     yield rival
                     return
 
@@ -266,19 +246,19 @@ class Cutter:
         old, new = self._source.graph.outputs[position], self._target.graph.outputs[position]
         cone, nearby = self.frontier.cone(old), self._nearby(old, new)
         theirs = (
-            self.frontier.one(self._target, v)
+            self.proof.base(v)
             for op in nearby
             for v in self._target.uses.get(op, ())
             if v in self.frontier.resolved
         )
-        cone = cone._replace(leaves=cone.leaves.union(theirs, [self.frontier.one(self._target, new)]))
+        cone = cone._replace(leaves=cone.leaves.union(theirs, [self.proof.base(new)]))
 
         def attempt() -> bool:
-            proved = self._proof.check_result(position, self._subject(old), nearby)
-            self.failed = [] if proved else self._proof.comparison.failed
+            proved = self.proof.check_result(position, self._subject(old), nearby)
+            self.failed = [] if proved else self.proof.tactics.failed
             return proved
 
-        is_small = sum(meaning.reduces for meaning in self._source.meanings.values()) <= _DEEPEST
+        is_small = len(self._source.reducing) <= _DEEPEST
         if cone.depth <= _DEEPEST + 1 and (attempt() or self._opened(attempt, cone, fully=is_small)):
             self._cleared(nearby)
             return True
@@ -289,19 +269,11 @@ class Cutter:
     def finish(self) -> Theorem:
         """Raises Undecided or Unmatched if the proof does not go through."""
         self.match()
-        if not self._proof.unmatched():
+        if not self.proof.unmatched():
             outputs = self._source.graph.outputs
             for position in range(len(outputs)):
                 if not self._check_result(position):
                     prefix = f"result {position}: " * (len(outputs) > 1)
                     name = self.failed[0].name if self.failed else "the values are equal"
                     raise Undecided(f"{prefix}{name}", None, self.failed)
-        return self._proof.conclude()
-
-
-def _prove_region(proof: Refinement) -> Theorem | None:
-    try:
-        proof.check_legality()
-        return Cutter(proof).finish()
-    except (Undecided, Unmatched, UnsupportedOp):
-        return None
+        return self.proof.conclude()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from tosa_verify.ir import Op, Value
 from tosa_verify.kernel.programs import Program
-from tosa_verify.kernel.refinement import Refinement
-from tosa_verify.ops.tensors import Tensor
+from tosa_verify.kernel.refinement import is_reshaped
+from tosa_verify.search.proof import Proof
 
 # A value this many ops past the last cut is matched only if a reduction or an op without a meaning needs it.
 NEAR = 24
@@ -18,7 +18,7 @@ NEAR = 24
 class Cone(NamedTuple):
     """What lies between a value and the cuts before it. `depth` counts the reductions on its longest path."""
 
-    leaves: frozenset[Tensor] = frozenset()
+    leaves: frozenset[Value] = frozenset()
     size: int = 0
     depth: int = 0
 
@@ -26,7 +26,7 @@ class Cone(NamedTuple):
 def _inline(program: Program) -> set[Value]:
     """The values that follow from constants and sizes alone. They are no place to cut."""
     found: set[Value] = set()
-    for op in program.meanings:
+    for op in program.orders:
         if op.name == "tensor.dim" or found.issuperset(program.uses[op]):
             found.update(op.results)
     return found
@@ -41,36 +41,34 @@ def _consumers(program: Program) -> dict[Value, list[Op]]:
 
 
 class Frontier:
-    def __init__(self, proof: Refinement) -> None:
+    def __init__(self, proof: Proof) -> None:
         self._proof = proof
         self._source, self._target = source, target = proof.source, proof.target
         self.inline = {source: _inline(source), target: _inline(target)}
         self.consumers = {source: _consumers(source), target: _consumers(target)}
-        # For each value that both programs have, the target's values that stand for it, in the order found.
-        self.holders: dict[Tensor, list[Value]] = {}
-        self.ages: dict[Tensor, int] = {}
+        # For each value of the source that both programs have, the target's values that are read as it.
+        self.holders: dict[Value, list[Value]] = {}
+        self.ages: dict[Value, int] = {}
         self.resolved: set[Value] = set()
         self.matched: set[Op] = set()
         self.seen: dict[Hashable, Op] = {}
         self.waiting: dict[Hashable, list[Op]] = defaultdict(list)
-        self._pending = {op: {v for v in target.uses[op] if not target.is_empty(v)} for op in target.keys}
-        self.cones: dict[Tensor, Cone] = {}
-        self.origins = {tensor: value for value, tensor in source.handles.items()}
+        self._pending = {op: {v for v in target.uses[op] if not target.is_unwritten(v)} for op in target.keys}
+        self.cones: dict[Value, Cone] = {}
 
     def start(self) -> None:
         self.share(self._target.graph.inputs, [op for op, missing in self._pending.items() if not missing])
 
-    def one(self, program: Program, value: Value) -> Tensor:
-        """The tensor that stands for the value, or of which it is a view."""
-        tensor = self._proof.unfolding.representative(program.handles[value])
-        return self._proof.viewed.get(tensor, tensor)
-
     def signature(self, program: Program, op: Op) -> Hashable:
-        tokens = (
-            program.handles[v].shape if program.is_empty(v) else self.one(program, v)
-            for v in program.uses[op]
-        )
-        return (program.keys[op], *tokens)
+        """It is the same for two ops that may be paired."""
+
+        def token(value: Value) -> Hashable:
+            shape, base = program.shapes.get(value, ()), self._proof.base(value)
+            if program.is_unwritten(value):
+                return shape
+            return (base, shape) if is_reshaped(shape, self._source.shapes.get(base, shape)) else base
+
+        return (program.keys[op], *map(token, program.uses[op]))
 
     def share(self, values: tuple[Value, ...], ready: list[Op] | None = None) -> None:
         """These values of the target now stand for ones of the source. So may what is computed from them."""
@@ -86,30 +84,28 @@ class Frontier:
                     self.waiting[signature].append(op)
                 continue
             value = fresh.pop()
-            tensor = self.one(target, value)
-            if value in self.resolved or tensor not in self.origins:
+            if value in self.resolved:
                 continue
+            base = self._proof.base(value)
             self.resolved.add(value)
-            self.holders.setdefault(tensor, []).append(value)
-            self.ages.setdefault(tensor, len(self.ages))
-            if self.origins[tensor] in source.producers and self.origins[tensor] not in self.inline[source]:
-                self._proof.cut(self.origins[tensor])
+            self.holders.setdefault(base, []).append(value)
+            self.ages.setdefault(base, len(self.ages))
+            if base not in self.inline[source]:
+                self._proof.cut(base)
             for op in self.consumers[target][value]:
                 self._pending[op].discard(value)
-                ready += [op] * (not self._pending[op])
+                if not self._pending[op]:
+                    ready.append(op)
 
     def joined(self, program: Program, op: Op, cone_of: Callable[[Value], Cone | None]) -> Cone:
         parts = []
         for value in dict.fromkeys(program.uses[op]):
-            tensor = self.one(program, value)
+            base = self._proof.base(value)
             if value not in self.inline[program]:
-                parts.append(
-                    Cone(frozenset([tensor])) if tensor in self.holders else cone_of(value) or Cone()
-                )
-        depth = max((part.depth for part in parts), default=0) + program.meanings[op].reduces
-        return Cone(
-            frozenset().union(*(p.leaves for p in parts)), min(1 + sum(p.size for p in parts), 1 << 20), depth
-        )
+                parts.append(Cone(frozenset([base])) if base in self.holders else cone_of(value) or Cone())
+        depth = max((part.depth for part in parts), default=0) + (op in program.reducing)
+        size = min(1 + sum(part.size for part in parts), 1 << 20)
+        return Cone(frozenset().union(*(part.leaves for part in parts)), size, depth)
 
     def ops_behind(self, program: Program, value: Value) -> list[Op]:
         """Those that compute it from the cuts, in order."""
@@ -118,15 +114,13 @@ class Frontier:
         while pending:
             current = pending.pop()
             op = program.producers.get(current)
-            tensor = self.one(program, current)
             is_cut = (
-                current is not value and self._proof.is_cut(tensor) and current not in self.inline[program]
+                current is not value and self._proof.is_cut(current) and current not in self.inline[program]
             )
             if op is not None and op not in found and not is_cut:
                 found[op] = None
-                pending += program.uses[op] if op in program.meanings else ()
-        order = {op: program.meanings[op].order if op in program.meanings else 0 for op in found}
-        return sorted(found, key=order.__getitem__)
+                pending += program.uses[op] if op in program.orders else ()
+        return sorted(found, key=program.numbers.__getitem__)
 
     def downstream(self, cone: Cone) -> Iterator[Value]:
         """The open values of the target that are computed from just the cone's leaves, nearest first."""
@@ -136,7 +130,7 @@ class Frontier:
             """None if it needs anything else."""
             if value not in cones:
                 op, cones[value] = target.producers.get(value), None
-                if op in target.meanings and len(cones) + len(target.uses[op]) < 8 * (cone.size + NEAR):
+                if op and op in target.orders and len(cones) + len(target.uses[op]) < 8 * (cone.size + NEAR):
                     open_ = (
                         v for v in target.uses[op] if v not in self.resolved and v not in self.inline[target]
                     )
@@ -162,11 +156,8 @@ class Frontier:
                             yield value
 
     def is_needed(self, program: Program, value: Value) -> bool:
-        return any(
-            op not in program.meanings or program.meanings[op].reduces
-            for op in self.consumers[program][value]
-        )
+        return any(op in program.opaque or op in program.reducing for op in self.consumers[program][value])
 
     def cone(self, value: Value) -> Cone:
-        tensor = self.one(self._source, value)
-        return Cone(frozenset([tensor])) if tensor in self.holders else self.cones.get(tensor, Cone())
+        base = self._proof.base(value)
+        return Cone(frozenset([base])) if base in self.holders else self.cones.get(base, Cone())

@@ -8,10 +8,11 @@ from dataclasses import replace
 from itertools import islice
 
 from tosa_verify.ir import ElementType
-from tosa_verify.kernel.conditions import input_name
-from tosa_verify.kernel.goals import Goal
-from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.assumptions import Condition, conds_of
+from tosa_verify.kernel.problem import Problem, input_name
 from tosa_verify.kernel.programs import element_of
+from tosa_verify.kernel.rule import Goal
+from tosa_verify.ops.context import Requirement
 from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.results import Counterexample
 from tosa_verify.scalar.terms import Kind
@@ -104,6 +105,25 @@ class Refuter:
             model = smallest(facts.solver, [*facts.conds, branch], facts.parameters)
             if isinstance(model, Model) and (found := self._replay(model, self._hints(model, last, ranks))):
                 return replace(found, obligation=str(goals[0].name) if goals else None)
+        return None
+
+    def at(self, parameters: Mapping[str, int]) -> Counterexample | None:
+        """At parameters of the problem, which need not meet the facts."""
+        return replay(self._problem, parameters, deadline=self._facts.solver.deadline)
+
+    def past_an_assertion(self, conditions: Sequence[Condition]) -> Counterexample | None:
+        """At the smallest sizes at which the source is legal but for one assertion."""
+        problem = self._problem
+        asserted = [each for each in conditions if isinstance(each, Requirement) and each.is_assertion]
+        for assertion in asserted[:_MOST_BRANCHES]:
+            others = conds_of([each for each in conditions if each is not assertion])
+            conds = [*others, *problem.assumptions, negate(assertion.cond)]
+            model = smallest(self._facts.solver, conds, problem.parameters)
+            names = map(name_of, problem.parameters)
+            if isinstance(model, Model) and (
+                found := self.at({name: model.variables[name] for name in names})
+            ):
+                return found
         return None
 
     def _untaken_branches(self) -> Iterator[Cond]:

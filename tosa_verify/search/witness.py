@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from tosa_verify.kernel.goals import Guesses, Keyed
+from tosa_verify.kernel.balance import Keyed
 from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.symbolic.integers import divide, quotient_of, variable
 from tosa_verify.symbolic.rewrite import Substitution
@@ -122,7 +122,8 @@ def keyed(box: Sequence[Atom], body: Node, by_constants: bool) -> Keyed:
     key = [index for read in reads for index in read.args] if reads else list(map(lift, box))
     unknowns = [variable(f"#key{position}") for position in range(len(key))]
     group = (len(key), *(read.data for read in reads))
-    return Keyed(group, key, [unknown.atoms[0] for unknown in unknowns], solve(box, key, unknowns))
+    point = tuple(solve(box, key, unknowns).values())
+    return Keyed(group, tuple(key), tuple(unknown.atoms[0] for unknown in unknowns), point)
 
 
 def instances(box: Sequence[Atom], fact: Term, claim: Term) -> Iterator[Mapping[Atom, Expr]]:
@@ -137,6 +138,3 @@ def instances(box: Sequence[Atom], fact: Term, claim: Term) -> Iterator[Mapping[
             [i for read in side for i in read.args] for side in ([r for r, _ in partners], choice)
         )
         yield solve(box, indices, wanted)
-
-
-GUESSES = Guesses(keyed, instances)

@@ -80,11 +80,21 @@ def narrow(conds: Iterable[Cond], parameters: Sequence[Expr]) -> tuple[list[Cond
 
 class Facts:
     def __init__(self, solver: Solver, conds: Sequence[Cond], parameters: Sequence[Expr]) -> None:
-        self.solver = solver
-        self.conds = list(conds)
-        self.parameters = list(parameters)
+        self._solver, self._conds, self._parameters = solver, tuple(conds), tuple(parameters)
         self._samples: dict[int, Model | str] = {}
         self._evaluators: dict[int, Evaluator] = {}
+
+    @property
+    def solver(self) -> Solver:
+        return self._solver
+
+    @property
+    def conds(self) -> tuple[Cond, ...]:
+        return self._conds
+
+    @property
+    def parameters(self) -> tuple[Expr, ...]:
+        return self._parameters
 
     def sample(self, number: int) -> Model | str:
         """Parameters that meet the facts, or else `unsat` or `unknown`."""

@@ -33,7 +33,7 @@ def variable(name: str, low: Bound = -inf, high: Bound = inf) -> Expr:
 
 
 def index_variable(name: str, extent: Expr) -> Expr:
-    """A variable in [0, extent). Whoever makes one has shown that the extent is positive."""
+    """A variable in [0, extent). The extent may be 0: a claim about all its values then says nothing."""
     if extent.value == 1:
         return ZERO
     return _atom("var", (extent,), (0, max(extent.range[1] - 1, 0)), name)

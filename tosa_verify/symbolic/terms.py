@@ -21,11 +21,16 @@ from tosa_verify.symbolic.intervals import UNBOUNDED, Interval
 Number = int | Fraction
 Monomial = tuple["Atom", ...]
 AtomKind = Literal[
-    "var", "div", "mod", "trunc_div", "trunc_rem", "max", "min", "ite", "whole", "wrap", "value", "minus"
+    "var", "div", "mod", "trunc_div", "trunc_rem", "max", "min", "ite", "whole", "wrap", "value"
 ]
 CondKind = Literal["ge", "eq", "not", "and", "or"]
-# What a node may hold: an element of any tensor, one that is not a constant, a reduction, a source of poison.
-READS, VARIES, REDUCES, POISONS = 1, 2, 4, 8
+# The flags for what a node may hold.
+READS = 1  # an element of any tensor
+VARIES = 2  # a value that is not a constant
+REDUCES = 4  # a reduction
+POISONS = 8  # a source of poison
+CHOOSES = 16  # a choice that the specification leaves to an op
+OPEN_ZEROS = 32  # a zero whose sign is such a choice
 _NO_VARIABLES: frozenset[Atom] = frozenset()
 _REMEMBERED = 8192
 

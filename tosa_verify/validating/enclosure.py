@@ -43,11 +43,6 @@ def extent(variable: Atom) -> float:
     return variable.range[1] - variable.range[0] + 1
 
 
-def is_accumulation(node: Term) -> bool:
-    """Whether it is the condition that no partial sum of its argument overflows."""
-    return node.kind is Kind.FUNCTION and node.data == "accumulates"
-
-
 class Enclosure:
     """`points` has the enumerated variables, on the last `depth` axes. Those in `chosen` join them in a reduction.
 
@@ -159,7 +154,7 @@ class Enclosure:
             case Kind.OR if args[0].kind is Kind.FLT and args[1] is term(Kind.FEQ, BOOL, args[0].args):
                 a, b = map(self, args[0].args)  # this is a <= b, which neither half shows alone
                 return truth((a.high <= b.low) & np.logical_not(a.nan | b.nan), a.low > b.high)
-        if is_accumulation(node):
+        if node.kind is Kind.ACCUMULATES:
             partial, is_exact = self._partial_sums(args[0])
             return truth(is_exact & intervals.fits(partial, args[0].sort), False)
         return intervals.operation(node, list(map(self, args)), may_overflow=self._known.may_overflow)

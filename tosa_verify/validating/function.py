@@ -286,7 +286,7 @@ class _Validation:
         problem, reliances = self._problem, []
         if reading.conditions:
             reliances.append(LEGAL_SIZES)
-        if reading.setting.simplify.indices.took_sizes_as_small:
+        if reading.setting.simplify.took_sizes_as_small:
             reliances.append(SMALL_SIZES)
         if problem.assume_finite and any(source.sort.is_float for source in reading.shapes):
             reliances.append(FINITE_INPUTS)

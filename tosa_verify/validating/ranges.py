@@ -294,7 +294,11 @@ class Ranges:
                     done[node] = of_integers(upstream.formulas[node])
                 elif node.kind is Kind.CONSTANT:
                     done[node] = node
-                elif node.kind in OPAQUE or node.kind is Kind.FUNCTION or node.args[0].sort.is_float:
+                elif (
+                    node.kind in OPAQUE
+                    or node.kind in (Kind.FUNCTION, Kind.ACCUMULATES)
+                    or node.args[0].sort.is_float
+                ):
                     done[node] = leaves[node] = variable(f"leaf{len(leaves)}", node.sort)
                 elif node.kind in (Kind.CHECKED, Kind.AFTER, Kind.POISON):
                     done[node] = of_integers(node.args[1])

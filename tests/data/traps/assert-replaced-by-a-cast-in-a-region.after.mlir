@@ -1,4 +1,4 @@
-// unknown: a cast asserts nothing
+// refuted: a cast asserts nothing
 func.func @f(%x: tensor<?xi32>) -> tensor<?xi32> {
   %t = arith.constant true
   cf.assert %t, "size"

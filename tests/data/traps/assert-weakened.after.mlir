@@ -1,4 +1,4 @@
-// unknown: five elements now pass the assertion
+// refuted: five elements now pass the assertion
 func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
   %c0 = arith.constant 0 : index
   %c4 = arith.constant 4 : index

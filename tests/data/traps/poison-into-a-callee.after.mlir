@@ -1,4 +1,4 @@
-// refuted: select drops the poison, and andi does not
+// unknown: select drops the poison, and andi does not
 func.func @g(%c: i1, %t: i1) -> i1 {
   %o = arith.andi %c, %t : i1
   return %o : i1

@@ -1,4 +1,4 @@
-// unknown: the specification leaves the sign of a zero maximum open, so this is no fault
+// The source may give a zero maximum the sign that the target does.
 func.func @main(%x: tensor<4xf32>) -> (tensor<4xf32>) {
 %k = "tosa.const"() <{values = dense<-0.0> : tensor<4xf32>}> : () -> tensor<4xf32>
 %m = tosa.maximum %x, %k : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>

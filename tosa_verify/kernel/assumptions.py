@@ -1,0 +1,133 @@
+"""What a proof may assume: that the parameters make the source legal, and which inputs are no poison."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+
+from tosa_verify.ir import Graph, Op, TensorType, Value
+from tosa_verify.kernel.identity import may_reduce
+from tosa_verify.kernel.problem import Problem, input_name
+from tosa_verify.kernel.programs import SOURCE_START, Elaboration, Naming, Program, element_of, with_poison
+from tosa_verify.kernel.rule import Immutable
+from tosa_verify.ops.context import BOOLEAN, BrokenCondition, Requirement, Setting, evident
+from tosa_verify.ops.tensors import Tensor, unknown_tensor
+from tosa_verify.smt.facts import Facts, defined, narrow
+from tosa_verify.smt.solver import Solver
+from tosa_verify.symbolic.graphs import formulas_in
+from tosa_verify.symbolic.logic import all_of, ge
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Atom, Cond, Expr, product
+
+Condition = Requirement | Cond
+
+
+def poison_from_outside(problem: Problem) -> Callable[[Value], bool]:
+    """Which arguments, and results of ops without a meaning, may be poison.
+
+    TOSA knows no poison, so none arrives at a source with a TOSA op. In any other, a scalar may be poison. So may
+    the elements of a tensor, unless the source has a reduction: padding one must be allowed to read more elements.
+    """
+    if problem.takes_poison is not None:
+        return lambda _: bool(problem.takes_poison)
+    ops = [inner for op in problem.source.ops for inner in op.walk()]
+    if any(op.label.startswith("tosa.") for op in ops):
+        return lambda _: False
+    reduces = any(map(may_reduce, ops))
+    return lambda value: not (reduces and isinstance(value.type, TensorType))
+
+
+def input_tensors(problem: Problem, shapes: Sequence[Sequence[Expr]]) -> list[Tensor]:
+    tensors, may_be_poison = [], poison_from_outside(problem)
+    for position, (value, shape) in enumerate(zip(problem.source.inputs, shapes, strict=True)):
+        name, element = input_name(position), element_of(value.type) or BOOLEAN
+        tensor = unknown_tensor(name, element, shape, finite=problem.assume_finite)
+        tensors.append(with_poison(tensor, name) if may_be_poison(value) else tensor)
+    return tensors
+
+
+def read_source(
+    problem: Problem,
+    graph: Graph,
+    shapes: Sequence[Sequence[Expr]],
+    naming: Naming,
+    holds: Callable[[Cond], bool],
+) -> tuple[Setting, Elaboration]:
+    """Starts to give the source its meaning. Over the reals, no op has a choice to make."""
+    counts, with_freedoms = list(map(product, shapes)), problem.floats == "ieee"
+    setting = Setting(problem.spec, problem.assume_finite, holds, counts, with_freedoms=with_freedoms)
+    inputs = input_tensors(problem, shapes)
+    return setting, Elaboration(graph, inputs, setting, naming, SOURCE_START, poison_from_outside(problem))
+
+
+def computable(graph: Graph) -> list[Cond]:
+    """For each op, that no formula in it divides by zero."""
+    return [all_of(map(defined, formulas_in(op))) for op in graph.ops]
+
+
+def _at_both_ends(cond: Cond) -> Cond:
+    """A condition on a loop holds at every point, if there is one. An assumption can only speak of given points."""
+    loops = [variable for variable in cond.variables if variable.args]
+    ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
+    return all_of(Substitution(end)(cond) for end in ends) if loops else cond
+
+
+def _conditions(problem: Problem, source: Elaboration) -> list[Condition]:
+    """Gives `source` its meaning. Raises IllegalOp where no sizes can make it legal."""
+    conditions: list[Condition] = [ge(size, 0) for shape in problem.shapes for size in shape]
+    if problem.parameters:
+        conditions += [defined(size) for shape in problem.shapes for size in shape]
+        conditions += computable(source.graph)
+    for requirement in source.requirements():
+        if requirement.cond is FALSE:
+            raise BrokenCondition(requirement.op, requirement.text)
+        if requirement.cond is not TRUE:
+            conditions.append(requirement._replace(cond=_at_both_ends(requirement.cond)))
+    return conditions
+
+
+def source_conditions(problem: Problem) -> list[Condition]:
+    """What makes a source legal, all of whose ops are modelled. Raises OpFault otherwise."""
+    source = read_source(problem, problem.source, problem.shapes, Naming(), evident)[1]
+    conditions = _conditions(problem, source)
+    for fault in source.opaque.values():
+        raise fault
+    return conditions
+
+
+def conds_of(conditions: Sequence[Condition]) -> list[Cond]:
+    return [c.cond if isinstance(c, Requirement) else c for c in conditions]
+
+
+class Assumptions(Immutable):
+    """The source's `conditions` and the author's assumptions, as `facts`. Raises IllegalOp if no sizes meet them.
+
+    A simple condition such as `N >= 1` is moved into the parameter itself. `narrowed` has, for each parameter of the
+    problem, the formula that stands for it in the facts.
+    """
+
+    problem: Problem
+    source: Program
+    conditions: tuple[Condition, ...]
+    facts: Facts
+    narrowed: Mapping[Atom, Expr]
+    _naming: Naming
+    _setting: Setting
+    _source: Elaboration
+
+    def __init__(self, problem: Problem, solver: Solver) -> None:
+        naming = Naming()
+        holds = evident if problem.parameters else Facts(solver, (), ()).holds
+        setting, source = read_source(problem, problem.source, problem.shapes, naming, holds)
+        conditions = _conditions(problem, source)
+        assumed = [*problem.assumptions, *map(defined, problem.assumptions)]
+        conds, narrowed = narrow([*conds_of(conditions), *assumed], problem.parameters)
+        free = [formula for formula in dict.fromkeys(narrowed.values()) if formula.value is None]
+        self._set(problem=problem, source=Program(source), conditions=tuple(conditions))
+        self._set(facts=Facts(solver, conds, free), narrowed=MappingProxyType(narrowed))
+        self._set(_naming=naming, _setting=setting, _source=source)
+
+    def always_holds(self, assertion: Op) -> bool:
+        """Whether the condition of an assertion is true by its form, whatever else is assumed."""
+        meaning = self._source.meanings[assertion]
+        return not meaning.computed and all(each.cond is TRUE for each in meaning.requirements)

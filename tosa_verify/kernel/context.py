@@ -1,0 +1,145 @@
+"""The two programs that judgements are about. Making a `Context` proves that the target is legal."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Iterable
+
+from tosa_verify.ir import Graph, Op, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.kernel.assumptions import Assumptions, computable, poison_from_outside, read_source
+from tosa_verify.kernel.legality import Demand, demands, type_demands
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import SOURCE_START, TARGET_START, Elaboration, Program
+from tosa_verify.kernel.rule import Goal, Immutable, require
+from tosa_verify.ops.context import Meaning, Setting
+from tosa_verify.ops.tensors import Tensor
+from tosa_verify.results import FINITE_OPERAND
+from tosa_verify.scalar.simplify import Simplifier
+from tosa_verify.scalar.terms import Freedom
+from tosa_verify.smt.facts import Facts
+from tosa_verify.symbolic.graphs import map_graph
+from tosa_verify.symbolic.logic import all_of, ge
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr, Node
+
+
+def described(op: Op) -> str:
+    """How a reliance names an op."""
+    return f"{op.label} at line {op.location.line}" if op.location else op.label
+
+
+def is_of_source(freedom: Freedom) -> bool:
+    return SOURCE_START <= freedom.order < TARGET_START
+
+
+def _have_a_part_in_common(source: Graph, target: Graph) -> bool:
+    ours = {*source.inputs, *source.ops, *(value for op in source.ops for value in op.results)}
+    return not ours.isdisjoint(
+        (*target.inputs, *target.ops, *(value for op in target.ops for value in op.results))
+    )
+
+
+class Context(Immutable):
+    """Each op of the target meets its conditions on sizes and types, and the results keep their shapes.
+
+    If that is not proved, it raises Rejected. `watch` is told of each demand before it is tried.
+    """
+
+    problem: Problem
+    assumptions: Assumptions
+    facts: Facts
+    source: Program
+    target: Program
+    simplify: Simplifier
+    _setting: Setting
+    _tensors: dict[Value, Tensor]
+    _meanings: dict[Op, Meaning]
+
+    def __init__(self, assumptions: Assumptions, watch: Callable[[Demand], None] = lambda _: None) -> None:
+        problem, graph, divisors = assumptions.problem, assumptions.problem.target, []
+        self._set(problem=problem, assumptions=assumptions, facts=assumptions.facts)
+        setting, source = assumptions._setting, assumptions._source
+        if problem.parameters:
+            setting, source = self._source_under_its_conditions()
+            narrowed = Substitution(assumptions.narrowed)
+            # Before narrowing, which may simplify a division away.
+            graph, divisors = map_graph(graph, narrowed), list(map(narrowed, computable(graph)))
+        elif _have_a_part_in_common(source.graph, graph):
+            graph = map_graph(graph, lambda formula: formula)  # each value and each op belongs to one program
+        inputs = [source.tensors[value] for value in source.graph.inputs]
+        target = Elaboration(
+            graph, inputs, setting, assumptions._naming, TARGET_START, poison_from_outside(problem)
+        )
+        types = () if problem.any_types else type_demands(source.graph, graph, problem.spec)
+        for demand in itertools.chain(demands(source, target, divisors), types):
+            watch(demand)
+            self.require_proved(Goal(demand.name, demand.cond))
+        self._set(source=Program(source), target=Program(target))
+        self._set(simplify=setting.simplify, _setting=setting)
+        self._set(_tensors=source.tensors | target.tensors, _meanings=source.meanings | target.meanings)
+
+    def _source_under_its_conditions(self) -> tuple[Setting, Elaboration]:
+        """With parameters the source is read twice: to learn its conditions, and then to simplify by them."""
+        problem, first = self.problem, self.assumptions.source
+        narrowed = Substitution(self.assumptions.narrowed)
+        shapes = [tuple(map(narrowed, shape)) for shape in problem.shapes]
+        graph, naming = map_graph(problem.source, narrowed), self.assumptions._naming
+        setting, source = read_source(problem, graph, shapes, naming, self.facts.holds)
+        opaque = {n: first.opaque[op] for n, op in enumerate(problem.source.ops) if op in first.opaque}
+        for _ in source.requirements(opaque):
+            self.facts.solver.check_time()
+        for position, op in enumerate(graph.ops):
+            if (
+                op in source.opaque and position not in opaque
+            ):  # its conditions are assumed, so it needs a meaning
+                raise UnsupportedOp(op, source.opaque[op].reason)
+        return setting, source
+
+    def program_of(self, item: Value | Op) -> Program:
+        is_sources = item in self.source.places if isinstance(item, Value) else item in self.source.keys
+        return self.source if is_sources else self.target
+
+    def holds(self, cond: Cond, guard: Cond = TRUE, name: str = "a step") -> bool:
+        """Whether the solver proves a condition on indices and parameters. False means only that it did not."""
+        return self.facts.solver.proves(cond, self.facts.conds, guard, name)
+
+    def require_proved(self, goal: Goal) -> None:
+        require(self.holds(goal.claim, goal.guard, goal.name), goal.name, goal)
+
+    def not_empty(self, extents: Iterable[Expr]) -> Cond:
+        """The condition that a box with these extents has a point. It is TRUE if that is proved."""
+        conds = (ge(extent, 1) for extent in extents)
+        return all_of(cond for cond in conds if not self.facts.holds(cond))
+
+    def has_values(self, nodes: Iterable[Node], scope: Collection[Atom], guard: Cond) -> bool:
+        """Whether each index variable of the nodes has a value, if those of `scope` have one and `guard` holds.
+
+        A premise about all values of a variable says nothing if there is none.
+        """
+        others = {variable for node in nodes for variable in node.variables if variable.args} - set(scope)
+        return self.holds(self.not_empty(variable.args[0] for variable in others), guard) if others else True
+
+    def finite_operand(self, freedom: Freedom, position: int) -> str:
+        """The reliance that an operand of a float sum is finite."""
+        op = self._setting.sums[freedom].op
+        port = OPDEFS[op.name].operands[min(position, len(OPDEFS[op.name].operands) - 1)]
+        return f"{FINITE_OPERAND}: {f'operand {position}' if port.variadic else port.name} of {described(op)}"
+
+    def reliances_of_padding(self, freedom: Freedom) -> tuple[str, ...]:
+        """A padded convolution may multiply its weight by the padding. That does nothing if the weight is finite."""
+        _, operands, padded = self._setting.sums[freedom]
+        if padded is None or self.simplify.is_finite(operands[padded].at(*operands[padded].anywhere())):
+            return ()
+        return (self.finite_operand(freedom, padded),)
+
+    def may_multiply_padding(self, freedom: Freedom) -> bool:
+        return self._setting.sums[freedom].padded is not None
+
+    def operand_shapes(self, freedom: Freedom) -> list[tuple[Expr, ...]]:
+        """Of the op that forms this float sum."""
+        return [operand.shape for operand in self._setting.sums[freedom].operands]
+
+    @property
+    def took_sizes_as_small(self) -> bool:
+        return self.simplify.took_sizes_as_small or self.assumptions._setting.simplify.took_sizes_as_small

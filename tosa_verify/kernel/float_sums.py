@@ -1,0 +1,333 @@
+"""The five laws of float sums. Nothing else lets a proof change how floats are added or multiplied.
+
+A float sum is a multiset of terms and an accumulator format. A term is an exact IEEE value, or the product of two,
+fused or not. A starting value or a bias is a term. The source's sum may take the value that the target computes, if
+the target does no more than this:
+
+- **Reindex.** It visits the terms in another order. `balance.by_keys` checks that each is visited once.
+- **Regroup.** It splits and merges partial sums, each in a format at least as wide as the source's accumulator.
+  One addend that follows the source's sum, in that format, may join it.
+- **Replace.** It uses a term that is exactly equal. `balance.vanishes_by_weights` takes those equalities.
+- **Pad.** It adds or drops `0 * v`, where `v` is finite, or is an element of an operand of the source's op. That
+  operand is then relied on to be finite.
+- **One value.** It gives each sum of the source one value, however often that is used. `choices.require_one_value`
+  checks this for the whole proof.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tosa_verify.kernel.choices import chosen_element
+from tosa_verify.kernel.constants import elements
+from tosa_verify.kernel.context import Context, is_of_source
+from tosa_verify.kernel.reading import Reader
+from tosa_verify.kernel.reductions import points_of
+from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
+from tosa_verify.kernel.statements import (
+    Balanced,
+    Claim,
+    Equal,
+    FiniteOperand,
+    is_implied,
+    settles,
+    stated,
+)
+from tosa_verify.ops.tensors import Index
+from tosa_verify.results import REGROUPED_SUMS
+from tosa_verify.scalar import build
+from tosa_verify.scalar.build import covers
+from tosa_verify.scalar.indexing import value_of
+from tosa_verify.scalar.ring import Summand, fresh_names, is_sum, renamed_box, summed
+from tosa_verify.scalar.terms import NO, YES, Kind, Sort, Term, subterms
+from tosa_verify.symbolic.logic import all_of, below, negate
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, lift, product
+
+_ADDITIONS = (Kind.FADD, Kind.FSUB)
+_MOST_TERMS = 1024
+
+
+class Opening(NamedTuple):
+    """A witness: how far two sums are taken apart. Whatever it says, each stays the same multiset of terms.
+
+    A `closed` node is one term. So is the body of a reduction, unless `nested` is set. With `pointwise`, each point
+    of a short reduction is a term of its own. With `by_cases`, a term that tests an index is one term for each answer.
+    """
+
+    closed: frozenset[Term]
+    nested: bool
+    pointwise: bool
+    by_cases: bool = False
+
+
+class Place(NamedTuple):
+    """The points of `box` that meet `guard`."""
+
+    box: tuple[Atom, ...]
+    guard: Cond
+
+    def arms(self, choice: Term) -> Iterator[tuple[Place, Term]]:
+        (cond,) = choice.args[0].args
+        for way, arm in zip((cond, negate(cond)), choice.args[1:], strict=True):
+            if (guard := all_of([self.guard, way])) is not FALSE:
+                yield Place(self.box, guard), arm
+
+
+class FloatTerm(NamedTuple):
+    """One term at each point of a place: a value, or the product of two."""
+
+    place: Place
+    factors: tuple[Term, ...]
+
+    @property
+    def padded(self) -> Term | None:
+        """The `v` of a term `0 * v`."""
+        others = [factor for factor in self.factors if factor.number != 0]
+        return others[0] if len(self.factors) == 2 and len(others) == 1 else None
+
+
+class Multiset(NamedTuple):
+    """The terms of one side. `sums` has the choice of each op whose sum was taken apart, and where it stands."""
+
+    terms: tuple[FloatTerm, ...]
+    sums: tuple[tuple[Term, Place], ...]
+
+
+def in_format(context: Context, node: Term, sort: Sort) -> Term:
+    """A term with the same value: of that format if it is an exact copy of a value that the format holds."""
+    while node.kind is Kind.FCONVERT and covers(node.sort, node.args[0].sort):
+        node = node.args[0]
+    converted = context.simplify(build.convert(node, sort))
+    is_same_constant = node.kind is Kind.CONSTANT and converted.data == node.data
+    return converted if covers(sort, node.sort) or is_same_constant else node
+
+
+def _first_test(node: Term) -> Term | None:
+    """A test of an index in the term. None in a term with a reduction, whose tests may name its own variables."""
+    tests = (each for each in subterms([node]) if each.kind is Kind.TEST)
+    return None if node.reduces else next(tests, None)
+
+
+class _Terms:
+    """Collects the terms of a sum whose accumulator has the format `sort`."""
+
+    def __init__(self, context: Context, sort: Sort, opening: Opening, names: Iterator[str]) -> None:
+        self._context, self._sort, self._opening, self._names = context, sort, opening, names
+        self._terms: list[FloatTerm] = []
+        self._sums: list[tuple[Term, Place]] = []
+
+    def multiset(self) -> Multiset:
+        return Multiset(tuple(self._terms), tuple(self._sums))
+
+    def _values(self, node: Term, place: Place) -> Iterator[tuple[Place, Term]]:
+        """The node's value in each of the cases that an index chooses."""
+        inner = node
+        while inner.kind is Kind.FCONVERT and covers(inner.sort, inner.args[0].sort):
+            inner = inner.args[0]
+        if inner.chooses_by_index:
+            for where, arm in place.arms(inner):
+                yield from self._values(arm, where)
+        else:
+            yield place, in_format(self._context, node, self._sort)
+
+    def term(self, node: Term, place: Place) -> None:
+        """A product in a format that is narrower than the accumulator has been rounded, and so is a plain value."""
+        if self._opening.by_cases and (test := _first_test(node)) is not None:
+            (cond,) = test.args
+            for way, answer in ((cond, YES), (negate(cond), NO)):
+                if (guard := all_of([place.guard, way])) is not FALSE:
+                    self.term(self._context.simplify.replacing({test: answer})(node), Place(place.box, guard))
+            return
+        for where, value in self._values(node, place):
+            if value.kind is not Kind.FMUL or not covers(value.sort, self._sort):
+                self._terms.append(FloatTerm(where, (value,)))
+                continue
+            for inner, left in self._values(value.args[0], where):
+                for innermost, right in self._values(value.args[1], inner):
+                    factors = tuple(factor for factor in (left, right) if factor.number != 1)
+                    self._terms.append(FloatTerm(innermost, factors or (left,)))
+        require(len(self._terms) <= _MOST_TERMS, Claim.FEW_CASES)
+
+    def _parts(self, node: Term, place: Place) -> Iterator[tuple[Term, Place, bool]]:
+        """What a reduction adds: its start, and its body. With each, whether it may be taken further apart."""
+        reduction, simplify = node.args[0] if node.kind is Kind.OPEN else node, self._context.simplify
+        if node.kind is Kind.OPEN:
+            self._sums.append((node.args[1], place))
+        body, start = reduction.args[:2]
+        yield start, place, True
+        points = points_of(reduction.box) if self._opening.pointwise else None
+        if points is None:
+            box, fresh = renamed_box(reduction, self._names)
+            yield simplify.at(body, fresh), Place(place.box + box, place.guard), self._opening.nested
+        else:
+            yield from ((simplify.at(body, point), place, self._opening.nested) for point in points)
+
+    def _is_source_sum(self, node: Term) -> bool:
+        """Whether it is a sum of the source, or one where an index says so and 0 elsewhere, or a sum and an addend."""
+        if node in self._opening.closed or not node.reduces:
+            return False
+        if node.chooses_by_index:
+            return all(arm.number == 0 or self._is_source_sum(arm) for arm in node.args[1:])
+        if node.kind in _ADDITIONS:
+            return any(map(self._is_source_sum, node.args[: 2 if node.kind is Kind.FADD else 1]))
+        return node.kind is Kind.OPEN and is_sum(node) and is_of_source(node.args[1].data)
+
+    def of_source(self, node: Term, place: Place, *, may_join: bool = True) -> None:
+        """Only an op that sums gives the freedom to regroup. Any other addition of the source is part of a term."""
+        if not self._is_source_sum(node):
+            self.term(node, place)
+        elif node.chooses_by_index:
+            for where, arm in place.arms(node):
+                self.of_source(arm, where, may_join=may_join)
+        elif node.kind in _ADDITIONS:
+            require(may_join, Claim.ONE_ADDEND)
+            for operand in self._addends(node):
+                self.of_source(operand, place, may_join=False)
+        else:
+            for part, where, may_open in self._parts(node, place):
+                self.of_source(part, where) if may_open else self.term(part, where)
+
+    def _addends(self, node: Term) -> tuple[Term, Term]:
+        left, right = node.args
+        return left, right if node.kind is Kind.FADD else self._context.simplify(build.negated(right))
+
+    def _adds(self, node: Term) -> bool:
+        if node in self._opening.closed:
+            return False
+        if node.kind is Kind.FCONVERT or node.chooses_by_index:
+            return any(self._adds(arg) for arg in node.args if arg.sort.is_float)
+        return node.kind in _ADDITIONS or is_sum(node)
+
+    def of_target(self, node: Term, place: Place) -> None:
+        """Any addition of the target may be that of two partial sums, if its format is wide enough."""
+        if not self._adds(node):
+            self.term(node, place)
+            return
+        require(covers(node.sort, self._sort), Claim.ACCUMULATOR, Goal(Claim.ACCUMULATOR, FALSE, place.guard))
+        if node.chooses_by_index:
+            for where, arm in place.arms(node):
+                self.of_target(arm, where)
+        elif node.kind is Kind.FCONVERT:
+            self.of_target(node.args[0], place)
+        elif node.kind in _ADDITIONS:
+            for operand in self._addends(node):
+                self.of_target(operand, place)
+        else:
+            for part, where, may_open in self._parts(node, place):
+                self.of_target(part, where) if may_open else self.term(part, where)
+
+
+def multisets(context: Context, goal: Equal, opening: Opening) -> tuple[Multiset, Multiset]:
+    """The terms of the source and of the target. A source that is no sum is one term."""
+    sort, everywhere = goal.source.sort, Place((), TRUE)
+    require(sort.is_float and goal.target.sort is sort, "both are floats of one format")
+    names = fresh_names(goal.source, goal.target, goal.known)
+    source, target = _Terms(context, sort, opening, names), _Terms(context, sort, opening, names)
+    source.of_source(goal.source, everywhere)
+    target.of_target(goal.target, everywhere)
+    return source.multiset(), target.multiset()
+
+
+def is_surely_zero(context: Context, each: FloatTerm) -> bool:
+    """Whether it is 0, or 0 times a finite value."""
+    has_zero = any(factor.number == 0 for factor in each.factors)
+    return has_zero and all(_is_finite(context, factor, each.place.guard) for factor in each.factors)
+
+
+def _is_finite(context: Context, node: Term, guard: Cond) -> bool:
+    if context.simplify.is_finite(node):
+        return True
+    found = elements([node], guard)
+    return found is not None and bool(np.isfinite(found[0].astype(np.float64)).all())
+
+
+def as_balance(
+    context: Context, sides: tuple[Multiset, Multiset], guard: Cond, finite: Sequence[FiniteOperand]
+) -> Balanced:
+    """That both sides have the same terms, less those that are zero."""
+
+    def is_zero(each: FloatTerm) -> bool:
+        here = all_of([guard, each.place.guard])
+        is_padding = any(shown.value is each.padded and is_implied(shown.guard, here) for shown in finite)
+        return is_padding or is_surely_zero(context, each)
+
+    source, target = (
+        tuple(
+            Summand(*each.place, product(map(value_of, each.factors)))
+            for each in side.terms
+            if not is_zero(each)
+        )
+        for side in sides
+    )
+    return Balanced(source, target, guard, None)
+
+
+def operand_goal(reader: Reader, operand: FiniteOperand, position: int, index: Index) -> Equal:
+    """That the operand's element at `index` is the value."""
+    element = reader.context.simplify(reader.operand_element(operand.freedom, position, index))
+    return Equal(in_format(reader.context, element, operand.value.sort), operand.value, operand.guard)
+
+
+@rule
+def finite_operand(
+    reader: Reader, operand: FiniteOperand, position: int, index: Index, proof: Judgement[Equal]
+) -> Derivation[FiniteOperand]:
+    """An element of an operand of a sum is finite, with the reliance that names the operand."""
+    context, guard = reader.context, operand.guard
+    scope = operand.value.variables | guard.variables
+    require(context.has_values(index, scope, guard), "each index variable has a value")
+    inside = all_of(map(below, index, context.operand_shapes(operand.freedom)[position]))
+    context.require_proved(Goal(Claim.OPERAND, inside, guard))
+    require(settles(proof, operand_goal(reader, operand, position, index)), "the value is that element")
+    return Derivation(operand, (context.finite_operand(operand.freedom, position),), (Claim.OPERAND,))
+
+
+@rule
+def regrouped(
+    context: Context,
+    goal: Equal,
+    opening: Opening,
+    paddings: Sequence[Judgement[FiniteOperand]],
+    proof: Judgement[Balanced],
+) -> Derivation[Equal]:
+    """The source's sum may take the target's value if both have the same terms, apart from zeros.
+
+    A sum that is zero may have either sign. Where the source is one term and no sum, that sign is left open.
+    """
+    guard, (source, target) = goal.known, multisets(context, goal, opening)
+    finite = [stated(each, FiniteOperand) for each in paddings]
+    freedoms = {choice.data for choice, _ in source.sums}
+    require(
+        all(each.freedom in freedoms for each in finite), "each padded operand is one of the source's sum"
+    )
+    require(
+        stated(proof, Balanced) == as_balance(context, (source, target), guard, finite),
+        "the terms are the same",
+    )
+    # A sum that occurs twice must not be regrouped in two ways, so each occurrence is a way of its own.
+    chosen = [
+        chosen_element(
+            choice, all_of([guard, at.guard]), (goal.source, goal.target, lift(n), *map(lift, at.box))
+        )
+        for n, (choice, at) in enumerate(source.sums)
+    ]
+    padded = [reliance for choice, _ in target.sums for reliance in context.reliances_of_padding(choice.data)]
+    is_all_sums = bool(source.sums) and context.holds(summed(goal.source), guard)
+    statement = goal._replace(up_to_zero_sign=not is_all_sums)
+    return Derivation(statement, (*chosen, *[REGROUPED_SUMS] * bool(source.sums), *padded))
+
+
+@rule
+def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
+    """An op of the source may do just what one of the target does with the same formula, or take it as it stands."""
+    source, target = goal.source, goal.target
+    require(source.kind is Kind.OPEN, "the source's op has a choice")
+    is_open = target.kind is Kind.OPEN
+    require(source.args[0] is (target.args[0] if is_open else target), "both have the same formula")
+    adds_padding = is_open and is_sum(target) and not context.may_multiply_padding(source.args[1].data)
+    padded = context.reliances_of_padding(target.args[1].data) if adds_padding else ()
+    chosen = chosen_element(source.args[1], goal.known, (source, target, lift(0)))
+    return Derivation(goal._replace(up_to_zero_sign=False), (chosen, *padded))

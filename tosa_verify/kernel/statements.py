@@ -1,0 +1,207 @@
+"""What a judgement can say.
+
+Each statement is about every run in which the source is defined, at all parameters that make the source legal.
+Where it has index variables, it holds for all their values. An op's choices are those of the run: any that the
+target makes, and for the source those that the judgement's hypotheses name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeVar
+
+from tosa_verify.ir import Op, Value
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.rule import Judgement
+from tosa_verify.scalar.ring import Summand
+from tosa_verify.scalar.terms import YES, Freedom, Kind, Sort, Source, Term
+from tosa_verify.symbolic.logic import all_of, conjuncts
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Node
+
+Expected = TypeVar("Expected")
+
+
+class Claim(StrEnum):
+    """The obligations about values, as reports name them."""
+
+    SAME_ELEMENT = "the elements are equal"
+    SAME_INDEX = "both read the same element"
+    NO_POISON = "the result is not poison"
+    SOURCE_TERMS = "each term of the source's sum is in the result's"
+    TARGET_TERMS = "each term of the result's sum is in the source's"
+    SOURCE_ONCE = "no term occurs twice in the source's sum"
+    TARGET_ONCE = "no term occurs twice in the result's sum"
+    ACCUMULATOR = "the accumulator is as wide as the source's"
+    ONE_ADDEND = "at most one addend joins the source's sum"
+    OPERAND = "what meets the zero padding is an element of an operand"
+    ONE_VALUE = "each choice of the source is made once"
+    SOURCE_CANDIDATES = "each candidate for the source's maximum or minimum counts in the other"
+    TARGET_CANDIDATES = "each candidate for the result's maximum or minimum counts in the other"
+    SAME_STEPS = "both reductions start alike and take the same steps"
+    WEIGHTS = "each element has a weight from -1 to 1"
+    FEW_CASES = "the element has few enough cases to go through"
+    TOLERANCE = "the elements are within the tolerance"
+
+
+class Equal(NamedTuple):
+    """The two terms are equal wherever `guard` and all that is `given` hold.
+
+    With YES as the `source`, it says that a condition follows from what is given.
+    """
+
+    source: Term
+    target: Term
+    guard: Cond = TRUE
+    given: tuple[Term, ...] = ()
+    up_to_zero_sign: bool = False
+
+    @property
+    def known(self) -> Cond:
+        """The guard, with what is given about indices."""
+        if not self.given:
+            return self.guard
+        return all_of([self.guard, *(fact.args[0] for fact in self.given if fact.kind is Kind.TEST)])
+
+    @property
+    def variables(self) -> frozenset[Atom]:
+        return self.guard.variables.union(
+            *(term.variables for term in (self.source, self.target, *self.given))
+        )
+
+    def assumes_no_more_than(self, other: Equal) -> bool:
+        return is_implied(self.guard, other.known) and set(self.given) <= set(other.given)
+
+
+def holds_given(claim: Term, guard: Cond = TRUE, given: tuple[Term, ...] = ()) -> Equal:
+    return Equal(YES, claim, guard, given)
+
+
+class Vanishes(NamedTuple):
+    """A polynomial in the values of terms is zero wherever `guard` holds.
+
+    `ring` says how it is read: modulo the width of an integer sort, or over the reals for a float sort. With None,
+    each monomial is a term of a float sum, and the polynomial counts how often it occurs.
+    """
+
+    polynomial: Expr
+    guard: Cond
+    ring: Sort | None
+
+
+class Balanced(NamedTuple):
+    """The `source` summands add up to the `target` summands wherever `guard` holds. See `Vanishes` for `ring`."""
+
+    source: tuple[Summand, ...]
+    target: tuple[Summand, ...]
+    guard: Cond
+    ring: Sort | None
+
+
+class FiniteOperand(NamedTuple):
+    """Where `guard` holds, `value` is an element of an operand of the sum with that freedom, and so is finite."""
+
+    freedom: Freedom
+    value: Term
+    guard: Cond
+
+
+class Passes(NamedTuple):
+    """Where `guard` holds, so do the `facts`, since the source checks them.
+
+    The source also meets the `disputed` conditions, if they are needed at all.
+    """
+
+    facts: tuple[Term, ...]
+    disputed: tuple[Term, ...]
+    guard: Cond
+
+
+class Refines(NamedTuple):
+    """The value `new` has the elements of the source's value `old`, in order, wherever those are not poison.
+
+    If `new` is an earlier value of the source, the two are equal in their poison too. With `same_bits`, they come
+    from the same ops, so even a NaN is the same. With `skips_unwritten`, nothing is said of the elements that `old`
+    takes straight from `tensor.empty`.
+    """
+
+    old: Value
+    new: Value
+    up_to_zero_sign: bool = False
+    same_bits: bool = False
+    skips_unwritten: bool = False
+
+
+class SameOp(NamedTuple):
+    """The op `new` does what the source's op `old` does. So it is defined, and its results refine those of `old`."""
+
+    old: Op
+    new: Op
+    up_to_zero_sign: bool = False
+    same_bits: bool = False
+
+
+class Cut(NamedTuple):
+    """The source's `value` may be read as the unknown tensor `elements`, which is poison where `poison` is set."""
+
+    value: Value
+    elements: Source
+    poison: Source | None
+
+
+class Defined(NamedTuple):
+    """This op of the target passes all its checks."""
+
+    op: Op
+
+
+class MayWrap(NamedTuple):
+    """This op of the target computes part of a regrouped integer sum, so its overflow is taken to wrap."""
+
+    op: Op
+
+
+class Replaces(NamedTuple):
+    """The problem's target may replace its source, given the `reliances`."""
+
+    problem: Problem
+    reliances: tuple[str, ...]
+
+
+Theorem = Judgement[Replaces]
+
+
+class Chosen(NamedTuple):
+    """A hypothesis: the source's op of that `order` uses a freedom in this way.
+
+    For one element, at `place` and where `guard` holds, `way` has the nodes that determine its value. Without a
+    `place` the choice is for every element, and without a `freedom` for all the freedoms of the op.
+    """
+
+    order: int
+    freedom: Freedom | None
+    way: Hashable | tuple[Node, ...]
+    place: tuple[Expr, ...] | None = None
+    guard: Cond = TRUE
+
+
+def is_implied(cond: Cond, known: Cond) -> bool:
+    """Whether each conjunct of `cond` is one of `known`."""
+    return cond is known or cond is TRUE or known is FALSE or set(conjuncts(cond)) <= set(conjuncts(known))
+
+
+def stated(judgement: Judgement[Any], kind: type[Expected]) -> Expected:
+    """The statement of a premise, which must be of that kind."""
+    if not isinstance(judgement, Judgement) or not isinstance(judgement.statement, kind):
+        raise TypeError(f"the rule takes a judgement that states a {kind.__name__}")
+    return judgement.statement
+
+
+def settles(proof: Judgement[Equal], goal: Equal) -> bool:
+    """Whether `proof` is of the goal's two terms, and assumes no more than the goal. It may differ in a zero's sign."""
+    shown = stated(proof, Equal)
+    return shown.source is goal.source and shown.target is goal.target and shown.assumes_no_more_than(goal)
+
+
+def settles_exactly(proof: Judgement[Equal], goal: Equal) -> bool:
+    return settles(proof, goal) and not proof.statement.up_to_zero_sign

@@ -1,0 +1,91 @@
+"""One attempt to prove a problem, from reading the source to the theorem."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from tosa_verify.errors import Location
+from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.kernel.assumptions import Assumptions
+from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.legality import Demand
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.rule import Rejected
+from tosa_verify.kernel.statements import Theorem
+from tosa_verify.results import Obligation
+from tosa_verify.search.cutting import Cutter
+from tosa_verify.search.proof import Log, Proof, Undecided, Unmatched
+from tosa_verify.smt.solver import OutOfTime, Solver
+
+Progress = Callable[[int, int, str], None]
+
+
+def at_line(location: Location | None) -> str:
+    return f" at line {location.line}" if location else ""
+
+
+class Attempt:
+    """It keeps what it got to, so that a failure can be explained. `cutter` is None until the target is shown legal."""
+
+    def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
+        self.problem, self.solver, self._progress = problem, solver, progress
+        self.log = Log()
+        self.cutter: Cutter | None = None
+        self.assumptions: Assumptions | None = None
+
+    def read_source(self) -> Assumptions:
+        """Raises IllegalOp if no sizes make the source legal."""
+        self.assumptions = self.assumptions or Assumptions(self.problem, self.solver)
+        return self.assumptions
+
+    def _legal_context(self) -> Context:
+        """Raises Undecided at the first condition on sizes and types that is not proved."""
+        asked: list[tuple[Demand, float]] = []
+
+        def last_one_is_proved() -> None:
+            if asked:
+                (name, _, location), start = asked.pop()
+                self.log.obligations.append(Obligation(name, "proved", time.perf_counter() - start, location))
+
+        def watch(demand: Demand) -> None:
+            last_one_is_proved()
+            self.log.working_on = demand.name
+            asked.append((demand, time.perf_counter()))
+
+        try:
+            context = Context(self.read_source(), watch)
+        except Rejected as rejected:
+            raise Undecided(
+                rejected.reason, asked[0][0].location, [rejected.goal] if rejected.goal else []
+            ) from None
+        last_one_is_proved()
+        return context
+
+    def start(self, *, is_impatient: bool = False) -> Cutter:
+        self.log, self.cutter = Log(), None
+        proof = Proof(self._legal_context(), self.log, self._prove_inner)
+        self.cutter = Cutter(proof, self._progress, is_impatient=is_impatient)
+        return self.cutter
+
+    def prove(self, *, is_impatient: bool = False) -> Theorem:
+        """Raises IllegalOp for the source, and Undecided, Unmatched or UnsupportedOp if there is no proof."""
+        try:
+            return self.start(is_impatient=is_impatient).finish()
+        finally:
+            if is_impatient:
+                self.solver.relax()
+
+    def _prove_inner(self, problem: Problem) -> Theorem | None:
+        try:
+            return Attempt(problem, self.solver).prove()
+        except (IllegalOp, Undecided, Unmatched, UnsupportedOp):
+            return None
+
+    def succeeds_soon(self) -> bool:
+        """For a question that only explains a verdict."""
+        try:
+            self.prove(is_impatient=True)
+        except (IllegalOp, Undecided, Unmatched, UnsupportedOp, OutOfTime):
+            return False
+        return True

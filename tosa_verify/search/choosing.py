@@ -1,0 +1,93 @@
+"""Tactics for the two-way choices of ops: the sign of a zero, and when a bias is added."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from tosa_verify.kernel import choices, equality
+from tosa_verify.kernel.statements import Equal
+from tosa_verify.scalar.terms import NO, YES, Freedom, Kind, Open, Term, freedoms_in, subterms
+from tosa_verify.search.tactics import Proved, Rewriting, Tactics, source_side
+from tosa_verify.symbolic.terms import CHOOSES, OPEN_ZEROS
+
+# What is left to do, given the name of the obligation.
+Step = Callable[[str], Proved | None]
+
+
+def _flags(nodes: Iterable[Term], what: Open) -> list[Term]:
+    return [node for node in nodes if node.kind is Kind.CHOICE and node.data.what is what]
+
+
+def late_biases(nodes: Iterable[Term]) -> list[Term]:
+    return _flags(nodes, Open.LATE_BIAS)
+
+
+def _unshared_flags(goal: Equal, what: Open) -> tuple[list[Term], list[Term]]:
+    ours, theirs = (_flags(subterms(side), what) for side in (source_side(goal), [goal.target]))
+    return [flag for flag in ours if flag not in theirs], [flag for flag in theirs if flag not in ours]
+
+
+def _choosing(tactics: Tactics, goal: Equal, values: Sequence[tuple[Term, Term]], name: str) -> Proved | None:
+    rewriting = Rewriting(tactics, goal)
+    chosen = [tactics.attempt(choices.chosen_flag, flag, value, goal.known) for flag, value in values]
+    if not rewriting.use(list(filter(None, chosen))):
+        return None
+    return rewriting.closed_by(tactics.prove(rewriting.goal, name))
+
+
+def _with_ieee_zeros(tactics: Tactics, goal: Equal, freedoms: frozenset[Freedom], name: str) -> Proved | None:
+    rest = tactics.prove(choices.with_plain_zeros(tactics.context, goal, freedoms), name)
+    return rest and tactics.attempt(choices.ieee_zeros, goal, freedoms, rest)
+
+
+def _ignoring_signs(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
+    rest = tactics.prove(equality.with_zero_signs_dropped(tactics.context, goal), name)
+    return rest and tactics.attempt(equality.ignoring_zero_signs, goal, rest)
+
+
+def for_zero_signs(tactics: Tactics, goal: Equal) -> Step | None:
+    """The step that deals with the zeros whose sign is open, if there are any.
+
+    If the target leaves none open, the source gives its zeros IEEE's signs. Otherwise the signs are ignored where that
+    is allowed, and where it is not, the source follows the target.
+    """
+    if not any(node.holds & OPEN_ZEROS for node in (*source_side(goal), goal.target)):
+        return None
+    ours, theirs = (
+        {freedom for node in side for freedom in freedoms_in(node) if freedom.what is Open.ZERO_SIGN}
+        for side in (source_side(goal), [goal.target])
+    )
+    free = frozenset(each for each in ours - theirs if tactics.may_choose(each, choices.IEEE_ZEROS))
+    can_be_exact = theirs <= ours and free == ours - theirs and bool(free)
+    if (
+        not can_be_exact
+        and goal.up_to_zero_sign
+        and equality.with_zero_signs_dropped(tactics.context, goal) != goal
+    ):
+        return partial(_ignoring_signs, tactics, goal)
+    flags, others = _unshared_flags(goal, Open.ZERO_SIGN)
+    followed = [
+        (flag, other) for flag, other in zip(flags, others, strict=False) if tactics.may_choose(flag.data)
+    ]
+    if followed and not theirs <= ours:
+        return partial(_choosing, tactics, goal, followed)
+    if free and choices.with_plain_zeros(tactics.context, goal, free) != goal._replace(guard=goal.known):
+        return partial(_with_ieee_zeros, tactics, goal, free)
+    return None
+
+
+def for_late_biases(tactics: Tactics, goal: Equal) -> Step | None:
+    """The step that says when a convolution of the source adds its bias: as the target's does, or early, or late."""
+    if not any(node.holds & CHOOSES for node in source_side(goal)):
+        return None
+    flags, others = _unshared_flags(goal, Open.LATE_BIAS)
+    flag = next((each for each in flags if tactics.may_choose(each.data)), None)
+    if flag is None:
+        return None
+
+    def step(name: str) -> Proved | None:
+        proofs = (_choosing(tactics, goal, [(flag, value)], name) for value in (*others[:2], NO, YES))
+        return next(filter(None, proofs), None)
+
+    return step

@@ -1,0 +1,51 @@
+"""Finds the parts of two terms that are computed from constants alone, and are equal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from tosa_verify.kernel.constants import elements, same_constants
+from tosa_verify.kernel.statements import Equal
+from tosa_verify.scalar.numeric import same
+from tosa_verify.scalar.terms import Kind, Term, constant, subterms
+from tosa_verify.search.tactics import Proved, Tactics, shared_terms, source_side
+from tosa_verify.symbolic.terms import VARIES
+
+_MOST_RIVALS = 8
+
+
+def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
+    """The largest such terms, unless both programs have them."""
+
+    def is_part(node: Term) -> bool:
+        return not node.holds & VARIES
+
+    found = subterms(roots, lambda node: is_part(node) or node in shared)
+    return [n for n in found if is_part(n) and n not in shared and n.kind is not Kind.CONSTANT]
+
+
+def equalities(tactics: Tactics, goal: Equal) -> Iterator[Proved]:
+    """Each such part of either side is replaced by a number, or one of the target by one of the source."""
+    shared, guard = shared_terms(goal), goal.known
+    ours, theirs = _parts(source_side(goal), shared), _parts([goal.target], shared)
+    known: dict[object, Term] = {}
+    for position, part in enumerate((*ours, *theirs)):
+        found = elements([part], guard)
+        if found is None or not found[0].size:
+            continue
+        content, rivals = (part.sort, part.variables, hash(found[0].tobytes())), list[Term]()
+        if same(found[0], found[0][:1]).all():
+            rivals = [constant(found[0][0].item(), part.sort)]
+        elif position < len(ours):
+            known[content] = part
+        else:
+            rivals = (
+                [known[content]]
+                if content in known
+                else [p for p in ours if p.sort is part.sort][:_MOST_RIVALS]
+            )
+        proofs = filter(
+            None, (tactics.quietly(same_constants, Equal(rival, part, guard)) for rival in rivals)
+        )
+        if proof := next((each for each in proofs if not each.statement.up_to_zero_sign), None):
+            yield proof

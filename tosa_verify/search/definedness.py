@@ -1,0 +1,131 @@
+"""Tactics that show an op of the target to be defined: they look for the source's checks that imply its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from tosa_verify.ir import Op
+from tosa_verify.kernel import definedness, wrapping
+from tosa_verify.kernel.definedness import Demanded
+from tosa_verify.kernel.rule import Judgement, Rejected
+from tosa_verify.kernel.statements import Defined, Equal, MayWrap, Passes, Refines
+from tosa_verify.ops.tensors import Index, anywhere
+from tosa_verify.scalar.terms import YES, Kind, subterms
+from tosa_verify.search import witness
+from tosa_verify.search.comparison import Comparison
+from tosa_verify.symbolic.integers import index_variable
+from tosa_verify.symbolic.rewrite import Capture
+from tosa_verify.symbolic.terms import ZERO, Cond
+
+Facts = list[Judgement[Passes]]
+
+
+class Unproved(NamedTuple):
+    """The first check of an op that was not proved."""
+
+    demanded: Demanded
+
+
+def _covering_indices(tactics: Comparison, op: Op) -> list[Index]:
+    """Where an element has been compared with the source's, its index is used: the source's facts are about that."""
+    indices = []
+    for position, shape in enumerate(tactics.reader.computed_shapes(op)):
+        read = (
+            index
+            for index in tactics.reader.elements_read(op, position)
+            if definedness.stands_for_all(shape, index)
+        )
+        indices.append(next(read, anywhere(shape)))
+    return indices
+
+
+def _facts_of_element(tactics: Comparison, link: Judgement[Refines] | None, guard: Cond) -> Facts:
+    """What the source checks on the way to the value that was just compared."""
+    source, reader = tactics.context.source, tactics.reader
+    op = source.producers.get(link.statement.old) if link else None
+    if link is None or op is None or op not in source.orders:
+        return []
+    position = op.results.index(link.statement.old)
+    index = next(iter(reader.elements_read(op, position)), anywhere(source.shapes[link.statement.old]))
+    with suppress(Rejected):
+        return [definedness.source_checks(reader, op, position, index, guard)]
+    return []
+
+
+def _instances(tactics: Comparison, goal: Equal, ops: Iterable[Op]) -> Iterator[Judgement[Passes]]:
+    """The checks of these ops of the source, at the points where they read what the goal does."""
+    reader, guard = tactics.reader, goal.known
+    for op in ops:
+        for position, shape in enumerate(reader.computed_shapes(op)):
+            index = tuple(index_variable(f"#any{axis}", size) for axis, size in enumerate(shape))
+            box = [at.atoms[0] for at in index if at is not ZERO]
+            try:
+                passes = definedness.source_checks(reader, op, position, index, guard, own_only=True)
+            except Rejected:
+                continue
+            for fact in (*passes.statement.facts, *passes.statement.disputed):
+                points = [{}] if fact.variables.isdisjoint(box) else witness.instances(box, fact, goal.target)
+                for point in points:
+                    with suppress(Capture, Rejected):  # then this instance is not known
+                        yield definedness.instance(tactics.context, passes, fact, point, guard)
+
+
+def _may_wrap(tactics: Comparison, demanded: Demanded, link: Judgement[Refines]) -> Judgement[MayWrap] | None:
+    reader, op = tactics.reader, demanded.check.op
+    with suppress(Rejected):
+        if any(node.kind is Kind.ACCUMULATES for node in subterms([demanded.goal.target])):
+            return wrapping.sum_may_wrap(reader, link, op)
+        if op in tactics.context.target.orders:
+            wanted = wrapping.any_element(reader, op)
+            found = wrapping.occurrences(reader, link.statement, op)
+            return wrapping.addition_may_wrap(
+                reader, link, op, [witness.solve(o.box, o.place, wanted) for o in found]
+            )
+    return None
+
+
+def _follows(tactics: Comparison, demanded: Demanded, facts: Facts) -> Judgement[Equal] | None:
+    known = (each.statement for each in facts)
+    goal = definedness.with_facts(demanded.goal, known, disputed=demanded.check.is_disputed)
+    return tactics.follows(goal, demanded.name)
+
+
+def _is_beyond_the_solver(demanded: Demanded, facts: Facts) -> bool:
+    """Whether the check is about a sum that the source's facts do not have. Only a fact could then prove it."""
+    known = set(subterms(fact for each in facts for fact in each.statement.facts))
+    sums = (node for node in subterms([demanded.goal.target]) if node.kind in (Kind.ACCUMULATES, Kind.REDUCE))
+    return demanded.check.overflow and not known.issuperset(sums)
+
+
+def defined(
+    tactics: Comparison, op: Op, link: Judgement[Refines] | None, sources: Sequence[Op]
+) -> Judgement[Defined] | Unproved | None:
+    """`link` is the value that the op was just seen to help compute, and `sources` are ops whose checks may help."""
+    indices, passes, proofs = _covering_indices(tactics, op), Facts(), list[Judgement[Any]]()
+    near: dict[Cond, Facts] = {}
+    for demanded in tactics.trying(definedness.target_checks, tactics.reader, op, indices) or ():
+        guard, facts = demanded.goal.guard, Facts()
+        if demanded.goal.target is not YES:
+            if guard not in near:
+                near[guard] = _facts_of_element(tactics, link, guard)
+            facts = near[guard]
+        proof: Judgement[Any] | None = None
+        for is_last in (False, True):
+            if link is None or not _is_beyond_the_solver(demanded, facts):
+                proof = _follows(tactics, demanded, facts)
+            if (
+                proof is not None
+                or is_last
+                or not (more := list(_instances(tactics, demanded.goal, sources)))
+            ):
+                break
+            facts = facts + more
+        if proof is None and demanded.check.overflow and link is not None:
+            proof = _may_wrap(tactics, demanded, link) or _follows(tactics, demanded, facts)
+        if proof is None:
+            return Unproved(demanded)
+        passes += facts
+        proofs.append(proof)
+    return tactics.trying(definedness.defined, tactics.reader, op, indices, passes, proofs)

@@ -1,0 +1,141 @@
+"""What all tactics share. A tactic looks for a proof, and hands each step to a rule of the kernel.
+
+Nothing here is trusted. A tactic that guesses wrong gets no judgement, and returns None.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Concatenate, ParamSpec, TypeVar
+
+from tosa_verify.kernel import equality
+from tosa_verify.kernel.context import Context, is_of_source
+from tosa_verify.kernel.reading import Reader
+from tosa_verify.kernel.rule import Goal, Judgement, Rejected
+from tosa_verify.kernel.statements import Chosen, Claim, Equal
+from tosa_verify.scalar.terms import YES, Freedom, Term, freedoms_in, subterms
+from tosa_verify.symbolic.terms import Cond
+
+Proved = Judgement[Equal]
+Arguments = ParamSpec("Arguments")
+Made = TypeVar("Made")
+
+
+def source_side(goal: Equal) -> Sequence[Term]:
+    """The terms of the source. For a condition, these are the facts that it is to follow from."""
+    return goal.given if goal.source is YES else (goal.source,)
+
+
+def shared_terms(goal: Equal) -> set[Term]:
+    return set(subterms(source_side(goal))).intersection(subterms([goal.target]))
+
+
+class Tactics:
+    """`failed` collects the goals that were not shown, as hints for a counterexample.
+
+    `reader` is the one that gave the terms at hand, and `chosen` has, by op, the source's choices so far.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.simplify, self.reader = context, context.simplify, Reader(context)
+        self.failed: list[Goal] = []
+        self.chosen: dict[int, set[Chosen]] = {}
+        self.is_guessing = False  # the solver then gives up early
+        self._answers: dict[Equal, Proved | None] = {}
+
+    def decide(self, goal: Equal, name: str) -> Proved | None:
+        raise NotImplementedError
+
+    def trying(
+        self, step: Callable[Arguments, Made], *args: Arguments.args, **named: Arguments.kwargs
+    ) -> Made | None:
+        """What a function of the kernel gives, or None if it rejects the step."""
+        try:
+            return step(*args, **named)
+        except Rejected as rejected:
+            if rejected.goal is not None:
+                self.failed.append(rejected.goal)
+            return None
+
+    def attempt(
+        self,
+        rule: Callable[Concatenate[Context, Arguments], Made],
+        *args: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Made | None:
+        return self.trying(rule, self.context, *args, **named)
+
+    def quietly(
+        self,
+        rule: Callable[Concatenate[Context, Arguments], Made],
+        *args: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Made | None:
+        """As `attempt`, for a step whose failure says nothing of a fault."""
+        try:
+            return rule(self.context, *args, **named)
+        except Rejected:
+            return None
+
+    def prove(self, goal: Equal, name: str = Claim.SAME_ELEMENT) -> Proved | None:
+        """The proof is up to the sign of a zero only if the goal is, and that is needed."""
+        self.context.facts.solver.check_time()
+        if goal not in self._answers:
+            self._answers[goal] = None  # in case it is asked again on the way
+            try:
+                proof = self.decide(goal, name)
+            finally:
+                del self._answers[goal]
+            if proof is not None and proof.statement.up_to_zero_sign and not goal.up_to_zero_sign:
+                proof = None
+            if proof is None and self.is_guessing:
+                return None
+            self._answers[goal] = proof
+        return self._answers[goal]
+
+    def same(self, left: Term, right: Term, guard: Cond, *, up_to_zero_sign: bool = False) -> Proved | None:
+        """Either of the two may be the source's."""
+
+        def has_choices(node: Term, other: Term) -> bool:
+            return any(map(is_of_source, freedoms_in(node) - freedoms_in(other)))
+
+        if not has_choices(right, left) or has_choices(left, right):
+            return self.prove(Equal(left, right, guard, (), up_to_zero_sign))
+        proof = self.prove(Equal(right, left, guard, (), up_to_zero_sign))
+        return proof and self.attempt(equality.symmetric, proof)
+
+    def may_choose(self, freedom: Freedom, way: object = None) -> bool:
+        """Whether the source can still use a freedom: for single elements, or in this `way` for all of them."""
+        earlier = (each for each in self.chosen.get(freedom.order, ()) if each.freedom in (None, freedom))
+        return is_of_source(freedom) and all(
+            (each.way if each.place is None else None) == way for each in earlier
+        )
+
+
+class Rewriting:
+    """A goal that is rewritten step by step. A proof of its last form gives one of its first."""
+
+    def __init__(self, tactics: Tactics, goal: Equal) -> None:
+        self._tactics, self.goal = tactics, goal
+        self._steps: list[tuple[Equal, Sequence[Proved]]] = []
+
+    @property
+    def is_settled(self) -> bool:
+        return self.goal.source is self.goal.target
+
+    def use(self, equalities: Sequence[Proved]) -> bool:
+        """Replaces the target of each by its source. False if that changes nothing."""
+        if not equalities:
+            return False
+        replacements = {each.statement.target: each.statement.source for each in equalities}
+        goal = equality.rewritten(self._tactics.context, self.goal, replacements)
+        if (goal.source, goal.target, goal.given) == (self.goal.source, self.goal.target, self.goal.given):
+            return False
+        self._steps.append((self.goal, equalities))
+        self.goal = goal
+        return True
+
+    def closed_by(self, proof: Proved | None) -> Proved | None:
+        for goal, equalities in reversed(self._steps):
+            proof = proof and self._tactics.attempt(equality.by_rewriting, goal, equalities, proof)
+        return proof
