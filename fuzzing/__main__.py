@@ -42,7 +42,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--shard", default="1/1", metavar="I/N")
     parser.add_argument("--families", nargs="+", choices=SHARES, default=list(SHARES))
     parser.add_argument("--opt", metavar="MLIR-OPT", help="also check this compiler's output")
-    parser.add_argument("--timeout", type=float, default=0.25, help="seconds for one check")
+    parser.add_argument("--timeout", type=float, default=0.1, help="seconds for one check")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each failing pair here")
     parser.add_argument("--keep", type=int, default=0, metavar="N", help="also show N of each shortcoming")

@@ -23,7 +23,7 @@ from tosa_verify.mlir import parse
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "fuzzing", "--jobs", "1"]
-CHECKED_FAMILIES = ["graphs", "compiled"]
+CHECKED_FAMILIES = ["graphs", "compiled", "modules"]
 
 
 def drawn(family, count, seed=0, opt=None):
