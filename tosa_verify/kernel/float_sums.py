@@ -42,7 +42,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
 from tosa_verify.scalar.ring import Summand, fresh_names, is_sum, renamed_box, summed
-from tosa_verify.scalar.terms import NO, YES, Kind, Sort, Term, subterms
+from tosa_verify.scalar.terms import NO, OPAQUE, YES, Kind, Sort, Term, subterms
 from tosa_verify.symbolic.logic import all_of, below, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, lift, product
 
@@ -106,9 +106,9 @@ def in_format(context: Context, node: Term, sort: Sort) -> Term:
 
 
 def _first_test(node: Term) -> Term | None:
-    """A test of an index in the term. None in a term with a reduction, whose tests may name its own variables."""
-    tests = (each for each in subterms([node]) if each.kind is Kind.TEST)
-    return None if node.reduces else next(tests, None)
+    """A test of an index in the term, outside any reduction."""
+    outside = subterms([node], lambda each: each.kind in OPAQUE)
+    return next((each for each in outside if each.kind is Kind.TEST), None)
 
 
 class _Terms:
