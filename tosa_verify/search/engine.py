@@ -25,6 +25,7 @@ from tosa_verify.replay.confirming import Confirmation, confirm
 from tosa_verify.results import WITHIN_TOLERANCE, Counterexample, Obligation, Result, Verdict, kind_of
 from tosa_verify.search import source_checks
 from tosa_verify.search.attempt import Attempt, Progress, at_line
+from tosa_verify.search.empty_operands import shape_differs_at
 from tosa_verify.search.proof import Undecided, Unmatched
 from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
@@ -177,6 +178,13 @@ class _Decision:
         if run.undefined is not None:
             reason = f"found no input on which the source is defined, so a proof would say nothing: {run.undefined}"
             return self.result("unknown", reason, run.undefined.op.location)
+        if empty := shape_differs_at(cutter.proof.context):
+            sizes = ", ".join(f"{name}={value}" for name, value in empty.parameters.items())
+            reason = (
+                f"at {sizes} a result changes its shape, and the source gives {empty.op.label} an empty tensor. TOSA "
+                "forbids that, but LLVM may run it. If those sizes cannot occur, assume or assert so"
+            )
+            return self.result("unknown", reason, empty.op.location)
         if not cutter.proof.has_compared_values:
             self.obligations.append(
                 Obligation("the same ops compute the results from the same inputs", "proved")
