@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from tosa_verify.kernel import equality, reductions
 from tosa_verify.kernel.polynomials import elements_mixed
-from tosa_verify.kernel.statements import Equal
+from tosa_verify.kernel.rule import Goal
+from tosa_verify.kernel.statements import Claim, Equal
 from tosa_verify.scalar import build
 from tosa_verify.scalar.ring import FLOAT_ARITHMETIC, RING_OPERATIONS, is_sum
 from tosa_verify.scalar.simplify import EXTREMA
@@ -32,7 +33,7 @@ from tosa_verify.scalar.terms import (
 from tosa_verify.search import sums
 from tosa_verify.search.extrema import same_extremum
 from tosa_verify.search.tactics import Proved, Tactics, shared_terms, source_side
-from tosa_verify.symbolic.terms import Cond
+from tosa_verify.symbolic.terms import FALSE, Cond
 
 _MOST_PAIRS = 48
 _MOST_STATES = 4
@@ -169,7 +170,21 @@ def matched(tactics: Tactics, goal: Equal) -> Proved | None:
             # A value that the source chooses need not occur in the target as it is, so it goes into the source.
             replaces_old = (is_chosen and old.reduces) or new in shared or new.kind is Kind.CONSTANT
             return tactics.attempt(equality.symmetric, proof) if replaces_old else proof
+    if not real and _narrows_a_sum(goal, shared):
+        tactics.failed.insert(earlier, Goal(Claim.ACCUMULATOR, FALSE, goal.known))
     return None
+
+
+def _narrows_a_sum(goal: Equal, shared: Collection[Term]) -> bool:
+    """Whether the target adds up the elements of a source's sum in a narrower format."""
+    ours, theirs = (
+        [node for node in subterms([side]) if node.sort.is_float and is_sum(node) and node not in shared]
+        for side in (goal.source, goal.target)
+    )
+    return any(
+        sources_in(new) <= sources_in(old) and not build.covers(new.sort, old.sort)
+        for old, new in itertools.product(ours, theirs)
+    )
 
 
 def same_fold(tactics: Tactics, ours: Term, theirs: Term, guard: Cond) -> Proved | None:
