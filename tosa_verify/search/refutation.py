@@ -86,7 +86,9 @@ class Refuter:
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:
         """Try where each goal fails, then at parameters without coincidences. `ranks` are the outputs'."""
         facts = self._facts
-        distinct = {(goal.guard, goal.claim, *goal.values.items()): goal for goal in goals}
+        distinct: dict[object, Goal] = {}
+        for goal in goals:
+            distinct.setdefault((goal.guard, goal.claim, *goal.values.items()), goal)
         chosen = list(distinct.values())
         for goal in chosen if len(chosen) <= _MOST_GOALS else [*chosen[: _MOST_GOALS - 2], *chosen[-2:]]:
             model = smallest(facts.solver, [*facts.conds, goal.guard, negate(goal.claim)], facts.parameters)
