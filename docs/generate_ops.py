@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS, SINCE, Elements, OpDef, Port
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import ELEMENTWISE_OPS, NAMED_OPS
+from tosa_verify.ir.opdefs import Elements, OpDef, Port
 
 PAGE = Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -59,7 +60,7 @@ def _types(opdef: OpDef) -> str:
     names = {each.variable: name for name, each in opdef.attributes.items()}
     names |= {port.variable: port.name for port in reversed((*opdef.operands, *opdef.results))}
     head = "/".join(names[variable] for variable in table.variables) + ": " if table.variables[1:] else ""
-    if opdef.name in SINCE:
+    if BUILT_IN[opdef.name].since:
         columns = (
             " ".join(f"`{name}`" for name in dict.fromkeys(each)) for each in zip(*table.rows, strict=True)
         )
@@ -91,9 +92,9 @@ def page() -> str:
     lines = _INTRODUCTION.splitlines()
     for title, dialects in _SECTIONS:
         alike: dict[tuple[str, str, str], list[str]] = {}
-        for name in sorted(OPDEFS):
-            if (SINCE.get(name) or name.partition(".")[0]) in dialects.split():
-                alike.setdefault(_cells(OPDEFS[name]), []).append(name)
+        for name in sorted(BUILT_IN):
+            if (BUILT_IN[name].since or name.partition(".")[0]) in dialects.split():
+                alike.setdefault(_cells(BUILT_IN[name]), []).append(name)
         lines += ["", f"## {title}", "", *_table([(_names(names), *cells) for cells, names in alike.items()])]
     others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))
     lines += [

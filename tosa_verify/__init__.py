@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tosa_verify.auditing.running import audit
     from tosa_verify.checking.files import check
     from tosa_verify.errors import InputError, Location
+    from tosa_verify.ir.dialect import Dialect
     from tosa_verify.mutation.mutating import mutate
     from tosa_verify.mutation.outcomes import Mutant, MutationReport
     from tosa_verify.regression.replaying import replay
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from tosa_verify.results import Counterexample, Obligation, Report, Result
     from tosa_verify.rules import arith, linalg, scf, tensor, tosa
     from tosa_verify.rules.builder import RuleBuilder, Tensor
-    from tosa_verify.rules.dialect import Dialect
     from tosa_verify.rules.formula import (
         DYNAMIC,
         Condition,
@@ -59,7 +59,7 @@ _HOMES = {
     "mutation.outcomes": "Mutant MutationReport",
     "results": "Counterexample Obligation Report Result",
     "rules.builder": "RuleBuilder Tensor",
-    "rules.dialect": "Dialect",
+    "ir.dialect": "Dialect",
     "rules.formula": "DYNAMIC Condition Formula PerAxis ceil_div euclid_div maximum minimum "
     "trunc_div trunc_rem where wrap",
     "rules.loading": "load_rules",

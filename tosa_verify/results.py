@@ -11,8 +11,8 @@ from tosa_verify.errors import Location
 from tosa_verify.frozen import frozen
 
 if TYPE_CHECKING:
-    from tosa_verify.executor import Pattern
     from tosa_verify.ir import Graph, Spec
+    from tosa_verify.numeric.elements import Pattern
 
 Verdict = Literal["proved", "refuted", "invalid", "vacuous", "unknown", "unsupported"]
 _EXIT_STATUS = {"proved": 0, "refuted": 1, "invalid": 2, "vacuous": 2, "unknown": 3, "unsupported": 3}

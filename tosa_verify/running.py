@@ -70,7 +70,7 @@ def run_and_name_version(
     edition = Spec(spec := chosen_version(spec, graph.spec))
     arrays = _input_arrays(graph, inputs)
     if dialects:
-        from tosa_verify.dialects import expand
+        from tosa_verify.expansion import expand
         from tosa_verify.rules.python_files import load_dialects
 
         graph = expand(graph, [array.shape for array in arrays], edition, load_dialects(dialects)).graph

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import Misfit
 from tosa_verify.ir import AffineMap, Block, Graph, Op, Value, element_type
 from tosa_verify.ir.edges import edges, within
-from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
+from tosa_verify.ir.opdefs import AttributeKind
 
 
 def _rebuilt(block: Block, change: Callable[[Op], Op], use: Callable[[Value], Value]) -> Block:
@@ -39,11 +40,11 @@ def replace_uses(graph: Graph, old: Value, new: Value, added: Sequence[Op] = ())
 
 def _siblings(op: Op) -> list[str]:
     """The ops that are declared as this one is."""
-    own, dialect = OPDEFS[op.name], op.name.partition(".")[0]
+    own, dialect = BUILT_IN[op.name], op.name.partition(".")[0]
     form = (own.operands, own.results, own.required, own.regions)
     return [
         name
-        for name, other in OPDEFS.items()
+        for name, other in BUILT_IN.items()
         if other is not own and name.partition(".")[0] == dialect
         if (other.operands, other.results, other.required, other.regions) == form
     ]
@@ -75,7 +76,7 @@ def _changed_list(items: tuple[Any, ...], chance: random.Random) -> tuple[Any, .
 
 
 def _changed_attribute(op: Op, name: str, chance: random.Random) -> Any:
-    declared, value = OPDEFS[op.name].attributes[name], op.attributes.get(name)
+    declared, value = BUILT_IN[op.name].attributes[name], op.attributes.get(name)
     match declared.kind:
         case AttributeKind.BOOL if declared.required:
             return not value
@@ -102,7 +103,7 @@ def _changed_attribute(op: Op, name: str, chance: random.Random) -> Any:
 
 
 def _walk(graph: Graph) -> Iterator[Op]:
-    return (inner for op in graph.ops for inner in op.walk() if inner.name in OPDEFS and inner.results)
+    return (inner for op in graph.ops for inner in op.walk() if inner.name in BUILT_IN and inner.results)
 
 
 def damaged(graph: Graph, chance: random.Random) -> tuple[str, Graph]:
@@ -114,9 +115,9 @@ def damaged(graph: Graph, chance: random.Random) -> tuple[str, Graph]:
     new, forwarded = op, op.results[0]
     if way == "sibling" and (siblings := _siblings(op)):
         name = chance.choice(siblings)
-        kept = {key: value for key, value in op.attributes.items() if key in OPDEFS[name].attributes}
+        kept = {key: value for key, value in op.attributes.items() if key in BUILT_IN[name].attributes}
         new = replace(op, name=name, attributes=kept, spelling=None)
-    elif way == "attribute" and (names := list(OPDEFS[op.name].attributes)):
+    elif way == "attribute" and (names := list(BUILT_IN[op.name].attributes)):
         name = chance.choice(names)
         new = replace(
             op, attributes={**op.attributes, name: _changed_attribute(op, name, chance)}, spelling=None

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fuzzing.graphs.editing import replace_uses
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import Misfit
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Value, element_type
 from tosa_verify.ir.edges import edges, within
-from tosa_verify.ir.opdefs import OPDEFS, AttributeKind, Elements
+from tosa_verify.ir.opdefs import AttributeKind, Elements
 
 _I1 = element_type("i1")
 _WIDER = {"i1": "i8", "i8": "i32", "i16": "i32", "i32": "i64", "f16": "f32", "bf16": "f32", "f32": "f64"}
@@ -198,7 +199,7 @@ class Splice:
         shape = [max(sizes) for sizes in zip(*(kind.shape or () for kind in kinds), strict=True)]
         if name in ("back", "wide", "narrow", "other"):
             return self._emit("tosa.cast", operands, replace(kinds[0], element=self._cast_to(name)))
-        opdef = next(OPDEFS[full] for d in ("tosa", "arith", "math") if (full := f"{d}.{name}") in OPDEFS)
+        opdef = next(BUILT_IN[full] for d in ("tosa", "arith", "math") if (full := f"{d}.{name}") in BUILT_IN)
         element = element_of(operands[-1])
         for port in opdef.operands[len(operands) :]:
             operands.append(
@@ -210,7 +211,7 @@ class Splice:
             attributes[key] = plainest.get(
                 opdef.attributes[key].kind, next(iter(opdef.attributes[key].cases), None)
             )
-        if opdef.reduces and shape:
+        if opdef.traits.reduces and shape:
             shape[self._axis] = 1
         result = _I1 if opdef.results[0].elements is Elements.BOOL else element
         return self._emit(opdef.name, operands, TensorType(result, tuple(shape)), **attributes)

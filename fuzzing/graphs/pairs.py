@@ -12,6 +12,7 @@ from fuzzing.graphs.editing import damaged
 from fuzzing.graphs.laws import LAWS, Splice
 from fuzzing.graphs.runs import Runs, all_ops
 from fuzzing.pair import Arrays, Pair, Unsure
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.executor import UndefinedResult, infer_shapes
 from tosa_verify.generating.builder import Style, element_of
@@ -20,7 +21,6 @@ from tosa_verify.generating.inputs import edge_inputs, other_shapes
 from tosa_verify.generating.recipes import OPS, RECIPES, TOSA_OPS
 from tosa_verify.generating.samples import Sample, generate, random_graph, type_rows, varied
 from tosa_verify.ir import Graph, OpFault, TensorType
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir import llvm_version, parse, pipeline_flags, run_opt, split_chunks, write
 
 STYLE = Style(max_size=3)
@@ -32,7 +32,9 @@ _PIPELINES = (
     f"{_LOWERING},linalg-fuse-elementwise-ops,canonicalize,cse",
 )
 # Windows and loops cost tens of times as much to check as the other ops, so they come in few programs.
-_QUICK = tuple(op for op in OPS if len(RECIPES[op].ranks) > 1 and not (op in OPDEFS and OPDEFS[op].regions))
+_QUICK = tuple(
+    op for op in OPS if len(RECIPES[op].ranks) > 1 and not (op in BUILT_IN and BUILT_IN[op].regions)
+)
 _QUICK_TOSA = tuple(op for op in _QUICK if op in TOSA_OPS)
 _REVERSED_SHARE = 0.3
 _INPUT_ROUNDS = 4
@@ -86,7 +88,7 @@ def prepare() -> None:
 def _may_give_poison(graph: Graph) -> bool:
     flags = ("overflow", "fastmath", "isExact", "nonNeg")
     return any(
-        op.name not in OPDEFS or OPDEFS[op.name].makes_poison or any(map(op.attributes.get, flags))
+        op.name not in BUILT_IN or BUILT_IN[op.name].traits.makes_poison or any(map(op.attributes.get, flags))
         for op in all_ops(graph)
     )
 

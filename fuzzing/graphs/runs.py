@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from fuzzing.pair import Arrays, Undefined, Unsure
 from fuzzing.reliances import may_wrap
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult
-from tosa_verify.executor.poison import split
 from tosa_verify.generating.builder import element_of
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.numeric.poison import split
 
 _MAXIMA_AND_MINIMA = ("clamp", "max", "min")  # parts of the names of ops that may give either zero
 _SEES_A_ZERO_SIGN = ("tosa.reciprocal", "tosa.rsqrt", "tosa.pow", "arith.divf", "math.rsqrt", "math.powf")
@@ -45,11 +45,11 @@ def _folded_ops(graph: Graph) -> list[Op]:
 
 
 def _leaves_rounding_open(op: Op) -> bool:
-    if op.name not in OPDEFS or not any(element_of(value).is_float for value in op.results):
+    if op.name not in BUILT_IN or not any(element_of(value).is_float for value in op.results):
         return False
     if "iterator_types" in op.attributes:
         return "reduction" in op.attributes["iterator_types"]
-    is_sum = OPDEFS[op.name].reduces and not any(part in op.name for part in _MAXIMA_AND_MINIMA)
+    is_sum = BUILT_IN[op.name].traits.reduces and not any(part in op.name for part in _MAXIMA_AND_MINIMA)
     return is_sum or op.name in (*_SUMS_BUT_IS_NO_REDUCTION, *_HAS_SEVERAL_FORMULAS)
 
 

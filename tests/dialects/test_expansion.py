@@ -7,9 +7,10 @@ import pytest
 
 from tosa_verify import InputError, arith, tosa
 from tosa_verify.checking.function import check_function
-from tosa_verify.dialects import Dialect, expand
 from tosa_verify.executor import execute
+from tosa_verify.expansion import expand
 from tosa_verify.ir import Spec
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir.reader import parse
 from tosa_verify.smt.options import Options
 

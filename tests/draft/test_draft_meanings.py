@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.ops import comparing
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, Value, element_type
-from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.ir.shapes import shape_type
 
 I8, I32 = element_type("i8"), element_type("i32")
 OF_EACH_ENTRY = sorted(
-    {name for name in SINCE if name.endswith("_shape")} - {"tosa.concat_shape", "tosa.slice_shape"}
+    {name for name in BUILT_IN if BUILT_IN[name].since and name.endswith("_shape")}
+    - {"tosa.concat_shape", "tosa.slice_shape"}
 )
 
 
@@ -41,7 +42,7 @@ def constant(value, element):
     st.booleans(),
 )
 def test_ops_on_shapes(name, sizes, flag):
-    opdef = OPDEFS[name]
+    opdef = BUILT_IN[name]
     parts = [
         Op("tosa.const_shape", (), (Value(shape_type(2)),), {"values": tuple(sizes[n::2])}) for n in (0, 1)
     ]

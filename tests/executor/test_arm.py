@@ -13,15 +13,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
-from tosa_verify.executor import EXECUTED_OPS
-from tosa_verify.ir.opdefs import SINCE
 from tosa_verify.mlir import read
 from tosa_verify.running import run
 
 # Spec 1.0 has no fully_connected, and apply_scale is only a step in LLVM's lowering.
-OPS = {name[5:] for name in EXECUTED_OPS if name.startswith("tosa.")} - {"fully_connected", "apply_scale"}
-OPS -= {name[5:] for name in (*SINCE, "tosa.const_shape")}  # test_arm_draft.py has these
+OPS = {name[5:] for name in BUILT_IN if name.startswith("tosa.")} - {"fully_connected", "apply_scale"}
+OPS -= {
+    name[5:] for name in BUILT_IN if BUILT_IN[name].since or name == "tosa.const_shape"
+}  # test_arm_draft.py has these
 OPS -= {"variable_read", "variable_write"}  # the generator has no tests of these
 
 

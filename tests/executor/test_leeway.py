@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.executor.programs import SPEC, Builder, programs
 from tosa_verify.executor import Bounding, Choices, Mode, Pattern, Program
-from tosa_verify.executor.bounds import Bounds, bounds_of, causes_of, packed
-from tosa_verify.executor.poison import OPEN, split
+from tosa_verify.numeric.bounds import Bounds, bounds_of, causes_of, packed
+from tosa_verify.numeric.poison import OPEN, split
 
 pytestmark = pytest.mark.filterwarnings("error")
 SEEDED = settings(deadline=None, derandomize=True, database=None)

@@ -5,9 +5,8 @@ import pytest
 
 from tests.executor.programs import SPEC, Builder, function
 from tosa_verify.errors import InputError
-from tosa_verify.executor import EXECUTED_OPS, infer_shapes
+from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import IllegalOp, Spec, UnsupportedOp
-from tosa_verify.ir.opdefs import OPDEFS
 
 OLD, LEVEL = Spec("0.30"), Spec(level="8K")
 
@@ -43,10 +42,6 @@ def splat(element, value):
 
 def result_shape(builder, spec=SPEC, **options):
     return builder.shapes(spec, **options)[builder.graph().outputs[0]]
-
-
-def test_every_declared_op_is_executed():
-    assert set(OPDEFS) == EXECUTED_OPS
 
 
 @pytest.mark.parametrize(

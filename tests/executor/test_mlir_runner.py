@@ -200,5 +200,5 @@ def test_generics_that_no_named_op_stands_for(opt, monkeypatch, index, body):
     monkeypatch.setattr(probing, "_SMALL", 0)
     points = np.array([0, 4]), np.array([2, 1])
     np.testing.assert_array_equal(probe(graph, patterns(graph), 0, points, SPEC), result[points])
-    monkeypatch.setattr("tosa_verify.executor.generic.CHUNK", 2)
+    monkeypatch.setattr("tosa_verify.dialects.linalg.loop_nests.CHUNK", 2)
     np.testing.assert_array_equal(execute(graph, [each.array() for each in patterns(graph)], SPEC)[0], result)

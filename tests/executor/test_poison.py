@@ -3,8 +3,8 @@ import pytest
 
 from tests.executor.programs import SPEC, Builder, function
 from tosa_verify.executor import Dense, Mode, Program, UndefinedResult, execute, probing
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import element_type
+from tosa_verify.numeric.poison import split
 
 pytestmark = pytest.mark.filterwarnings("error")
 KEEP = {"nan_mode": "PROPAGATE"}

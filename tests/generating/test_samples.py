@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import infer_shapes
 from tosa_verify.generating.builder import Style, declared_shape, element_of
 from tosa_verify.generating.choices import Swarm, Typical, plainest
@@ -12,7 +13,6 @@ from tosa_verify.generating.recipes import OPS, TOSA_OPS
 from tosa_verify.generating.samples import Step, generate, random_graph, type_rows
 from tosa_verify.ir import Spec, element_type
 from tosa_verify.ir.edges import edges
-from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.mlir import parse, write
 
 STYLE = Style()
@@ -24,7 +24,10 @@ def some(*ops, count=100, style=STYLE):
 
 
 def test_only_ops_that_cannot_stand_alone_are_left_out():
-    assert set(OPDEFS) - set(OPS) - {"tosa.const_shape", *SINCE} == {
+    assert set(BUILT_IN) - set(OPS) - {
+        "tosa.const_shape",
+        *(name for name in BUILT_IN if BUILT_IN[name].since),
+    } == {
         "cf.assert",
         "scf.while",
         "tosa.variable_read",

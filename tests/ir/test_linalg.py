@@ -1,9 +1,9 @@
 import pytest
 
 from tests.mlir.helpers import only_graph, opt, structure
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
 from tosa_verify.ir import AffineConstant, IllegalOp, Spec, TensorType, Value, element_type
-from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
-from tosa_verify.ir.opdefs import check_declaration
 from tosa_verify.mlir import write
 
 
@@ -88,4 +88,4 @@ def test_ill_formed_named_ops_are_illegal():
         (expand_broadcast(a, b, result, [2]), "not distinct axes"),
     ]:
         with pytest.raises(IllegalOp, match=reason):
-            check_declaration(op, Spec())
+            BUILT_IN.check(op, Spec())

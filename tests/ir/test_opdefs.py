@@ -4,8 +4,10 @@ import pytest
 
 from tests.mlir.helpers import last_op
 from tosa_verify import prove, rule, tosa
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.ir import IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
-from tosa_verify.ir.opdefs import OPDEFS, OpDef, check_declaration, outside_tables
+from tosa_verify.ir.opdefs import OpDef
 from tosa_verify.ir.opdefs.model import Traits
 
 
@@ -30,7 +32,7 @@ def test_no_part_of_a_declaration_has_a_default():
 
 
 @pytest.mark.parametrize(
-    "opdef", [each for each in OPDEFS.values() if each.table], ids=lambda each: each.name
+    "opdef", [each for each in BUILT_IN.values() if each.table], ids=lambda each: each.name
 )
 def test_each_row_of_a_table_suits_the_ports(opdef):
     ports = (*opdef.operands, *opdef.results)
@@ -42,10 +44,10 @@ def test_each_row_of_a_table_suits_the_ports(opdef):
 
 
 def test_a_multiplier_has_the_width_that_scale32_says():
-    check_declaration(rescale("i16", False), Spec())
-    check_declaration(rescale("i32", True), Spec())
+    BUILT_IN.check(rescale("i16", False), Spec())
+    BUILT_IN.check(rescale("i32", True), Spec())
     with pytest.raises(IllegalOp, match="multiplier has type i16 with scale32 = false"):
-        check_declaration(rescale("i32", False), Spec())
+        BUILT_IN.check(rescale("i32", False), Spec())
 
 
 def test_level_8k_limits_nesting():
@@ -65,24 +67,24 @@ def test_level_8k_limits_nesting():
 
 
 def test_level_8k_limits_a_list():
-    check_declaration(concat(65), Spec())
-    check_declaration(concat(64), Spec(level="8K"))
+    BUILT_IN.check(concat(65), Spec())
+    BUILT_IN.check(concat(64), Spec(level="8K"))
     with pytest.raises(IllegalOp, match="at most 64 tensors at level 8K, but inputs has 65"):
-        check_declaration(concat(65), Spec(level="8K"))
+        BUILT_IN.check(concat(65), Spec(level="8K"))
 
 
 def test_only_spec_1_wants_an_axis_to_transpose():
     op = Op("tosa.transpose", (tensor("f32"),), (tensor("f32"),), {"perms": ()})
-    check_declaration(op, Spec("0.30"))
+    BUILT_IN.check(op, Spec("0.30"))
     with pytest.raises(IllegalOp, match="rank >= 1"):
-        check_declaration(op, Spec())
+        BUILT_IN.check(op, Spec())
 
 
 def test_types_outside_the_tables_are_legal_and_named():
     def add(element):
         return Op("tosa.add", (tensor(element, 2),) * 2, (tensor(element, 2),))
 
-    check_declaration(add("i8"), Spec())
+    BUILT_IN.check(add("i8"), Spec())
     assert outside_tables(add("i8")).endswith("(i32, f16, bf16, f32), but they are i8")
     assert outside_tables(add("i32")) is None
 
@@ -104,4 +106,4 @@ def test_types_outside_the_tables_are_legal_and_named():
 )
 def test_only_what_mlir_rejects_is_illegal(body, fault, reason):
     with pytest.raises(fault, match=re.escape(reason)):
-        check_declaration(last_op(body, "%t: tensor<2xi32>, %u: ui8, %m: memref<2xui8>"), Spec())
+        BUILT_IN.check(last_op(body, "%t: tensor<2xi32>, %u: ui8, %m: memref<2xui8>"), Spec())

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from tests.mlir.helpers import only_graph
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
-from tosa_verify.ir.opdefs import OPDEFS, Elements, Form, check_declaration
+from tosa_verify.ir.opdefs import Elements, Form
 from tosa_verify.mlir import parse, write
 
 VERSIONS = (16, 19, 22)
@@ -79,7 +80,7 @@ def mutant(op, generator):
 
 def scalar_ops():
     """Each op of arith and math on types that its declaration admits."""
-    for name, opdef in OPDEFS.items():
+    for name, opdef in BUILT_IN.items():
         if (
             not opdef.operands
             or (opdef.results[0:1] and opdef.results[0].form is not Form.MAPPED)
@@ -114,7 +115,7 @@ def accepted(program, texts):
 def fault_of(graph):
     try:
         for op in graph.ops[-1].walk():
-            check_declaration(op, Spec())
+            BUILT_IN.check(op, Spec())
     except IllegalOp as fault:
         return fault
     return None

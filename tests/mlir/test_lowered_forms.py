@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.mlir.helpers import VERSIONS, function, last_op, only_graph, opt, structure
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.executor import execute
 from tosa_verify.ir import IllegalOp, Opaque, Spec, UnsupportedOp
-from tosa_verify.ir.opdefs import check_declaration
 from tosa_verify.mlir import parse, split_chunks, write
 
 M, V, S = "tensor<2x3xf32>", "tensor<2xf32>", "tensor<f32>"
@@ -64,7 +64,7 @@ def test_variables_survive_the_real_tool(tool, llvm, form):
 )
 def test_a_variable_needs_a_declaration_of_its_type(old, new, fault):
     with pytest.raises(fault):
-        check_declaration(only_graph(STATEFUL.replace(old, new)).ops[-1], Spec())
+        BUILT_IN.check(only_graph(STATEFUL.replace(old, new)).ops[-1], Spec())
 
 
 def test_llvm_15_resizes_by_a_stride():

@@ -3,7 +3,7 @@
 import pytest
 
 from tosa_verify import check
-from tosa_verify.ir.linalg import ELEMENTWISE_OPS
+from tosa_verify.dialects.linalg.named import ELEMENTWISE_OPS
 
 ON_INTEGERS = ["add", "sub", "mul", "div", "div_unsigned", "max", "min", "select"]
 CASES = [

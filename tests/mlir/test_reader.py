@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.mlir.helpers import DATA, function, last_op, only_graph, opt, structure
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import IllegalOp, Opaque, OpaqueType, Spec, UnsupportedOp
-from tosa_verify.ir.opdefs import MALFORMED, check_declaration
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir import Module, limits, parse, read, read_text, split_chunks, write
 
 SIMPLE = """\
@@ -32,7 +33,7 @@ def test_every_stored_op_is_in_the_graph_form():
         (module,) = read(path)
         for op in (each for graph in module.functions.values() for top in graph.ops for each in top.walk()):
             try:
-                check_declaration(op, Spec())
+                BUILT_IN.check(op, Spec())
             except IllegalOp:
                 ill_formed.append(path.name)
     assert set(ill_formed) == {
@@ -196,7 +197,7 @@ def test_a_function_of_several_blocks_is_one_opaque_op(tool, form):
     (whole,) = functions["g"].ops
     assert (whole.operands, whole.results) == (functions["g"].inputs, functions["g"].outputs)
     with pytest.raises(UnsupportedOp, match="several blocks"):
-        check_declaration(whole, Spec())
+        BUILT_IN.check(whole, Spec())
     assert functions["f"].ops[0].name == "tosa.abs"
 
 

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from tests.mlir.helpers import function, only_graph, opt, splats
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import IllegalOp, Opaque, Spec, UnsupportedOp, element_type
-from tosa_verify.ir.opdefs import check_declaration
 
 TYPES = {
     "F": "tensor<1x2x2x1xf32>",
@@ -65,7 +65,7 @@ def test_llvm_gives_a_pad_both_a_zero_point_and_a_value(tool):
     assert "pad_quant" in printed
     assert "tensor<i8>" in printed
     graph = only_graph(printed)
-    check_declaration(graph.ops[-1], Spec())
+    BUILT_IN.check(graph.ops[-1], Spec())
     assert splats(graph, graph.ops[-1].operands[1:]) == [(7, TYPES["Z"])]
 
 
@@ -152,7 +152,7 @@ def test_a_return_that_contradicts_the_signature_is_an_illegal_op():
     graph = only_graph("func.func @f(%a: tensor<2xi8>) -> tensor<2xi32> { return %a : tensor<2xi8> }")
     assert graph.outputs == graph.ops[0].results
     with pytest.raises(IllegalOp, match=r"returns \(tensor<2xi8>\), but the function declares"):
-        check_declaration(graph.ops[0], Spec())
+        BUILT_IN.check(graph.ops[0], Spec())
 
 
 MAPS = ", ".join(
@@ -193,7 +193,7 @@ def test_memoized_maps_that_agree_are_dropped():
 )
 def test_ill_formed_ops_are_illegal(body, reason):
     with pytest.raises(IllegalOp, match=reason):
-        check_declaration(op_of(body), Spec())
+        BUILT_IN.check(op_of(body), Spec())
 
 
 @pytest.mark.parametrize(
@@ -227,4 +227,4 @@ def test_ill_formed_ops_are_illegal(body, reason):
 )
 def test_an_attribute_that_is_not_understood_is_never_dropped(body, attribute):
     with pytest.raises(UnsupportedOp, match=f"'{attribute}'"):
-        check_declaration(op_of(body), Spec())
+        BUILT_IN.check(op_of(body), Spec())

@@ -4,10 +4,10 @@ import numpy as np
 
 from tests.scalar.values import assert_same, kept
 from tosa_verify import executor
-from tosa_verify.executor.poison import split
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import IllegalOp, Spec
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.programs import Elaboration, Naming, element_of
+from tosa_verify.numeric.poison import split
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.tensors import unknown_tensor
 from tosa_verify.scalar import build
@@ -27,7 +27,7 @@ class Meaning:
             unknown_tensor(str(n), element_of(value.type), list(map(lift, array.shape)))
             for n, (value, array) in enumerate(zip(graph.inputs, arrays, strict=True))
         ]
-        setting = Setting(SPEC)
+        setting = Setting(SPEC, BUILT_IN)
         self.arrays, self.simplify = arrays, setting.simplify
         self.program = Elaboration(graph, inputs, setting, Naming())
         self.is_legal = all(self.everywhere(each.cond).all() for each in self.program.requirements())
@@ -94,7 +94,10 @@ def executed(graph, arrays):
 def is_loose(graph):
     """Whether a float in it may round in more than one way."""
     ops = [inner for op in graph.ops for inner in op.walk()]
-    return any(OPDEFS[op.name].inexact or OPDEFS[op.name].reduces or op.name == "tosa.resize" for op in ops)
+    return any(
+        BUILT_IN[op.name].traits.inexact or BUILT_IN[op.name].traits.reduces or op.name == "tosa.resize"
+        for op in ops
+    )
 
 
 def assert_agree(graph, arrays):

@@ -9,15 +9,15 @@ import pytest
 
 from tests.ops.comparing import SPEC, Meaning, assert_agree_on_each
 from tests.scalar.values import combinations, edges, every
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Op, OpFault, TensorType, Value, element_type
-from tosa_verify.ir.opdefs import OPDEFS, check_declaration
 from tosa_verify.ir.opdefs.model import AttributeKind, Form
 from tosa_verify.scalar.terms import Kind, sort_of
 
 TYPES = ["i1", "i8", "i32", "i64", "index", "f8E5M2", "f16", "bf16", "f32"]
-MAPPED = [name for name, opdef in OPDEFS.items() if opdef.results and opdef.results[0].form is Form.MAPPED]
+MAPPED = [name for name, opdef in BUILT_IN.items() if opdef.results and opdef.results[0].form is Form.MAPPED]
 UNARY = "abs bitwise_not clz logical_not ceil floor cos erf exp sigmoid sin tanh log reciprocal rsqrt"
-TOSA = [name for name, opdef in OPDEFS.items() if "broadcast_ranks" in opdef.attributes]
+TOSA = [name for name, opdef in BUILT_IN.items() if "broadcast_ranks" in opdef.attributes]
 TOSA += [f"tosa.{name}" for name in (*UNARY.split(), "negate", "clamp", "cast", "identity")]
 ELEMENTWISE = [*MAPPED, *TOSA, "tosa.rescale"]
 # Of these the prover knows only that equal operands give equal results.
@@ -65,14 +65,14 @@ def attribute_choices(opdef, element):
 
 def instances(name):
     """Each well-typed op. Its operands that hold one element are the last."""
-    opdef = OPDEFS[name]
+    opdef = BUILT_IN[name]
     for types in typings(opdef):
         for attributes in attribute_choices(opdef, types[0]):
             ports = zip(types, (*opdef.operands, *opdef.results), strict=True)
             values = tuple(vector(element, 1 if port.single else None) for element, port in ports)
             op = Op(name, values[: len(opdef.operands)], values[len(opdef.operands) :], attributes)
             try:
-                check_declaration(op, SPEC)
+                BUILT_IN.check(op, SPEC)
             except OpFault:
                 continue
             yield op
@@ -103,7 +103,7 @@ def test_value_poison_and_definedness_are_the_executors(name):
     ops = list(instances(name))
     assert ops
     for op in ops:
-        count = sum(not port.single for port in OPDEFS[name].operands)
+        count = sum(not port.single for port in BUILT_IN[name].operands)
         columns, singles = columns_for(op.operands[:count]), op.operands[count:]
         defined = [
             assert_agree_on_each(alone(op), columns, [as_array([number], value) for value in singles])
@@ -124,7 +124,7 @@ def test_an_uninterpreted_op_is_a_function_of_all_its_operands(name):
         assert is_copy or (element.kind, list(element.args)) == (Kind.FUNCTION, operands)
 
 
-@pytest.mark.parametrize(("old", "new"), OPDEFS["tosa.rescale"].table.rows)
+@pytest.mark.parametrize(("old", "new"), BUILT_IN["tosa.rescale"].table.rows)
 def test_rescale(old, new):
     """With a multiplier and a shift for each element, as channels."""
     for scale32, double, signs in itertools.product([True, False], [True, False], ["ss", "us", "su"]):
@@ -161,8 +161,12 @@ def test_rescale(old, new):
 @pytest.fixture(scope="module")
 def links():
     """The ops on bytes and booleans, and the casts to wider types and back."""
-    names = [name for name in MAPPED + TOSA if name not in UNINTERPRETED and not OPDEFS[name].inexact]
-    ops = [op for name in names for op in instances(name) if not any(p.single for p in OPDEFS[name].operands)]
+    names = [
+        name for name in MAPPED + TOSA if name not in UNINTERPRETED and not BUILT_IN[name].traits.inexact
+    ]
+    ops = [
+        op for name in names for op in instances(name) if not any(p.single for p in BUILT_IN[name].operands)
+    ]
     return [
         op
         for op in ops

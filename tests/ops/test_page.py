@@ -2,9 +2,8 @@ import re
 import runpy
 from pathlib import Path
 
-from tosa_verify.ir.opdefs import OPDEFS, SINCE
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.mlir.versions import NAMED_LINALG
-from tosa_verify.ops import SEMANTICS
 from tosa_verify.strategies import OPS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -16,9 +15,12 @@ def test_the_page_is_current():
 
 
 def test_the_page_lists_every_op():
-    assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {*OPDEFS, *NAMED_LINALG, "linalg.map", "linalg.reduce"}
+    assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {*BUILT_IN, *NAMED_LINALG, "linalg.map", "linalg.reduce"}
 
 
 def test_every_op_with_a_symbolic_meaning_can_be_drawn():
     need_a_context = {"cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write"}
-    assert set(SEMANTICS) - need_a_context - {"tosa.const_shape", *SINCE} == set(OPS) - set(NAMED_LINALG)
+    assert set(BUILT_IN) - need_a_context - {
+        "tosa.const_shape",
+        *(name for name in BUILT_IN if BUILT_IN[name].since),
+    } == set(OPS) - set(NAMED_LINALG)

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from tests.executor.programs import programs
 from tests.ops.comparing import assert_agree
 from tests.ops.test_elementwise import ELEMENTWISE
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import TensorType
-from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.kernel.programs import element_of
 from tosa_verify.mlir import read
 
@@ -52,5 +52,5 @@ def test_random_convolutions_and_what_follows_them(graph):
 
 def test_every_op_with_elements_is_compared():
     shown = {inner.name for graph in EXAMPLES.values() for op in graph.ops for inner in op.walk()}
-    shown |= {"tosa.const_shape", *SINCE}  # in tests/draft
-    assert set(OPDEFS) - shown - set(ELEMENTWISE) == set(WITHOUT_ELEMENTS.split())
+    shown |= {"tosa.const_shape", *(name for name in BUILT_IN if BUILT_IN[name].since)}  # in tests/draft
+    assert set(BUILT_IN) - shown - set(ELEMENTWISE) == set(WITHOUT_ELEMENTS.split())

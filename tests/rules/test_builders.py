@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tosa_verify import DYNAMIC, InputError, arith, linalg, prove, rule, scf, tensor, tosa
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.dialects import BUILT_IN
 
 POINTWISE = {
     "f32": "abs ceil cos erf exp floor log negate pow reciprocal rsqrt sigmoid sin tanh equal greater greater_equal",
@@ -18,7 +18,7 @@ POINTWISE = {
 
 def test_each_proved_op_has_a_builder():
     """The others have no formula: they are only compared with their counterparts in a function."""
-    declared = {op.removeprefix("tosa.") for op in OPDEFS if op.startswith("tosa.")}
+    declared = {op.removeprefix("tosa.") for op in BUILT_IN if op.startswith("tosa.")}
     assert {name for name in declared - set(tosa.__all__) if "block_scaled" not in name} == {
         "variable_read",
         "variable_write",
@@ -118,7 +118,7 @@ def test_two_inputs_may_not_share_a_name():
 
 def test_each_scalar_op_and_tensor_op_has_a_builder():
     modules = {"arith": arith, "math": arith, "tensor": tensor}
-    declared = [name.split(".") for name in OPDEFS]
+    declared = [name.split(".") for name in BUILT_IN]
     assert [op for dialect, op in declared if dialect in modules and not hasattr(modules[dialect], op)] == []
 
 

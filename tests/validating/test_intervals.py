@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from tests.ops.test_structured import EXAMPLES, arrays_for
 from tosa_verify import strategies
 from tosa_verify.executor import Mode, Program, UndefinedResult
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import IllegalOp, Spec
 from tosa_verify.mlir import read
+from tosa_verify.numeric.poison import split
 from tosa_verify.scalar.numeric import compute, stored
 from tosa_verify.scalar.terms import BOOL, Kind, sort_named, term, variable
 from tosa_verify.smt.options import Options

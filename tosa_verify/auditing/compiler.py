@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from tosa_verify.dialects import Dialect
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir import OptResult, run_opt, split_chunks
 from tosa_verify.mlir.pipeline import dialect_flags
 

@@ -11,10 +11,11 @@ from tosa_verify.auditing.explaining import type_features
 from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED, Kind
 from tosa_verify.auditing.shrinking import Witness, conversion
 from tosa_verify.auditing.stages import FOLDING
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating.builder import ARRANGEMENT, element_of
 from tosa_verify.generating.choices import DYNAMIC, RARE, SOURCE, TYPE
 from tosa_verify.ir import ElementType
-from tosa_verify.ir.opdefs import OPDEFS, OpDef
+from tosa_verify.ir.opdefs import OpDef
 
 _ODD_TYPES = frozenset({"quantised", "unsigned"})
 
@@ -61,7 +62,7 @@ class _Traits:
                 rare.update([feature] * (topic == RARE))
                 if topic != ARRANGEMENT and not (topic == TYPE and odd):
                     needs.add(topic if topic in (DYNAMIC, RARE, SOURCE) else feature)
-        declarations = tuple(_declaration(OPDEFS[op], witness.symptom.kind) for op in sample.ops)
+        declarations = tuple(_declaration(BUILT_IN[op], witness.symptom.kind) for op in sample.ops)
         return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), frozenset(rare), declarations)
 
     def accounts_for(self, other: _Traits) -> bool:

@@ -16,13 +16,13 @@ from tosa_verify.auditing.outcome import Kind, Status
 from tosa_verify.auditing.stages import Stage
 from tosa_verify.auditing.testing import Tester, with_signs_of
 from tosa_verify.checking.function import check_function
-from tosa_verify.dialects import Dialect
+from tosa_verify.dialects.tables import counts_booleans
 from tosa_verify.errors import InputError
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.inputs import Inputs
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import counts_booleans
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir import parse, write
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.options import Options

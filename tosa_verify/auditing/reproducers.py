@@ -16,10 +16,10 @@ from tosa_verify.auditing.findings import Cause
 from tosa_verify.auditing.judging import SOURCE_FILE
 from tosa_verify.auditing.outcome import Finding
 from tosa_verify.auditing.shrinking import Witness
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.executor import UndefinedResult, execute
 from tosa_verify.generating.builder import element_of
 from tosa_verify.ir import Graph, IllegalOp, Spec, TensorType, Value
-from tosa_verify.ir.opdefs import outside_tables
 from tosa_verify.mlir.pipeline import dialect_flags
 from tosa_verify.report.files import writing
 from tosa_verify.report.wording import printable

@@ -10,13 +10,14 @@ from itertools import chain, islice
 import numpy as np
 
 from tosa_verify.auditing.stages import Stage
-from tosa_verify.dialects import Dialect, expand
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, trace
+from tosa_verify.expansion import expand
 from tosa_verify.generating.builder import Shape, element_of
 from tosa_verify.generating.inputs import Inputs, edge_inputs, other_shapes
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.differences import Runner

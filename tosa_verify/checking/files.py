@@ -30,7 +30,7 @@ from tosa_verify.tflite import is_tflite_file
 from tosa_verify.workers import Lost, Progress, Workers, pass_on_interrupt
 
 if TYPE_CHECKING:
-    from tosa_verify.dialects import Dialect
+    from tosa_verify.ir.dialect import Dialect
     from tosa_verify.rules.python_files import DialectSource
 
 _ONE_OR_THE_OTHER = "give either the file after the pass, or the compiler to run (--opt), but not both"

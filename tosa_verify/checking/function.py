@@ -16,7 +16,7 @@ from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 
 if TYPE_CHECKING:
-    from tosa_verify.dialects import Dialect
+    from tosa_verify.ir.dialect import Dialect
 
 
 def function_problem(
@@ -68,7 +68,7 @@ def check_function(
     problem = replace(problem, any_types=any_types)
     definitions: tuple[str, ...] = ()
     if dialects:
-        from tosa_verify.dialects import expand_problem  # with the rule language, which a plain check lacks
+        from tosa_verify.expansion import expand_problem
 
         problem, definitions = expand_problem(problem, dialects)
     result = decide(problem, options, progress)

@@ -9,14 +9,14 @@ from math import prod
 import numpy as np
 
 from tosa_verify.errors import InputError
-from tosa_verify.executor.elements import Elements
-from tosa_verify.executor.kernel import Mode, element_of
-from tosa_verify.executor.limits import check_size
-from tosa_verify.executor.numerics import Array, Index, Numerics, Shape, UndefinedResult, wide, within
 from tosa_verify.executor.planning import plan_graph
-from tosa_verify.executor.poison import split
-from tosa_verify.executor.regions import Region
 from tosa_verify.ir import Graph, Spec, Value
+from tosa_verify.numeric.elements import Elements
+from tosa_verify.numeric.kernel import Mode, stored_element
+from tosa_verify.numeric.limits import check_size
+from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape, UndefinedResult, wide, within
+from tosa_verify.numeric.poison import split
+from tosa_verify.numeric.regions import Region
 
 
 class Program:
@@ -64,7 +64,9 @@ class Program:
             given = {value: self._admit(at, inputs[at]) for at, value in enumerate(graph.inputs)}
             return self._region.values(given, keep_all=keep_all)
 
-    def probe(self, inputs: Sequence[Elements], output: int, index: Index, *, sparing: bool = False) -> Array:
+    def probe(
+        self, inputs: Sequence[Elements], output: int, index: ArrayIndex, *, sparing: bool = False
+    ) -> Array:
         from tosa_verify.executor.probing import Prober  # most runs are of whole tensors
 
         value = self.graph.outputs[output]
@@ -99,7 +101,7 @@ class Program:
     def _admit(self, position: int, given: Array) -> Array:
         """Elements of an input as the executor stores them, read-only."""
         graph = self.graph
-        element, array = element_of(graph.inputs[position]), np.asarray(given)
+        element, array = stored_element(graph.inputs[position]), np.asarray(given)
         name = f"input {position} of @{graph.name}"
         if element.kind == "other":  # no op accepts it, so it can only be returned
             return array
@@ -150,7 +152,7 @@ def probe(
     graph: Graph,
     inputs: Sequence[Elements],
     output: int,
-    index: Index,
+    index: ArrayIndex,
     spec: Spec,
     *,
     exact: bool = False,

@@ -9,71 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import InputError
-from tosa_verify.executor import (
-    control,
-    convolution,
-    elementwise,
-    floats,
-    fourier,
-    generic,
-    integers,
-    matmul,
-    microscaling,
-    movement,
-    pooling,
-    reduction,
-    resize,
-    row_gather,
-    scaling,
-    shapes,
-    slices,
-    tensors,
-)
-from tosa_verify.executor.kernel import (
-    Context,
+from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import check_computed_ranks
+from tosa_verify.numeric.kernel import (
     Kernel,
     Mode,
-    Planner,
+    Planning,
     Site,
     Step,
     admits,
-    element_of,
     generated,
+    stored_element,
 )
-from tosa_verify.executor.leeway import Unsettled
-from tosa_verify.executor.limits import TooLarge
-from tosa_verify.executor.numerics import Shape, UndefinedResult
-from tosa_verify.executor.poison import is_marked
-from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS, check_computed_ranks, check_declaration, outside_tables
-
-_FAMILIES = (
-    control,
-    convolution,
-    elementwise,
-    floats,
-    fourier,
-    generic,
-    integers,
-    matmul,
-    microscaling,
-    movement,
-    pooling,
-    reduction,
-    resize,
-    row_gather,
-    scaling,
-    shapes,
-    slices,
-    tensors,
-)
-_PLANNERS: dict[str, Planner] = {name: plan for family in _FAMILIES for name, plan in family.PLANNERS.items()}
-EXECUTED_OPS = frozenset(_PLANNERS)
-if _unmatched := EXECUTED_OPS.symmetric_difference(OPDEFS):
-    raise ImportError(
-        f"each op needs an OpDef and a kernel, but these lack one: {', '.join(sorted(_unmatched))}"
-    )
+from tosa_verify.numeric.leeway import Unsettled
+from tosa_verify.numeric.limits import TooLarge
+from tosa_verify.numeric.microscaling import check_blocks
+from tosa_verify.numeric.numerics import Shape, UndefinedResult
+from tosa_verify.numeric.poison import is_marked
 
 _MAX_RANK = 6  # that of level 8K; Arm's reference model and ERROR_IF tests hold every program to it
 _MAX_BYTES = 2**31 - 1  # of a tensor at level 8K
@@ -99,7 +54,7 @@ def infer_shapes(
 
 
 def byte_size(value: Value, shape: Shape) -> int:
-    return prod(shape) * max(1, -(-element_of(value).bits // 8))
+    return prod(shape) * max(1, -(-stored_element(value).bits // 8))
 
 
 def plan_graph(
@@ -108,11 +63,11 @@ def plan_graph(
     spec: Spec,
     mode: Mode,
     skip_unsupported: bool = False,
-) -> tuple[Context, list[Step]]:
+) -> tuple[Planning, list[Step]]:
     if len(input_shapes) != len(graph.inputs):
         wanted = f"{len(graph.inputs)} input{'s' * (len(graph.inputs) != 1)}"
         raise InputError(f"@{graph.name} takes {wanted}, not {len(input_shapes)}", graph.location)
-    context = Context(spec, mode, graph.variables, _plan_op)
+    context = Planning(spec, BUILT_IN, mode, graph.variables, _plan_op)
     for position, (value, sizes) in enumerate(zip(graph.inputs, input_shapes, strict=True)):
         context.shapes[value] = shape = tuple(map(int, sizes))
         if not admits(value.type, shape):
@@ -139,13 +94,13 @@ def _check_declaration(op: Op, spec: Spec, passed: set[Hashable]) -> None:
     """A lowered network repeats a few scalar ops thousands of times, and each form is checked once."""
     types = [value.type for value in (*op.operands, *op.results)]
     if op.regions or not all(isinstance(kind, ElementType) for kind in types):
-        check_declaration(op, spec)
+        BUILT_IN.check(op, spec)
     elif (form := (op.name, len(op.operands), *map(str, types), repr(op.attributes))) not in passed:
-        check_declaration(op, spec)
+        BUILT_IN.check(op, spec)
         passed.add(form)
 
 
-def _trust_declared_shapes(context: Context, op: Op) -> None:
+def _trust_declared_shapes(context: Planning, op: Op) -> None:
     for result in op.results:
         if isinstance(result.type, ElementType):
             context.shapes[result] = ()
@@ -153,12 +108,14 @@ def _trust_declared_shapes(context: Context, op: Op) -> None:
             context.shapes[result] = tuple(result.type.shape or ())
 
 
-def _plan_op(context: Context, op: Op) -> list[Step]:
+def _plan_op(context: Planning, op: Op) -> list[Step]:
     site = Site(context, op)
     for shape in site.shapes:
         _check_sizes(site, shape, "an operand")
-    check_computed_ranks(op, list(map(len, site.shapes)), context.spec)
-    planned = _PLANNERS[op.name](site)
+    opdef = context.dialects[op.name]
+    assert opdef.plan
+    check_computed_ranks(op, opdef, list(map(len, site.shapes)), context.spec)
+    planned = opdef.plan(site)
     parts = [planned] if isinstance(planned, Kernel) else planned
     steps = [part for part in parts if isinstance(part, Step)]
     kernels = [part for part in parts if isinstance(part, Kernel)]
@@ -167,14 +124,14 @@ def _plan_op(context: Context, op: Op) -> list[Step]:
         site.declares(result, kernel.shape)
         context.shapes[result] = kernel.shape
         if 0 in kernel.shape and (kernel.pull is not None or not op.regions):
-            kernel = _without_elements(kernel.shape, site.numerics.dtype(element_of(result)))
+            kernel = _without_elements(kernel.shape, site.numerics.dtype(stored_element(result)))
         if context.mode.watch is not None:
             kernel = context.mode.watch(op, kernel)
         steps.append(Step(op, kernel, site.operands if kernel.reads is None else kernel.reads, result))
         if site.leeway and not kernel.has_effect and context.constants.issuperset(steps[-1].reads):
             context.constants.add(result)
         _fold(context, steps[-1])
-    microscaling.check_blocks(site)
+    check_blocks(site)
     if context.mode.strict_types and (reason := outside_tables(op, context.spec)):
         raise IllegalOp(op, reason)
     if (context.spec.level or context.mode.strict_types) and op.name.startswith("tosa."):
@@ -190,7 +147,7 @@ def _without_elements(shape: Shape, dtype: np.dtype[Any]) -> Kernel:
     return generated(shape, lambda: np.zeros(shape, dtype), lambda _: np.zeros((), dtype))
 
 
-def _fold(context: Context, step: Step) -> None:
+def _fold(context: Planning, step: Step) -> None:
     """Compute a single element that needs no input, since a shape may depend on it."""
     if (
         prod(step.kernel.shape) != 1

@@ -12,11 +12,11 @@ from math import inf, prod
 
 import numpy as np
 
-from tosa_verify.executor.elements import grid, index_shape
-from tosa_verify.executor.kernel import Context, Pull, Request, Step, element_of
-from tosa_verify.executor.limits import GATHER_LIMIT, TooLarge
-from tosa_verify.executor.numerics import Array, Index, Numerics, Shape
 from tosa_verify.ir import Value
+from tosa_verify.numeric.elements import grid, index_shape
+from tosa_verify.numeric.kernel import Planning, Pull, Request, Step, stored_element
+from tosa_verify.numeric.limits import GATHER_LIMIT, TooLarge
+from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape
 
 _SMALL = 2048  # a value that comes only from tensors up to this size is cheaper to compute whole
 
@@ -53,8 +53,8 @@ class Prober:
     def __init__(
         self,
         inputs: Sequence[Value],
-        read: Callable[[int, Index], Array],
-        context: Context,
+        read: Callable[[int, ArrayIndex], Array],
+        context: Planning,
         steps: Sequence[Step],
         sparing: bool,
     ) -> None:
@@ -69,7 +69,7 @@ class Prober:
             if self.sizes[step.result] <= small and self.small.issuperset(step.reads):
                 self.small.add(step.result)
 
-    def answer(self, value: Value, index: Index) -> Array:
+    def answer(self, value: Value, index: ArrayIndex) -> Array:
         """Ops with an effect run first, in order and once each."""
         for step in self.steps:
             if step.kernel.has_effect:
@@ -102,13 +102,13 @@ class Prober:
                 demands.append(_Demand(request, np.asarray(known[request])))
                 continue
             points = index_shape(request) if isinstance(request, tuple) else ()
-            dtype = self.numerics.dtype(element_of(value))
+            dtype = self.numerics.dtype(stored_element(value))
             demands.append(_Demand(request, np.zeros(() if all(points) else points, dtype)))
             if request is not None and all(points):
                 pending.setdefault(value, []).append(demands[-1])
         return demands
 
-    def _index(self, value: Value, demand: _Demand) -> Index:
+    def _index(self, value: Value, demand: _Demand) -> ArrayIndex:
         return demand.request if isinstance(demand.request, tuple) else grid(self.context.shapes[value])
 
     def _start(self, step: Step, demands: list[_Demand], pending: dict[Value, list[_Demand]]) -> _Job:
@@ -166,7 +166,7 @@ def _check_gather(step: Step, count: float) -> None:
         )
 
 
-def _merge(indices: list[Index], shape: Shape) -> tuple[Index, list[Array]]:
+def _merge(indices: list[ArrayIndex], shape: Shape) -> tuple[ArrayIndex, list[Array]]:
     """The distinct points of all `indices`, flat, and for each index the places of its points among them."""
     if not shape:
         return (), [np.zeros((), np.intp)] * len(indices)

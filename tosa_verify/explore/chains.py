@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag, unbroken
 from tosa_verify.explore.typeset import Typesetter, fitted
 from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
@@ -69,7 +70,7 @@ def shapes_of(graph: Graph, ops: Sequence[Op], spec: Spec) -> dict[Value, tuple[
     }
     for op in ops:
         try:
-            results = elaborate(op, meanings, Setting(spec)).results
+            results = elaborate(op, meanings, Setting(spec, BUILT_IN)).results
         except OpFault:
             continue
         for value, meaning in zip(op.results, results, strict=True):

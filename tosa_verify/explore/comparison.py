@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.executor.poison import split
 from tosa_verify.explore.drawing import BAD, OPEN, Cell
 from tosa_verify.explore.grids import Shape, number_text
 from tosa_verify.kernel.problem import Floats
+from tosa_verify.numeric.poison import split
 from tosa_verify.replay.differences import Inputs, Runner, unequal
 from tosa_verify.results import Reproducer
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor import Dense, UndefinedResult
-from tosa_verify.executor.kernel import element_of
 from tosa_verify.explore.grids import Shape
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Value
+from tosa_verify.numeric.kernel import stored_element
 from tosa_verify.replay.differences import Inputs, Runner
 from tosa_verify.replay.trials import Trials
 
@@ -37,7 +37,7 @@ def example_inputs(source: Graph, shapes: Mapping[Value, Shape], runner: Runner)
             return False
         return True
 
-    counting = [_counting(element_of(value), shapes[value]) for value in source.inputs]
+    counting = [_counting(stored_element(value), shapes[value]) for value in source.inputs]
     if is_defined(counting):
         return counting
     # The prover's trial inputs know what each op requires of its operands.

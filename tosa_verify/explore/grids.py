@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.executor.poison import split
 from tosa_verify.explore.drawing import NEUTRAL, Cell, Drawing, column, label, numbered_grid, wrapped
+from tosa_verify.numeric.poison import split
 
 Shape = tuple[int, ...]
 _MOST_CELLS_A_SIDE = 14

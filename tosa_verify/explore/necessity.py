@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.explore.domain import Domain, Point
 from tosa_verify.ir import IllegalOp, UnsupportedOp
 from tosa_verify.kernel.assumptions import input_tensors
@@ -43,7 +44,9 @@ def _meanings(
     """The replacement's requirements, and each result of both sides."""
     source, target = (map_graph(graph, domain.narrowed) for graph in (problem.source, problem.target))
     inputs = input_tensors(problem, [list(map(domain.narrowed, shape)) for shape in problem.shapes])
-    setting = Setting(problem.spec, problem.assume_finite, Facts(solver, domain.conds, domain.free).holds)
+    setting = Setting(
+        problem.spec, BUILT_IN, problem.assume_finite, Facts(solver, domain.conds, domain.free).holds
+    )
     before, after = (
         Elaboration(source, inputs, setting, Naming()),
         Elaboration(target, inputs, setting, Naming(), TARGET_START),

@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
 from tosa_verify.generating import tosa
 from tosa_verify.generating.builder import Builder, Domain, Shape, declared_shape, element_of
 from tosa_verify.generating.choices import KERNEL, RANK, Misfit
 from tosa_verify.generating.elements import small
 from tosa_verify.ir import AffineDim, AffineMap, Block, ElementType, Op, TensorType, Value, element_type
 from tosa_verify.ir.edges import edges
-from tosa_verify.ir.linalg import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
-from tosa_verify.ir.opdefs import OPDEFS, Elements
+from tosa_verify.ir.opdefs import Elements
 
 INDEX = element_type("index")
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
@@ -72,7 +73,7 @@ def _domain(b: Builder, port: str, element: ElementType) -> Domain:
 
 def scalar(b: Builder) -> Op:
     """In a plain program a divisor is a constant, so that any input will do."""
-    opdef = OPDEFS[b.name]
+    opdef = BUILT_IN[b.name]
     first, inputs, constants = tosa.main_port(opdef), [], []
     for port in opdef.operands:
         element = tosa.I1 if port.elements is Elements.BOOL else b.element

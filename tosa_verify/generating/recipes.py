@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import NAMED_OPS
 from tosa_verify.generating import lowered, tosa
 from tosa_verify.generating.builder import Builder, Types
 from tosa_verify.generating.elements import ELEMENTS
 from tosa_verify.ir import ElementType, Op, TensorType, Value, element_type
-from tosa_verify.ir.linalg import NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS, SINCE, AttributeKind, Elements, Form, OpDef
+from tosa_verify.ir.opdefs import AttributeKind, Elements, Form, OpDef
 
 _RANKS = (1, 2, 3, 4, 0, 5)
 # These stand in no function by themselves, or need declarations outside it.
 _NOT_MADE: tuple[str, ...] = ("cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write")
-_NOT_MADE += ("tosa.const_shape", *SINCE)  # and the programs are those of spec 1.0
+_NOT_MADE += (
+    "tosa.const_shape",
+    *(name for name in BUILT_IN if BUILT_IN[name].since),
+)  # and the programs are those of spec 1.0
 # TOSA has these only where its tables list them.
 _RARE = ("i4", "i48", "f8E4M3FN", "f8E5M2")
 _SUMS = ("f16", "i48")  # the accumulators besides f32 and i32
@@ -118,7 +122,7 @@ def _named(name: str) -> Recipe:
 
 
 RECIPES: dict[str, Recipe] = {
-    **{name: _from_declaration(opdef) for name, opdef in OPDEFS.items() if name not in _NOT_MADE},
+    **{name: _from_declaration(opdef) for name, opdef in BUILT_IN.items() if name not in _NOT_MADE},
     **{name: _named(name) for name in NAMED_OPS},
     **{
         name: Recipe(lowered.RECIPES[name], "input", _RANKS[:4], _kept(Elements.BITS))

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.generating import tosa
 from tosa_verify.generating.builder import (
     Builder,
@@ -36,7 +38,6 @@ from tosa_verify.generating.choices import (
 from tosa_verify.generating.elements import ELEMENTS, name_of
 from tosa_verify.generating.recipes import RECIPES
 from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, Value
-from tosa_verify.ir.opdefs import OPDEFS, outside_tables
 
 TYPE_CHOICES = ("type", "result type")
 TypeRows = Mapping[ElementType, Sequence[Types]]
@@ -121,7 +122,7 @@ def type_rows(name: str, spec: Spec, listed: bool) -> TypeRows:
 
 @cache
 def tosa_tables() -> frozenset[str]:
-    return frozenset(name for name, opdef in OPDEFS.items() if opdef.table)
+    return frozenset(name for name, opdef in BUILT_IN.items() if opdef.table)
 
 
 def _accepts(name: str | None, element: ElementType, style: Style) -> bool:

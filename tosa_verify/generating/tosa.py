@@ -12,13 +12,14 @@ from itertools import permutations
 from math import prod
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating import windows
 from tosa_verify.generating.builder import Builder, Domain, Shape, element_of
 from tosa_verify.generating.choices import RANK, RARE, Misfit
 from tosa_verify.generating.windows import Parts, image_axes
 from tosa_verify.ir import Block, ElementType, Op, TensorType, Value, element_type
 from tosa_verify.ir.edges import edges, within
-from tosa_verify.ir.opdefs import OPDEFS, Attribute, AttributeKind, Elements, OpDef, Port
+from tosa_verify.ir.opdefs import Attribute, AttributeKind, Elements, OpDef, Port
 
 I1, I8, I16, I32 = map(element_type, ("i1", "i8", "i16", "i32"))
 MULTIPLIERS = (1 << 30, 1518500250, (1 << 31) - 1, 1, 0, 1234567)
@@ -46,7 +47,7 @@ def main_port(opdef: OpDef) -> Port:
 
 def axes_of(name: str, rank: int) -> Sequence[str]:
     """The names of the axes of the first operand and of the result."""
-    lowest, highest = main_port(OPDEFS[name]).ranks
+    lowest, highest = main_port(BUILT_IN[name]).ranks
     return () if lowest != highest else _MATRICES if rank == 3 else image_axes(rank)
 
 
@@ -266,7 +267,7 @@ def attribute(b: Builder, name: str, declared: Attribute) -> Any:
 
 
 def build(b: Builder) -> Op:
-    opdef, fitter = OPDEFS[b.name], _FITTERS.get(b.name)
+    opdef, fitter = BUILT_IN[b.name], _FITTERS.get(b.name)
     first = main_port(opdef)
     parts = {first.name: b.main, **(fitter(b) if fitter else {})}
     bound = {first.variable: b.element}

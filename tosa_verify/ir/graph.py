@@ -40,7 +40,7 @@ class Block:
 
 @dataclass(eq=False, slots=True)
 class Op:
-    """One operation. `ir.opdefs` lists the operands and attributes of those that have a meaning.
+    """One operation. `dialects` declares the operands and attributes of those that have a meaning.
 
     `spelling` is the name that the author wrote, where it differs: a named Linalg op, for one. An op
     `in_expansion` is one of those that together stand for the op of that name.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Op, TensorType, Value
 from tosa_verify.kernel.identity import may_reduce
 from tosa_verify.kernel.problem import Problem, input_name
@@ -55,7 +56,9 @@ def read_source(
 ) -> tuple[Setting, Elaboration]:
     """Starts to give the source its meaning. Over the reals, no op has a choice to make."""
     counts, with_freedoms = list(map(product, shapes)), problem.floats == "ieee"
-    setting = Setting(problem.spec, problem.assume_finite, holds, counts, with_freedoms=with_freedoms)
+    setting = Setting(
+        problem.spec, BUILT_IN, problem.assume_finite, holds, counts, with_freedoms=with_freedoms
+    )
     inputs = input_tensors(problem, shapes)
     return setting, Elaboration(graph, inputs, setting, naming, SOURCE_START, poison_from_outside(problem))
 

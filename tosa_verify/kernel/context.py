@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Collection, Iterable
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Op, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.assumptions import Assumptions, computable, poison_from_outside, read_source
 from tosa_verify.kernel.legality import Demand, demands, type_demands
 from tosa_verify.kernel.problem import Problem
@@ -123,7 +123,7 @@ class Context(Immutable):
     def finite_operand(self, freedom: Freedom, position: int) -> str:
         """The reliance that an operand of a float sum is finite."""
         op = self._setting.sums[freedom].op
-        port = OPDEFS[op.name].operands[min(position, len(OPDEFS[op.name].operands) - 1)]
+        port = BUILT_IN[op.name].operands[min(position, len(BUILT_IN[op.name].operands) - 1)]
         return f"{FINITE_OPERAND}: {f'operand {position}' if port.variadic else port.name} of {described(op)}"
 
     def reliances_of_padding(self, freedom: Freedom) -> tuple[str, ...]:

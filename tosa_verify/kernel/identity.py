@@ -11,22 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Graph, Op, Opaque, OpaqueType, TensorType, Type, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import UNPARSED
 
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 _DIALECTS_WITH_POISON = ("arith.", "math.", "index.", "llvm.", "ub.", "vector.")
-_OPS_WITH_POISON = tuple(name for name, opdef in OPDEFS.items() if opdef.makes_poison)
+_OPS_WITH_POISON = tuple(name for name, opdef in BUILT_IN.items() if opdef.traits.makes_poison)
 
 
 def is_pure(op: Op) -> bool:
     """Whether it surely has no effect but its results, and so may be moved, merged or dropped."""
     for inner in op.walk():
-        opdef = OPDEFS.get(inner.name)
+        opdef = BUILT_IN.get(inner.name)
         # Text that was not parsed may hold any op, and a value of an unknown type may be memory.
-        if opdef is None or not opdef.pure or UNPARSED in inner.attributes:
+        if opdef is None or not opdef.traits.pure or UNPARSED in inner.attributes:
             return False
         if any(isinstance(value.type, OpaqueType) for value in (*inner.operands, *inner.results)):
             return False
@@ -44,12 +44,14 @@ def may_reduce(op: Op) -> bool:
     iterators = op.attributes.get("iterator_types")
     if isinstance(iterators, tuple):
         return "reduction" in iterators
-    return op.name in OPDEFS and OPDEFS[op.name].reduces
+    return op.name in BUILT_IN and BUILT_IN[op.name].traits.reduces
 
 
 def tells_zeros_apart(op: Op) -> bool:
     """Whether the sign of a zero operand may change more than the sign of a zero result."""
-    return any(inner.name not in OPDEFS or OPDEFS[inner.name].tells_zeros_apart for inner in op.walk())
+    return any(
+        inner.name not in BUILT_IN or BUILT_IN[inner.name].traits.tells_zeros_apart for inner in op.walk()
+    )
 
 
 def reads_bits_of_nans(op: Op) -> bool:
@@ -65,7 +67,7 @@ def makes_poison(op: Op) -> bool:
             if any(name in text for name in (*_DIALECTS_WITH_POISON, *_OPS_WITH_POISON)):
                 return True
         has_flags = inner.name != "arith.constant" and not inner.attributes.keys() <= {"predicate"}
-        is_doubtful = has_flags or inner.name not in OPDEFS
+        is_doubtful = has_flags or inner.name not in BUILT_IN
         return inner.name in _OPS_WITH_POISON or (
             is_doubtful and inner.name.startswith(_DIALECTS_WITH_POISON)
         )
@@ -121,7 +123,7 @@ class Identities:
         """Without `with_types`, declared shapes and quantisation, which change no modelled op, are left out."""
         if (op, with_types) not in self._keys:
             outer = {value: position for position, value in enumerate(op.uses())} if op.regions else {}
-            typed = with_types or OPDEFS[op.name].shaped_by_type
+            typed = with_types or BUILT_IN[op.name].traits.shaped_by_type
             self._keys[op, with_types] = self._op(op, _Names(outer), typed)
         return self._keys[op, with_types]
 

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Graph, Op, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.calls import meaningful_attributes
 from tosa_verify.kernel.rule import Rejected, require, rule
 from tosa_verify.kernel.uses import callee_of
@@ -87,7 +87,7 @@ def inlined(function: Graph, module: Module, callees: Container[str]) -> Graph:
                 given = dict(zip(callee.inputs, operands, strict=True))
                 frames.append(_Frame(iter(callee.ops), given, callee.outputs, op.results))
                 continue
-            inside = callees if op.name in OPDEFS else ()
+            inside = callees if op.name in BUILT_IN else ()
             regions = tuple(block(region, frame.copies, inside) for region in op.regions)
             results = _fresh(op.results, frame.copies)
             ops.append(replace(op, operands=operands, results=results, regions=regions))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import Location
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType
-from tosa_verify.ir.opdefs import check_declaration, outside_tables
 from tosa_verify.kernel.programs import Elaboration, declared_shape
 from tosa_verify.ops.context import BrokenCondition, Requirement
 from tosa_verify.ops.elaborate import declared_sizes
@@ -41,7 +42,7 @@ def signature_mismatch(source: Graph, target: Graph) -> str | None:
 def is_as_declared(op: Op, spec: Spec) -> bool:
     """Whether an op, even one without a meaning, has the form that its declaration gives it."""
     try:
-        check_declaration(op, spec)
+        BUILT_IN.check(op, spec)
     except OpFault:
         return False
     return True

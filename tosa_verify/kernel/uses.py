@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Op, Opaque, OpaqueType
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.identity import makes_poison
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.attributes import quote
@@ -94,7 +94,7 @@ def uses_of_function(modules: Modules, function: Graph) -> Uses:
         callee = callee_of(op, modules.source, symbol.scope)
         texts = list(_texts(op, skipped="callee" if callee else None))
         names.update(_named(modules, texts), [callee] if callee else [])
-        any_public |= (op.name not in OPDEFS and not callee) or any("@" in text for text in texts)
+        any_public |= (op.name not in BUILT_IN and not callee) or any("@" in text for text in texts)
     return Uses(frozenset(names), any_public)
 
 

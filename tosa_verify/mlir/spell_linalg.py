@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import AffineBinary, AffineConstant, AffineExpr, Opaque, TensorType
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import (
     DYNAMIC,
     I32,
@@ -55,7 +55,7 @@ def _overflow(spelling: Spelling) -> None:
 
 
 def _strings(spelling: Spelling) -> None:
-    for key in OPDEFS[spelling.name].required:
+    for key in BUILT_IN[spelling.name].required:
         spelling.attributes[key] = String(spelling.pending.pop(key))
 
 

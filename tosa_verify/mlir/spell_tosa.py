@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import ElementType, Opaque, TensorType
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import (
     F32,
     I1,
@@ -42,7 +42,7 @@ _SHAPES_SINCE = {"tosa.pad": 20, "tosa.tile": 20}
 
 def spell_tosa(spelling: Spelling) -> None:
     name, pending = spelling.name, spelling.pending
-    if "broadcast_ranks" in OPDEFS[name].attributes:
+    if "broadcast_ranks" in BUILT_IN[name].attributes:
         broadcasts = pending.pop("broadcast_ranks", False)
         if ranks_differ(spelling.op) and broadcasts != (spelling.llvm <= 16):
             raise spelling.cannot(

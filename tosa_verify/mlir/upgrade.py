@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_affine import expand_apply
@@ -13,9 +13,9 @@ from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
 from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, OLD_NAMES, SYNONYMS, TERMINATORS
 
 _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history} | SYNONYMS
-_TOSA = {name for name in OPDEFS if name.startswith("tosa.")}
-_FLAGGED = {name for name in OPDEFS if name.startswith(("arith.", "math."))}
-_BROADCASTING = {name for name, opdef in OPDEFS.items() if "broadcast_ranks" in opdef.attributes}
+_TOSA = {name for name in BUILT_IN if name.startswith("tosa.")}
+_FLAGGED = {name for name in BUILT_IN if name.startswith(("arith.", "math."))}
+_BROADCASTING = {name for name, opdef in BUILT_IN.items() if "broadcast_ranks" in opdef.attributes}
 _AS_WRITTEN = {*_FLAGGED, "linalg.yield", "tensor.dim", "tensor.extract"} - {
     "arith.constant"
 }  # if they have no attributes
@@ -103,9 +103,9 @@ class Upgrade:
 
 def _has_its_results(op: Op) -> bool:
     """The upgrades count on this."""
-    if op.name not in OPDEFS:
+    if op.name not in BUILT_IN:
         return True
-    ports = OPDEFS[op.name].results
+    ports = BUILT_IN[op.name].results
     return len(op.results) == len(ports) or any(port.variadic for port in ports)
 
 

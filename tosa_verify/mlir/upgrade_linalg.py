@@ -1,19 +1,11 @@
-"""Brings each era's linalg, tensor and arith ops to the form of `ir.opdefs`."""
+"""Brings each era's linalg, tensor and arith ops to the form that `dialects` declares."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from tosa_verify.ir import (
-    AffineBinary,
-    AffineConstant,
-    AffineExpr,
-    AffineMap,
-    Op,
-    Opaque,
-)
-from tosa_verify.ir.linalg import (
+from tosa_verify.dialects.linalg.named import (
     ELEMENTWISE_OPS,
     NAMED_OPS,
     expand_broadcast,
@@ -23,6 +15,14 @@ from tosa_verify.ir.linalg import (
     expand_named,
     expand_reduce,
     expand_transpose,
+)
+from tosa_verify.ir import (
+    AffineBinary,
+    AffineConstant,
+    AffineExpr,
+    AffineMap,
+    Op,
+    Opaque,
 )
 from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import DYNAMIC, UNIT, Array, Attribute

@@ -1,4 +1,4 @@
-"""Brings each era's TOSA ops to the form of `ir.opdefs`."""
+"""Brings each era's TOSA ops to the form that `dialects` declares."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import ElementType, Op, Opaque, TensorType, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.ir.shapes import COMPUTED, shape_length
 from tosa_verify.mlir import microscaling, numbers
 from tosa_verify.mlir.attributes import (
@@ -74,7 +74,7 @@ class TosaUpgrade:
 
     def upgrade(self, draft: Draft) -> None:
         name = draft.op.name
-        opdef = OPDEFS[name]
+        opdef = BUILT_IN[name]
         for key in tuple(draft.written):
             if key in _CONVERTERS and key in opdef.attributes:
                 draft.move(key, _CONVERTERS[key])
@@ -179,7 +179,7 @@ class TosaUpgrade:
     def _zero_points(self, draft: Draft) -> None:
         fields = ZERO_POINTS[draft.op.name].fields
         given = _take_zero_points(draft, [name for name, _ in fields])
-        if len(draft.operands) == len(OPDEFS[draft.op.name].operands) - len(fields):
+        if len(draft.operands) == len(BUILT_IN[draft.op.name].operands) - len(fields):
             for name, position in fields:
                 element = element_of(draft.op.results[0] if position is None else draft.operands[position])
                 draft.operands.append(self.constant(draft, given.get(name) or _zero(element), element))
@@ -258,7 +258,7 @@ class TosaUpgrade:
     def rescale(self, draft: Draft) -> None:
         self.apply_scale(draft)
         attributes, operands = draft.attributes, draft.operands
-        is_old = len(operands) < len(OPDEFS["tosa.rescale"].operands)
+        is_old = len(operands) < len(BUILT_IN["tosa.rescale"].operands)
         if len(operands) == 1:
             for key, element in (("multiplier", I32 if attributes.get("scale32") else I16), ("shift", I8)):
                 values = draft.take(key, integers)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import ELEMENTWISE_OPS, NAMED_OPS
 from tosa_verify.ir import ElementType, element_type
-from tosa_verify.ir.linalg import ELEMENTWISE_OPS, NAMED_OPS
-from tosa_verify.ir.opdefs import OPDEFS, SINCE
 from tosa_verify.ir.spec import DEFAULT_VERSION, VERSIONS, chosen_version
 
 OLDEST = 15
@@ -27,6 +27,14 @@ OLD_NAMES = {
 }
 # Ops that mean the same as one of the graph form.
 SYNONYMS = {"index.mul": "arith.muli", "index.remu": "arith.remui"}
+_IN_DRAFT = (
+    "tosa.dim tosa.add_shape tosa.div_ceil_shape tosa.div_floor_shape tosa.max_shape tosa.min_shape"
+    " tosa.mod_shape tosa.mul_shape tosa.sub_shape tosa.exp2_shape tosa.log2_ceil_shape"
+    " tosa.log2_floor_shape tosa.concat_shape tosa.slice_shape tosa.assert_equal_shape"
+    " tosa.avg_pool2d_adaptive tosa.max_pool2d_adaptive tosa.matmul_t tosa.row_gather"
+    " tosa.cast_to_block_scaled tosa.cast_from_block_scaled tosa.matmul_t_block_scaled"
+    " tosa.conv2d_block_scaled tosa.reshape_block_scaled tosa.row_gather_block_scaled"
+)
 FIRST_VERSION = {
     name: version
     for version, names in (
@@ -36,7 +44,7 @@ FIRST_VERSION = {
         (18, "arith.maxnumf arith.minnumf tensor.concat tosa.variable_read tosa.variable_write"),
         (19, "tosa.sin tosa.cos"),
         (20, "tosa.const_shape"),
-        (22, " ".join(SINCE)),
+        (22, _IN_DRAFT),
         (24, "tosa.assert_equal_shape tosa.avg_pool2d_adaptive tosa.max_pool2d_adaptive tosa.matmul_t"),
         (
             24,
@@ -50,7 +58,7 @@ OVERFLOW_SINCE = {"arith.addi": 18, "arith.subi": 18, "arith.muli": 18, "arith.s
 LAST_VERSION = {"tosa.fully_connected": 20}
 
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
-PREDICATES = {name: OPDEFS[name].attributes["predicate"].cases for name in ("arith.cmpi", "arith.cmpf")}
+PREDICATES = {name: BUILT_IN[name].attributes["predicate"].cases for name in ("arith.cmpi", "arith.cmpf")}
 # Each named op, with the attribute that lists its axes if it has one.
 NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") | {
     "linalg.transpose": "permutation",

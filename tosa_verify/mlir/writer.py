@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Block, Graph, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import MALFORMED, OPDEFS
+from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import (
     ELIDED,
     NOT_CONSTANT,
@@ -127,7 +128,7 @@ def _check_writable(spelling: Spelling) -> None:
 def _is_modelled(spelling: Spelling) -> bool:
     """Whether the op has the operands, results and attributes that the spellers count on."""
     op = spelling.op
-    opdef = OPDEFS.get(op.name)
+    opdef = BUILT_IN.get(op.name)
     if opdef is None or (opdef.results and not op.results):
         return False
     if op.name in SPELLERS or not op.name.startswith("tosa."):

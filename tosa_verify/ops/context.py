@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
-from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
+from tosa_verify.ir.dialect import Dialects
+from tosa_verify.ir.opdefs import AttributeKind
 from tosa_verify.ir.shapes import INFERRED, split_operands
 from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
@@ -88,12 +89,14 @@ class Setting:
     def __init__(
         self,
         spec: Spec,
+        dialects: Dialects,
         assume_finite: bool = False,
         holds: Callable[[Cond], bool] = evident,
         counts: Sequence[Expr] = (),
         *,
         with_freedoms: bool = False,
     ) -> None:
+        self.dialects = dialects
         self.spec, self.holds, self.with_freedoms = spec, holds, with_freedoms
         self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
         self.unfolding = Unfolding()
@@ -113,7 +116,7 @@ def least_size(op: Op) -> int:
     return 1 if op.label.partition(".")[0] == "tosa" else 0
 
 
-class Site:
+class ScalarSite:
     """An op, as far as the meaning of one element needs it.
 
     `part` tells it from the other ops of that order, and is None if ops have no freedoms. `point` is the index
@@ -165,7 +168,7 @@ def provided(values: Sequence[Term], condition: Term = YES) -> Term:
     return condition
 
 
-class Context(Site):
+class Context(ScalarSite):
     """One op while it is being given its meaning. `loop` is the point of the enclosing Linalg op."""
 
     def __init__(
@@ -262,7 +265,7 @@ class Context(Site):
         """An attribute that lists integers, of which some may be left open."""
         items = self.attributes[name]
         if name in self._computed:
-            may_be_open = OPDEFS[self.op.name].attributes[name].kind is AttributeKind.SIZES
+            may_be_open = self.setting.dialects[self.op.name].attributes[name].kind is AttributeKind.SIZES
             sizes = self.entries(self.values[self._computed[name]])
             items = [None if may_be_open and size.value == INFERRED else size for size in sizes]
         if not all(isinstance(item, int | Expr | None) for item in items):
@@ -311,13 +314,3 @@ class Context(Site):
 Semantics = Callable[[Context], Tensor | list[Tensor]]
 # Takes the site and a term for each operand, and gives a term, or a tuple of one for each result.
 ScalarSemantics = Callable[..., Any]
-SEMANTICS: dict[str, Semantics] = {}
-SCALAR_SEMANTICS: dict[str, ScalarSemantics] = {}
-
-
-def defines(*names: str) -> Callable[[Semantics], Semantics]:
-    def register(function: Semantics) -> Semantics:
-        SEMANTICS.update(dict.fromkeys(names, function))
-        return function
-
-    return register

@@ -6,16 +6,9 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 
 from tosa_verify.ir import Block, Op, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import check_computed_ranks, check_declaration
-from tosa_verify.ops.context import (
-    SCALAR_SEMANTICS,
-    SEMANTICS,
-    Context,
-    Meaning,
-    Setting,
-    Site,
-    element_of,
-)
+from tosa_verify.ir.opdefs import check_computed_ranks
+from tosa_verify.ops.context import Context, Meaning, ScalarSemantics, ScalarSite, Setting, element_of
+from tosa_verify.ops.scalar import on_tensors
 from tosa_verify.ops.tensors import Index, Tensor, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import Term
@@ -73,12 +66,17 @@ def _meaning(
     op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
 ) -> Meaning:
     context = Context(op, values, setting, order, loop)
-    check_computed_ranks(op, [operand.rank for operand in context.operands], setting.spec)
+    opdef = setting.dialects[op.name]
+    check_computed_ranks(op, opdef, [operand.rank for operand in context.operands], setting.spec)
     for operand in context.operands:
         for axis, size in enumerate(operand.shape):
             context.require_size("operand size", axis, size)
     context.expect("no operand is empty", all(each.cond is not FALSE for each in context.requirements))
-    made = SEMANTICS[op.name](context)
+    if opdef.scalar_meaning:
+        made = on_tensors(context, opdef.scalar_meaning)
+    else:
+        assert opdef.meaning
+        made = opdef.meaning(context)
     results = made if isinstance(made, list) else [made]
     for result, declared in zip(results, op.results, strict=True):
         _check_result(context, result, declared)
@@ -90,7 +88,7 @@ def _meaning(
 def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meaning:
     """Each of the conditions under which `op` is legal may rely on the earlier ones."""
     for inner in op.walk():
-        check_declaration(inner, setting.spec)
+        setting.dialects.check(inner, setting.spec)
         for value in (*inner.operands, *inner.results):
             if isinstance(value.type, TensorType) and value.type.element.kind == "other":
                 raise UnsupportedOp(inner, f"proofs do not model values of type {value.type.element}")
@@ -104,9 +102,10 @@ def nested(context: Context, op: Op, values: Mapping[Value, Tensor], loop: Index
     return _meaning(op, values, context.setting, context.order, loop)
 
 
-def is_scalar_op(op: Op) -> bool:
-    """Whether it only computes with scalars, and so needs no look before an element is asked for."""
-    return op.name in SCALAR_SEMANTICS and not isinstance(op.results[0].type, TensorType)
+def scalar_meaning_of(context: Context, op: Op) -> ScalarSemantics | None:
+    """If the op only computes with scalars, and so needs no look before an element is asked for."""
+    meaning = context.setting.dialects[op.name].scalar_meaning
+    return None if meaning is None or isinstance(op.results[0].type, TensorType) else meaning
 
 
 def run_body(
@@ -120,10 +119,10 @@ def run_body(
         return terms[value] if value in terms else context.values[value].only()
 
     for position, op in enumerate(block.ops):
-        if is_scalar_op(op):
+        if on_scalars := scalar_meaning_of(context, op):
             part = None if context.part is None else (*context.part, position)
-            site = Site(op, context.order, part, context.point if loop is None else loop)
-            made = SCALAR_SEMANTICS[op.name](site, *map(term_of, op.operands))
+            site = ScalarSite(op, context.order, part, context.point if loop is None else loop)
+            made = on_scalars(site, *map(term_of, op.operands))
             results = computed = made if isinstance(made, tuple) else (made,)
         else:
             local = {value: scalar(element_of(value), terms[value]) for value in op.uses() if value in terms}

@@ -1,4 +1,4 @@
-"""Constants, and the ops that move elements without computing with them."""
+"""Constants and moved elements, as formulas."""
 
 from __future__ import annotations
 
@@ -9,24 +9,14 @@ from functools import cache
 
 import numpy as np
 
-from tosa_verify.ir import Op, TensorType
-from tosa_verify.ops.context import Context, defines, element_of, evident, least_size
+from tosa_verify.ir import TensorType
+from tosa_verify.ops.context import Context, evident, least_size
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import I64, INDEX, Source, Term, constant, formula, read, test
 from tosa_verify.symbolic.integers import divide
 from tosa_verify.symbolic.logic import all_of, below, eq, ge, le, lt
-from tosa_verify.symbolic.permutations import is_permutation, permuted, unpermuted
-from tosa_verify.symbolic.terms import FALSE, ZERO, Cond, Expr, lift, product
-
-
-def is_plain_constant(op: Op) -> bool:
-    """A scalar constant that is surely legal."""
-    value = op.attributes.get("value")
-    if op.name != "arith.constant" or isinstance(op.results[0].type, TensorType):
-        return False
-    element = element_of(op.results[0])
-    return isinstance(value, int) and not element.is_float and element.limits[0] <= value <= element.limits[1]
+from tosa_verify.symbolic.terms import ZERO, Cond, Expr, lift, product
 
 
 def literal(context: Context, value: object) -> Term:
@@ -76,7 +66,6 @@ def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
     return context.result(shape, lambda index: reader()(index))
 
 
-@defines("tosa.const", "arith.constant")
 def const(context: Context) -> Tensor:
     declared = context.op.results[0].type
     (values,) = context.attributes.values()
@@ -90,7 +79,6 @@ def const(context: Context) -> Tensor:
     return context.result(shape, lambda _: value)
 
 
-@defines("tosa.identity", "tensor.cast")
 def identity(context: Context) -> Tensor:
     (source,) = context.operands
     context.same_element(source)
@@ -119,34 +107,10 @@ def padded(
     )
 
 
-@defines("tosa.pad")
-def pad(context: Context) -> Tensor:
-    source, fill = context.operands
-    context.same_element(source, context.single("pad_const", fill))
-    padding = context.sizes("padding", 2 * source.rank)
-    return padded(context, source, padding[0::2], padding[1::2], lambda _: fill.only())
-
-
-@defines("tosa.slice")
-def slice_(context: Context) -> Tensor:
-    (source,) = context.operands
-    context.same_element(source)
-    starts, shape = context.sizes("start", source.rank), []
-    for axis, given in enumerate(context.open_sizes("size", source.rank)):
-        size = source.shape[axis] - starts[axis] if given is None else given
-        context.require(f"start >= 0 (axis {axis})", ge(starts[axis], 0))
-        context.require(f"size >= 1 (axis {axis})", ge(size, 1))
-        context.require(f"start + size <= extent (axis {axis})", le(starts[axis] + size, source.shape[axis]))
-        shape.append(size)
-    return context.result(
-        shape, lambda index: source.at(*(i + s for i, s in zip(index, starts, strict=True)))
-    )
-
-
 Group = tuple[range, range]
 
 
-def _digit_groups(old: Index, new: Index, holds: Callable[[Cond], bool]) -> list[Group]:
+def digit_groups(old: Index, new: Index, holds: Callable[[Cond], bool]) -> list[Group]:
     """Runs of axes in two shapes that pair off with equal sizes: proved for all pairs but the last."""
     groups, i, j = [], 0, 0
     while i < len(old) and j < len(new):
@@ -183,7 +147,7 @@ def reshaped(source: Tensor, shape: Index, holds: Callable[[Cond], bool]) -> Cal
     """The elements of `source` in a shape that holds as many."""
     if shape == source.shape:
         return lambda index: source.at(*index)
-    return reindex(source, shape, _digit_groups(source.shape, shape, holds))
+    return reindex(source, shape, digit_groups(source.shape, shape, holds))
 
 
 def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Index:
@@ -203,41 +167,6 @@ def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Inde
     return tuple(missing if size is None else size for size in sizes)
 
 
-@defines("tosa.reshape")
-def reshape(context: Context) -> Tensor:
-    (source,) = context.operands
-    context.same_element(source)
-    shape = fill_in(context, context.open_sizes("new_shape"), product(source.shape))
-    groups = _digit_groups(source.shape, shape, context.setting.holds)
-    # The other groups have equal, positive sizes, which cancel.
-    old_axes, new_axes = groups[-1]
-    kept = eq(product(source.shape[a] for a in old_axes), product(shape[a] for a in new_axes))
-    context.require("the element count stays the same", kept)
-    return context.result(shape, reindex(source, shape, groups))
-
-
-@defines("tosa.transpose")
-def transpose(context: Context) -> Tensor:
-    (source,) = context.operands
-    context.same_element(source)
-    perms = context.sizes("perms", source.rank)  # a rule's may be formulas
-    context.expect("perms names each axis once", is_permutation(perms) is not FALSE)
-    if any(axis.value is None for axis in perms):
-        context.require("perms names each axis once", is_permutation(perms))
-    return context.result(permuted(source.shape, perms), lambda index: source.at(*unpermuted(index, perms)))
-
-
-@defines("tosa.reverse")
-def reverse(context: Context) -> Tensor:
-    (source,) = context.operands
-    context.same_element(source)
-    axis = context.axis(source.rank)
-    return context.result(
-        source.shape,
-        lambda index: source.at(*index[:axis], source.shape[axis] - 1 - index[axis], *index[axis + 1 :]),
-    )
-
-
 def joined(position: Expr, ends: Sequence[Expr], piece: Callable[[int], Term]) -> Term:
     """The first piece that ends after `position`, found by halving so that few conditions lead to each."""
 
@@ -250,7 +179,6 @@ def joined(position: Expr, ends: Sequence[Expr], piece: Callable[[int], Term]) -
     return among(0, len(ends) - 1)
 
 
-@defines("tosa.concat", "tensor.concat")
 def concat(context: Context) -> Tensor:
     parts = context.operands
     context.expect("there is at least one input", bool(parts))
@@ -276,17 +204,5 @@ def concat(context: Context) -> Tensor:
     return context.result((*first.shape[:axis], ends[-1], *first.shape[axis + 1 :]), element)
 
 
-@defines("tosa.tile")
-def tile(context: Context) -> Tensor:
-    (source,) = context.operands
-    context.same_element(source)
-    multiples = context.sizes("multiples", source.rank)
-
-    def element(index: Index) -> Term:
-        return source.at(
-            *(divide(i, size, positive=True)[1] for i, size in zip(index, source.shape, strict=True))
-        )
-
-    return context.result(
-        [size * count for size, count in zip(source.shape, multiples, strict=True)], element
-    )
+def copied(context: Context, tensor: Tensor, position: int) -> Tensor:
+    return context.result(tensor.shape, lambda index: tensor.at(*index), position)

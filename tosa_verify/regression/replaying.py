@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tosa_verify.dialects import Dialect, expand
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, execute, infer_shapes
+from tosa_verify.expansion import expand
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read

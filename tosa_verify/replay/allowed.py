@@ -8,11 +8,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from tosa_verify.executor import Bounding, TooLarge, Unsettled
-from tosa_verify.executor.bounds import Bounds, bounds_of, causes_of
-from tosa_verify.executor.leeway import Overflow
-from tosa_verify.executor.numerics import Array
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import OpFault
+from tosa_verify.numeric.bounds import Bounds, bounds_of, causes_of
+from tosa_verify.numeric.leeway import Overflow
+from tosa_verify.numeric.numerics import Array
+from tosa_verify.numeric.poison import split
 
 _SAMPLES = 5
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Bounding, Dense, Mode, Pattern, Program, TooLarge, UndefinedResult, Unsettled
-from tosa_verify.executor.numerics import Disputed
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp
+from tosa_verify.numeric.numerics import Disputed
 
 _TRIPS = 2048
 

@@ -9,9 +9,9 @@ from random import Random
 from typing import NamedTuple
 
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
-from tosa_verify.executor.numerics import Disputed
 from tosa_verify.ir import IllegalOp, OpFault
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.numeric.numerics import Disputed
 from tosa_verify.replay.pair import Hints, NoInstance, Pair
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.evaluate import Unevaluable

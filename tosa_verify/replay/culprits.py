@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Mode, Pattern, Program, TooLarge
-from tosa_verify.executor.numerics import Array, Index
 from tosa_verify.ir import Graph, OpFault, Spec
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.numeric.numerics import Array, ArrayIndex
 from tosa_verify.replay.differences import Difference, Shape
 
 _MOST_LISTED = 8
@@ -31,7 +31,7 @@ class _Recorded:
     def shape(self) -> Shape:
         return self.pattern.shape
 
-    def at(self, index: Index) -> Array:
+    def at(self, index: ArrayIndex) -> Array:
         if index and index[0].size > 64 * _MOST_LISTED:
             self.too_many = True
         else:
@@ -47,7 +47,7 @@ def inputs_that_matter(
     """A line for each input element that either program reads for `seen`, or for each input if they are many."""
     records = [_Recorded(pattern) for pattern in inputs]
     traced = False
-    sums = sum(op.name in OPDEFS and OPDEFS[op.name].reduces for op in source.ops)
+    sums = sum(op.name in BUILT_IN and BUILT_IN[op.name].traits.reduces for op in source.ops)
     if seen is not None and seen.output is not None and sums <= _MOST_SUMS:
         try:
             for graph in (source, target):

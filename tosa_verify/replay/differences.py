@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import (
     Bounding,
     Choices,
@@ -28,11 +29,10 @@ from tosa_verify.executor import (
     Unsettled,
     infer_shapes,
 )
-from tosa_verify.executor.numerics import Array, Disputed
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import OPDEFS
 from tosa_verify.kernel.problem import Floats
+from tosa_verify.numeric.numerics import Array, Disputed
+from tosa_verify.numeric.poison import split
 from tosa_verify.replay.allowed import Allowed, may_overflow
 from tosa_verify.replay.reals import OverTheReals, unequal
 from tosa_verify.replay.wrapping import StrayOverflow, Wrapping
@@ -174,7 +174,7 @@ class Runner:
     @cached_property
     def _tells_zeros_apart(self) -> bool:
         names = (inner.name for op in self._target.ops for inner in op.walk())
-        return any(name not in OPDEFS or OPDEFS[name].tells_zeros_apart for name in names)
+        return any(name not in BUILT_IN or BUILT_IN[name].traits.tells_zeros_apart for name in names)
 
     def _program(self, graph: Graph, inputs: Inputs | Sequence[Shape], **mode: Any) -> Program:
         """`mode` has the fields of `Mode` that are not as in a plain run."""

@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import counts_booleans, outside_tables
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.executor.planning import byte_size
 from tosa_verify.ir import (
@@ -24,7 +26,6 @@ from tosa_verify.ir import (
     UnsupportedOp,
     Value,
 )
-from tosa_verify.ir.opdefs import check_declaration, counts_booleans, outside_tables
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.assertions import dropped_assertion
@@ -109,7 +110,7 @@ def left_tables(source: Graph, target: Graph, spec: Spec) -> OpFault | None:
     def faults(graph: Graph) -> Iterator[OpFault]:
         for op in (inner for outer in graph.ops for inner in outer.walk() if inner.name.startswith("tosa.")):
             with suppress(OpFault):  # an op without a model is in no table
-                check_declaration(op, spec)
+                BUILT_IN.check(op, spec)
                 if reason := outside_tables(op, spec):
                     yield OpFault(op, f"{reason}; --any-types allows that")
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.executor import Dense, Pattern
-from tosa_verify.executor.kernel import element_of
-from tosa_verify.executor.movement import MOVING
-from tosa_verify.executor.numerics import Array, epsilon
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import ElementType, Graph
+from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.movement import MOVING
+from tosa_verify.numeric.numerics import Array, epsilon
+from tosa_verify.numeric.poison import split
 from tosa_verify.replay.trials import constants_in
 
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
@@ -51,8 +51,8 @@ def _largest_float(tensor: Pattern | Dense) -> float:
 def _float_constants(graph: Graph) -> Iterator[tuple[ElementType, Array]]:
     for op in (inner for outer in graph.ops for inner in outer.walk()):
         given = op.attributes.get("values", op.attributes.get("value"))
-        if isinstance(given, float | np.ndarray) and op.results and element_of(op.results[0]).is_float:
-            yield element_of(op.results[0]), np.ravel(given).astype(np.float64)
+        if isinstance(given, float | np.ndarray) and op.results and stored_element(op.results[0]).is_float:
+            yield stored_element(op.results[0]), np.ravel(given).astype(np.float64)
 
 
 class OverTheReals:
@@ -62,7 +62,7 @@ class OverTheReals:
             op.name
             for outer in (*source.ops, *target.ops)
             for op in outer.walk()
-            if any(element_of(value).is_float for value in (*op.operands, *op.results))
+            if any(stored_element(value).is_float for value in (*op.operands, *op.results))
         }
 
     @property

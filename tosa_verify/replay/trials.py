@@ -11,13 +11,13 @@ from random import Random
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Pattern
-from tosa_verify.executor.kernel import element_of
-from tosa_verify.executor.movement import MOVING
-from tosa_verify.executor.numerics import epsilon, least_normal
 from tosa_verify.ir import ElementType, Graph, Op, Value
 from tosa_verify.ir.edges import Number, more_edges
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.movement import MOVING
+from tosa_verify.numeric.numerics import epsilon, least_normal
 
 Shape = tuple[int, ...]
 Palette = tuple[Number, ...]
@@ -185,9 +185,9 @@ def _distinct(count: int) -> Need:
 def _operand_needs(op: Op, shapes: Mapping[Value, Shape]) -> Iterator[tuple[Value, Need]]:
     """What the specification requires of single operands."""
     operands = op.operands
-    bits = element_of(operands[0]).bits if operands else 0
-    for port, value in OPDEFS[op.name].ports(op) if op.name in OPDEFS else ():
-        element = element_of(value)
+    bits = stored_element(operands[0]).bits if operands else 0
+    for port, value in BUILT_IN[op.name].ports(op) if op.name in BUILT_IN else ():
+        element = stored_element(value)
         if port.name in _ZERO_POINTS and (element.is_float or element.bits != 8):
             yield value, _among((0,))
     match op.name:
@@ -196,7 +196,7 @@ def _operand_needs(op: Op, shapes: Mapping[Value, Shape]) -> Iterator[tuple[Valu
         case "tosa.intdiv":
             yield operands[1], _only(lambda divisor: divisor != 0)
         case "tosa.mul":
-            shifts = (0, 0, 1, 2, 7, 31, 32, 63) if element_of(operands[0]).name == "i32" else (0,)
+            shifts = (0, 0, 1, 2, 7, 31, 32, 63) if stored_element(operands[0]).name == "i32" else (0,)
             yield operands[2], _among(shifts)
         case "tosa.gather" | "tosa.scatter" if operands[0] in shapes:
             rows = shapes[operands[0]][1]
@@ -244,7 +244,7 @@ class Trials:
     def _trial(self, number: int, palettes: Sequence[Palette | None], chance: Random) -> tuple[Pattern, ...]:
         inputs, patterns = self.source.inputs, []
         for position, (value, palette) in enumerate(zip(inputs, palettes, strict=True)):
-            element = element_of(value)
+            element = stored_element(value)
             if palette is not None and position in self.finite:
                 lowest = _fitting((float(element.limits[0]),), element)
                 palette = tuple(filter(math.isfinite, palette)) or lowest
@@ -254,7 +254,7 @@ class Trials:
 
     def of_kind(self, kind: str, number: int = 0, chance: Random | None = None) -> tuple[Pattern, ...]:
         """All inputs from the palette of that name. `number` varies which element gets which value."""
-        elements = map(element_of, self.source.inputs)
+        elements = map(stored_element, self.source.inputs)
         palettes = [(0,) if element.kind == "other" else _palettes(element)[kind] for element in elements]
         return self._trial(number, palettes, chance or Random(number))
 
@@ -267,7 +267,7 @@ class Trials:
     def drawn(self, first: int, chance: Random) -> Iterator[tuple[Pattern, ...]]:
         """Each input from a palette of its own, drawn at random."""
         constants = constants_in((self.source, self.target))
-        elements = [element_of(value) for value in self.source.inputs]
+        elements = [stored_element(value) for value in self.source.inputs]
         for number in itertools.count(first):
             palettes: list[Palette | None] = []
             for position, element in enumerate(elements):
@@ -278,7 +278,7 @@ class Trials:
 
     def _filled(self, numbers: Sequence[Number]) -> tuple[Pattern, ...]:
         """Each input full of one number."""
-        elements = map(element_of, self.source.inputs)
+        elements = map(stored_element, self.source.inputs)
         palettes = [
             (0,) if e.kind == "other" else _fitting([x], e) for e, x in zip(elements, numbers, strict=True)
         ]
@@ -290,10 +290,10 @@ class Trials:
         `hinted` has elements of each input that are suspected to matter.
         """
         inputs = self.source.inputs
-        floats = [n for n, value in enumerate(inputs) if element_of(value).is_float][:_MOST_VARIED]
+        floats = [n for n, value in enumerate(inputs) if stored_element(value).is_float][:_MOST_VARIED]
         if not floats:
             return
-        element = element_of(inputs[floats[0]])
+        element = stored_element(inputs[floats[0]])
         whole, largest = 2 / epsilon(element), float(element.limits[1])
 
         def planted(position: int, fill: Number, place: Shape, value: Number) -> tuple[Pattern, ...]:
@@ -310,7 +310,7 @@ class Trials:
                     yield planted(position, 0, place, value)
         # A first element so large that a narrow accumulator loses the ones added to it.
         for position, large in itertools.product(floats[:2], (2048, 256, 1 << 24)):
-            if large <= element_of(inputs[position]).limits[1]:
+            if large <= stored_element(inputs[position]).limits[1]:
                 yield planted(position, 1, (0,) * len(self.shapes[inputs[position]]), large)
         # Equal inputs cancel, and large ones overflow a product or a total.
         exp_overflows = math.log(largest) + 1

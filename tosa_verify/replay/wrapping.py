@@ -13,12 +13,12 @@ from zlib import crc32
 import numpy as np
 
 from tosa_verify.executor import UndefinedResult
-from tosa_verify.executor.kernel import Kernel, element_of
-from tosa_verify.executor.leeway import opened
-from tosa_verify.executor.movement import MOVING
-from tosa_verify.executor.numerics import Array, wide
-from tosa_verify.executor.poison import OPEN, SOUND, mark, split, worst
 from tosa_verify.ir import Graph, Op, Value
+from tosa_verify.numeric.kernel import Kernel, stored_element
+from tosa_verify.numeric.leeway import opened
+from tosa_verify.numeric.movement import MOVING
+from tosa_verify.numeric.numerics import Array, wide
+from tosa_verify.numeric.poison import OPEN, SOUND, mark, split, worst
 
 _SUMS = frozenset(
     f"tosa.{name}"
@@ -46,7 +46,7 @@ def _all_ops(graph: Graph) -> Iterator[Op]:
 
 
 def _is_integer(op: Op) -> bool:
-    return bool(op.results) and element_of(op.results[0]).is_integer
+    return bool(op.results) and stored_element(op.results[0]).is_integer
 
 
 def _is_sum(op: Op) -> bool:
@@ -89,7 +89,7 @@ class Wrapping:
         self.ops = _around(target, added).union(adds if len(dropped) > len(added) else ())
         # The total of a Linalg sum wraps by definition, so even the last add of its replacement may overflow.
         if all(op.name.startswith("tosa.") for op in dropped):
-            self._adds = [op for op in adds if op in self.ops and element_of(op.results[0]).bits < 64]
+            self._adds = [op for op in adds if op in self.ops and stored_element(op.results[0]).bits < 64]
 
     @property
     def needs_watching(self) -> bool:
@@ -123,7 +123,7 @@ class Wrapping:
         for _, causes in map(split, arrays):
             if (found := causes[(causes >= _FIRST_CAUSE) & (causes != OPEN)]).size:
                 op = self._adds[int(found[0]) - _FIRST_CAUSE]
-                element = element_of(op.results[0]).name
+                element = stored_element(op.results[0]).name
                 raise StrayOverflow(
                     op, f"a sum fits {element}, but one overflows that is no part of a longer sum"
                 )
@@ -150,7 +150,7 @@ def _numbered(graph: Graph, numbers: dict[Hashable, int]) -> dict[Op, int]:
             of_value.update((value, ("argument", n)) for n, value in enumerate(block.arguments))
             regions.append((*map(number, block.ops), *map(of_value.get, block.results)))
         attributes = tuple((name, _digest(value)) for name, value in sorted(op.attributes.items()))
-        operands, elements = tuple(map(of_value.get, op.operands)), tuple(map(element_of, op.results))
+        operands, elements = tuple(map(of_value.get, op.operands)), tuple(map(stored_element, op.results))
         found = numbers.setdefault((op.name, attributes, operands, elements, *regions), len(numbers))
         of_value.update((value, (found, n)) for n, value in enumerate(op.results))
         numbered[op] = found

@@ -5,11 +5,12 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from math import inf
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.display import ShownAsHtml
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import (
@@ -25,8 +26,9 @@ from tosa_verify.ir import (
     Value,
     element_type,
 )
-from tosa_verify.ir.opdefs import OPDEFS, AttributeKind
-from tosa_verify.ir.opdefs.declared import element_of
+from tosa_verify.ir.definition import Definition, expanding
+from tosa_verify.ir.opdefs import AttributeKind
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Tensor as Meaning
@@ -50,7 +52,7 @@ from tosa_verify.symbolic.permutations import is_permutation
 from tosa_verify.symbolic.terms import Cond, Expr
 
 _building: ContextVar[RuleBuilder] = ContextVar("building")
-_INTERNAL = os.path.dirname(__file__)
+_INTERNAL = os.path.dirname(__file__), os.path.dirname(inspect.getfile(Definition))
 HIGHEST_RANK = 6  # that level 8K allows
 
 
@@ -64,7 +66,7 @@ def current_builder() -> RuleBuilder:
 def caller() -> Location | None:
     """The innermost line of the rule's own code that is running."""
     frame = inspect.currentframe()
-    while frame is not None and os.path.dirname(frame.f_code.co_filename) == _INTERNAL:
+    while frame is not None and os.path.dirname(frame.f_code.co_filename) in _INTERNAL:
         frame = frame.f_back
     return None if frame is None else Location(frame.f_code.co_filename, frame.f_lineno)
 
@@ -96,12 +98,12 @@ class Tensor(ShownAsHtml):
     @property
     def dtype(self) -> str:
         """For a quantised type, that of its stored integers."""
-        return element_of(self._value.type).name
+        return declared_element(self._value.type).name
 
     @property
     def quantization(self) -> Any:
         """The quantised type that a program declares for an operand of a defined op, or None."""
-        return element_of(self._value.type).quantization
+        return declared_element(self._value.type).quantization
 
     @property
     def shape(self) -> PerAxis:
@@ -133,7 +135,7 @@ class RuleBuilder:
 
     def __init__(self, spec: Spec, choices: Choices | None = None) -> None:
         self._choices = choices or Choices()
-        self._setting = Setting(spec)
+        self._setting = Setting(spec, BUILT_IN)
         self._parameters: dict[str, Expr] = {}
         self._assumptions: list[Cond] = []
         self._formulas: dict[str, Formula] = {}
@@ -239,12 +241,16 @@ class RuleBuilder:
 
     @contextmanager
     def _active(self) -> Iterator[None]:
-        tokens = _building.set(self), declared.set(self._parameters)
+        tokens = _building.set(self), declared.set(self._parameters), expanding.set(self._calling)
         try:
             yield
         finally:
             _building.reset(tokens[0])
             declared.reset(tokens[1])
+            expanding.reset(tokens[2])
+
+    def _calling(self, definition: Definition) -> AbstractContextManager[None]:
+        return self._expanding(definition.name, caller(), definition.reliance)
 
     @contextmanager
     def _expanding(self, name: str, location: Location | None, reliance: str | None = None) -> Iterator[None]:
@@ -313,7 +319,7 @@ class RuleBuilder:
         attributes: Mapping[str, Any],
         regions: tuple[Block, ...] = (),
     ) -> list[Tensor]:
-        for key, attribute in OPDEFS[name].attributes.items() if name in OPDEFS else ():
+        for key, attribute in BUILT_IN[name].attributes.items() if name in BUILT_IN else ():
             if (
                 attribute.kind is AttributeKind.ENUM
                 and key in attributes

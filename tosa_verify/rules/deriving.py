@@ -7,10 +7,11 @@ from dataclasses import replace
 from inspect import Parameter, Signature
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, TensorType, Type, element_type
-from tosa_verify.ir.opdefs import OPDEFS, Attribute, AttributeKind, Elements, Form, OpDef, Port
-from tosa_verify.ir.opdefs.declared import element_of
+from tosa_verify.ir.opdefs import Attribute, AttributeKind, Elements, Form, OpDef, Port
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.rules.builder import Tensor, current_builder, known_element, number_or_formula
 from tosa_verify.rules.constants import element_value
 from tosa_verify.rules.tosa_base import const, sizes_or_shape, with_computed_shapes
@@ -28,7 +29,7 @@ def is_derivable(opdef: OpDef) -> bool:
     """Whether its results follow from its operands and attributes, and it takes no body."""
     if any(port.elements in _NOT_TENSORS_OF_NUMBERS for port in (*opdef.operands, *opdef.results)):
         return False
-    return bool(opdef.operands) and opdef.pure and not opdef.regions
+    return bool(opdef.operands) and opdef.traits.pure and not opdef.regions
 
 
 def _default(attribute: Attribute) -> Any:
@@ -80,7 +81,9 @@ def _operands(opdef: OpDef, given: Mapping[str, Any]) -> tuple[list[Tensor], Bou
             raise InputError(f"{opdef.name} needs a list of at least one input")
         if port.single and not isinstance(tensors[0], Tensor):
             tensors = [const(tensors[0], [1], (_FIXED.get(port.elements) or bound[port.variable]).name)]
-        bound.setdefault(port.variable, element_of(current_builder()._value_of(tensors[0]).type).storage)
+        bound.setdefault(
+            port.variable, declared_element(current_builder()._value_of(tensors[0]).type).storage
+        )
         operands += tensors
     return operands, bound
 
@@ -155,6 +158,6 @@ def derived_builders(dialect: str) -> dict[str, Callable[..., Any]]:
     """For each op of a built-in dialect that has one, by its name after the dot."""
     return {
         name.partition(".")[2]: derived_builder(opdef)
-        for name, opdef in OPDEFS.items()
+        for name, opdef in BUILT_IN.items()
         if name.partition(".")[0] == dialect and is_derivable(opdef)
     }

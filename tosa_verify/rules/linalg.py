@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
+from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_named, expand_transpose
 from tosa_verify.errors import InputError
 from tosa_verify.ir import (
     AffineBinary,
@@ -17,7 +18,6 @@ from tosa_verify.ir import (
     TensorType,
     Value,
 )
-from tosa_verify.ir.linalg import NAMED_OPS, expand_named, expand_transpose
 from tosa_verify.rules import arith
 from tosa_verify.rules.builder import Tensor, caller, current_builder, formulas, known_element
 from tosa_verify.rules.formula import Formula, Integer, as_expr

@@ -12,10 +12,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError, Location
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.rules.branching import watching
 from tosa_verify.rules.containment import Overdue, contained
-from tosa_verify.rules.dialect import Dialect, definitions_of
 from tosa_verify.rules.rule import blame
 from tosa_verify.smt.options import DEFAULT_TIMEOUT
 
@@ -82,7 +83,7 @@ def _as_module(path: Path, timeout: float) -> ModuleType:
 
 def _checked(dialects: Iterable[Dialect]) -> tuple[Dialect, ...]:
     distinct = tuple(dict.fromkeys(dialects))
-    definitions_of(distinct)
+    BUILT_IN.extended(distinct)  # which raises for an op that is defined twice
     return distinct
 
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
 from tosa_verify.ir.faults import MeaninglessOp
-from tosa_verify.ir.opdefs import outside_tables
 from tosa_verify.kernel.assumptions import conds_of
 from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.kernel.legality import ops_outside_tables

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from tosa_verify.executor import Pattern
-from tosa_verify.executor.kernel import element_of
-from tosa_verify.executor.numerics import Shape
 from tosa_verify.ir import ElementType, Graph
+from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.numerics import Shape
 from tosa_verify.scalar.enumeration import NotEnumerable, Values, grid
 from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.symbolic.terms import Atom
@@ -39,7 +39,7 @@ def _edges(element: ElementType, finite: bool) -> list[int | float]:
 
 def trials(graph: Graph, shapes: Sequence[Shape], *, finite: bool) -> Iterator[Inputs]:
     """Each input holds one edge value, then random values, then a mixture of edge values."""
-    elements = [element_of(value) for value in graph.inputs]
+    elements = [stored_element(value) for value in graph.inputs]
     edges = [[0] if element.kind == "other" else _edges(element, finite) for element in elements]
 
     def filled(palettes: Sequence[tuple[int | float, ...] | None], seed: int = 0) -> Inputs:

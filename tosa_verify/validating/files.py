@@ -22,7 +22,7 @@ from tosa_verify.validating.function import validate_function
 from tosa_verify.workers import Lost, Progress, Workers
 
 if TYPE_CHECKING:
-    from tosa_verify.dialects import Dialect
+    from tosa_verify.ir.dialect import Dialect
     from tosa_verify.rules.python_files import DialectSource
 
 

@@ -15,12 +15,12 @@ import numpy as np
 from tosa_verify.checking.function import function_problem
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult, infer_shapes
-from tosa_verify.executor.numerics import Shape
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import declared_shape
+from tosa_verify.numeric.numerics import Shape
+from tosa_verify.numeric.poison import split
 from tosa_verify.replay.culprits import inputs_that_matter
 from tosa_verify.results import (
     FINITE_INPUTS,
@@ -44,7 +44,7 @@ from tosa_verify.validating.ranges import Ranges
 from tosa_verify.validating.reading import Claim, Reading
 
 if TYPE_CHECKING:
-    from tosa_verify.dialects import Dialect
+    from tosa_verify.ir.dialect import Dialect
 
 _LARGER_SIZES = (2, 1 << 9, 1 << 17)  # a sum may overflow only once a dynamic size is large
 _MOST_ELEMENTS = 1 << 22  # of the inputs at such a size
@@ -322,7 +322,7 @@ def validate_function(
     problem = replace(function_problem(graph, graph, spec, assume_finite), any_types=any_types)
     definitions: tuple[str, ...] = ()
     if dialects:
-        from tosa_verify.dialects import expand_problem
+        from tosa_verify.expansion import expand_problem
 
         problem, definitions = expand_problem(problem, dialects)
     result = _Validation(problem, options).verdict()

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.ir.opdefs import OPDEFS
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import OPAQUE, REDUCTIONS, Kind, Source, Term, constant, variable
 from tosa_verify.smt.scalars import GUESS_EFFORT, Answer, satisfy
@@ -135,7 +135,7 @@ class Ranges:
         """The rule Range, and the first half of Maximum."""
         op, tensor = self._reading.definitions[source]
         found = enclose(self._element(source), self.known, last_variable(tensor))
-        if source.sort.is_float and any(OPDEFS[inner.name].inexact for inner in op.walk()):
+        if source.sort.is_float and any(BUILT_IN[inner.name].traits.inexact for inner in op.walk()):
             with np.errstate(all="ignore"):
                 found = intervals.widened(
                     found, intervals.INEXACT, source.sort, may_overflow=self.known.may_overflow

@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.faults import MeaninglessOp
-from tosa_verify.ir.opdefs import OPDEFS, check_declaration, outside_tables
 from tosa_verify.ir.opdefs.declared import compatible
 from tosa_verify.kernel.programs import declared_shape, element_of
 from tosa_verify.ops.context import BrokenCondition, Meaning, Requirement, Setting
@@ -49,7 +50,7 @@ class Reading:
     """
 
     def __init__(self, graph: Graph, shapes: Sequence[Index], spec: Spec, *, any_types: bool) -> None:
-        self.graph, self.setting = graph, Setting(spec, counts=list(map(product, shapes)))
+        self.graph, self.setting = graph, Setting(spec, BUILT_IN, counts=list(map(product, shapes)))
         self.inputs: dict[Source, int] = {}  # with their positions
         self.definitions: dict[Source, Definition] = {}
         self.shapes: dict[Source, Index] = {}
@@ -87,7 +88,7 @@ class Reading:
 
     def _read(self, op: Op, any_types: bool) -> None:
         for inner in op.walk():
-            check_declaration(inner, self.setting.spec)
+            BUILT_IN.check(inner, self.setting.spec)
             if not any_types and (reason := outside_tables(inner, self.setting.spec)):
                 raise IllegalOp(inner, reason)
         if op.attributes.get("name") in self.graph.variables:
@@ -103,7 +104,7 @@ class Reading:
                 self.steps.append(Claim(each.op, each.text, test(each.cond), None))
         self.steps += list(self._claims(op, meaning))
         for value, tensor in zip(op.results, meaning.results, strict=True):
-            if tensor.at(*tensor.anywhere()).holds & (VARIES | REDUCES) or OPDEFS[op.name].inexact:
+            if tensor.at(*tensor.anywhere()).holds & (VARIES | REDUCES) or BUILT_IN[op.name].traits.inexact:
                 self.steps.append(source := self._cut(value, tensor.shape))
                 self.definitions[source] = Definition(op, tensor)
             else:  # constants and sizes stay as they are, since the conditions of later ops look into them

@@ -17,8 +17,8 @@ from tosa_verify.checking.tflite.trials import Trial
 from tosa_verify.dialects.tflite.declaring import Way
 from tosa_verify.dialects.tflite.graphs import NoMeaning, held, model_graph
 from tosa_verify.executor import Mode, Program, UndefinedResult
-from tosa_verify.executor.poison import split
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, Value
+from tosa_verify.numeric.poison import split
 from tosa_verify.tflite.model import Array, Model, Operator, Tensor, one_op_model
 
 FLOAT_AGREEMENT = 1e-4

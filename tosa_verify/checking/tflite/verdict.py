@@ -14,11 +14,11 @@ from tosa_verify.checking.function import function_problem
 from tosa_verify.checking.tflite.aligning import Aligner, Alignment
 from tosa_verify.checking.tflite.faults import Fault, find_fault
 from tosa_verify.checking.tflite.trials import Trial, trials
+from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.dialects.tflite.declaring import Way
 from tosa_verify.dialects.tflite.graphs import NoMeaning, declared_type, model_graph, op_label
 from tosa_verify.executor import TooLarge
 from tosa_verify.ir import Graph, Spec, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.opdefs import outside_tables
 from tosa_verify.results import REAL_ARITHMETIC, Counterexample, Result, Verdict
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options

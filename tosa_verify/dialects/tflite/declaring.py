@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from tosa_verify.rules.dialect import Definition, Dialect
+from tosa_verify.ir.definition import Definition
+from tosa_verify.ir.dialect import Dialect
 from tosa_verify.tflite import model
 from tosa_verify.tflite.model import Array, Operator, Quantization
 

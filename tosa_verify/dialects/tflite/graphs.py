@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.dialects.expanding import expand
 from tosa_verify.dialects.tflite.declaring import DECLARATIONS, HELD_AS, TFL, UINT8_OFFSET, Call, Way
 from tosa_verify.errors import Location
+from tosa_verify.expansion.expanding import expand
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Value, element_type
 from tosa_verify.ir.opdefs import MALFORMED, UNMODELLED
 from tosa_verify.rules import builder, tosa

@@ -9,22 +9,19 @@ from tosa_verify.ir.affine import AffineMap
 from tosa_verify.ir.faults import IllegalOp, MeaninglessOp, UnsupportedOp
 from tosa_verify.ir.graph import Op, Opaque, Value
 from tosa_verify.ir.microscaling import held_as, is_microscaling, listed_name
-from tosa_verify.ir.opdefs import scalars, structured, tosa, tosa_draft
-from tosa_verify.ir.opdefs.declared import element_of, elements_agree, illegal, rank_of, shapes_may_agree
+from tosa_verify.ir.opdefs.declared import (
+    declared_element,
+    elements_agree,
+    illegal,
+    rank_of,
+    shapes_may_agree,
+)
 from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port
 from tosa_verify.ir.shapes import is_computed, shape_length, split_operands
 from tosa_verify.ir.spec import Spec
 from tosa_verify.ir.types import SIZE, ElementType, TensorType, Type
 
 # Each op as the first version of the specification that has it declares it. See `declaration`.
-OPDEFS: Mapping[str, OpDef] = {
-    opdef.name: opdef for dialect in (tosa, tosa_draft, structured, scalars) for opdef in dialect.DECLARED
-}
-# The version that added an op, for those that are newer than the default one.
-SINCE: Mapping[str, str] = {opdef.name: tosa_draft.VERSION for opdef in tosa_draft.DECLARED}
-_REVISED = {opdef.name: opdef for opdef in tosa_draft.REVISED}
-_NEWEST = Spec(tosa_draft.VERSION)
-_MOST_ROWS_SHOWN = 64
 # An op with this attribute is illegal for the reason that it holds, which only the reader could see.
 MALFORMED = "tosa_verify.malformed"
 # An op with this attribute has a definition, which does not cover it for the reason that it holds.
@@ -32,25 +29,18 @@ UNMODELLED = "tosa_verify.unmodelled"
 LEVEL_8K_LIST = 64
 LEVEL_8K_NESTING = 6
 
-_TOSA = frozenset(opdef.name for opdef in (*tosa.DECLARED, *tosa_draft.DECLARED))
 
-
-def declaration(name: str, spec: Spec) -> OpDef:
-    """The op's signature and type table in that version."""
-    return _REVISED[name] if name in _REVISED and spec.reaches(tosa_draft.VERSION) else OPDEFS[name]
-
-
-def check_declaration(op: Op, spec: Spec) -> None:
+def check_declaration(op: Op, spec: Spec, opdefs: Mapping[str, OpDef]) -> None:
     """Raise UnsupportedOp or IllegalOp unless `op` has its declared form, so that nothing is ever ignored.
 
     This looks at declared types and attributes alone, and not at the ops in `op`'s regions.
     """
     if MALFORMED in op.attributes:
         raise IllegalOp(op, op.attributes[MALFORMED])
-    if op.name not in OPDEFS:
+    if op.name not in opdefs:
         raise UnsupportedOp(op, op.attributes.get(UNMODELLED, "this op is not modelled"))
-    opdef = declaration(op.name, spec)
-    _check_version(op, opdef, spec)
+    _check_version(op, opdefs[op.name], spec)
+    opdef = opdefs[op.name].under(spec)
     _check_modelled(op, opdef)
     _check_count(op, "takes", "operand", opdef.operands, split_operands(op)[0])
     _check_count(op, "gives", "result", opdef.results, op.results)
@@ -60,7 +50,7 @@ def check_declaration(op: Op, spec: Spec) -> None:
             _check_length(op, name, attribute)
         elif attribute.required:
             raise IllegalOp(op, f"the attribute '{name}' is missing")
-    if spec.level and op.name in _TOSA:
+    if spec.level and op.name.startswith("tosa."):
         _check_lists(op, opdef, spec)
         if (depth := _nesting(op)) > LEVEL_8K_NESTING:
             condition = f"control flow nests at most {LEVEL_8K_NESTING} deep at level {spec.level}"
@@ -69,32 +59,33 @@ def check_declaration(op: Op, spec: Spec) -> None:
         opdef.type_rule(op)
 
 
-def check_computed_ranks(op: Op, ranks: Sequence[int], spec: Spec) -> None:
+def check_computed_ranks(op: Op, opdef: OpDef, ranks: Sequence[int], spec: Spec) -> None:
     """For operands whose types declare none."""
-    for (port, value), rank in zip(declaration(op.name, spec).ports(op), ranks, strict=False):
+    for (port, value), rank in zip(opdef.under(spec).ports(op), ranks, strict=False):
         if rank == 0 and isinstance(value.type, TensorType) and value.type.shape is None:
             _check_rank(op, port, TensorType(value.type.element, ()), (), spec)
 
 
 def _nesting(op: Op) -> int:
     inside = max((_nesting(inner) for block in op.regions for inner in block.ops), default=0)
-    return inside + (op.name in _TOSA and bool(op.regions))
+    return inside + (op.name.startswith("tosa.") and bool(op.regions))
 
 
-def _check_version(op: Op, opdef: OpDef, spec: Spec) -> None:
+def _check_version(op: Op, first: OpDef, spec: Spec) -> None:
     """Raises for an op, an attribute or a type that only a later version has."""
-    if op.name in SINCE and not spec.reaches(SINCE[op.name]):
-        illegal(op, f"spec {spec.version} has the op", f"it is new in spec {SINCE[op.name]}")
-    if (newest := declaration(op.name, _NEWEST)) is opdef:
+    if first.since and not spec.reaches(first.since):
+        illegal(op, f"spec {spec.version} has the op", f"it is new in spec {first.since}")
+    opdef, newest = first.under(spec), first.newest
+    if newest is opdef:
         return
     for name in op.attributes:
         if name in newest.attributes and name not in opdef.attributes:
             illegal(
-                op, f"spec {spec.version} has the attribute '{name}'", f"it is new in spec {_NEWEST.version}"
+                op, f"spec {spec.version} has the attribute '{name}'", f"it is new in spec {newest.since}"
             )
     for value in (*op.operands, *op.results):
-        if is_microscaling(element := element_of(value.type)) and _lists(newest, element):
-            illegal(op, f"spec {spec.version} has the type {element}", f"it is new in spec {_NEWEST.version}")
+        if is_microscaling(element := declared_element(value.type)) and _lists(newest, element):
+            illegal(op, f"spec {spec.version} has the type {element}", f"it is new in spec {newest.since}")
 
 
 def _lists(opdef: OpDef, element: ElementType) -> bool:
@@ -108,7 +99,7 @@ def _lists(opdef: OpDef, element: ElementType) -> bool:
 def _check_modelled(op: Op, opdef: OpDef) -> None:
     takes_shapes = any(port.elements is Elements.SIZE for port in (*opdef.operands, *opdef.results))
     for value in (*split_operands(op)[0], *op.results):
-        element = element_of(value.type)
+        element = declared_element(value.type)
         if element.kind == "other" and not (is_microscaling(element) and _lists(opdef, element)):
             raise UnsupportedOp(op, f"the type {element} is not modelled")
         if element == SIZE and not (takes_shapes and shape_length(value)):
@@ -185,7 +176,7 @@ def _check_ports(op: Op, opdef: OpDef, spec: Spec) -> None:
     bound: dict[str, tuple[Port, ElementType]] = {}
     mapped: list[Type] = []
     for port, value in opdef.ports(op):
-        declared, element = value.type, element_of(value.type)
+        declared, element = value.type, declared_element(value.type)
         is_tensor = isinstance(declared, TensorType)
         if port.form is (Form.SCALAR if is_tensor else Form.TENSOR):
             illegal(op, f"{port.name} is {port.form.value}", f"its type is {declared}")
@@ -223,7 +214,7 @@ def _check_rank(op: Op, port: Port, declared: TensorType, shape: tuple[Any, ...]
 
 def _types(op: Op, *, whole: bool = False) -> str:
     operands, results = (
-        ", ".join(str(value.type) if whole else element_of(value.type).name for value in values)
+        ", ".join(str(value.type) if whole else declared_element(value.type).name for value in values)
         for values in (op.operands, op.results)
     )
     return f"the types are ({operands}) -> {results if len(op.results) == 1 else f'({results})'}"
@@ -234,39 +225,3 @@ def _check_lists(op: Op, opdef: OpDef, spec: Spec) -> None:
         if (length := len(values) - len(ports) + 1) > LEVEL_8K_LIST:
             condition = f"a list has at most {LEVEL_8K_LIST} tensors at level {spec.level}"
             illegal(op, condition, f"{ports[-1].name} has {length}")
-
-
-def outside_tables(op: Op, spec: Spec = Spec()) -> str | None:  # noqa: B008  (it is immutable)
-    """Why the specification does not list the element types of `op`, which has passed `check_declaration`."""
-    opdef = declaration(op.name, spec) if op.name in OPDEFS else None
-    table = opdef and opdef.table
-    if opdef is None or not table or not table.binding:
-        return None
-    found: dict[str | None, tuple[str, ElementType]] = {}
-    for port, value in opdef.ports(op):
-        found.setdefault(port.variable, (port.name, element_of(value.type)))
-    for name, attribute in opdef.attributes.items():
-        if attribute.variable:
-            found[attribute.variable] = name, op.attributes[name]
-    names, elements = zip(*(found[variable] for variable in table.variables), strict=True)
-    row = tuple(_listed_name(element, op) for element in elements)
-    if row in table.rows or row in table.tolerated:
-        return None
-    is_short = len(table.rows) <= _MOST_ROWS_SHOWN
-    listed = f"one of ({', '.join(map('/'.join, table.rows))})" if is_short else "in the op's table"
-    is_new = opdef is not declaration(op.name, _NEWEST) and not outside_tables(op, _NEWEST)
-    later = f", which is new in spec {_NEWEST.version}" * is_new
-    return f"the types of {'/'.join(names)} are {listed}, but they are {'/'.join(row)}{later}"
-
-
-def counts_booleans(op: Op) -> bool:
-    """Whether an op that is as declared takes an i1 for a number, which may be 1 or -1. A cast gives 1."""
-    if op.name in ("tosa.cast", "tosa.select") or not outside_tables(op, _NEWEST):
-        return False
-    numbers = (value for port, value in OPDEFS[op.name].ports(op) if port.elements is not Elements.BOOL)
-    return any(element_of(value.type).bits == 1 for value in numbers)
-
-
-def _listed_name(element: ElementType, op: Op) -> str:
-    signless = element.kind == "int" or (element.kind == "uint" and op.name == "tosa.rescale")
-    return f"i{element.bits}" if signless and element.name != "index" else listed_name(element)

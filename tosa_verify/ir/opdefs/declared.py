@@ -19,7 +19,7 @@ def illegal(op: Op, condition: str, found: str) -> NoReturn:
     raise IllegalOp(op, f"{condition}, but {found}")
 
 
-def element_of(declared: Type) -> ElementType:
+def declared_element(declared: Type) -> ElementType:
     element = declared.element if isinstance(declared, TensorType) else declared
     return element if isinstance(element, ElementType) else ElementType(element.text, "other", 0)
 
@@ -59,7 +59,7 @@ def shapes_may_agree(left: Type, right: Type) -> bool:
 
 
 def compatible(left: Type, right: Type) -> bool:
-    return elements_agree(element_of(left), element_of(right)) and shapes_may_agree(left, right)
+    return elements_agree(declared_element(left), declared_element(right)) and shapes_may_agree(left, right)
 
 
 def same(left: Type, right: Type) -> bool:
@@ -84,3 +84,7 @@ def expect_types(
     found = types_of(values)
     if len(found) != len(wanted) or not all(map(same if exactly else compatible, found, wanted)):
         illegal(op, f"{what} {listed(wanted)}", f"the types are {listed(found)}")
+
+
+def element_types(op: Op) -> tuple[ElementType, ElementType]:
+    return declared_element(op.operands[0].type), declared_element(op.results[0].type)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tosa_verify.ir.graph import Op, Value
 from tosa_verify.ir.microscaling import SCALE
 from tosa_verify.ir.shapes import split_operands
+from tosa_verify.ir.spec import Spec
 from tosa_verify.ir.types import SIZE, ElementType
 
 
@@ -124,19 +125,21 @@ class Table(NamedTuple):
 
 
 class Traits(NamedTuple):
-    """See OpDef. None has a default, since each wrong one allows a wrong proof."""
+    """What tools may take for granted of the op itself, not of the ops in its regions.
 
-    pure: bool
-    shaped_by_type: bool
-    makes_infinities: bool
-    makes_poison: bool
-    tells_zeros_apart: bool
-    reduces: bool
-    inexact: bool
+    None has a default, since each wrong one allows a wrong proof.
+    """
+
+    pure: bool  # it ends, and has no effect but its results
+    shaped_by_type: bool  # its declared shape does not follow from its operands and attributes
+    makes_poison: bool  # from operands that are none, even without an overflow flag
+    tells_zeros_apart: bool  # the sign of an operand's zero may change more than the sign of a result's zero
+    reduces: bool  # an element may combine a number of elements that depends on sizes
+    inexact: bool  # it may be further from the true value than one rounding
 
 
 class OpDef(NamedTuple):
-    """All that is known of an op but its meaning. Traits are of the op itself, not of the ops in its regions."""
+    """All that is known of an op. `dialects.family` says how one is made."""
 
     name: str
     operands: tuple[Port, ...]
@@ -145,13 +148,21 @@ class OpDef(NamedTuple):
     regions: tuple[str, ...]
     table: Table | None
     type_rule: Callable[[Op], None] | None  # raises for what the ports cannot say
-    pure: bool  # it ends, and has no effect but its results
-    shaped_by_type: bool  # its declared shape does not follow from its operands and attributes
-    makes_infinities: bool  # or NaN, although no operand holds one and nothing overflows
-    makes_poison: bool  # from operands that are none, even without an overflow flag
-    tells_zeros_apart: bool  # the sign of an operand's zero may change more than the sign of a result's zero
-    reduces: bool  # an element may combine a number of elements that depends on sizes
-    inexact: bool  # it may be further from the true value than one rounding
+    traits: Traits
+    since: str | None = None  # the version of the specification that adds the op, or this revision of it
+    revisions: tuple[OpDef, ...] = ()  # its signatures in later versions, the oldest first
+    meaning: Callable[..., Any] | None = None
+    scalar_meaning: Callable[..., Any] | None = None
+    plan: Callable[..., Any] | None = None  # makes its numpy kernel
+
+    @property
+    def newest(self) -> OpDef:
+        return self.revisions[-1] if self.revisions else self
+
+    def under(self, spec: Spec) -> OpDef:
+        """Its signature and type table in that version."""
+        reached = [each for each in self.revisions if each.since and spec.reaches(each.since)]
+        return reached[-1] if reached else self
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -168,7 +179,6 @@ class OpDef(NamedTuple):
 PLAIN = Traits(
     pure=True,
     shaped_by_type=False,
-    makes_infinities=False,
     makes_poison=False,
     tells_zeros_apart=False,
     reduces=False,
@@ -179,10 +189,9 @@ REDUCES = PLAIN._replace(reduces=True)
 POISONS = PLAIN._replace(makes_poison=True)
 EFFECT = PLAIN._replace(pure=False)
 INEXACT = PLAIN._replace(inexact=True)
-INEXACT_PARTIAL = INEXACT._replace(makes_infinities=True)
-INEXACT_WITH_POLE = INEXACT_PARTIAL._replace(tells_zeros_apart=True)
+INEXACT_WITH_POLE = INEXACT._replace(tells_zeros_apart=True)
 
-BOOL = Attribute(AttributeKind.BOOL)
+FLAG = Attribute(AttributeKind.BOOL)
 INTEGER = Attribute(AttributeKind.INTEGER)
 NUMBER = Attribute(AttributeKind.NUMBER)
 STRING = Attribute(AttributeKind.STRING)
@@ -194,13 +203,13 @@ def enum(cases: str) -> Attribute:
     return Attribute(AttributeKind.ENUM, cases=tuple(cases.split()))
 
 
-def tensor(
+def tensor_port(
     name: str, variable: str | None, elements: Elements = Elements.ANY, *, rank: int | None = None
 ) -> Port:
     return Port(name, Form.TENSOR, variable, elements, (rank or 0, rank))
 
 
-def scalar(name: str, variable: str | None, elements: Elements = Elements.ANY) -> Port:
+def scalar_port(name: str, variable: str | None, elements: Elements = Elements.ANY) -> Port:
     return Port(name, Form.SCALAR, variable, elements)
 
 
@@ -208,21 +217,9 @@ def variadic(port: Port) -> Port:
     return port._replace(variadic=True)
 
 
-def declare(
-    dialect: str,
-    names: str,
-    operands: Sequence[Port],
-    results: Sequence[Port],
-    traits: Traits,
-    table: Table | None = None,
-    /,
-    *,
-    regions: tuple[str, ...] = (),
-    rule: Callable[[Op], None] | None = None,
-    **attributes: Attribute,
-) -> list[OpDef]:
-    ports = tuple(operands), tuple(results)
-    return [
-        OpDef(f"{dialect}.{name}", *ports, attributes, regions, table, rule, *traits)
-        for name in names.split()
-    ]
+def index_ports(name: str) -> Port:
+    return variadic(scalar_port(name, None, Elements.INDEX))
+
+
+def value_ports(name: str) -> Port:
+    return variadic(Port(name, Form.EITHER, None, Elements.ANY))

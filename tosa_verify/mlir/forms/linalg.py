@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
-from tosa_verify.ir.opdefs.declared import element_of
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.mlir.attributes import (
     I32,
     I64,
@@ -96,7 +96,7 @@ def _with_payload(parser: OpParser, name: str) -> Parts:
         attributes = parser.merged(attributes, {"dimensions": axes})
     attributes = parser.merged(attributes, parser.optional_dictionary())
     if payload and outs:
-        *given, init = arguments = tuple(Value(element_of(value.type)) for value in (*ins, *outs))
+        *given, init = arguments = tuple(Value(declared_element(value.type)) for value in (*ins, *outs))
         operands = (init, *given) if name == "linalg.reduce" else tuple(given)
         op = Op(payload[0], operands, (Value(init.type),), payload[1], (), location)
         body = Block(arguments, (op, Op("linalg.yield", op.results, (), location=location)), ())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tosa_verify.ir import TensorType, Type, Value
-from tosa_verify.ir.opdefs.declared import element_of
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.mlir.attributes import (
     I64,
     INDEX,
@@ -85,7 +85,7 @@ def _holder_of(parser: OpParser, scalars: Sequence[Value], tensors: Sequence[Val
 def _extract(parser: OpParser, name: str) -> Parts:
     operands = [parser.operand(), *_indices(parser)]
     attributes = parser.optional_dictionary()
-    element = element_of(type_of(parser, operands[:1]))
+    element = declared_element(type_of(parser, operands[:1]))
     return Parts(operands, (element,), attributes, types_guessed=element.kind == "other")
 
 

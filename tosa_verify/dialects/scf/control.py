@@ -1,0 +1,370 @@
+"""Branches and loops.
+
+In the body of a Linalg op, the kernels get a scalar as an array with one *lane* for each point of the loops, and a
+condition may differ between lanes. A region then runs on just the lanes that enter it.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from tosa_verify.dialects.family import Family
+from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, Value, element_type
+from tosa_verify.ir.opdefs.declared import expect_types, types_of
+from tosa_verify.ir.opdefs.model import EFFECT, PLAIN, Elements, scalar_port, value_ports
+from tosa_verify.numeric.kernel import (
+    DONE,
+    Kernel,
+    Site,
+    Step,
+    effect_kernel,
+    stored_element,
+    together,
+    unchanged,
+)
+from tosa_verify.numeric.limits import TRIP_LIMIT, TooLarge
+from tosa_verify.numeric.numerics import Array, Shape, wide
+from tosa_verify.numeric.poison import choose, compress, spread
+from tosa_verify.numeric.regions import Region
+from tosa_verify.ops.context import Context, provided
+from tosa_verify.ops.elaborate import declared_sizes, nested
+from tosa_verify.ops.movement import copied
+from tosa_verify.ops.tensors import Tensor, scalar
+from tosa_verify.scalar import build
+from tosa_verify.scalar.indexing import as_condition
+from tosa_verify.scalar.terms import YES, Term, constant
+from tosa_verify.symbolic.logic import eq, implies, ite, negate
+from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
+
+family = Family("scf")
+
+
+# --- Signatures
+
+
+I1 = element_type("i1")
+
+
+def _check_scf_if(op: Op) -> None:
+    for name, block in zip(("then", "else"), op.regions, strict=True):
+        expect_types(op, f"the {name} region takes", block.arguments, [])
+        expect_types(op, f"the {name} region yields", block.results, types_of(op.results))
+
+
+def _check_scf_for(op: Op) -> None:
+    carried, body = types_of(op.operands[3:]), op.regions[0]
+    expect_types(op, "the results are", op.results, carried)
+    expect_types(op, "the body takes", body.arguments, [op.operands[0].type, *carried])
+    expect_types(op, "the body yields", body.results, carried)
+
+
+def _check_scf_while(op: Op) -> None:
+    (before, after), inits, results = op.regions, types_of(op.operands), types_of(op.results)
+    expect_types(op, "the before region takes", before.arguments, inits)
+    expect_types(op, "the before region yields", before.results, [I1, *results])
+    expect_types(op, "the after region takes", after.arguments, results)
+    expect_types(op, "the after region yields", after.results, inits)
+
+
+family.declare(
+    "if",
+    [scalar_port("condition", None, Elements.BOOL)],
+    [value_ports("results")],
+    PLAIN,
+    regions=("then", "else"),
+    rule=_check_scf_if,
+)
+# The body takes the counter, then the carried values.
+family.declare(
+    "for",
+    [
+        *(scalar_port(name, "T", Elements.SIGNLESS) for name in ("lower", "upper", "step")),
+        value_ports("inits"),
+    ],
+    [value_ports("results")],
+    PLAIN,
+    regions=("body",),
+    rule=_check_scf_for,
+)
+# `before` yields the condition, then the values that go on to `after` or become the results.
+family.declare(
+    "while",
+    [value_ports("inits")],
+    [value_ports("results")],
+    EFFECT,
+    regions=("before", "after"),
+    rule=_check_scf_while,
+)
+
+
+# --- Symbolic meanings
+
+
+MOST_TRIPS = 1024
+
+
+def _run_region(
+    context: Context, block: Block, arguments: Sequence[Tensor], taken: Term = YES
+) -> list[Tensor]:
+    """The tensors that a region yields. Its conditions and checks count only where it is `taken`."""
+    when = as_condition(context.simplify(taken))
+
+    def require(text: str, cond: Cond, is_assertion: bool = False) -> None:
+        # Only a condition on sizes can be a fact or an obligation about them.
+        if when.reads and not context.setting.holds(cond):
+            context.unsupported(f"'{text}' is not evident in a branch that the data chooses")
+        context.require(text, cond if when.reads else implies(when, cond), is_assertion=is_assertion)
+
+    values = ChainMap(dict(zip(block.arguments, arguments, strict=False)), context.values)  # type: ignore[arg-type]
+    for declared, argument in zip(block.arguments, arguments, strict=False):
+        for what, cond in declared_sizes(argument, declared.type) if argument.rank else ():  # type: ignore[arg-type]
+            require(f"a region's argument has the declared {what}", cond)
+    for op in block.ops:
+        meaning = nested(context, op, values, context.loop)
+        values.update(zip(op.results, meaning.results, strict=True))
+        for requirement in meaning.requirements:
+            require(requirement.name, requirement.cond, requirement.is_assertion)
+        for tensor in meaning.computed:
+            context.also_computed.append(_only_where(taken, tensor))
+        context.reduces |= meaning.reduces
+    return [values[value] for value in block.results]
+
+
+def _only_where(taken: Term, tensor: Tensor) -> Tensor:
+    return Tensor(tensor.shape, tensor.element, lambda index: build.branch(taken, tensor.at(*index), 0))
+
+
+@family.meaning("scf.if")
+def conditional(context: Context) -> list[Tensor]:
+    flag, *inputs = context.operands
+    for size in flag.shape:
+        context.require("the condition has one element", eq(size, 1))
+    condition = flag.only()
+    if context.may_be_poison(condition):
+        context.check_each("the condition is not poison", (), lambda _: provided([flag.only()]))
+    when = as_condition(context.simplify(condition))
+    is_tosa = context.op.name == "tosa.cond_if"
+    if when in (TRUE, FALSE) and not is_tosa:
+        arm = _run_region(context, context.op.regions[when is FALSE], inputs)
+        return [copied(context, tensor, position) for position, tensor in enumerate(arm)]
+    ways = zip(context.op.regions, (condition, build.not_(condition)), strict=True)
+    arms = [_run_region(context, block, inputs, taken) for block, taken in ways]
+
+    def result(position: int) -> Tensor:
+        first, second = (arm[position] for arm in arms)
+        if first.rank != second.rank:
+            context.unsupported("branches that yield different ranks are not modelled")
+        sizes = list(zip(first.shape, second.shape, strict=True))
+        for axis, (a, b) in enumerate(sizes if is_tosa else ()):
+            context.require(f"both branches give the same size (axis {axis})", eq(a, b))
+        return context.result(
+            [
+                a
+                if a is b or is_tosa or context.setting.holds(implies(negate(when), eq(a, b)))
+                else ite(when, a, b)
+                for a, b in sizes
+            ],
+            lambda index: build.branch(flag.only(), first.at(*index), second.at(*index)),
+            position,
+        )
+
+    return list(map(result, range(len(context.op.results))))
+
+
+@family.meaning("scf.for")
+def counted_loop(context: Context) -> list[Tensor]:
+    lower, upper, step = (context.integer(operand).value for operand in context.operands[:3])
+    if not (isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int)) or step < 1:
+        context.unsupported("a loop without a constant number of trips is not modelled")
+    counter, carried = context.operands[0], context.operands[3:]
+    if lower < upper and upper + (lower - upper) % step > counter.sort.limits[1]:
+        context.unsupported("a loop whose counter overflows is not modelled")
+    for value in range(lower, upper, step):
+        if len(context.also_computed) > 16 * MOST_TRIPS or (value - lower) // step >= MOST_TRIPS:
+            context.unsupported(f"a loop of more than {MOST_TRIPS} trips is not modelled")
+        position = scalar(counter.element, constant(value, counter.sort))
+        carried = _run_region(context, context.op.regions[0], [position, *carried])
+    context.reduces = True
+    return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
+
+
+@family.meaning("scf.while")
+def in_lockstep(context: Context) -> Tensor:
+    """These have no formula. The kernel pairs each with one that does the same in the other program."""
+    context.unsupported("it is only compared with its counterpart in the other program")
+
+
+# --- Numpy kernels
+
+
+def _plan_block(site: Site, block: Block, shapes: Sequence[Shape]) -> Region:
+    """A block that may never run."""
+    context = replace(site.context, conditional=True, depth=site.context.depth + 1)
+    if site.op.name in ("tosa.cond_if", "tosa.while_loop"):
+        site.level_check("the depth of nesting", context.depth, 6)
+    for argument, shape in zip(block.arguments, shapes, strict=True):
+        site.declares(argument, shape)
+        context.shapes[argument] = shape
+    return Region(
+        [step for op in block.ops for step in context.plan(context, op)], block.results, context.known
+    )
+
+
+def _plan_body(site: Site, block: Block, shapes: Sequence[Shape], starts: Sequence[Value]) -> Region:
+    """The body of an scf loop needs to be legal at these sizes only if it is entered."""
+    try:
+        return _plan_block(site, block, shapes)
+    except IllegalOp as fault:
+        if site.op.name == "tosa.while_loop":
+            raise
+
+        def fail(fault: IllegalOp = fault) -> Array:
+            raise fault
+
+        return Region([Step(site.op, effect_kernel((), fail), (), Value(site.result))], starts, {})
+
+
+def _shapes(site: Site, values: Sequence[Value]) -> list[Shape]:
+    return [site.context.shapes[value] for value in values]
+
+
+def _captured(site: Site, *regions: Region) -> tuple[Value, ...]:
+    arguments = {argument for block in site.op.regions for argument in block.arguments}
+    return tuple(dict.fromkeys(value for each in regions for value in each.reads if value not in arguments))
+
+
+def _run_on(lanes: Array, region: Region, given: Mapping[Value, Array]) -> list[Array]:
+    """The results of `region`, which mean something only in `lanes`. At least one of those is set."""
+    if lanes.all():
+        return region.run(given)
+    scalars = [value for value in region.reads if isinstance(value.type, ElementType)]
+    lanes = np.broadcast_to(lanes, np.broadcast_shapes(lanes.shape, *(given[each].shape for each in scalars)))
+    entering = {**given, **{value: compress(lanes, given[value]) for value in scalars}}
+    return [spread(lanes, result) for result in region.run(entering)]
+
+
+def _merge(lanes: Array, new: Sequence[Array], old: Sequence[Array]) -> list[Array]:
+    return list(new) if lanes.all() else [choose(lanes, a, b) for a, b in zip(new, old, strict=True)]
+
+
+def _bind(names: Sequence[Value], arrays: Sequence[Array]) -> dict[Value, Array]:
+    return dict(zip(names, arrays, strict=True))
+
+
+def _one_condition(site: Site, value: Value) -> None:
+    shape = site.context.shapes[value]
+    if prod(shape) != 1 or stored_element(value).bits != 1:
+        site.illegal("a condition is one i1", f"it is {TensorType(stored_element(value), shape)}")
+
+
+@family.kernel("scf.if")
+def plan_branch(site: Site) -> Sequence[Kernel | Step]:
+    context, op = site.context, site.op
+    _one_condition(site, op.operands[0])
+    inputs = op.operands[1:]
+    if op.name == "scf.if" and (known := site.known(0)) is not None:
+        # Only the branch that is taken needs to be legal at these sizes. Its ops take this one's place.
+        block = op.regions[0 if known.item() else 1]
+        steps = [step for inner in block.ops for step in context.plan(context, inner)]
+        return [*steps, *(unchanged(context.shapes[value], value) for value in block.results)]
+    regions: list[Region | IllegalOp] = []
+    for block in op.regions:
+        try:
+            regions.append(_plan_block(site, block, site.shapes[1:] if block.arguments else ()))
+        except IllegalOp as fault:
+            if op.name != "scf.if" or any(isinstance(each, IllegalOp) for each in regions):
+                raise
+            regions.append(fault)
+    legal = [region for region in regions if isinstance(region, Region)]
+    shapes = _shapes(site, legal[0].results)
+    if (others := _shapes(site, legal[-1].results)) != shapes:
+        if op.name == "scf.if":
+            site.unsupported("a shape that depends on the branch is not modelled")
+        site.illegal("both branches give the same shapes", f"they give {shapes} and {others}")
+    captured = _captured(site, *legal)
+
+    def run(condition: Array, *arrays: Array) -> list[Array]:
+        holds, results = site.sound(condition, "a condition"), []
+        for block, region, lanes in zip(op.regions, regions, (holds, ~holds), strict=True):
+            if lanes.any():
+                if isinstance(region, IllegalOp):
+                    raise region
+                given = _bind((*inputs, *captured), arrays) | dict(zip(block.arguments, arrays, strict=False))
+                results.append(_run_on(lanes, region, given))
+        return results[0] if len(results) == 1 else _merge(holds, *results)
+
+    return together(shapes, run, (*op.operands, *captured), any(region.has_effect for region in legal))
+
+
+def _keeps_shapes(site: Site, before: Sequence[Shape], after: Sequence[Value]) -> None:
+    if list(before) != (shapes := _shapes(site, after)):
+        if site.op.name == "tosa.while_loop":
+            site.illegal(f"the body keeps the shapes {list(before)}", f"it gives {shapes}")
+        site.unsupported("a shape that changes from trip to trip is not modelled")
+
+
+def _count_trip(site: Site, *, foreseen: bool = False) -> None:
+    state = site.context.state
+    state.trips += 1
+    state.unforeseen_trips += not foreseen
+    if state.unforeseen_trips > site.context.mode.trips or state.trips > TRIP_LIMIT:
+        raise TooLarge(f"the loops have not ended after {state.trips - 1:,} trips", site.op.location)
+
+
+@family.kernel("scf.for")
+def plan_for(site: Site) -> Sequence[Kernel]:
+    (block,), shapes = site.op.regions, site.shapes[3:]
+    body = _plan_body(site, block, [(), *shapes], site.op.operands[3:])
+    _keeps_shapes(site, shapes, body.results)
+    captured = _captured(site, body)
+    foreseen = all(site.known(position) is not None for position in range(3))
+
+    def run(*arrays: Array) -> list[Array]:
+        counter, upper, step = (wide(site.sound(bound, "a loop's bound")) for bound in arrays[:3])
+        site.require(step > 0, "a loop's step is > 0", step)
+        carried, outer = list(arrays[3 : len(site.shapes)]), _bind(captured, arrays[len(site.shapes) :])
+        lanes = np.asarray(counter < upper)
+        while lanes.any():
+            _count_trip(site, foreseen=foreseen)
+            arguments = _bind(block.arguments, [np.asarray(counter).astype(arrays[0].dtype), *carried])
+            carried = _merge(lanes, _run_on(lanes, body, outer | arguments), carried)
+            if (lanes & (counter > site.elements[0].limits[1] - step)).any():
+                site.unsupported("a loop whose counter overflows is not modelled")
+            counter = np.asarray(counter + step)
+            lanes = np.asarray(lanes & (counter < upper))
+        return carried
+
+    return together(shapes, run, (*site.op.operands, *captured), body.has_effect)
+
+
+@family.kernel("scf.while")
+def plan_while(site: Site) -> Sequence[Kernel]:
+    first, second = site.op.regions
+    if site.op.name == "tosa.while_loop":  # scf.while with a first region that hands on its arguments
+        first = Block(first.arguments, first.ops, (*first.results, *first.arguments))
+    test = _plan_block(site, first, site.shapes)
+    _one_condition(site, test.results[0])
+    shapes = _shapes(site, test.results[1:])
+    body = _plan_body(site, second, shapes, site.op.operands)
+    _keeps_shapes(site, site.shapes, body.results)
+    captured = _captured(site, test, body)
+
+    def run(*arrays: Array) -> list[Array]:
+        carried, outer = list(arrays[: len(site.shapes)]), _bind(captured, arrays[len(site.shapes) :])
+        lanes: Array = DONE
+        results: list[Array] = []
+        while True:
+            condition, *forwarded = _run_on(lanes, test, outer | _bind(first.arguments, carried))
+            results = _merge(lanes, forwarded, results)
+            lanes = np.asarray(lanes & site.sound(condition, "a condition"))
+            if not lanes.any():
+                return results
+            _count_trip(site)
+            carried = _run_on(lanes, body, outer | _bind(second.arguments, results))
+
+    return together(shapes, run, (*site.op.operands, *captured), test.has_effect or body.has_effect)
