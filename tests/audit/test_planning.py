@@ -2,9 +2,10 @@ import pytest
 
 from tosa_verify import InputError
 from tosa_verify.auditing.planning import Planner, style_of
-from tosa_verify.auditing.stages import STAGES, own_stages
+from tosa_verify.auditing.stages import own_stages
 from tosa_verify.auditing.subjects import select, subjects_of
 from tosa_verify.ir import Spec
+from tosa_verify.mlir.passes import STAGES
 
 
 def planner(subject, seed="0"):

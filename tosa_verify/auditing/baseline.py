@@ -11,9 +11,9 @@ from pathlib import Path
 from tosa_verify.auditing.judging import NOT_FINITE, ON_NAN
 from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED
 from tosa_verify.auditing.shrinking import Witness
-from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.errors import InputError
+from tosa_verify.mlir.passes import FOLDING
 from tosa_verify.report import records
 from tosa_verify.report.files import check_destinations, write_text
 

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.auditing.models import Match, match, models_of, producer
-from tosa_verify.auditing.stages import Stage
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import permutation_of
 from tosa_verify.executor import infer_shapes
 from tosa_verify.generating.builder import declared_shape, element_of
 from tosa_verify.generating.samples import Sample
@@ -27,12 +28,12 @@ from tosa_verify.ir import (
     TensorType,
     Value,
 )
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import REARRANGING
+from tosa_verify.mlir.passes import Stage
 
 Shape = tuple[int, ...]
 _CONSTANT = "a constant"
-_RESHAPES = ("tosa.reshape", "tensor.collapse_shape", "tensor.expand_shape")
-_TRANSPOSES = ("tosa.transpose", "linalg.transpose")
-_SAME_IF_SAME_SHAPE = (*_RESHAPES, "tosa.pad", "tosa.slice", "tensor.pad", "tensor.cast", "tosa.identity")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,27 +111,27 @@ class _Reducer:
         return _Tree(label, {**attributes, "type": str(kind)}, tuple(map(self.tree, operands)))
 
     def _reduce(self, op: Op) -> _Tree:
-        result = op.results[0]
-        if op.name in ("tosa.const", "arith.constant"):
+        result, role = op.results[0], BUILT_IN.role(op)
+        if role is Role.CONSTANT:
             values = np.unique(op.attributes.get("values", op.attributes.get("value")))
             return _Tree(_CONSTANT, {"value": values[0].item() if values.size == 1 else values.tolist()})
         source = op.operands[0] if op.operands else result
-        if op.name in _RESHAPES:
+        if role is Role.RESHAPE:
             source = self._bases[result] = self._before_reshapes(source)
         if op.operands and self._changes_nothing(op, source):
             self._bases[result] = self._before_reshapes(source)
             return self.tree(source)
-        if op.name in _RESHAPES:
+        if role is Role.RESHAPE:
             is_constant = self.tree(source).label == _CONSTANT
             return self.tree(source) if is_constant else self._node(op.label, op, [source])
-        if op.name == "tensor.pad":
+        if role is Role.MOVE and op.regions:  # its body gives the padding
             sides = {side: op.attributes[side] for side in ("low", "high")}
             return self._node(op.label, op, [source, *op.regions[0].results], **sides)
-        if op.name == "tensor.empty":
+        if role is Role.UNWRITTEN:
             return self._node(op.name, op, [])
-        if op.label in _TRANSPOSES:
-            return self._node("transpose", op, [source], perms=_permutation(op))
-        if op.name == "linalg.generic":
+        if (permutation := _permutation(op)) is not None:
+            return self._node("transpose", op, [source], perms=permutation)
+        if role is Role.LOOP_NEST:
             return self._node(op.label, op, op.operands, indexing_maps=self._maps(op))
         # A false local_bound is the default, which some releases print. broadcast_ranks is the reader's own mark.
         kept = {name: value for name, value in op.attributes.items() if name != "local_bound" or value}
@@ -143,16 +144,17 @@ class _Reducer:
 
     def _changes_nothing(self, op: Op, source: Value) -> bool:
         before, after = self._shapes.get(source), self._shapes.get(op.results[0])
-        if op.name == "tosa.reverse":
-            return before is not None and before[op.attributes["axis"]] == 1
-        if op.label in _TRANSPOSES:
-            moved = [axis for axis in _permutation(op) if before and before[axis] != 1]
+        role = BUILT_IN.role(op)
+        if (permutation := _permutation(op)) is not None:
+            moved = [axis for axis in permutation if before and before[axis] != 1]
             return before == after and moved == sorted(moved)
-        if op.name == "tosa.cast":
+        if role is Role.CONVERSION:
             return bool(element_of(source) == element_of(op.results[0]))
-        if op.name in ("tosa.add", "tosa.sub"):
+        if role in (Role.ADDITION, Role.SUBTRACTION) and BUILT_IN.follows_tosa(op):
             return before == after and self.tree(op.operands[1]) == _Tree(_CONSTANT, {"value": 0})
-        return op.name in _SAME_IF_SAME_SHAPE and before == after
+        if role is Role.MOVE and "axis" in op.attributes:  # it moves elements along that axis
+            return before is not None and before[op.attributes["axis"]] == 1
+        return role in REARRANGING - {Role.JOIN} and before == after
 
     def _maps(self, op: Op) -> str:
         """An axis of size 1 is read at 0, however that is written."""
@@ -166,11 +168,8 @@ class _Reducer:
         return " ".join(f"({each})" for each in maps)
 
 
-def _permutation(op: Op) -> tuple[int, ...]:
-    if "perms" in op.attributes:
-        return tuple(op.attributes["perms"])
-    loops = [index.position for index in op.attributes["indexing_maps"][0].results]
-    return tuple(map(loops.index, range(len(loops))))
+def _permutation(op: Op) -> tuple[int, ...] | None:
+    return tuple(op.attributes["perms"]) if BUILT_IN.role(op) is Role.TRANSPOSE else permutation_of(op)
 
 
 def _difference(built: _Tree, ruled: _Tree, place: str) -> tuple[str, str] | None:
@@ -191,7 +190,7 @@ def _difference(built: _Tree, ruled: _Tree, place: str) -> tuple[str, str] | Non
 def _inferred(graph: Graph, through_casts: bool) -> _Tree:
     """The type that shape inference gave. A pass casts it back to the function's, and a rule casts to it."""
     value = graph.outputs[0]
-    while through_casts and (op := producer(graph, value)) and op.name == "tensor.cast":
+    while through_casts and (op := producer(graph, value)) and BUILT_IN.role(op) is Role.TYPE_CAST:
         value = op.operands[0]
     return _Tree("the result", {"type": str(value.type)})
 

@@ -10,8 +10,8 @@ from tosa_verify.auditing.compiler import Compiler
 from tosa_verify.auditing.judging import Symptom
 from tosa_verify.auditing.outcome import DEADLY
 from tosa_verify.auditing.shrinking import Shrinker, Witness, conversion
-from tosa_verify.auditing.stages import Stage
 from tosa_verify.generating.samples import TYPE_CHOICES, Sample
+from tosa_verify.mlir.passes import Stage
 from tosa_verify.smt.options import Options
 
 

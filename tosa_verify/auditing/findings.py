@@ -10,12 +10,12 @@ from tosa_verify.auditing.baseline import Baseline
 from tosa_verify.auditing.explaining import type_features
 from tosa_verify.auditing.outcome import ILL_FORMED, MISCOMPILED, Kind
 from tosa_verify.auditing.shrinking import Witness, conversion
-from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating.builder import ARRANGEMENT, element_of
 from tosa_verify.generating.choices import DYNAMIC, RARE, SOURCE, TYPE
 from tosa_verify.ir import ElementType
 from tosa_verify.ir.opdefs import OpDef
+from tosa_verify.mlir.passes import FOLDING
 
 _ODD_TYPES = frozenset({"quantised", "unsigned"})
 

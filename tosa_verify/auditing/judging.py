@@ -13,7 +13,6 @@ import numpy as np
 from tosa_verify.auditing.compiler import Compiled, Compiler
 from tosa_verify.auditing.drift import compare
 from tosa_verify.auditing.outcome import Kind, Status
-from tosa_verify.auditing.stages import Stage
 from tosa_verify.auditing.testing import Tester, with_signs_of
 from tosa_verify.checking.function import check_function
 from tosa_verify.dialects.tables import counts_booleans
@@ -24,6 +23,7 @@ from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir import parse, write
+from tosa_verify.mlir.passes import Stage
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.options import Options
 

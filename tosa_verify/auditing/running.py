@@ -20,12 +20,13 @@ from tosa_verify.auditing.planning import prepare
 from tosa_verify.auditing.reproducers import save_finding
 from tosa_verify.auditing.searching import Search, Tally, search_subjects
 from tosa_verify.auditing.shrinking import Witness, polished
-from tosa_verify.auditing.stages import FOLDING, Stage, in_build, listed_stages, own_stages
+from tosa_verify.auditing.stages import in_build, listed_stages, own_stages
 from tosa_verify.auditing.subjects import Subject, select
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Spec
 from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir import llvm_version
+from tosa_verify.mlir.passes import FOLDING, Stage
 from tosa_verify.mlir.versions import OLDEST
 from tosa_verify.report.files import check_folder
 from tosa_verify.rules.python_files import DialectSource, load_dialects

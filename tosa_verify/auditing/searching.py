@@ -13,11 +13,11 @@ from tosa_verify.auditing.judging import Judgement, Trial, general, try_samples
 from tosa_verify.auditing.outcome import COVERED, Coverage
 from tosa_verify.auditing.planning import Planner, offered_features, style_of
 from tosa_verify.auditing.shrinking import Witness
-from tosa_verify.auditing.stages import FOLDING
 from tosa_verify.auditing.subjects import Subject
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import pipeline_flags
+from tosa_verify.mlir.passes import FOLDING
 from tosa_verify.smt.options import Options
 
 _BATCH = 256

@@ -13,12 +13,14 @@ from itertools import accumulate
 from tosa_verify.auditing.compiler import Compiler
 from tosa_verify.auditing.judging import Symptom, Trial, try_samples
 from tosa_verify.auditing.outcome import DEADLY
-from tosa_verify.auditing.stages import Stage
 from tosa_verify.auditing.subjects import Subject
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.generating.builder import element_of
 from tosa_verify.generating.choices import plainest
 from tosa_verify.generating.inputs import Inputs
 from tosa_verify.generating.samples import TYPE_CHOICES, Sample, Step, generate
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.mlir.passes import Stage
 from tosa_verify.smt.options import Options
 
 # How many times the limit for one check a whole shrinking may take.
@@ -46,7 +48,8 @@ class Witness:
 
 def conversion(sample: Sample, symptom: Symptom) -> tuple[object, ...] | None:
     """A cast is another op for each pair of kinds of element, and a wrong value of one says nothing of another."""
-    if sample.ops != ("tosa.cast",) or symptom.kind != "wrong value":
+    roles = [BUILT_IN[op].traits.role if op in BUILT_IN else None for op in sample.ops]
+    if roles != [Role.CONVERSION] or symptom.kind != "wrong value":
         return None
     return tuple((each.kind, each.bits == 1) for each in (sample.types.operand, sample.types.result))
 

@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from tosa_verify.auditing.stages import Stage
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
-from tosa_verify.generating.recipes import RECIPES, TOSA_OPS
+from tosa_verify.generating.recipes import OPS, RECIPES, TOSA_OPS
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.mlir.passes import Stage
 
 # Ops of other dialects stand between those of TOSA in a program that is partly lowered.
-_NEIGHBOURS = ("tensor.cast", "tensor.collapse_shape", "tensor.pad")
-SINGLES = tuple(op for op in TOSA_OPS if op != "tosa.apply_scale")
-_PAIRED = tuple(op for op in SINGLES if RECIPES[op].fed and op != "tosa.identity")
-CHAINED = (*_PAIRED, "tosa.identity", *_NEIGHBOURS)
+_NEIGHBOURS = tuple(op for op in OPS if op not in TOSA_OPS and RECIPES[op].dynamic)
+SINGLES = tuple(op for op in TOSA_OPS if not RECIPES[op].wrapped)
+_COPIES = tuple(op for op in SINGLES if BUILT_IN[op].traits.role is Role.COPY)
+_PAIRED = tuple(op for op in SINGLES if RECIPES[op].fed and op not in _COPIES)
+CHAINED = (*_PAIRED, *_COPIES, *_NEIGHBOURS)
 
 
 @dataclass(frozen=True, slots=True)

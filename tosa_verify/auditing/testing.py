@@ -9,7 +9,6 @@ from itertools import chain, islice
 
 import numpy as np
 
-from tosa_verify.auditing.stages import Stage
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult, trace
 from tosa_verify.expansion import expand
@@ -20,6 +19,7 @@ from tosa_verify.ir import Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp
 from tosa_verify.ir.dialect import Dialect
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.mlir.passes import Stage
 from tosa_verify.replay.differences import Runner
 from tosa_verify.replay.replaying import Hints, replay
 from tosa_verify.results import Counterexample

@@ -6,7 +6,9 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Graph, IllegalOp, Op, Opaque, TensorType, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.mlir.attributes import ELIDED
 from tosa_verify.mlir.scanner import STRING, LazyPattern
@@ -38,7 +40,7 @@ def naming_elided(text: str) -> str:
 
 def _weight(op: Op) -> Weight | None:
     """What tells a well-formed constant without elements from all others."""
-    if op.name not in ("tosa.const", "arith.constant") or not has_hidden_content(op):
+    if BUILT_IN.role(op) is not Role.CONSTANT or not has_hidden_content(op):
         return None
     if op.operands or op.regions or len(op.results) != 1 or len(op.attributes) != 1:
         return None

@@ -6,20 +6,22 @@ witnesses: write each from the specification, and never let one call a function 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from tosa_verify.ir import Op
-from tosa_verify.ir.opdefs import Attribute, OpDef, Port, Table
-from tosa_verify.ir.opdefs.model import Traits
+from tosa_verify.ir import Op, Value
+from tosa_verify.ir.opdefs import Attribute, OpDef, Port, Role, Table
+from tosa_verify.ir.opdefs.model import Domain, Traits
 from tosa_verify.numeric.kernel import Planner
+from tosa_verify.numeric.numerics import Shape
 from tosa_verify.ops.context import ScalarSemantics, Semantics
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Domains = Callable[[Op, Mapping[Value, Shape]], Mapping[int, Domain]]
 
 
 class Family:
-    """Ops that share code. `declare` and `revise` take names without the dialect's, separated by spaces."""
+    """Ops that share code. Methods other than decorators take names without the dialect's, separated by spaces."""
 
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
@@ -64,6 +66,19 @@ class Family:
                 table = table._replace(rows=listed, tolerated=(*table.tolerated, *tolerated))
             self.ops[name] = opdef._replace(revisions=(*opdef.revisions, latest._replace(table=table)))
 
+    def mark(self, names: str, role: Role | None = None, **traits: Any) -> None:
+        """Gives ops that are declared a role, or other traits."""
+        for name in self._names(names):
+            opdef = self.ops[name]
+            marked = opdef.traits._replace(role=role or opdef.traits.role, **traits)
+            self.ops[name] = opdef._replace(traits=marked)
+
+    def confusable(self, *groups: str) -> None:
+        """In each group, every op is one that an author may mistake for the next."""
+        for names in map(self._names, groups):
+            for name, following in zip(names, [*names[1:], names[0]], strict=True):
+                self.mark(name, mistaken_for=following)
+
     def _setting(self, field: str, names: Sequence[str]) -> Callable[[Function], Function]:
         def record(function: Function) -> Function:
             for name in names:
@@ -84,6 +99,10 @@ class Family:
     def kernel(self, *names: str) -> Callable[[Planner], Planner]:
         """A decorator for the function that checks these ops at given shapes, and says how numpy computes them."""
         return self._setting("plan", names)
+
+    def domains(self, *names: str) -> Callable[[Domains], Domains]:
+        """A decorator for the function that says which values of some operands are likely to meet each REQUIRE."""
+        return self._setting("domains", names)
 
     def opdef(self, name: str) -> OpDef:
         opdef = self.ops[name]

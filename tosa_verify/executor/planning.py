@@ -134,7 +134,7 @@ def _plan_op(context: Planning, op: Op) -> list[Step]:
     check_blocks(site)
     if context.mode.strict_types and (reason := outside_tables(op, context.spec)):
         raise IllegalOp(op, reason)
-    if (context.spec.level or context.mode.strict_types) and op.name.startswith("tosa."):
+    if (context.spec.level or context.mode.strict_types) and context.dialects.follows_tosa(op):
         for value in (*op.operands, *op.results):
             shape = context.shapes[value]
             if len(shape) > _MAX_RANK:
@@ -163,6 +163,6 @@ def _fold(context: Planning, step: Step) -> None:
 
 def _check_sizes(site: Site, shape: Shape, what: str) -> None:
     """Only TOSA forbids a tensor without elements."""
-    least = 1 if site.op.label.startswith("tosa.") else 0
+    least = site.context.dialects.least_size(site.op)
     if shape and min(shape) < least:
         site.illegal(f"every size >= {least}", f"{what} has shape {list(shape)}")

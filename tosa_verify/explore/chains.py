@@ -11,6 +11,7 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.explore.markup import Content, Markup, faint, joined, separated, table, tag, unbroken
 from tosa_verify.explore.typeset import Typesetter, fitted
 from tosa_verify.ir import Graph, Op, OpFault, Spec, TensorType, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ops.context import Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Tensor, unknown_tensor
@@ -93,7 +94,8 @@ class _Chain:
         self.inlined = {
             op.results[0]: op.attributes["values"]
             for op in graph.ops
-            if op.name == "tosa.const"
+            if BUILT_IN.role(op) is Role.CONSTANT
+            and isinstance(op.results[0].type, TensorType)
             and _declared(op.results[0]) == (1,)
             and isinstance(op.attributes.get("values"), int | float | Expr)
         }

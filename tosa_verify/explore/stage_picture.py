@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import execute
 from tosa_verify.explore.comparison import first_of, legend_entries
 from tosa_verify.explore.drawing import (
@@ -27,20 +28,21 @@ from tosa_verify.explore.drawing import (
 )
 from tosa_verify.explore.grids import Shape, Window, number_text, tensor_drawing
 from tosa_verify.explore.runs import Run
-from tosa_verify.explore.tap_picture import CONVOLUTIONS
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Value, element_type
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import CONVOLVING, REARRANGING
+from tosa_verify.ir.shapes import split_operands
 
 MOST_OPS = 40
-_MOVES = {
-    *(
-        f"tosa.{name}"
-        for name in ("concat", "identity", "pad", "reshape", "reverse", "slice", "tile", "transpose")
-    ),
-    *(f"tensor.{name}" for name in ("cast", "collapse_shape")),
-}
 _INDEX = element_type("i32")
 # In place of a hue's number.
 _PLAIN, _CONSTANT = -1, -2
+
+
+def _moves(op: Op) -> bool:
+    """Whether it only rearranges tensors, and needs no scalar for that."""
+    takes_tensors = all(isinstance(value.type, TensorType) for value in op.operands)
+    return BUILT_IN.role(op) in REARRANGING and takes_tensors and not op.regions and not split_operands(op)[1]
 
 
 def _results(ops: Sequence[Op]) -> list[tuple[Op, Value]]:
@@ -62,7 +64,7 @@ def _hues(ops: Sequence[Op], shapes: Mapping[Value, Shape], origins: Mapping[Op,
     """Colours each element by the output channel of the convolution that it is a weight of, or comes from."""
     hues = {value: np.full(shape, _PLAIN) for value, shape in shapes.items()}
     for op in reversed(ops):
-        if op.name in CONVOLUTIONS and op.name != "tosa.depthwise_conv2d":
+        if BUILT_IN.role(op) is Role.CONVOLUTION:
             hues[op.operands[1]] = np.indices(shapes[op.operands[1]])[0]
         elif op in origins:
             first = hues[op.operands[0]]
@@ -71,9 +73,9 @@ def _hues(ops: Sequence[Op], shapes: Mapping[Value, Shape], origins: Mapping[Op,
     for op, result in _results(ops):
         if op in origins:
             hues[result] = np.concatenate([hues[value].ravel() for value in op.operands])[origins[op]]
-        elif op.name == "tosa.const" and hues[result].size == 1:
+        elif BUILT_IN.role(op) is Role.CONSTANT and hues[result].size == 1:
             hues[result] = np.full(shapes[result], _CONSTANT)
-        elif op.name in CONVOLUTIONS:
+        elif BUILT_IN.role(op) in CONVOLVING:
             hues[result] = np.indices(shapes[result])[-1]
         elif op.operands and shapes[op.operands[0]] == shapes[result]:
             hues[result] = np.maximum(hues[op.operands[0]], _PLAIN)
@@ -115,7 +117,7 @@ def _numbers(run: Run) -> dict[Value, str]:
     return {
         op.results[0]: number_text(run.values[op.results[0]].flat[0])
         for op in run.target.ops
-        if op.name in ("tosa.const", "arith.constant")
+        if BUILT_IN.role(op) is Role.CONSTANT
         and run.values[op.results[0]].size == 1
         and op.results[0] not in run.target.outputs
     }
@@ -170,9 +172,7 @@ def _headings(run: Run, stages: Sequence[_Stage], numbers: Mapping[Value, str]) 
 class _Painter:
     def __init__(self, run: Run) -> None:
         ops, shapes = run.target.ops, {value: np.shape(array) for value, array in run.values.items()}
-        origins = {
-            op: _origins(op, [shapes[v] for v in op.operands], run.spec) for op in ops if op.name in _MOVES
-        }
+        origins = {op: _origins(op, [shapes[v] for v in op.operands], run.spec) for op in ops if _moves(op)}
         foci = _foci(run, shapes, origins)
         self._run, self._hues = run, _hues(ops, shapes, origins)
         self._colours = 1 + max((int(h.max(initial=_PLAIN)) for h in self._hues.values()), default=_PLAIN)

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import execute, infer_shapes
 from tosa_verify.explore.drawing import TAP, Cell, Drawing, column, grid, label, wrapped
 from tosa_verify.explore.grids import Shape
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Value, element_type
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import CONVOLVING
 
-CONVOLUTIONS = ("tosa.transpose_conv2d", "tosa.conv2d", "tosa.conv3d", "tosa.depthwise_conv2d")
 LONGEST_AXIS = 40
 _AXIS_NAMES = ("depth", "height", "width")
 _FLOAT = element_type("f32")
@@ -41,7 +43,7 @@ class Convolution:
         One run finds them all: each position gets a batch of its own, and each tap an output channel.
         """
         image, weight = _one_hot(self.sizes, axis), _one_hot(self.kernel, axis)
-        if self.op.name == "tosa.depthwise_conv2d":
+        if BUILT_IN.role(self.op) is Role.DEPTHWISE_CONVOLUTION:
             weight = np.moveaxis(weight, 0, -1)
         arrays = [image, weight, np.zeros(self.kernel[axis]), np.zeros(1), np.zeros(1)]
         inputs = tuple(Value(TensorType(_FLOAT, array.shape)) for array in arrays)
@@ -60,13 +62,13 @@ def _one_hot(sizes: Shape, axis: int) -> Any:
 
 
 def first_convolution(graph: Graph, input_shapes: Sequence[Shape], spec: Spec) -> Convolution | None:
-    op = next((op for op in graph.ops if op.name in CONVOLUTIONS), None)
+    op = next((op for op in graph.ops if BUILT_IN.role(op) in CONVOLVING), None)
     if op is None:
         return None
     needed = replace(graph, ops=graph.ops[: graph.ops.index(op) + 1], outputs=op.results)
     shapes = infer_shapes(needed, input_shapes, spec)
     image, weight, result = (shapes[value] for value in (*op.operands[:2], op.results[0]))
-    kernel = weight[:2] if op.name == "tosa.depthwise_conv2d" else weight[1:-1]
+    kernel = weight[:2] if BUILT_IN.role(op) is Role.DEPTHWISE_CONVOLUTION else weight[1:-1]
     return Convolution(op, image[1:-1], kernel, result[1:-1], spec)
 
 

@@ -10,7 +10,6 @@ from functools import cache
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.tables import outside_tables
-from tosa_verify.generating import tosa
 from tosa_verify.generating.builder import (
     Builder,
     Domain,
@@ -35,6 +34,7 @@ from tosa_verify.generating.choices import (
     Swarm,
     plainest,
 )
+from tosa_verify.generating.declared import I1, axes_of
 from tosa_verify.generating.elements import ELEMENTS, name_of
 from tosa_verify.generating.recipes import RECIPES
 from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, Value
@@ -162,14 +162,14 @@ def _start(b: Builder, ranks: Sequence[int]) -> None:
     usable = {*recipe.ranks} & {*ranks} or {*recipe.ranks}
     rank = choices.pick("rank", recipe.ranks, RANK, lambda r: None if r else "rank 0", usable.__contains__)
     b.shape = tuple(b.size(f"size_{axis}") for axis in range(rank))
-    if b.name in tosa.TRANSFORMS:
+    if recipe.powers_of_two:
         b.shape = (b.shape[0], *(1 << (size.bit_length() - 1) for size in b.shape[1:]))
     if recipe.fed:
         b.main = b.first(recipe.port, b.shape, _axes(b))
 
 
 def _axes(b: Builder) -> Sequence[str]:
-    return tosa.axes_of(b.name, len(b.shape)) if b.name in tosa_tables() else ()
+    return axes_of(b.name, len(b.shape)) if b.name in tosa_tables() else ()
 
 
 def _continue(b: Builder, value: Value) -> None:
@@ -204,7 +204,7 @@ def _extend(draft: Draft, step: Step, fill: Fill, style: Style, later: Sequence[
     # The latest result is the usual operand. Earlier ones make the function a graph.
     value = choices.pick("after", draft.results[::-1], SHARING) if draft.results else None
     given = element_of(value) if value else None
-    as_condition = name == "tosa.select" and given == tosa.I1
+    as_condition = RECIPES[name].takes_condition and given == I1
     types = _types(name, choices, style, None if as_condition else given, following)
     b = Builder(draft, name, types, choices, style if RECIPES[name].dynamic else replace(style, static=True))
     b.as_condition = as_condition

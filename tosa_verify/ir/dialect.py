@@ -14,7 +14,7 @@ from typing import Any, overload
 from tosa_verify.errors import InputError
 from tosa_verify.ir.definition import Definition, Expansion
 from tosa_verify.ir.graph import Op
-from tosa_verify.ir.opdefs import OpDef
+from tosa_verify.ir.opdefs import OpDef, Role
 from tosa_verify.ir.opdefs.checks import check_declaration
 from tosa_verify.ir.spec import Spec
 
@@ -28,11 +28,13 @@ class Dialect:
         self.name = name
         self._definitions: dict[str, Definition] = {}
         self._families: dict[str, str] = {}  # the module that holds each built-in op
+        self._follows_tosa = False
 
     @classmethod
-    def _built_in(cls, name: str, package: str, /, **families: str) -> Dialect:
+    def _built_in(cls, name: str, package: str, *, follows_tosa: bool = False, **families: str) -> Dialect:
         """`families` lists the ops in each module of `package`. A module is imported when one of them is needed."""
         dialect = cls(name)
+        dialect._follows_tosa = follows_tosa
         dialect._families = {
             f"{name}.{op}": f"{package}.{family}" for family, ops in families.items() for op in ops.split()
         }
@@ -89,6 +91,7 @@ class Dialects(Mapping[str, OpDef]):
     def __init__(self, dialects: Iterable[Dialect]) -> None:
         self._dialects = tuple(dict.fromkeys(dialects))
         self._families = {op: module for each in self._dialects for op, module in each._families.items()}
+        self._following_tosa = {each.name for each in self._dialects if each._follows_tosa}
         self._loaded: dict[str, OpDef] = {}
         self.definitions: dict[str, Definition] = {}
         for definition in (op for each in self._dialects for op in each.definitions.values()):
@@ -116,6 +119,20 @@ class Dialects(Mapping[str, OpDef]):
     def __len__(self) -> int:
         return len(self._families)
 
+    def role(self, op: Op) -> Role | None:
+        return self[op.name].traits.role if op.name in self._families else None
+
+    def follows_tosa(self, op: Op) -> bool:
+        """Whether the TOSA specification governs the op, with its levels and its tables.
+
+        That goes by what the author wrote, since an `arith.constant` of a tensor is read as a `tosa.const`.
+        """
+        return (op.name if op.in_expansion else op.label).partition(".")[0] in self._following_tosa
+
+    def least_size(self, op: Op) -> int:
+        """TOSA forbids an empty tensor. Other dialects allow one."""
+        return 1 if self.follows_tosa(op) else 0
+
     def check(self, op: Op, spec: Spec) -> None:
         """Raises UnsupportedOp or IllegalOp unless `op` has its declared form, so that nothing is ever ignored."""
-        check_declaration(op, spec, self)
+        check_declaration(op, spec, self, self.follows_tosa)

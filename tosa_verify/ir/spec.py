@@ -13,10 +13,16 @@ LEVELS = ("8K",)
 DILATION = "dilation"  # transpose_conv2d takes a `dilation`: tap k lies at k * dilation
 INEXACT_DIVISION = "inexact-division"  # convolutions and pools round their output size down
 EXTENSIONS = (DILATION, INEXACT_DIVISION)
-# What a version changes in the meaning of ops that an earlier one has too.
+# Where a version departs from 1.0 in the meaning of ops that both have.
+ANY_LOWEST_RANK = "any-lowest-rank"  # no op asks for a lowest rank, but for those that fix one
+CROPPING_OUT_PAD = "cropping-out-pad"  # the `out_pad` of transpose_conv2d counts what it takes away
+WHOLE_BIAS = "whole-bias"  # a bias has an element for each channel, and does not broadcast
 MIXED_FLOATS = "mixed-floats"  # the operands, the accumulator and the result of a product may be any floats
 BROADCAST_BATCHES = "broadcast-batches"  # a matrix product has any number of batch axes, which broadcast
-_FEATURES = {"1.1": (MIXED_FLOATS, BROADCAST_BATCHES)}
+_FEATURES = {
+    "0.30": (ANY_LOWEST_RANK, CROPPING_OUT_PAD, WHOLE_BIAS),
+    "1.1": (MIXED_FLOATS, BROADCAST_BATCHES),
+}
 # In these versions, each program of the earlier one is legal and means the same.
 EXTENDS = {"1.1": "1.0"}
 

@@ -32,7 +32,7 @@ def poison_from_outside(problem: Problem) -> Callable[[Value], bool]:
     if problem.takes_poison is not None:
         return lambda _: bool(problem.takes_poison)
     ops = [inner for op in problem.source.ops for inner in op.walk()]
-    if any(op.label.startswith("tosa.") for op in ops):
+    if any(BUILT_IN.follows_tosa(op) for op in ops):
         return lambda _: False
     reduces = any(map(may_reduce, ops))
     return lambda value: not (reduces and isinstance(value.type, TensorType))

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.poison import may_make_poison, mentions_poison
 from tosa_verify.ir import Block, Graph, Op, Opaque, OpaqueType, TensorType, Type, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.mlir.attributes import UNPARSED
 
 # A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
-_DIALECTS_WITH_POISON = ("arith.", "math.", "index.", "llvm.", "ub.", "vector.")
-_OPS_WITH_POISON = tuple(name for name, opdef in BUILT_IN.items() if opdef.traits.makes_poison)
 
 
 def is_pure(op: Op) -> bool:
@@ -36,7 +36,7 @@ def is_pure(op: Op) -> bool:
 def has_effects(op: Op) -> bool:
     """Other than assertions, which are checks."""
     inside = (inner for inner in op.walk() if not inner.regions)
-    return any(not is_pure(inner) and inner.name != "cf.assert" for inner in inside)
+    return any(not is_pure(inner) and BUILT_IN.role(inner) is not Role.ASSERTION for inner in inside)
 
 
 def may_reduce(op: Op) -> bool:
@@ -55,29 +55,22 @@ def tells_zeros_apart(op: Op) -> bool:
 
 
 def reads_bits_of_nans(op: Op) -> bool:
-    return any(inner.name in ("arith.bitcast", "math.copysign") for inner in op.walk())
+    return any(inner.name in BUILT_IN and BUILT_IN[inner.name].traits.reads_bits for inner in op.walk())
 
 
 def makes_poison(op: Op) -> bool:
     """Whether it, or an op in it, may give poison for operands that are none."""
 
-    def may(inner: Op) -> bool:
-        if UNPARSED in inner.attributes:  # the text may hold ops
-            text = str(inner.attributes[UNPARSED])
-            if any(name in text for name in (*_DIALECTS_WITH_POISON, *_OPS_WITH_POISON)):
-                return True
-        has_flags = inner.name != "arith.constant" and not inner.attributes.keys() <= {"predicate"}
-        is_doubtful = has_flags or inner.name not in BUILT_IN
-        return inner.name in _OPS_WITH_POISON or (
-            is_doubtful and inner.name.startswith(_DIALECTS_WITH_POISON)
-        )
-
-    return any(map(may, op.walk()))
+    return any(
+        may_make_poison(inner)
+        or (UNPARSED in inner.attributes and mentions_poison(str(inner.attributes[UNPARSED])))
+        for inner in op.walk()
+    )
 
 
 def makes_garbage(op: Op) -> bool:
     """Whether two runs of it may give different elements."""
-    return any(inner.name == "tensor.empty" for inner in op.walk())
+    return any(BUILT_IN.role(inner) is Role.UNWRITTEN for inner in op.walk())
 
 
 def hides_content(text: str) -> bool:

@@ -50,7 +50,7 @@ def is_as_declared(op: Op, spec: Spec) -> bool:
 
 def ops_outside_tables(graph: Graph, spec: Spec) -> Iterator[Op]:
     """Those whose element types the specification does not list."""
-    ops = (inner for op in graph.ops for inner in op.walk() if inner.label.startswith("tosa."))
+    ops = (inner for op in graph.ops for inner in op.walk() if BUILT_IN.follows_tosa(inner))
     return (op for op in ops if is_as_declared(op, spec) and outside_tables(op, spec))
 
 

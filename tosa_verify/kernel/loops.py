@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import makes_poison, reads_bits_of_nans
 from tosa_verify.kernel.legality import is_as_declared
 from tosa_verify.kernel.problem import Problem
@@ -14,18 +16,20 @@ from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.refinement import resolved_alike
 from tosa_verify.kernel.rule import Derivation, require, rule
 from tosa_verify.kernel.statements import SameOp
-from tosa_verify.ops.context import BOOLEAN, least_size
+from tosa_verify.ops.context import BOOLEAN
 from tosa_verify.ops.elaborate import declared_sizes
 from tosa_verify.ops.tensors import unknown_tensor
 
-LOOPS = ("tosa.while_loop", "scf.while")
+
+def is_loop(op: Op) -> bool:
+    return BUILT_IN.role(op) is Role.WHILE_LOOP
 
 
 def _as_test(op: Op) -> Block | None:
     """The first region, so that it yields one scalar. None unless it passes on just what it was given."""
     block = op.regions[0]
     condition, *forwarded = block.results
-    if op.name == "scf.while" and tuple(forwarded) != block.arguments:
+    if not BUILT_IN.follows_tosa(op) and tuple(forwarded) != block.arguments:
         return None
     if not isinstance(condition.type, TensorType):
         return Block(block.arguments, block.ops, (condition,))
@@ -92,7 +96,7 @@ def _steps(
     # Both regions take what the target declares, which its body must then be shown to keep.
     carried = [Value(value.type) for value in loops[1].results]
     is_static = all(not isinstance(value.type, TensorType) or value.type.is_static for value in carried)
-    if not is_static and [op.name for op in loops] == ["scf.while", "tosa.while_loop"]:
+    if not is_static and list(map(BUILT_IN.follows_tosa, loops)) == [False, True]:
         return None  # only the source may change a size from trip to trip
     bodies = [loops[0].regions[1], _keeping_types(loops[1].regions[1], carried)]
     problems = []
@@ -109,7 +113,7 @@ def _steps(
                 subgraph(whole.name, (*carried, *outer.values()), (*ops, *block.ops), block.results, renamed)
             )
         # A TOSA loop of the source carries no empty tensor.
-        least = [least_size(loops[0])] * len(carried) + [0] * len(outer)
+        least = [BUILT_IN.least_size(loops[0])] * len(carried) + [0] * len(outer)
         shapes = [declared_shape(v.type, f"carried{n}", least[n]) for n, v in enumerate(graphs[0].inputs)]
         known = tuple(shape for shape in shapes if shape is not None)
         parameters = tuple(size for shape in known for size in shape if size.atom is not None)
@@ -157,7 +161,7 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     The tests and the steps are two problems of their own, which the judgement has as hypotheses.
     """
     context, source, target = reader.context, reader.context.source, reader.context.target
-    are_loops = all(op.name in LOOPS and is_as_declared(op, context.problem.spec) for op in (old, new))
+    are_loops = all(is_loop(op) and is_as_declared(op, context.problem.spec) for op in (old, new))
     require(
         are_loops and old in source.effects and new in target.effects, "each program has one of the loops"
     )

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import Identities, has_effects, has_hidden_content, is_pure, makes_poison
 from tosa_verify.kernel.rule import Immutable
-from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting, least_size
+from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting
 from tosa_verify.ops.elaborate import elaborate
 from tosa_verify.ops.tensors import Index, Tensor, unknown_tensor
 from tosa_verify.scalar import build
@@ -122,7 +124,7 @@ class Elaboration:
 
     def _operands_are_not_empty(self, op: Op) -> Iterator[Requirement]:
         """This much is known even of a TOSA op without a meaning."""
-        for value in op.operands if least_size(op) else ():
+        for value in op.operands if BUILT_IN.least_size(op) else ():
             for axis, size in enumerate(self.tensors[value].shape):
                 if size.value is None and size.range[0] < 1:
                     yield Requirement(op, f"operand size >= 1 (axis {axis})", ge(size, 1))
@@ -142,7 +144,7 @@ class Elaboration:
         self.poisoned.update(filter(self._may_arrive_poisoned, op.results))
         for position, value in enumerate(op.results):
             name = self._naming.sizes.setdefault((label, position), f"{op.label}#{len(self._naming.sizes)}")
-            shape, element = declared_shape(value.type, name, least_size(op)), element_of(value.type)
+            shape, element = declared_shape(value.type, name, BUILT_IN.least_size(op)), element_of(value.type)
             name = f"result {serial}.{position}"
             unknown = unknown_tensor(name, element or BOOLEAN, shape or ())
             if value in self.poisoned:
@@ -188,7 +190,7 @@ class Program(Immutable):
     def is_unwritten(self, value: Value) -> bool:
         """Whether it is the result of a `tensor.empty`."""
         op = self.producers.get(value)
-        return op is not None and op in self.orders and op.name == "tensor.empty"
+        return op is not None and op in self.orders and BUILT_IN.role(op) is Role.UNWRITTEN
 
     def constant(self, value: Value) -> Op | None:
         """The op that makes it out of nothing, if there is one."""

@@ -11,13 +11,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.func import is_call
 from tosa_verify.ir import Graph, Op, Opaque, OpaqueType
 from tosa_verify.kernel.identity import makes_poison
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.attributes import quote
 from tosa_verify.mlir.symbols import THE_RESOURCES, name_of, names_in
-
-CALL = "func.call"
 
 
 class Uses(NamedTuple):
@@ -53,7 +52,7 @@ def both_modules(source: Module, target: Module) -> Modules:
 
 def callee_of(op: Op, module: Module, scope: str) -> str | None:
     """The function that `op` calls, if it is a `func.call` in `scope` and that function has a body."""
-    name = name_of(str(op.attributes.get("callee"))) if op.name == CALL else None
+    name = name_of(str(op.attributes.get("callee"))) if is_call(op) else None
     if name is None or scope + name not in module.functions or module.symbol(scope + name).scope != scope:
         return None
     return scope + name

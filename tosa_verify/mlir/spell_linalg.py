@@ -22,7 +22,7 @@ from tosa_verify.mlir.attributes import (
 )
 from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.spelling import Spelling
-from tosa_verify.mlir.versions import OLD_SEGMENTS, OVERFLOW_SINCE, PREDICATES, SEGMENTS
+from tosa_verify.mlir.versions import OLD_SEGMENTS, OVERFLOW_SINCE, SEGMENTS, predicates
 
 
 def _segments(spelling: Spelling, *sizes: int) -> None:
@@ -60,7 +60,7 @@ def _strings(spelling: Spelling) -> None:
 
 
 def _compare(spelling: Spelling) -> None:
-    position = PREDICATES[spelling.name].index(spelling.pending.pop("predicate"))
+    position = predicates(spelling.name).index(spelling.pending.pop("predicate"))
     spelling.attributes["predicate"] = Number(position, I64)
 
 

@@ -15,7 +15,6 @@ from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, OLD_NAMES, SYN
 _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history} | SYNONYMS
 _TOSA = {name for name in BUILT_IN if name.startswith("tosa.")}
 _FLAGGED = {name for name in BUILT_IN if name.startswith(("arith.", "math."))}
-_BROADCASTING = {name for name, opdef in BUILT_IN.items() if "broadcast_ranks" in opdef.attributes}
 _AS_WRITTEN = {*_FLAGGED, "linalg.yield", "tensor.dim", "tensor.extract"} - {
     "arith.constant"
 }  # if they have no attributes
@@ -94,7 +93,11 @@ class Upgrade:
         elif op.name in VARIABLE_USES:
             upgrade_use(draft, self._variables)
         elif op.name in _TOSA:
-            if self._ranks_broadcast and op.name in _BROADCASTING and ranks_differ(op):
+            if (
+                self._ranks_broadcast
+                and "broadcast_ranks" in BUILT_IN[op.name].attributes
+                and ranks_differ(op)
+            ):
                 draft.attributes["broadcast_ranks"] = True
             self._tosa.upgrade(draft)
         if draft.written and op.name == "tosa.const":

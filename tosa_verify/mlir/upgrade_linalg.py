@@ -38,7 +38,7 @@ from tosa_verify.mlir.draft import (
     shape_of,
     string,
 )
-from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, PREDICATES, SEGMENTS
+from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, SEGMENTS, predicates
 
 _ITERATOR = enum("linalg.iterator_type", "parallel reduction")
 _SIGNED_CAST = enum("linalg.type_fn", "cast_signed")
@@ -91,7 +91,7 @@ def _constant(draft: Draft) -> None:
 
 
 def _compare(draft: Draft) -> None:
-    names: dict[int | None, str] = dict(enumerate(PREDICATES[draft.op.name]))
+    names: dict[int | None, str] = dict(enumerate(predicates(draft.op.name)))
     draft.move("predicate", lambda attribute: names.get(integer(attribute)))
 
 

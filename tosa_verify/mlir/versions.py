@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.linalg.named import ELEMENTWISE_OPS, NAMED_OPS
-from tosa_verify.ir import ElementType, element_type
+from tosa_verify.ir import ElementType, Spec, element_type
 from tosa_verify.ir.spec import DEFAULT_VERSION, VERSIONS, chosen_version
 
 OLDEST = 15
@@ -58,7 +58,6 @@ OVERFLOW_SINCE = {"arith.addi": 18, "arith.subi": 18, "arith.muli": 18, "arith.s
 LAST_VERSION = {"tosa.fully_connected": 20}
 
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
-PREDICATES = {name: BUILT_IN[name].attributes["predicate"].cases for name in ("arith.cmpi", "arith.cmpf")}
 # Each named op, with the attribute that lists its axes if it has one.
 NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") | {
     "linalg.transpose": "permutation",
@@ -128,3 +127,13 @@ def stated_spec(attributes: Mapping[str, object]) -> str | None:
 def default_accumulator(name: str, result: ElementType) -> ElementType:
     """What an op summed in before it had `acc_type`."""
     return element_type("i32") if name == "tosa.avg_pool2d" and result.is_integer else result
+
+
+def follows_spec(llvm: int, spec: Spec) -> bool:
+    """LLVM 15 alone gives ops the meaning of spec 0.30."""
+    return (llvm == 15) == (spec.version == "0.30")
+
+
+def predicates(comparison: str) -> tuple[str, ...]:
+    """In the order of their numbers in the generic form."""
+    return BUILT_IN[comparison].attributes["predicate"].cases

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import TooLarge, UndefinedResult, trace
 from tosa_verify.ir import Graph, OpFault
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
@@ -126,10 +128,10 @@ def _same_numbers(old: Graph, new: Graph, choices: Sequence[Parameters]) -> bool
     return all(list(map(at, before)) == list(map(at, after)) for at in map(Evaluator, choices))
 
 
-def _changed_ops(old: Graph, new: Graph) -> set[str]:
-    """Those whose name or formulas differ."""
+def _changed_roles(old: Graph, new: Graph) -> set[Role | None]:
+    """Those of the ops whose name or formulas differ."""
     pairs = zip(old.ops, new.ops, strict=True)
-    return {a.name for a, b in pairs if (a.name, formulas_in(a)) != (b.name, formulas_in(b))}
+    return {BUILT_IN.role(a) for a, b in pairs if (a.name, formulas_in(a)) != (b.name, formulas_in(b))}
 
 
 def _where_lost(problem: Problem, target: Graph, choices: Sequence[Parameters]) -> tuple[str, int]:
@@ -158,7 +160,7 @@ def _where_lost(problem: Problem, target: Graph, choices: Sequence[Parameters]) 
         )
     elif _same_numbers(problem.target, target, executed):
         reason = "the changed formula has the same value"
-    elif _changed_ops(problem.target, target) == {"tensor.cast"}:
+    elif _changed_roles(problem.target, target) == {Role.TYPE_CAST}:
         reason = "a cast only declares sizes, and each is still right or else left open"
     else:
         reason = "the changed op computes the same tensor"

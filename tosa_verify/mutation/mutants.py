@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.linalg.named import is_fill
 from tosa_verify.errors import Location
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.mutation import variants
 from tosa_verify.replay.replaying import element_of
 from tosa_verify.rules.formula import as_expr
@@ -14,25 +17,6 @@ from tosa_verify.rules.rule import Case
 from tosa_verify.symbolic.graphs import formulas_in, map_graph
 from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import Atom, atoms_in, lift
-
-# Ops with the same operands and attributes. Each is replaced by the next of its row.
-_SIBLINGS = {
-    f"{dialect}.{name}": f"{dialect}.{row[(position + 1) % len(row)]}"
-    for dialect, rows in {
-        "tosa": "add sub, maximum minimum, reduce_max reduce_min",
-        "arith": "addi subi muli, addf subf mulf divf, divsi divui, remsi remui, maxsi minsi, maxui minui, "
-        "maximumf minimumf, maxnumf minnumf, shli shrsi shrui, andi ori xori, extsi extui, sitofp uitofp",
-    }.items()
-    for row in map(str.split, rows.split(","))
-    for position, name in enumerate(row)
-}
-# The first of the two neighbouring operands whose order matters.
-_ORDERED = {
-    **dict.fromkeys(("tosa.sub", "tosa.concat", "tosa.matmul", "tosa.apply_scale"), 0),
-    **{f"arith.{name}": 0 for name in ("subi", "subf", "divsi", "divui", "divf", "remsi", "remui")},
-    **{f"arith.{name}": 0 for name in ("shli", "shrsi", "shrui", "cmpi", "cmpf")},
-    "arith.select": 1,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +53,7 @@ def _spliced(block: Block, position: int, op: Op | None, result: Value) -> Block
 
 def _changed_ops(op: Op) -> Iterator[tuple[str, Op]]:
     # A fill writes one value everywhere, in whatever order its map says.
-    for name, value in () if op.label == "linalg.fill" else op.attributes.items():
+    for name, value in () if is_fill(op) else op.attributes.items():
         for words, changed in variants.of_attribute(name, value):
             yield words, replace(op, attributes={**op.attributes, name: changed})
     kind = op.results[0].type
@@ -78,9 +62,10 @@ def _changed_ops(op: Op) -> Iterator[tuple[str, Op]]:
             for words, changed in variants.of_attribute(f"result size[{axis}]", size):
                 shape = (*kind.shape[:axis], changed, *kind.shape[axis + 1 :])
                 yield words, replace(op, results=(Value(replace(kind, shape=shape)), *op.results[1:]))
-    if op.name in _SIBLINGS:
-        yield f"{_SIBLINGS[op.name]} in its place", replace(op, name=_SIBLINGS[op.name])
-    at = _ORDERED.get(op.name, len(op.operands))
+    traits = BUILT_IN[op.name].traits
+    if traits.mistaken_for:
+        yield f"{traits.mistaken_for} in its place", replace(op, name=traits.mistaken_for)
+    at = len(op.operands) if traits.swappable is None else traits.swappable
     pair = op.operands[at : at + 2]
     if len(set(pair)) == 2:
         operands = (*op.operands[:at], *reversed(pair), *op.operands[at + 2 :])
@@ -93,7 +78,7 @@ def _stand_in(op: Op) -> Value | None:
     alike = (
         v for v in op.operands if type(v.type) is type(result) and element_of(v.type) == element_of(result)
     )
-    return None if op.name == "tosa.identity" or len(op.results) > 1 else next(alike, None)
+    return None if BUILT_IN.role(op) is Role.COPY or len(op.results) > 1 else next(alike, None)
 
 
 def _changed_blocks(block: Block, fixed: frozenset[Op]) -> Iterator[tuple[str, Location | None, Block]]:

@@ -185,9 +185,13 @@ class Site:
         self.leeway: Leeway | None = None
         if mode.bounding is not None:
             may_be_folded = (
-                op.name.startswith("tosa.") and self.operands and context.constants.issuperset(self.operands)
+                self.follows_tosa and self.operands and context.constants.issuperset(self.operands)
             )
             self.leeway = Leeway(mode.bounding, self.result, self.elements[0] if may_be_folded else None)
+
+    @property
+    def follows_tosa(self) -> bool:
+        return self.context.dialects.follows_tosa(self.op)
 
     @property
     def mnemonic(self) -> str:
@@ -261,7 +265,7 @@ class Site:
         element = result or self.result
         leeway = self.leeway and self.leeway.for_type(element)
         broadcasts = [each is not None for each in shapes]
-        is_tosa_integer = self.op.name.startswith("tosa.") and element.is_integer and element.bits > 1
+        is_tosa_integer = self.follows_tosa and element.is_integer and element.bits > 1
 
         def apply(*operands: Array) -> Array:
             if leeway is not None:

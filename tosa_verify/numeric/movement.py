@@ -14,16 +14,6 @@ from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site, generated, m
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide, within
 from tosa_verify.numeric.poison import alike, choose
 
-# The ops whose every element is an element of an operand, and whose first operand is one of those.
-MOVING = frozenset(
-    f"{dialect}.{name}"
-    for dialect, names in (
-        ("tosa", "concat gather identity pad reshape reverse row_gather slice tile transpose"),
-        ("tensor", "cast collapse_shape concat expand_shape extract_slice insert_slice pad"),
-    )
-    for name in names.split()
-)
-
 
 def constant_kernel(site: Site, values: Any) -> Kernel:
     declared, element = site.op.results[0].type, site.result
@@ -96,7 +86,7 @@ def complete_sizes(site: Site, sizes: tuple[int | None, ...], count: int) -> Sha
     if len(given) + 1 < len(sizes):
         site.illegal("at most one size is left open", f"{len(sizes) - len(given)} are")
     for size in given:
-        site.at_least("a new size", size, 1 if site.op.name.startswith("tosa.") else 0)
+        site.at_least("a new size", size, site.context.dialects.least_size(site.op))
     if 0 in given and len(given) < len(sizes):
         site.unsupported("an open size beside a size of 0 is not modelled")
     shape = tuple(count // prod(given) if size is None else size for size in sizes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tosa_verify.ir import ElementType
-from tosa_verify.ir.spec import DILATION, INEXACT_DIVISION
+from tosa_verify.ir.spec import CROPPING_OUT_PAD, DILATION, INEXACT_DIVISION
 from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape
 
@@ -150,7 +150,7 @@ def transposed_window(site: Site, sizes: Shape, kernel: Shape) -> ArrayWindow:
         site.unsupported("the attribute 'dilation' is not part of the spec")
     pads, strides = site.integers("out_pad", 4), site.integers("stride", 2)
     dilations = site.integers("dilation", 2) if dilated else (1, 1)
-    sign = -1 if spec.version == "0.30" else 1  # 0.30 crops by out_pad, and 1.0 extends by it
+    sign = -1 if spec.has(CROPPING_OUT_PAD) else 1
     axes = []
     for position, (letter, suffix, *sides) in enumerate(_NAMES[1:]):
         size, taps, stride, dilation = (

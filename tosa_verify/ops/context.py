@@ -111,11 +111,6 @@ def element_of(value: Value) -> ElementType:
     return element.storage
 
 
-def least_size(op: Op) -> int:
-    """TOSA forbids an empty tensor. Other dialects allow one."""
-    return 1 if op.label.partition(".")[0] == "tosa" else 0
-
-
 class ScalarSite:
     """An op, as far as the meaning of one element needs it.
 
@@ -293,7 +288,7 @@ class Context(ScalarSite):
         return tensor
 
     def require_size(self, what: str, axis: int, size: Expr) -> None:
-        least = least_size(self.op)
+        least = self.setting.dialects.least_size(self.op)
         if size.range[0] < least:
             self.require(f"{what} >= {least} (axis {axis})", ge(size, least))
 

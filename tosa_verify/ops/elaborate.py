@@ -80,7 +80,7 @@ def _meaning(
     results = made if isinstance(made, list) else [made]
     for result, declared in zip(results, op.results, strict=True):
         _check_result(context, result, declared)
-    if setting.spec.level and op.name.partition(".")[0] == "tosa":
+    if setting.spec.level and setting.dialects.follows_tosa(op):
         _check_level(context, [*context.operands, *results])
     return Meaning(results, context.requirements, [*results, *context.also_computed], order, context.reduces)
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from tosa_verify.ir import TensorType
-from tosa_verify.ops.context import Context, evident, least_size
+from tosa_verify.ops.context import Context, evident
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import I64, INDEX, Source, Term, constant, formula, read, test
@@ -159,7 +159,9 @@ def fill_in(context: Context, sizes: Sequence[Expr | None], count: Expr) -> Inde
             context.require_size("new size", axis, size)
     if len(known) == len(sizes):
         return tuple(known)
-    if not least_size(context.op) and not context.setting.holds(ge(product(known), 1)):
+    if not context.setting.dialects.least_size(context.op) and not context.setting.holds(
+        ge(product(known), 1)
+    ):
         context.unsupported("an open size beside one that may be 0 is not modelled")
     context.expect("no given size is 0", all(size is not ZERO for size in known))
     missing, left_over = divide(count, product(known), positive=True)

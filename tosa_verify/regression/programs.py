@@ -6,9 +6,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.func import is_return
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Op, Spec, TensorType, Type, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.mlir import write
+from tosa_verify.mlir.versions import follows_spec
 from tosa_verify.report.programs import Shape, legal_shapes
 from tosa_verify.results import Reproducer
 from tosa_verify.symbolic.graphs import map_graph
@@ -28,16 +32,21 @@ def _filled(kind: Type, shape: Shape | None) -> Type:
     return TensorType(kind.element, tuple(sizes))
 
 
+def _takes_precise_types(op: Op) -> bool:
+    is_constant_tensor = BUILT_IN.role(op) is Role.CONSTANT and isinstance(op.results[0].type, TensorType)
+    return BUILT_IN.follows_tosa(op) or is_constant_tensor or BUILT_IN.role(op) is Role.TYPE_CAST
+
+
 def _specialised(graph: Graph, sizes: Sequence[Shape], spec: Spec) -> Graph:
     graph = replace(map_graph(graph, lambda formula: formula), name="main")  # a copy, free to be changed
-    if graph.ops and graph.ops[-1].name == "func.return":
+    if graph.ops and is_return(graph.ops[-1]):
         # It contradicts its function's type. The copy declares what is really returned, which is still wrong.
         graph = replace(graph, ops=graph.ops[:-1], outputs=graph.ops[-1].operands)
     shapes: Mapping[Value, Shape] = {}
     with suppress(InputError):  # the fault may be that the inputs do not fit
         shapes, _ = legal_shapes(graph, sizes, spec)
     # TOSA takes a more precise type anywhere. Other dialects tie their types together, `?` for `?`.
-    is_tosa = all(op.name.startswith(("tosa.", "tensor.cast")) and not op.regions for op in graph.ops)
+    is_tosa = all(not op.regions and _takes_precise_types(op) for op in graph.ops)
     for value in (result for op in graph.ops for result in op.results):
         if is_tosa or (isinstance(value.type, TensorType) and value.type.shape is None):
             value.type = _filled(value.type, shapes.get(value))
@@ -56,8 +65,7 @@ def as_mlir(case: Reproducer) -> tuple[int, str, str | UnsupportedOp | InputErro
     """An LLVM version and the two texts for it; in place of the second, why no version can spell it."""
     sizes = [pattern.shape for pattern in case.inputs]
     source, target = (_specialised(graph, sizes, case.spec) for graph in (case.source, case.target))
-    # LLVM 15 alone gives ops the meaning of spec 0.30.
-    versions = sorted(_VERSIONS, key=lambda llvm: (llvm == 15) != (case.spec.version == "0.30"))
+    versions = sorted(_VERSIONS, key=lambda llvm: not follows_spec(llvm, case.spec))
     refusals, halves = [], []
     for llvm in versions:
         try:

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, execute, infer_shapes
 from tosa_verify.expansion import expand
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
 from tosa_verify.ir.dialect import Dialect
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
@@ -189,7 +191,8 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
         return replace(fault, **element)
 
     sizes = [tensor.shape for tensor in case.inputs]
-    if saved.op == "cf.assert" and (dropped := dropped_assertion(source, target, case.inputs, case.spec)):
+    is_of_assertion = saved.op in BUILT_IN and BUILT_IN[saved.op or ""].traits.role is Role.ASSERTION
+    if is_of_assertion and (dropped := dropped_assertion(source, target, case.inputs, case.spec)):
         return found("illegal", dropped.reason, dropped.op)
     try:
         before = infer_shapes(source, sizes, case.spec, skip_unsupported=True)

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Bounding, Dense, Mode, Pattern, Program, TooLarge, UndefinedResult, Unsettled
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.numeric.numerics import Disputed
 
 _TRIPS = 2048
 
 
 def is_assertion(op: Op) -> bool:
-    return op.name == "cf.assert"
+    return BUILT_IN.role(op) is Role.ASSERTION
 
 
 def _kept(ops: Sequence[Op]) -> tuple[Op, ...]:

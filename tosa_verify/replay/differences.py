@@ -30,6 +30,7 @@ from tosa_verify.executor import (
     infer_shapes,
 )
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
@@ -117,7 +118,7 @@ def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES)
 
 def _written(graph: Graph) -> set[str]:
     ops = (inner for op in graph.ops for inner in op.walk())
-    return {op.attributes.get("name", "") for op in ops if op.name == "tosa.variable_write"}
+    return {op.attributes.get("name", "") for op in ops if BUILT_IN.role(op) is Role.VARIABLE_WRITE}
 
 
 def _returning(graph: Graph, variables: Sequence[str]) -> Graph:

@@ -108,7 +108,7 @@ def left_tables(source: Graph, target: Graph, spec: Spec) -> OpFault | None:
     """The first op of the target that is outside the specification's type tables, unless one of the source is."""
 
     def faults(graph: Graph) -> Iterator[OpFault]:
-        for op in (inner for outer in graph.ops for inner in outer.walk() if inner.name.startswith("tosa.")):
+        for op in (inner for outer in graph.ops for inner in outer.walk() if BUILT_IN.follows_tosa(inner)):
             with suppress(OpFault):  # an op without a model is in no table
                 BUILT_IN.check(op, spec)
                 if reason := outside_tables(op, spec):

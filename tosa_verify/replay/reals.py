@@ -8,30 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Dense, Pattern
 from tosa_verify.ir import ElementType, Graph
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import REARRANGING
 from tosa_verify.numeric.kernel import stored_element
-from tosa_verify.numeric.movement import MOVING
 from tosa_verify.numeric.numerics import Array, epsilon
 from tosa_verify.numeric.poison import split
 from tosa_verify.replay.trials import constants_in
 
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _ROUNDINGS_OF_A_FOLD = 4
-# These never round a float, so over the reals they treat infinities and NaN as they do in IEEE 754.
-_NO_ARITHMETIC = MOVING | {
-    f"{dialect}.{name}"
-    for dialect, names in (
-        ("tosa", "abs argmax cast ceil clamp cond_if const equal floor greater greater_equal max_pool2d"),
-        ("tosa", "maximum minimum negate reduce_max reduce_min scatter select while_loop"),
-        ("arith", "cmpf constant extf maximumf maxnumf minimumf minnumf negf select truncf"),
-        ("math", "absf ceil floor"),
-        ("tensor", "dim empty extract from_elements insert splat"),
-        ("linalg", "generic"),
-        ("scf", "for if while"),
-    )
-    for name in names.split()
-}
+_WITHOUT_ARITHMETIC = REARRANGING | {Role.LOOKUP, Role.PACKING, Role.CONSTANT, Role.SIZE, Role.UNWRITTEN}
+
+
+def _does_arithmetic(name: str) -> bool:
+    """If not, then over the reals the op treats infinities and NaN as it does in IEEE 754."""
+    traits = BUILT_IN[name].traits if name in BUILT_IN else None
+    return traits is None or not (traits.no_arithmetic or traits.role in _WITHOUT_ARITHMETIC)
 
 
 def unequal(expected: Any, actual: Any) -> Any:
@@ -95,7 +90,7 @@ class OverTheReals:
         """Where two results that were computed without rounding differ by more than noise."""
         (wanted, _), (given, poison) = split(expected), split(actual)
         differs = np.asarray(unequal(wanted, given))
-        if wanted.dtype.kind == "f" and differs.any() and not _NO_ARITHMETIC.issuperset(self._float_ops):
+        if wanted.dtype.kind == "f" and differs.any() and any(map(_does_arithmetic, self._float_ops)):
             largest = max(map(_largest_float, inputs), default=0.0)
             # What even float64 may lose when large constants, or the products of the largest inputs, cancel.
             floor = 1e-11 + 1e-14 * (largest * largest + self._largest_constant)

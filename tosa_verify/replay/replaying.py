@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.ir import (
     Graph,
     IllegalOp,
     OpFault,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.assertions import is_assertion, without_assertions
 from tosa_verify.replay.differences import DENSE_LIMIT, Runner
@@ -37,7 +39,7 @@ _WHOLE_POWERS = (
 
 
 def _powers(graph: Graph) -> int:
-    return sum(inner.name in ("tosa.pow", "math.powf") for op in graph.ops for inner in op.walk())
+    return sum(BUILT_IN.role(inner) is Role.POWER for op in graph.ops for inner in op.walk())
 
 
 def _fails_at_a_power(runner: Runner, trials: Trials) -> bool:
@@ -45,7 +47,7 @@ def _fails_at_a_power(runner: Runner, trials: Trials) -> bool:
     try:
         runner.expected(next(iter(trials)))
     except (IllegalOp, UndefinedResult) as fault:
-        return fault.op.name == "tosa.pow"
+        return BUILT_IN.role(fault.op) is Role.POWER
     return False
 
 

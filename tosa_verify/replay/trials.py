@@ -15,8 +15,9 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Pattern
 from tosa_verify.ir import ElementType, Graph, Op, Value
 from tosa_verify.ir.edges import Number, more_edges
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import REARRANGING, Domain
 from tosa_verify.numeric.kernel import stored_element
-from tosa_verify.numeric.movement import MOVING
 from tosa_verify.numeric.numerics import epsilon, least_normal
 
 Shape = tuple[int, ...]
@@ -52,7 +53,6 @@ _LATER_KINDS = (
 )
 _MOST_PLANTED = 1024
 _MOST_VARIED = 4  # inputs that get trials of their own
-_ZERO_POINTS = ("input_zp", "output_zp", "weight_zp", "a_zp", "b_zp")
 
 
 def _fitting(numbers: Sequence[Number], element: ElementType) -> Palette:
@@ -182,46 +182,32 @@ def _distinct(count: int) -> Need:
     return need
 
 
+def _need(domain: Domain) -> Need:
+    if domain.distinct is not None:
+        return _distinct(domain.distinct)
+    return _only(domain.accepts) if domain.accepts else _among(domain.among)
+
+
 def _operand_needs(op: Op, shapes: Mapping[Value, Shape]) -> Iterator[tuple[Value, Need]]:
     """What the specification requires of single operands."""
-    operands = op.operands
-    bits = stored_element(operands[0]).bits if operands else 0
-    for port, value in BUILT_IN[op.name].ports(op) if op.name in BUILT_IN else ():
+    if op.name not in BUILT_IN:
+        return
+    opdef = BUILT_IN[op.name]
+    for port, value in opdef.ports(op):
         element = stored_element(value)
-        if port.name in _ZERO_POINTS and (element.is_float or element.bits != 8):
+        if port.name.endswith("_zp") and (element.is_float or element.bits != 8):
             yield value, _among((0,))
-    match op.name:
-        case "tosa.logical_left_shift" | "tosa.logical_right_shift" | "tosa.arithmetic_right_shift":
-            yield operands[1], _among((0, 1, *range(bits), bits - 1))
-        case "tosa.intdiv":
-            yield operands[1], _only(lambda divisor: divisor != 0)
-        case "tosa.mul":
-            shifts = (0, 0, 1, 2, 7, 31, 32, 63) if stored_element(operands[0]).name == "i32" else (0,)
-            yield operands[2], _among(shifts)
-        case "tosa.gather" | "tosa.scatter" if operands[0] in shapes:
-            rows = shapes[operands[0]][1]
-            places = (*range(min(rows, 64)), rows - 1)
-            yield operands[1], _among(places) if op.name == "tosa.gather" else _distinct(rows)
-        case "tosa.row_gather" if operands[0] in shapes:
-            count = shapes[op.results[0]][1] // shapes[operands[1]][1]
-            last = max(0, shapes[operands[0]][1] - count)
-            yield operands[1], _among((*range(min(last, 64)), last))
-        case "tosa.rescale":
-            one = 1 << (30 if op.attributes["scale32"] else 14)
-            yield operands[1], _among((one, one + 1, one * 3 // 2, one * 141 // 100, 2 * one - 1, 3, 0))
-            yield operands[2], _among([one.bit_length() + n for n in (-5, -1, 0, 0, 1, 1, 2, 5, 9, 17, 31)])
-        case "tosa.table" if bits == 16:
-            yield operands[1], _among(range(-16384, 16384, 331))
-        case "tosa.pow":
-            yield operands[0], _only(lambda base: 0 < base < math.inf)
-            yield operands[1], _only(math.isfinite)
+    if opdef.domains and all(value in shapes for value in op.operands):
+        for position, domain in opdef.domains(op, shapes).items():
+            yield op.operands[position], _need(domain)
 
 
 def _needs(source: Graph, shapes: Mapping[Value, Shape]) -> dict[Value, Need]:
     needs: dict[Value, Need] = {}
     for op in reversed([inner for outer in source.ops for inner in outer.walk()]):
-        if (op.name in MOVING or op.name == "tosa.cast") and op.results[0] in needs:
-            for operand in op.operands if op.name == "tosa.concat" else op.operands[:1]:
+        role = BUILT_IN.role(op)
+        if (role in REARRANGING or role in (Role.LOOKUP, Role.CONVERSION)) and op.results[0] in needs:
+            for operand in op.operands if role is Role.JOIN else op.operands[:1]:
                 needs.setdefault(operand, needs[op.results[0]])
         if op.results and all(value in shapes for value in op.results):  # so it has passed its declaration
             needs.update(_operand_needs(op, shapes))

@@ -12,32 +12,19 @@ from zlib import crc32
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import UndefinedResult
 from tosa_verify.ir import Graph, Op, Value
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import CONVOLVING, REARRANGING
 from tosa_verify.numeric.kernel import Kernel, stored_element
 from tosa_verify.numeric.leeway import opened
-from tosa_verify.numeric.movement import MOVING
 from tosa_verify.numeric.numerics import Array, wide
 from tosa_verify.numeric.poison import OPEN, SOUND, mark, split, worst
 
-_SUMS = frozenset(
-    f"tosa.{name}"
-    for name in (
-        *("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "fully_connected"),
-        *("matmul", "matmul_t", "avg_pool2d", "avg_pool2d_adaptive", "reduce_sum"),
-    )
-)
-_SIGNS = {"tosa.add": 1, "tosa.sub": -1}
-_MOVING = MOVING | {"tensor.extract", "tensor.from_elements", "tensor.insert", "tensor.splat"}
-_LINEAR = _MOVING | {
-    *_SIGNS,
-    "tosa.cast",
-    "tosa.mul",
-    "tosa.negate",
-    "arith.addi",
-    "arith.subi",
-    "arith.muli",
-}
+_SIGNS: dict[Role | None, int] = {Role.ADDITION: 1, Role.SUBTRACTION: -1}
+_MOVING = REARRANGING | {Role.PACKING}
+_LINEAR = _MOVING | {Role.LOOKUP, Role.CONVERSION, Role.SCALING, *_SIGNS}
 _FIRST_CAUSE = 2**31  # above those of any poison
 
 
@@ -50,16 +37,17 @@ def _is_integer(op: Op) -> bool:
 
 
 def _is_sum(op: Op) -> bool:
-    if op.name == "linalg.generic" and op.regions and "reduction" in op.attributes.get("iterator_types", ()):
+    role = BUILT_IN.role(op)
+    if role is Role.LOOP_NEST and op.regions and "reduction" in op.attributes.get("iterator_types", ()):
         carried = set(op.regions[0].arguments[-len(op.results) :])
         for inner in op.walk():
             if not carried.isdisjoint(inner.operands):
-                if inner.name in ("arith.addi", "arith.subi"):
+                if BUILT_IN.role(inner) in _SIGNS:
                     return True
                 carried.update(inner.results)
         return False
-    is_bilinear = op.name == "tosa.resize" and op.attributes.get("mode") == "BILINEAR"
-    return (op.name in _SUMS or is_bilinear) and _is_integer(op)
+    is_bilinear = role is Role.INTERPOLATION and op.attributes.get("mode") == "BILINEAR"
+    return (role is Role.SUM or role in CONVOLVING or is_bilinear) and _is_integer(op)
 
 
 class Wrapping:
@@ -71,11 +59,11 @@ class Wrapping:
     def __init__(self, source: Graph, target: Graph, *, generously: bool = False) -> None:
         self.ops: frozenset[Op] = frozenset()
         self._adds: list[Op] = []
-        may_overflow = any(op.name.startswith("tosa.") and _is_integer(op) for op in _all_ops(target))
+        may_overflow = any(BUILT_IN.follows_tosa(op) and _is_integer(op) for op in _all_ops(target))
         if not may_overflow or not any(_is_sum(op) for graph in (source, target) for op in _all_ops(graph)):
             return
         if generously:
-            self.ops = frozenset(op for op in _all_ops(target) if op.name in _LINEAR or _is_sum(op))
+            self.ops = frozenset(op for op in _all_ops(target) if BUILT_IN.role(op) in _LINEAR or _is_sum(op))
             return
         numbers: dict[Hashable, int] = {}
         in_source, in_target = _numbered(source, numbers), _numbered(target, numbers)
@@ -84,11 +72,15 @@ class Wrapping:
             {op for op, number in numbered.items() if number not in shared and _is_sum(op)}
             for numbered in (in_source, in_target)
         )
-        adds = [op for op in in_target if op.name in _SIGNS and _is_integer(op)]
+        adds = [
+            op
+            for op in in_target
+            if BUILT_IN.role(op) in _SIGNS and BUILT_IN.follows_tosa(op) and _is_integer(op)
+        ]
         # A sum that the target lacks may have been written out as single adds.
         self.ops = _around(target, added).union(adds if len(dropped) > len(added) else ())
         # The total of a Linalg sum wraps by definition, so even the last add of its replacement may overflow.
-        if all(op.name.startswith("tosa.") for op in dropped):
+        if all(BUILT_IN.follows_tosa(op) for op in dropped):
             self._adds = [op for op in adds if op in self.ops and stored_element(op.results[0]).bits < 64]
 
     @property
@@ -101,7 +93,7 @@ class Wrapping:
 
         Such an element is marked as poison is. Whatever has been through a sum is marked as open, which excuses it.
         """
-        if op.regions or (op.name in _MOVING and not op.name.endswith("gather")):
+        if op.regions or BUILT_IN.role(op) in _MOVING:
             return kernel
 
         def dense(*operands: Array) -> Array:
@@ -112,7 +104,7 @@ class Wrapping:
             if op not in self._adds:
                 return opened(result)
             (left, left_causes), (right, right_causes) = map(split, operands)
-            overflows = wide(left) + _SIGNS[op.name] * wide(right) != result
+            overflows = wide(left) + _SIGNS[BUILT_IN.role(op)] * wide(right) != result
             own = np.where(overflows, np.uint32(_FIRST_CAUSE + self._adds.index(op)), SOUND)
             return mark(result, np.where(worst(left_causes, right_causes) != 0, OPEN, own))
 
@@ -167,12 +159,14 @@ def _around(graph: Graph, sums: set[Op]) -> frozenset[Op]:
     found: set[Op] = set()
     following: set[Value] = set()
     for op in ops:
-        if op in sums or ((op.name in _LINEAR or op.regions) and not following.isdisjoint(op.uses())):
+        if op in sums or (
+            (BUILT_IN.role(op) in _LINEAR or op.regions) and not following.isdisjoint(op.uses())
+        ):
             following.update(op.results)
             found.update(op.walk())
     feeding = {value for op in found for value in op.operands}
     for op in reversed(ops):
-        if op.name in _LINEAR and not feeding.isdisjoint(op.results):
+        if BUILT_IN.role(op) in _LINEAR and not feeding.isdisjoint(op.results):
             feeding.update(op.operands)
             found.add(op)
     return frozenset(found)

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
 from tosa_verify.executor import execute, infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.results import Counterexample, Reproducer
 
 Shape = tuple[int, ...]
@@ -36,7 +38,7 @@ def _attribute_text(item: Any) -> str:
 
 def _literal(op: Op) -> str | None:
     """A scalar constant, such as a zero point, reads best in the place where it is used."""
-    if op.name not in ("tosa.const", "arith.constant") or len(op.results) != 1:
+    if BUILT_IN.role(op) is not Role.CONSTANT or len(op.results) != 1:
         return None
     kind, number = op.results[0].type, op.attributes.get("values", op.attributes.get("value"))
     if isinstance(kind, TensorType) and kind.shape not in ((), (1,)):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
-from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_named, expand_transpose
+from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_named, expand_transpose, named_op
 from tosa_verify.errors import InputError
 from tosa_verify.ir import (
     AffineBinary,
@@ -125,11 +125,7 @@ def named(
     dilations: Sequence[Integer] | None = None,
 ) -> Tensor:
     """A named op, such as `conv_2d_nhwc_fhwc`. A zero point among the inputs is an `arith.constant`."""
-    builder, full_name = current_builder(), f"linalg.{name}"
-    if full_name not in NAMED_OPS:
-        raise InputError(
-            f"unknown Linalg op {name!r}; known are {', '.join(sorted(n[7:] for n in NAMED_OPS))}"
-        )
+    builder, full_name = current_builder(), named_op(name)
     operands = list(
         map(_with_rank if NAMED_OPS[full_name].loops == "*" else builder._value_of, (*inputs, init))
     )

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tosa_verify.ir import Op, UnsupportedOp, Value
-from tosa_verify.kernel.loops import LOOPS
+from tosa_verify.kernel.loops import is_loop
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.kernel.statements import Theorem
@@ -202,10 +202,9 @@ class Cutter:
     def _counterpart(self, op: Op) -> Iterator[Op]:
         """For an op that has to stay: the same op in the target, once its operands are proved equal."""
         source, target, proof = self._source, self._target, self.proof
-        is_loop = op.name in LOOPS
 
         def is_like(rival: Op) -> bool:
-            if is_loop and rival.name in LOOPS:
+            if is_loop(op) and is_loop(rival):
                 return source.effects.get(op) == target.effects.get(rival) and len(op.operands) == len(
                     rival.operands
                 )
@@ -214,7 +213,7 @@ class Cutter:
         def operands(rival: Op) -> list[tuple[Value, Value]]:
             pairs = (
                 zip(op.operands, rival.operands, strict=True)
-                if is_loop
+                if is_loop(op)
                 else zip(source.uses[op], target.uses[rival], strict=True)
             )
             return [
@@ -238,7 +237,7 @@ class Cutter:
                     self.blocked.update((op, rival))
                     break
             else:
-                if proof.pair(op, rival) or (is_loop and proof.pair_loops(op, rival)):
+                if proof.pair(op, rival) or (is_loop(op) and proof.pair_loops(op, rival)):
                     yield rival
                     return
 

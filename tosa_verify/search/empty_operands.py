@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Op
 from tosa_verify.kernel.assumptions import conds_of
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.programs import Program
-from tosa_verify.ops.context import Requirement, least_size
+from tosa_verify.ops.context import Requirement
 from tosa_verify.smt.models import smallest
 from tosa_verify.smt.solver import Model
 from tosa_verify.symbolic.evaluate import Evaluator
@@ -31,9 +32,9 @@ def _doubtful_conditions(source: Program) -> set[tuple[Op, Cond]]:
     return {
         (op, ge(size, 1))
         for op in source.graph.ops
-        if least_size(op)
+        if BUILT_IN.least_size(op)
         for value in op.operands
-        if value in source.producers and not least_size(source.producers[value])
+        if value in source.producers and not BUILT_IN.least_size(source.producers[value])
         for size in source.shapes.get(value, ())
         if size.value is None
     }

@@ -6,7 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Op, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.search.proof import Proof
@@ -27,7 +29,7 @@ def _inline(program: Program) -> set[Value]:
     """The values that follow from constants and sizes alone. They are no place to cut."""
     found: set[Value] = set()
     for op in program.orders:
-        if op.name == "tensor.dim" or found.issuperset(program.uses[op]):
+        if BUILT_IN.role(op) is Role.SIZE or found.issuperset(program.uses[op]):
             found.update(op.results)
     return found
 

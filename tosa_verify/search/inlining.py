@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tosa_verify.dialects.func import is_call
 from tosa_verify.ir import Graph, Op
 from tosa_verify.kernel.inlining import body_if_inlinable, inlined
-from tosa_verify.kernel.uses import CALL
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.limits import MAX_NESTING
 
@@ -96,7 +96,7 @@ class Inliner:
 
 def with_calls_inlined(function: Graph, module: Module) -> Graph:
     """For the executor, which knows no calls. Those that cannot be inlined stay, and it then names them."""
-    if not any(inner.name == CALL for op in function.ops for inner in op.walk()):
+    if not any(is_call(inner) for op in function.ops for inner in op.walk()):
         return function
     found = Inliner(module).inlined(function)
     return found[0] if found else function

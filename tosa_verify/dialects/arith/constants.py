@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tosa_verify.dialects.family import Family
 from tosa_verify.ir import ElementType, Op
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import illegal
 from tosa_verify.ir.opdefs.model import ELEMENTS, SHAPED_BY_TYPE, Elements, Form, Port
 from tosa_verify.numeric.movement import constant_kernel
@@ -29,6 +30,7 @@ family.declare(
     rule=_check_constant,
     value=ELEMENTS,
 )
+family.mark("constant", Role.CONSTANT)
 
 
 # --- Symbolic meanings

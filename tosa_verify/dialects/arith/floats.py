@@ -20,8 +20,17 @@ from tosa_verify.dialects.arith.signatures import (
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.real_functions import REAL_FUNCTIONS
 from tosa_verify.ir import Op
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import element_types
-from tosa_verify.ir.opdefs.model import INEXACT, INEXACT_WITH_POLE, PLAIN, POISONS, Elements, enum
+from tosa_verify.ir.opdefs.model import (
+    INEXACT,
+    INEXACT_WITH_POLE,
+    PLAIN,
+    POISONS,
+    SEES_ZERO_SIGNS,
+    Elements,
+    enum,
+)
 from tosa_verify.numeric.broadcasting import Function, mapped
 from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.leeway import (
@@ -53,9 +62,8 @@ def _check_bitcast(op: Op) -> None:
 
 _FLOATS, _ONE_FLOAT = uniform_ports("lhs rhs", Elements.FLOAT), uniform_ports("operand", Elements.FLOAT)
 
-_SEES_SIGNS = PLAIN._replace(tells_zeros_apart=True)
 family.declare("addf subf mulf maximumf minimumf maxnumf minnumf", *_FLOATS, PLAIN)
-family.declare("divf", *_FLOATS, _SEES_SIGNS)
+family.declare("divf", *_FLOATS, SEES_ZERO_SIGNS)
 family.declare("remf", *_FLOATS, PLAIN)
 family.declare("negf", *_ONE_FLOAT, PLAIN)
 family.declare(
@@ -68,15 +76,23 @@ family.declare(
 family.declare("extf", *cast_ports(Elements.FLOAT, Elements.FLOAT), PLAIN, rule=check_widens)
 family.declare("truncf", *cast_ports(Elements.FLOAT, Elements.FLOAT), PLAIN, rule=check_narrows)
 family.declare("fptosi fptoui", *cast_ports(Elements.FLOAT, Elements.FIXED_WIDTH), POISONS)
-family.declare("bitcast", *cast_ports(Elements.BITS, Elements.BITS), _SEES_SIGNS, rule=_check_bitcast)
+family.declare("bitcast", *cast_ports(Elements.BITS, Elements.BITS), SEES_ZERO_SIGNS, rule=_check_bitcast)
 family.declare("math.absf math.ceil math.floor math.round math.roundeven math.trunc", *_ONE_FLOAT, PLAIN)
 family.declare("math.sqrt", *_ONE_FLOAT, PLAIN)
 family.declare("math.exp math.tanh math.sin math.cos math.erf", *_ONE_FLOAT, INEXACT)
 family.declare("math.log", *_ONE_FLOAT, INEXACT)
 family.declare("math.rsqrt", *_ONE_FLOAT, INEXACT_WITH_POLE)
 family.declare("math.powf", *_FLOATS, INEXACT_WITH_POLE)
-family.declare("math.copysign", *_FLOATS, PLAIN._replace(tells_zeros_apart=True))
+family.declare("math.copysign", *_FLOATS, SEES_ZERO_SIGNS)
 family.declare("math.fma", *uniform_ports("a b c", Elements.FLOAT), PLAIN)
+family.mark(
+    "cmpf extf maximumf maxnumf minimumf minnumf negf truncf math.absf math.ceil math.floor",
+    no_arithmetic=True,
+)
+family.mark("math.powf", Role.POWER)
+family.mark("bitcast math.copysign", reads_bits=True)
+family.mark("subf divf cmpf", swappable=0)
+family.confusable("addf subf mulf divf", "maximumf minimumf", "maxnumf minnumf")
 
 
 # --- Symbolic meanings

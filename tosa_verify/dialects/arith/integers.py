@@ -19,6 +19,7 @@ from tosa_verify.dialects.arith.signatures import (
 )
 from tosa_verify.dialects.family import Family
 from tosa_verify.ir import Op, TensorType, UnsupportedOp
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
     declared_element,
     element_types,
@@ -155,6 +156,23 @@ family.declare(
     [value_ports("results")],
     PLAIN,
     rule=_check_conversion_cast,
+)
+family.mark("select", no_arithmetic=True)
+family.mark("addi", Role.ADDITION)
+family.mark("subi", Role.SUBTRACTION)
+family.mark("muli", Role.SCALING)
+family.mark("subi divsi divui remsi remui shli shrsi shrui cmpi", swappable=0)
+family.mark("select", swappable=1)
+family.confusable(
+    "addi subi muli",
+    "divsi divui",
+    "remsi remui",
+    "maxsi minsi",
+    "maxui minui",
+    "shli shrsi shrui",
+    "andi ori xori",
+    "extsi extui",
+    "sitofp uitofp",
 )
 
 

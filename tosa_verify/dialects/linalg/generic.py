@@ -9,6 +9,7 @@ from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import loop_extents
 from tosa_verify.dialects.linalg.loop_nests import LoopResult
 from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Op, TensorType, UnsupportedOp
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
     declared_element,
     expect_types,
@@ -98,6 +99,8 @@ family.declare(
     iterator_types=Attribute(AttributeKind.ENUMS, cases=("parallel", "reduction")),
 )
 family.declare("index", [], [scalar_port("result", None, Elements.INDEX)], PLAIN, dim=INTEGER)
+family.mark("generic", no_arithmetic=True)
+family.mark("generic", Role.LOOP_NEST)
 
 
 # --- Symbolic meanings

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from tosa_verify.errors import Location
+from tosa_verify.errors import InputError, Location
 from tosa_verify.ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
 from tosa_verify.ir.graph import Block, Op, Value
 from tosa_verify.ir.opdefs import MALFORMED
@@ -312,3 +312,23 @@ def _cast_name(source: ElementType, target: ElementType, signed: bool) -> str:
     if source.is_float:
         return "extf" if target.bits > source.bits else "truncf"
     return f"ext{sign}i" if target.bits > source.bits else "trunci"
+
+
+def is_fill(op: Op) -> bool:
+    return op.label == "linalg.fill"
+
+
+def permutation_of(op: Op) -> tuple[int, ...] | None:
+    """That of a `linalg.transpose`, and None for any other op."""
+    if op.label != "linalg.transpose":
+        return None
+    loops = [index.position for index in op.attributes["indexing_maps"][0].results]
+    return tuple(map(loops.index, range(len(loops))))
+
+
+def named_op(mnemonic: str) -> str:
+    """The full name of the op that is called so after the dot."""
+    if f"linalg.{mnemonic}" not in NAMED_OPS:
+        known = ", ".join(sorted(name.removeprefix("linalg.") for name in NAMED_OPS))
+        raise InputError(f"unknown Linalg op {mnemonic!r}; known are {known}")
+    return f"linalg.{mnemonic}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tosa_verify.dialects.family import Family
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import EFFECT, STRING, Elements, scalar_port
 from tosa_verify.numeric.kernel import DONE, Kernel, Site, effect_kernel
 from tosa_verify.numeric.numerics import Array, UndefinedResult
@@ -18,6 +19,7 @@ family = Family("cf")
 
 
 family.declare("assert", [scalar_port("condition", None, Elements.BOOL)], [], EFFECT, msg=STRING)
+family.mark("assert", Role.ASSERTION)
 
 
 # --- Symbolic meanings

@@ -15,6 +15,7 @@ import numpy as np
 
 from tosa_verify.dialects.family import Family
 from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, Value, element_type
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, PLAIN, Elements, scalar_port, value_ports
 from tosa_verify.numeric.kernel import (
@@ -100,6 +101,8 @@ family.declare(
     regions=("before", "after"),
     rule=_check_scf_while,
 )
+family.mark("for if while", no_arithmetic=True)
+family.mark("while", Role.WHILE_LOOP)
 
 
 # --- Symbolic meanings

@@ -17,6 +17,7 @@ from tosa_verify.dialects.tensor.signatures import (
     takes_sizes,
 )
 from tosa_verify.ir import Op
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import illegal, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
 from tosa_verify.numeric.elements import Pattern
@@ -70,6 +71,9 @@ family.declare(
     SHAPED_BY_TYPE,
     rule=_check_from_elements,
 )
+family.mark("empty", Role.UNWRITTEN)
+family.mark("dim", Role.SIZE)
+family.mark("from_elements splat", Role.PACKING)
 
 
 # --- Symbolic meanings

@@ -20,6 +20,7 @@ from tosa_verify.dialects.tensor.signatures import (
     takes_sizes,
 )
 from tosa_verify.ir import Op, TensorType, Value, element_type
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
     are_numbers,
     declared_element,
@@ -164,6 +165,10 @@ family.declare(
 family.declare(
     "concat", [variadic(tensor_port("inputs", "T"))], RESULT, PLAIN, rule=_check_concat, axis=INTEGER
 )
+family.mark("cast", Role.TYPE_CAST)
+family.mark("collapse_shape expand_shape", Role.RESHAPE)
+family.mark("pad", Role.MOVE)
+family.mark("concat", Role.JOIN)
 
 
 # --- Symbolic meanings

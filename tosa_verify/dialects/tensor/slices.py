@@ -11,6 +11,7 @@ import numpy as np
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.tensor.signatures import DEST, RESULT, SCALAR, SOURCE, mistyped, takes_sizes
 from tosa_verify.ir import IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Value
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import Sizes, are_numbers, illegal, rank_of, same, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, SIZES, index_ports, scalar_port
 from tosa_verify.numeric.kernel import Kernel, Pull, Site
@@ -112,6 +113,8 @@ family.declare(
     sizes=SIZES,
     strides=SIZES,
 )
+family.mark("extract_slice insert_slice", Role.MOVE)
+family.mark("extract insert", Role.PACKING)
 
 
 # --- Symbolic meanings

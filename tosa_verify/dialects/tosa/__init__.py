@@ -11,6 +11,7 @@ from tosa_verify.ir.dialect import Dialect
 TOSA = Dialect._built_in(
     "tosa",
     __name__,
+    follows_tosa=True,
     block_scaled="""cast_from_block_scaled cast_to_block_scaled conv2d_block_scaled matmul_t_block_scaled
         reshape_block_scaled row_gather_block_scaled""",
     cast="cast",

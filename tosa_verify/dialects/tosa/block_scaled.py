@@ -28,6 +28,7 @@ from tosa_verify.ir.opdefs.declared import declared_element, illegal
 from tosa_verify.ir.opdefs.model import (
     INEXACT,
     PLAIN,
+    REDUCES,
     SIZES,
     Elements,
     Form,
@@ -76,12 +77,11 @@ _BLOCK_SIZE = enum("BLOCK_SIZE_1 BLOCK_SIZE_32")
 _PRODUCTS = [(name, name, "f32") for name in VALUE_TYPES]
 _SCALES = variadic(tensor_port("scale", None, Elements.SCALE))
 _MOVABLE = f"{MOVED_IN_DRAFT} {' '.join(name for name in VALUE_TYPES if name not in MOVED_IN_DRAFT)}"
-_INEXACT_SUMS = INEXACT._replace(reduces=True)
 family.declare(
     "cast_to_block_scaled",
     [with_an_axis("input", "in_t")],
     _scaled_ports("output", "out_t"),
-    _INEXACT_SUMS,
+    REDUCES._replace(inexact=True),
     type_table("in_t out_t", combinations("bf16 f32", SCALED_VALUES)),
     since=DRAFT,
     block_size=_BLOCK_SIZE,
@@ -99,7 +99,7 @@ family.declare(
     "matmul_t_block_scaled",
     [*_scaled_ports("a", "a_t", 3), *_scaled_ports("b", "b_t", 3)],
     [tensor_port("output", "out_t", Elements.FLOAT, rank=3)],
-    _INEXACT_SUMS,
+    REDUCES._replace(inexact=True),
     type_table("a_t b_t out_t", _PRODUCTS),
     since=DRAFT,
     block_size=_BLOCK_SIZE,
@@ -112,7 +112,7 @@ family.declare(
         tensor_port("bias", "out_t", rank=1),
     ],
     [tensor_port("output", "out_t", Elements.FLOAT, rank=4)],
-    _INEXACT_SUMS,
+    REDUCES._replace(inexact=True),
     type_table("in_t weight_t out_t", [row for row in _PRODUCTS if row[0] != MXINT8]),
     since=DRAFT,
     block_size=_BLOCK_SIZE,

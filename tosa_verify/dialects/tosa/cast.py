@@ -17,6 +17,7 @@ from tosa_verify.dialects.tosa.signatures import (
 )
 from tosa_verify.ir import Op
 from tosa_verify.ir.microscaling import value_type
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import declared_element, illegal
 from tosa_verify.ir.opdefs.model import FLAG, PLAIN, tensor_port
 from tosa_verify.numeric.broadcasting import broadcasting_kernel
@@ -69,6 +70,8 @@ family.revise(
     attributes={"input_unsigned": FLAG.optional},
     type_rule=_check_unsigned_input,
 )
+family.mark("cast", no_arithmetic=True)
+family.mark("cast", Role.CONVERSION)
 
 
 # --- Symbolic meanings

@@ -8,6 +8,7 @@ from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.scf.control import I1, conditional, in_lockstep, plan_branch, plan_while
 from tosa_verify.dialects.tosa.signatures import INPUT, OUTPUT, type_table
 from tosa_verify.ir import Op, TensorType
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, illegal, sizes_of, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, PLAIN, STRING, Elements, tensor_port, variadic
 from tosa_verify.numeric.kernel import DONE, Kernel, Site, effect_kernel, stored_element
@@ -53,6 +54,9 @@ family.declare("while_loop", [_INPUTS], _OUTPUTS, EFFECT, regions=("cond", "body
 # The declarations are in `Graph.variables`.
 family.declare("variable_read", [], [OUTPUT], EFFECT._replace(shaped_by_type=True), _STORED, name=STRING)
 family.declare("variable_write", [INPUT], [], EFFECT._replace(tells_zeros_apart=True), _STORED, name=STRING)
+family.mark("cond_if while_loop", no_arithmetic=True)
+family.mark("while_loop", Role.WHILE_LOOP)
+family.mark("variable_write", Role.VARIABLE_WRITE)
 
 
 # --- Symbolic meanings

@@ -21,8 +21,9 @@ from tosa_verify.dialects.tosa.signatures import (
     single_port,
     type_table,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import FLAG, REDUCES, Attribute, AttributeKind, tensor_port
-from tosa_verify.ir.spec import DILATION, MIXED_FLOATS
+from tosa_verify.ir.spec import CROPPING_OUT_PAD, DILATION, MIXED_FLOATS, WHOLE_BIAS
 from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
 from tosa_verify.numeric.leeway import all_finite
 from tosa_verify.numeric.numerics import Array, ArrayIndex, peak
@@ -107,6 +108,9 @@ family.revise(
     ],
 )
 family.revise(DRAFT, "depthwise_conv2d", [(name, name, "f32", "f32", "f32") for name in FP8.split()])
+family.mark("conv2d conv3d transpose_conv2d", Role.CONVOLUTION)
+family.mark("depthwise_conv2d", Role.DEPTHWISE_CONVOLUTION)
+family.mark("fully_connected", Role.SUM)
 
 
 # --- Symbolic meanings
@@ -169,7 +173,7 @@ def _bias(context: Context, channels: Expr) -> Tensor:
     context.ranks(bias=(bias, 1))
     context.expect("the bias has the result's element type", bias.element == context.element)
     (size,) = bias.shape
-    if context.spec.version == "0.30":
+    if context.spec.has(WHOLE_BIAS):
         context.require("bias size == output channels", eq(size, channels))
         return bias
     context.require("bias size == output channels, or 1", any_of([eq(size, channels), eq(size, 1)]))
@@ -232,12 +236,12 @@ def _out_pads(context: Context, spans: Sequence[Expr]) -> list[Expr]:
     pads = context.sizes("out_pad", 4)
     for position, pad in enumerate(pads):
         name = f"out_pad_{AXES[1 + position // 2][1 + position % 2]}"
-        if context.spec.version == "0.30":
+        if context.spec.has(CROPPING_OUT_PAD):
             context.require(f"{name} >= 0", ge(pad, 0))
         else:
             context.require(f"{name} > -{'KH' if position < 2 else 'KW'}", gt(pad, -spans[position // 2]))
         context.limit(name, pad)
-    return [-pad for pad in pads] if context.spec.version == "0.30" else pads
+    return [-pad for pad in pads] if context.spec.has(CROPPING_OUT_PAD) else pads
 
 
 @family.meaning("tosa.transpose_conv2d")
@@ -431,7 +435,7 @@ def plan_convolution(site: Site) -> Kernel:
     site.equal("the weight's input channels", weight_shape[2 if depthwise else -1], "the input's", channels)
     multiplier = weight_shape[3] if depthwise else 1
     filters = channels * multiplier if depthwise else weight_shape[0]
-    broadcasts = site.context.spec.version != "0.30"
+    broadcasts = not site.context.spec.has(WHOLE_BIAS)
     if biases != filters and not (broadcasts and biases == 1):
         site.illegal("BC == OC or BC == 1" if broadcasts else "BC == OC", f"BC = {biases} and OC = {filters}")
     window = _window(site, tuple(sizes), weight_shape[:2] if depthwise else weight_shape[1:-1])

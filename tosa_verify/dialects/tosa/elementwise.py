@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -22,7 +23,9 @@ from tosa_verify.dialects.tosa.signatures import (
     single_port,
     type_table,
 )
-from tosa_verify.ir import element_type
+from tosa_verify.ir import Op, Value, element_type
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.ir.opdefs.model import (
     FLAG,
     INEXACT,
@@ -30,6 +33,7 @@ from tosa_verify.ir.opdefs.model import (
     NUMBER,
     PLAIN,
     Attribute,
+    Domain,
     Elements,
     Port,
     Traits,
@@ -46,7 +50,7 @@ from tosa_verify.numeric.leeway import (
     Arithmetic,
     select_bounded,
 )
-from tosa_verify.numeric.numerics import Array, leading_zeros, shifted_array, truncating_divide, wide
+from tosa_verify.numeric.numerics import Array, Shape, leading_zeros, shifted_array, truncating_divide, wide
 from tosa_verify.numeric.poison import mark, split
 from tosa_verify.ops.broadcasting import broadcast
 from tosa_verify.ops.context import Context
@@ -155,6 +159,36 @@ family.revise(
     DRAFT, "equal greater greater_equal intdiv maximum minimum negate select sub", combinations("i64")
 )
 family.revise(DRAFT, "mul", [("i64", "i64")])
+family.mark(
+    "abs ceil clamp equal floor greater greater_equal maximum minimum negate select", no_arithmetic=True
+)
+family.mark("add", Role.ADDITION)
+family.mark("mul negate", Role.SCALING)
+family.mark("pow", Role.POWER)
+family.mark("sub", Role.SUBTRACTION, swappable=0)
+family.confusable("add sub", "maximum minimum")
+
+
+@family.domains("tosa.logical_left_shift", "tosa.logical_right_shift", "tosa.arithmetic_right_shift")
+def _shift_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    bits = declared_element(op.operands[0].type).bits
+    return {1: Domain(among=(0, 1, *range(bits), bits - 1))}
+
+
+@family.domains("tosa.intdiv")
+def _divisor_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    return {1: Domain(accepts=lambda divisor: divisor != 0)}
+
+
+@family.domains("tosa.mul")
+def _product_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    may_shift = declared_element(op.operands[0].type).name == "i32"
+    return {2: Domain(among=(0, 0, 1, 2, 7, 31, 32, 63) if may_shift else (0,))}
+
+
+@family.domains("tosa.pow")
+def _power_domains(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    return {0: Domain(accepts=lambda base: 0 < base < math.inf), 1: Domain(accepts=math.isfinite)}
 
 
 # --- Symbolic meanings

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tosa_verify.dialects.family import Family
@@ -15,7 +17,10 @@ from tosa_verify.dialects.tosa.signatures import (
     single_port,
     type_table,
 )
-from tosa_verify.ir.opdefs.model import PLAIN, Elements, tensor_port
+from tosa_verify.ir import Op, Value
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.declared import declared_element
+from tosa_verify.ir.opdefs.model import PLAIN, Domain, Elements, tensor_port
 from tosa_verify.numeric.kernel import Kernel, Pull, Site
 from tosa_verify.numeric.movement import require_in_bounds
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide
@@ -61,6 +66,26 @@ _KEYS, _ENTRIES, _FOUND = (
 family.declare(
     "table", [_KEYS, _ENTRIES], [_FOUND], PLAIN, type_table("in_t table_t out_t", "i8,i8,i8 i16,i16,i32")
 )
+family.mark("scatter", no_arithmetic=True)
+family.mark("gather row_gather", Role.LOOKUP)
+
+
+@family.domains("tosa.gather", "tosa.row_gather")
+def _row_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    count = shapes[op.results[0]][1] // shapes[op.operands[1]][1]
+    last = max(0, shapes[op.operands[0]][1] - count)
+    return {1: Domain(among=(*range(min(last + 1, 64)), last))}
+
+
+@family.domains("tosa.scatter")
+def _scatter_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    return {1: Domain(distinct=shapes[op.operands[0]][1])}
+
+
+@family.domains("tosa.table")
+def _table_domain(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    interpolates = declared_element(op.operands[0].type).bits == 16
+    return {1: Domain(among=range(-16384, 16384, 331))} if interpolates else {}
 
 
 # --- Symbolic meanings

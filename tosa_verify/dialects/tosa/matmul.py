@@ -17,6 +17,7 @@ from tosa_verify.dialects.tosa.signatures import (
     single_port,
     type_table,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REDUCES, Elements, Form, Port, Table, tensor_port
 from tosa_verify.ir.spec import BROADCAST_BATCHES
 from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
@@ -74,6 +75,8 @@ family.declare(
     _product_table(*_INTO_BF16, *combinations(ANY_FLOATS, ANY_FLOATS, "f32")),
     since=DRAFT,
 )
+family.mark("matmul matmul_t", Role.SUM)
+family.mark("matmul", swappable=0)
 
 
 # --- Symbolic meanings

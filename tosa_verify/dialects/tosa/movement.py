@@ -20,6 +20,7 @@ from tosa_verify.dialects.tosa.signatures import (
     type_table,
     with_an_axis,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import INTEGER, PLAIN, SIZES, variadic
 from tosa_verify.numeric.kernel import Kernel, Pull, Site, moved
 from tosa_verify.numeric.movement import (
@@ -66,6 +67,11 @@ family.declare("concat", [variadic(with_an_axis("inputs"))], _MOVED, PLAIN, _TAB
 family.declare("tile", [_SOURCE], _MOVED, PLAIN, _TABLE, multiples=PER_AXIS)
 family.revise(DRAFT, "pad", combinations("i64"))
 family.revise(DRAFT, "concat identity reshape reverse slice tile transpose", combinations(f"i64 {BLOCKS}"))
+family.mark("identity", Role.COPY)
+family.mark("reshape", Role.RESHAPE)
+family.mark("transpose", Role.TRANSPOSE)
+family.mark("pad reverse slice tile", Role.MOVE)
+family.mark("concat", Role.JOIN, swappable=0)
 
 
 # --- Symbolic meanings

@@ -18,6 +18,7 @@ from tosa_verify.dialects.tosa.signatures import (
     integer_list,
     type_table,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REDUCES, tensor_port
 from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site, dense_by_pulling
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, leading_zeros, peak, wide
@@ -71,6 +72,8 @@ for _suffix, _since in (("", None), ("_adaptive", DRAFT)):
         pad=integer_list(4)._replace(default=(0, 0, 0, 0)),
         nan_mode=NAN_MODE,
     )
+family.mark("max_pool2d max_pool2d_adaptive", no_arithmetic=True)
+family.mark("avg_pool2d avg_pool2d_adaptive", Role.SUM)
 
 
 # --- Symbolic meanings

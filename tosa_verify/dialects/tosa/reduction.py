@@ -20,6 +20,7 @@ from tosa_verify.dialects.tosa.signatures import (
     with_an_axis,
 )
 from tosa_verify.ir import element_type
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import INTEGER, REDUCES, Attribute, Elements, tensor_port
 from tosa_verify.numeric.bounds import Bounds, causes_of
 from tosa_verify.numeric.kernel import Kernel, Pull, Site
@@ -73,6 +74,9 @@ family.declare(
 )
 family.revise(DRAFT, "reduce_max reduce_min reduce_sum", combinations("i64"))
 family.revise(DRAFT, "argmax", combinations(f"i8 i16 i32 i64 {FP8} {FLOATS}", "i64"))
+family.mark("argmax reduce_max reduce_min", no_arithmetic=True)
+family.mark("reduce_sum", Role.SUM)
+family.confusable("reduce_max reduce_min")
 
 
 # --- Symbolic meanings

@@ -19,6 +19,7 @@ from tosa_verify.dialects.tosa.signatures import (
     integer_list,
     type_table,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import PLAIN, enum, tensor_port
 from tosa_verify.numeric.bounds import bounds_of, causes_of
 from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
@@ -52,6 +53,7 @@ family.declare(
     mode=enum("NEAREST_NEIGHBOR BILINEAR"),
 )
 family.revise(DRAFT, "resize", [(name, name) for name in f"{FP8} {BLOCKS}".split()])
+family.mark("resize", Role.INTERPOLATION)
 
 
 # --- Symbolic meanings

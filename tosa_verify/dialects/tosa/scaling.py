@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.tosa.signatures import INTEGERS, distinct_pairs, for_each, single_port, type_table
-from tosa_verify.ir import ElementType, Op, element_type
+from tosa_verify.ir import ElementType, Op, Value, element_type
 from tosa_verify.ir.opdefs.declared import declared_element, element_types, illegal
-from tosa_verify.ir.opdefs.model import FLAG, PLAIN, POISONS, Elements, Form, Port, enum, tensor_port
+from tosa_verify.ir.opdefs.model import FLAG, PLAIN, POISONS, Domain, Elements, Form, Port, enum, tensor_port
 from tosa_verify.numeric.bounds import Bounds, packed
 from tosa_verify.numeric.broadcasting import Function, mapped
 from tosa_verify.numeric.kernel import Kernel, Site
-from tosa_verify.numeric.numerics import Array, signed, wide, wrap, zero_extend
+from tosa_verify.numeric.numerics import Array, Shape, signed, wide, wrap, zero_extend
 from tosa_verify.numeric.scaling import apply_scale_16, apply_scale_32
 from tosa_verify.ops.context import Context, ScalarSite
 from tosa_verify.ops.scaling import clipped, fits_bits, fits_i32, scaled
@@ -68,6 +68,15 @@ family.declare(
     output_unsigned=FLAG,
 )
 family.declare("apply_scale", _SCALED, [_PRODUCT], POISONS, rounding_mode=_ROUNDING_MODE)
+family.mark("apply_scale", swappable=0)
+
+
+@family.domains("tosa.rescale")
+def _scale_domains(op: Op, shapes: Mapping[Value, Shape]) -> dict[int, Domain]:
+    one = 1 << (30 if op.attributes["scale32"] else 14)
+    multipliers = one, one + 1, one * 3 // 2, one * 141 // 100, 2 * one - 1, 3, 0
+    shifts = [one.bit_length() + n for n in (-5, -1, 0, 0, 1, 1, 2, 5, 9, 17, 31)]
+    return {1: Domain(among=multipliers), 2: Domain(among=shifts)}
 
 
 # --- Symbolic meanings

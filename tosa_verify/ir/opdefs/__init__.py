@@ -1,7 +1,7 @@
 """What the declaration of an op consists of, and how an op is held to it. `dialects` has the declarations."""
 
 from tosa_verify.ir.opdefs.checks import MALFORMED, UNMODELLED, check_computed_ranks
-from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port, Table
+from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port, Role, Table
 
 __all__ = [
     "MALFORMED",
@@ -12,6 +12,7 @@ __all__ = [
     "Form",
     "OpDef",
     "Port",
+    "Role",
     "Table",
     "check_computed_ranks",
 ]

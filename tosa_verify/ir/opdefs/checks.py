@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tosa_verify.ir.affine import AffineMap
@@ -18,7 +18,7 @@ from tosa_verify.ir.opdefs.declared import (
 )
 from tosa_verify.ir.opdefs.model import Attribute, AttributeKind, Elements, Form, OpDef, Port
 from tosa_verify.ir.shapes import is_computed, shape_length, split_operands
-from tosa_verify.ir.spec import Spec
+from tosa_verify.ir.spec import ANY_LOWEST_RANK, Spec
 from tosa_verify.ir.types import SIZE, ElementType, TensorType, Type
 
 # Each op as the first version of the specification that has it declares it. See `declaration`.
@@ -30,7 +30,9 @@ LEVEL_8K_LIST = 64
 LEVEL_8K_NESTING = 6
 
 
-def check_declaration(op: Op, spec: Spec, opdefs: Mapping[str, OpDef]) -> None:
+def check_declaration(
+    op: Op, spec: Spec, opdefs: Mapping[str, OpDef], follows_tosa: Callable[[Op], bool]
+) -> None:
     """Raise UnsupportedOp or IllegalOp unless `op` has its declared form, so that nothing is ever ignored.
 
     This looks at declared types and attributes alone, and not at the ops in `op`'s regions.
@@ -50,9 +52,9 @@ def check_declaration(op: Op, spec: Spec, opdefs: Mapping[str, OpDef]) -> None:
             _check_length(op, name, attribute)
         elif attribute.required:
             raise IllegalOp(op, f"the attribute '{name}' is missing")
-    if spec.level and op.name.startswith("tosa."):
+    if spec.level and follows_tosa(op):
         _check_lists(op, opdef, spec)
-        if (depth := _nesting(op)) > LEVEL_8K_NESTING:
+        if (depth := _nesting(op, follows_tosa)) > LEVEL_8K_NESTING:
             condition = f"control flow nests at most {LEVEL_8K_NESTING} deep at level {spec.level}"
             illegal(op, condition, f"its depth is {depth}")
     if opdef.type_rule:
@@ -66,9 +68,9 @@ def check_computed_ranks(op: Op, opdef: OpDef, ranks: Sequence[int], spec: Spec)
             _check_rank(op, port, TensorType(value.type.element, ()), (), spec)
 
 
-def _nesting(op: Op) -> int:
-    inside = max((_nesting(inner) for block in op.regions for inner in block.ops), default=0)
-    return inside + (op.name.startswith("tosa.") and bool(op.regions))
+def _nesting(op: Op, follows_tosa: Callable[[Op], bool]) -> int:
+    inside = max((_nesting(inner, follows_tosa) for block in op.regions for inner in block.ops), default=0)
+    return inside + (follows_tosa(op) and bool(op.regions))
 
 
 def _check_version(op: Op, first: OpDef, spec: Spec) -> None:
@@ -205,7 +207,7 @@ def _check_rank(op: Op, port: Port, declared: TensorType, shape: tuple[Any, ...]
     if port.single and any(isinstance(size, int) and size != 1 for size in shape):
         illegal(op, f"{port.name} has one element", f"its type is {declared}")
     if highest is None:
-        if len(shape) < lowest and spec.version != "0.30":  # which set no such bound
+        if len(shape) < lowest and not spec.has(ANY_LOWEST_RANK):
             illegal(op, f"{port.name} has rank >= {lowest}", f"its type is {declared}")
     elif not lowest <= len(shape) <= highest:
         ranks = str(lowest) if lowest == highest else f"{lowest} to {highest}"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from enum import Enum
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from tosa_verify.ir.graph import Op, Value
@@ -124,10 +124,48 @@ class Table(NamedTuple):
     binding: bool
 
 
+class Role(Enum):
+    """What kind of thing an op does, for the tools that treat some kinds apart. Most ops have no role."""
+
+    CONSTANT = auto()
+    UNWRITTEN = auto()  # its elements are garbage
+    SIZE = auto()  # it gives a size of its operand, and reads no element
+    LOOP_NEST = auto()  # its body runs at each point of its `iterator_types`
+
+    # Each element of the result is an element of an operand.
+    COPY = auto()
+    TYPE_CAST = auto()  # a copy that declares other sizes
+    RESHAPE = auto()
+    TRANSPOSE = auto()
+    MOVE = auto()  # to other places, which no element decides
+    JOIN = auto()  # a move of all its operands alike
+    LOOKUP = auto()  # from the rows that another operand names
+    PACKING = auto()  # between scalars and a tensor
+
+    CONVERSION = auto()  # to another element type
+    ADDITION = auto()
+    SUBTRACTION = auto()
+    SCALING = auto()  # a product, or a negation
+    POWER = auto()
+    SUM = auto()  # of elements or of products, in an order that is left open
+    CONVOLUTION = auto()  # a sum whose weights have the output channel first
+    DEPTHWISE_CONVOLUTION = auto()  # a sum whose weights have the kernel first
+    INTERPOLATION = auto()  # a sum, if its `mode` is bilinear
+
+    ASSERTION = auto()
+    WHILE_LOOP = auto()
+    VARIABLE_WRITE = auto()
+
+
+# Of the ops that only rearrange the elements of their tensors. The first operand is one of those.
+REARRANGING = frozenset((Role.COPY, Role.TYPE_CAST, Role.RESHAPE, Role.TRANSPOSE, Role.MOVE, Role.JOIN))
+CONVOLVING = frozenset((Role.CONVOLUTION, Role.DEPTHWISE_CONVOLUTION))
+
+
 class Traits(NamedTuple):
     """What tools may take for granted of the op itself, not of the ops in its regions.
 
-    None has a default, since each wrong one allows a wrong proof.
+    The first six have no default, since each wrong one allows a wrong proof.
     """
 
     pure: bool  # it ends, and has no effect but its results
@@ -136,6 +174,23 @@ class Traits(NamedTuple):
     tells_zeros_apart: bool  # the sign of an operand's zero may change more than the sign of a result's zero
     reduces: bool  # an element may combine a number of elements that depends on sizes
     inexact: bool  # it may be further from the true value than one rounding
+    role: Role | None = None
+    reads_bits: bool = False  # it may tell one NaN from another
+    no_arithmetic: bool = False  # it only compares, chooses or converts floats. Some roles imply that too.
+    # Slips that a pattern's author may make, which `mutate` tries.
+    mistaken_for: str | None = None
+    swappable: int | None = None  # the first of two neighbouring operands whose order matters
+
+
+class Domain(NamedTuple):
+    """Values of an operand for which an op is likely to be defined. It only guides the choice of inputs.
+
+    They are `among` some, or those that it `accepts`, or in each row `distinct` integers below a number.
+    """
+
+    among: Sequence[float] = ()
+    accepts: Callable[[float], bool] | None = None
+    distinct: int | None = None
 
 
 class OpDef(NamedTuple):
@@ -154,6 +209,9 @@ class OpDef(NamedTuple):
     meaning: Callable[..., Any] | None = None
     scalar_meaning: Callable[..., Any] | None = None
     plan: Callable[..., Any] | None = None  # makes its numpy kernel
+    domains: Callable[..., Mapping[int, Domain]] | None = (
+        None  # by operand, from the op and the shapes of values
+    )
 
     @property
     def newest(self) -> OpDef:
@@ -188,6 +246,7 @@ SHAPED_BY_TYPE = PLAIN._replace(shaped_by_type=True)
 REDUCES = PLAIN._replace(reduces=True)
 POISONS = PLAIN._replace(makes_poison=True)
 EFFECT = PLAIN._replace(pure=False)
+SEES_ZERO_SIGNS = PLAIN._replace(tells_zeros_apart=True)
 INEXACT = PLAIN._replace(inexact=True)
 INEXACT_WITH_POLE = INEXACT._replace(tells_zeros_apart=True)
 

@@ -15,7 +15,7 @@ from tosa_verify.mlir.forms.syntax import form, index_operand, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.parse_types import TypeParser
 from tosa_verify.mlir.scanner import QUOTED, WORD
-from tosa_verify.mlir.versions import PREDICATES
+from tosa_verify.mlir.versions import predicates
 
 _FLAG_ATTRIBUTES = {"fastmath": "fastmath", "overflow": "overflowFlags"}
 
@@ -99,11 +99,11 @@ def _cast(parser: OpParser, name: str) -> Parts:
 def _compare(parser: OpParser, name: str) -> Parts:
     word = parser.match(QUOTED) or parser.require(WORD, "a predicate")
     predicate = word[1].strip('"')
-    if predicate not in PREDICATES[name]:
+    if predicate not in predicates(name):
         raise parser.error(f"{predicate[:40]!r} is not a predicate of {name}", word.start())
     parser.expect(",")
     operands = parser.separated(parser.operand)
-    attributes = parser.merged({"predicate": Number(PREDICATES[name].index(predicate), I64)}, _flags(parser))
+    attributes = parser.merged({"predicate": Number(predicates(name).index(predicate), I64)}, _flags(parser))
     compared = type_of(parser, operands)
     result = TensorType(I1, compared.shape) if isinstance(compared, TensorType) else I1
     return Parts(operands, (result,), attributes, types_guessed=isinstance(compared, OpaqueType))

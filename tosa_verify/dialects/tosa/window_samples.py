@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tosa_verify.generating.builder import Builder
 from tosa_verify.generating.choices import KERNEL
+from tosa_verify.generating.declared import Parts
 from tosa_verify.ir import ElementType, element_type
-
-Parts = dict[str, Any]
-
-
-def image_axes(rank: int) -> list[str]:
-    return ["batch", *["spatial"] * (rank - 2), "channels"]
+from tosa_verify.ir.spec import CROPPING_OUT_PAD, WHOLE_BIAS
 
 
 def _dividing(b: Builder, name: str, axis: int, travel: int) -> int:
@@ -30,7 +24,7 @@ def _weighted(b: Builder, kernel: list[int], depthwise: bool = False) -> Parts:
     else:
         shape, axes = (filters, *kernel, channels), ["filters", *taps, "channels"]
     biases = filters * channels if depthwise else filters
-    if b.style.spec.version != "0.30" and biases > 1 and b.choices.flag("broadcast_bias", "broadcast_bias"):
+    if not b.style.spec.has(WHOLE_BIAS) and biases > 1 and b.choices.flag("broadcast_bias", "broadcast_bias"):
         biases = 1
     return {
         "weight": b.operand("weight", shape, _weight_type(b), axes),
@@ -71,7 +65,7 @@ def transposed_convolution(b: Builder) -> Parts:
     for axis, taps in enumerate(kernel):
         spare = (b.shape[1 + axis] - 1) * stride[axis] + taps - 1
         for side in (0, 1):
-            least = 0 if b.style.spec.version == "0.30" else -min(taps - 1, spare)
+            least = 0 if b.style.spec.has(CROPPING_OUT_PAD) else -min(taps - 1, spare)
             options = sorted(range(least, min(3, b.style.max_size) + 1), key=lambda pad: (abs(pad), pad < 0))
             out_pad.append(b.attribute("out_pad", 2 * axis + side, options))
             spare += out_pad[-1]
