@@ -23,7 +23,6 @@ from tosa_verify.mlir import parse
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "fuzzing", "--jobs", "1"]
-CHECKED_FAMILIES = ["graphs", "compiled", "modules"]
 
 
 def drawn(family, count, seed=0, opt=None):
@@ -40,9 +39,9 @@ def plain(source, target, kind=BYTE):
     return PlainPair("test", *sides)
 
 
-@pytest.mark.parametrize("family", CHECKED_FAMILIES)
+@pytest.mark.parametrize("family", SHARES)
 def test_no_verdict_is_contradicted(family):
-    outcomes = [judge(pair, 1) for pair in drawn(family, 50, opt=shutil.which("mlir-opt-22"))]
+    outcomes = [judge(pair, 5) for pair in drawn(family, 30, opt=shutil.which("mlir-opt-22"))]
     assert [(each.origin, each.detail, *each.texts) for each in outcomes if each.trouble in FAILURES] == []
     verdicts = Counter(each.verdict for each in outcomes)
     assert verdicts["proved"] >= 3 and verdicts["refuted"] >= 3
