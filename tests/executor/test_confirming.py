@@ -66,3 +66,13 @@ def test_an_op_without_a_model_is_not_run():
     b = Builder()
     graph = b.graph(unknown(b, b.input("f32", 2, 3)))
     assert not confirm(Problem("pair", graph, graph, ((lift(2), lift(3)),), SPEC), {}).ran
+
+
+def test_a_source_that_squares_negative_numbers_counts_as_defined_if_the_target_agrees():
+    def squared(b, x):
+        negative = b.op("clamp", x, min_val=-9.0, max_val=-1.0, nan_mode="IGNORE")
+        return b.op("pow", negative, b.const("f32", 2, (1, 1)))
+
+    assert confirm(problem(squared, squared), {}) == (True, True, None, None)
+    found = confirm(problem(squared, lambda b, x: b.op("exp", squared(b, x))), {})
+    assert (found.is_defined, found.undefined.op.name, found.fault) == (False, "tosa.pow", None)

@@ -139,3 +139,13 @@ def test_an_elementwise_op_holds_its_results_on_all_values_within_its_operands_b
 def test_an_element_with_bounds_is_open_to_a_kernel_that_knows_nothing_of_them():
     array = packed(Bounds(np.array([1.0, 2.0]), np.array([1.0, 3.0]), np.zeros(2, np.bool_)))
     assert [part.tolist() for part in split(array)] == [[1, 0], [0, OPEN]]
+
+
+def test_an_infinity_elsewhere_in_the_operands_does_not_make_a_sum_exact():
+    b = Builder()
+    zero = b.const("f32", 0)
+    b.op("matmul", b.input("f32", 2, 1, 3), b.input("f32", 2, 3, 1), zero, zero)
+    left, right = [[4, 1.5, 127.5], [np.inf] * 3], [[-5, -4194304.5, 255.5], [np.nan] * 3]
+    arrays = [np.array(left, np.float32)[:, None], np.array(right, np.float32)[..., None]]
+    bounds = bounds_of(run(b.graph(), arrays, bounding=Bounding()))
+    assert bounds.low[0] < bounds.high[0]

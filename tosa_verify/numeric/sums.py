@@ -56,7 +56,8 @@ def _unit_error(element: ElementType) -> float:
 
 
 def _grain(values: Array) -> Array:
-    """The largest power of two that divides each value."""
+    """The largest power of two that divides each value. One that is 0 or not finite sets no limit."""
+    values = np.where(np.isfinite(values), values, 0)
     fraction, exponent = np.frexp(values)
     digits = np.asarray(np.abs(fraction) * 2.0**53).astype(np.int64)
     return np.where(values == 0, np.inf, np.ldexp((digits & -digits).astype(np.float64), exponent - 53))

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.ir import IllegalOp, OpFault
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.numerics import Disputed
 from tosa_verify.replay.pair import Hints, NoInstance, Pair
@@ -69,6 +72,7 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
         # It is no fault if the source reads out of bounds at these sizes, say.
         return Confirmation(ran=False) if pair.is_never_defined() else Confirmation(True, True, fault=fault)
     runner, undefined = pair.runner(hints, _DENSE_LIMIT), None
+    fails_at_a_power = False
     for inputs in _inputs(pair, hints):
         if deadline is not None and time.monotonic() > deadline:
             return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
@@ -78,6 +82,7 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
             if isinstance(failure, Disputed):
                 return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
             undefined = undefined or failure
+            fails_at_a_power |= BUILT_IN.role(failure.op) is Role.POWER
             continue
         if pair.problem.tolerance:  # it holds for each op, but the errors of several add up
             return Confirmation(ran=True, is_defined=True)
@@ -85,7 +90,18 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
             return Confirmation(ran=True, is_defined=True, fault=fault)
     if pair.defined:
         return Confirmation(ran=True, is_defined=True)
+    if fails_at_a_power and pair.keeps_powers and _agree_on_powers(pair, hints):
+        return Confirmation(ran=True, is_defined=True)
     return Confirmation(ran=True, undefined=undefined)
+
+
+def _agree_on_powers(pair: Pair, hints: Hints) -> bool:
+    """Real models square negative numbers with tosa.pow. Such a source counts as defined if it runs as LLVM runs it."""
+    runner = pair.runner(hints, _DENSE_LIMIT, whole_powers=True)
+    for trial in map(pair.inputs.of_kind, ("any", *_HARMLESS_KINDS)):
+        with suppress(IllegalOp, UndefinedResult):
+            return pair.judged(runner, trial, runner.expected(trial), thorough=False) is None
+    return False
 
 
 def _inputs(pair: Pair, hints: Hints) -> Iterator[tuple[Pattern, ...]]:

@@ -26,6 +26,7 @@ from tosa_verify.ir import (
     UnsupportedOp,
     Value,
 )
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.replay.assertions import dropped_assertion
@@ -93,6 +94,10 @@ def _is_admitted(problem: Problem, at: Evaluator) -> bool:
     return ranges and all(at(cond) for cond in problem.assumptions if not cond.reads)
 
 
+def _powers(graph: Graph) -> int:
+    return sum(BUILT_IN.role(inner) is Role.POWER for op in graph.ops for inner in op.walk())
+
+
 def _on_booleans(graph: Graph, shapes: Mapping[Value, Shape]) -> list[str]:
     """Arithmetic on i1 has no agreed meaning, so a change to it accuses nobody."""
     return sorted(
@@ -139,7 +144,8 @@ class Pair:
             self.target = instantiate(problem.target, parameters)
         except Unevaluable as error:
             self.target, self._unevaluable = self.source, error
-        self._runner = self._new_runner(wraps_generously=wraps_generously)
+        self._wraps_generously = wraps_generously
+        self._runner = self._new_runner()
         self.source_shapes = self._runner.shapes(self.shapes, of_target=False)
         if not _can_exist(self.source_shapes):
             raise NoInstance
@@ -226,6 +232,11 @@ class Pair:
         ops = sum(1 for graph in (self.source, self.target) for op in graph.ops for _ in op.walk())
         return (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(self._counts)
 
+    @property
+    def keeps_powers(self) -> bool:
+        """Whether the source has powers, and the target as many, so that both may be run with `whole_powers`."""
+        return 0 < _powers(self.source) == _powers(self.target)
+
     def _new_runner(self, **options: Any) -> Runner:
         problem = self.problem
         return Runner(
@@ -234,6 +245,7 @@ class Pair:
             problem.spec,
             floats=problem.floats,
             assume_finite=problem.assume_finite,
+            wraps_generously=self._wraps_generously,
             **options,
         )
 

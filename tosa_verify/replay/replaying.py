@@ -11,7 +11,6 @@ from itertools import chain, islice
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.ir import (
-    Graph,
     IllegalOp,
     OpFault,
 )
@@ -36,10 +35,6 @@ _THOROUGH_TRIALS = 60
 _WHOLE_POWERS = (
     "with tosa.pow of a negative base, which the specification leaves undefined, as LLVM lowers it"
 )
-
-
-def _powers(graph: Graph) -> int:
-    return sum(BUILT_IN.role(inner) is Role.POWER for op in graph.ops for inner in op.walk())
 
 
 def _fails_at_a_power(runner: Runner, trials: Trials) -> bool:
@@ -105,11 +100,25 @@ def _search(
 ) -> Counterexample | None:
     count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // pair.work)))
     runner = pair.runner(hints)
-    lenient = whole_powers and 0 < _powers(pair.source) == _powers(pair.target)
+    lenient = whole_powers and pair.keeps_powers
     if lenient := lenient and _fails_at_a_power(runner, pair.inputs):
         runner = pair.runner(hints, whole_powers=True)
     found = _first_fault(pair, runner, _trials(pair, hints, count), deadline)
+    if found and _is_a_last_bit(
+        found
+    ):  # a narrow accumulator loses far more than that, which is plainer to see
+        found = _first_fault(pair, runner, pair.inputs.swamping(), deadline) or found
     return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
+
+
+def _is_a_last_bit(found: Counterexample) -> bool:
+    expected, actual = found.expected, found.actual
+    is_float = isinstance(expected, float) and isinstance(actual, float)
+    return (
+        is_float
+        and "--floats real" in found.message
+        and math.isclose(expected or 0, actual or 0, rel_tol=0.01)
+    )
 
 
 def _trials(pair: Pair, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...]]:

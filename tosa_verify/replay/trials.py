@@ -270,22 +270,36 @@ class Trials:
         ]
         return self._trial(0, palettes, Random(0))
 
+    def _planted(self, position: int, fill: Number, place: Shape, value: Number) -> tuple[Pattern, ...]:
+        """One input is `fill` but for one element, and the others are all ones."""
+        trial = list(self._filled([fill if n == position else 1 for n in range(len(self.source.inputs))]))
+        trial[position] = replace(trial[position], planted={place: value})
+        return tuple(trial)
+
+    @property
+    def _floats(self) -> list[int]:
+        """The positions of the first float inputs."""
+        return [n for n, value in enumerate(self.source.inputs) if stored_element(value).is_float][
+            :_MOST_VARIED
+        ]
+
+    def swamping(self) -> Iterator[tuple[Pattern, ...]]:
+        """All ones, but for a first element so large that a narrow accumulator loses the ones added to it."""
+        for position, large in itertools.product(self._floats[:2], (2048, 256, 1 << 24)):
+            value = self.source.inputs[position]
+            if large <= stored_element(value).limits[1]:
+                yield self._planted(position, 1, (0,) * len(self.shapes[value]), large)
+
     def designed(self, hinted: Mapping[int, Iterable[Shape]]) -> Iterator[tuple[Pattern, ...]]:
         """Inputs on which a float sum is exact, cancels or overflows, so that its error hides no fault.
 
         `hinted` has elements of each input that are suspected to matter.
         """
-        inputs = self.source.inputs
-        floats = [n for n, value in enumerate(inputs) if stored_element(value).is_float][:_MOST_VARIED]
+        inputs, floats = self.source.inputs, self._floats
         if not floats:
             return
         element = stored_element(inputs[floats[0]])
         whole, largest = 2 / epsilon(element), float(element.limits[1])
-
-        def planted(position: int, fill: Number, place: Shape, value: Number) -> tuple[Pattern, ...]:
-            trial = list(self._filled([fill if n == position else 1 for n in range(len(inputs))]))
-            trial[position] = replace(trial[position], planted={place: value})
-            return tuple(trial)
 
         # One element alone, as a whole number and with all its digits.
         for position in floats:
@@ -293,11 +307,8 @@ class Trials:
             if 0 not in shape:
                 ends = [tuple(size - 1 for size in shape), (0,) * len(shape), *hinted.get(position, ())]
                 for place, value in itertools.product(list(dict.fromkeys(ends))[:3], (1, 1 / 3)):
-                    yield planted(position, 0, place, value)
-        # A first element so large that a narrow accumulator loses the ones added to it.
-        for position, large in itertools.product(floats[:2], (2048, 256, 1 << 24)):
-            if large <= stored_element(inputs[position]).limits[1]:
-                yield planted(position, 1, (0,) * len(self.shapes[inputs[position]]), large)
+                    yield self._planted(position, 0, place, value)
+        yield from self.swamping()
         # Equal inputs cancel, and large ones overflow a product or a total.
         exp_overflows = math.log(largest) + 1
         for fill in (100.2, -exp_overflows, exp_overflows, largest**0.5 * 1.25, largest / 2, 1 / whole):
