@@ -1,22 +1,23 @@
 """The second proof agrees with right proofs, and contradicts wrong ones."""
 
-import ast
 import os
-from pathlib import Path
+import time
 
 import pytest
 
-from tosa_verify import load_rules, prove, rechecking, rule, tosa
+from tosa_verify import load_rules, prove, rule, tosa
 from tosa_verify.cli.app import invoke
-from tosa_verify.rechecking.comparing import Agreement
-from tosa_verify.rechecking.rechecking import recheck
+from tosa_verify.rechecking.comparing import Agreement, Comparer
+from tosa_verify.rechecking.rechecking import _choices, _instance, recheck
 from tosa_verify.replay.confirming import Confirmation
 from tosa_verify.report.wording import summary
 from tosa_verify.results import REAL_ARITHMETIC, WRAPPING_SUM
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.search import engine
+from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Solver
 
 
 def vector(r, dtype, name="x"):
@@ -214,15 +215,15 @@ def test_sums_of_the_catalogue_are_rechecked(name):
     assert summary(report).endswith("; rechecked: 1")
 
 
-def test_no_simplifier_is_shared():
-    """The kernel only gives the problem's form, and conditions from which sizes are proposed."""
-    allowed = {"tosa_verify.kernel.problem", "tosa_verify.kernel.assumptions"}
-    imported = {
-        node.module
-        for path in Path(rechecking.__file__).parent.glob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("tosa_verify.")
-    }
-    assert {
-        name for name in imported if name.split(".")[1] in ("scalar", "ops", "kernel", "prover")
-    } == allowed
+@pytest.mark.parametrize(
+    "name", ["lower/gather", "lower/argmax", "lower/rescale", "lower/resize", "linalg/avg_pool2d"]
+)
+def test_the_simplifier_takes_no_part(name, monkeypatch):
+    (case, *_) = load_rules(name)[0]._build()
+    proof = decide(case.problem, Options(30))
+    instance = next(
+        filter(None, (_instance(case.problem, at) for at in _choices(case.problem, Solver(Options(30)))))
+    )
+    monkeypatch.delattr(Simplifier, "__call__")
+    monkeypatch.delattr(Simplifier, "integer")
+    assert Comparer(time.monotonic() + 30).compare(instance, proof.relies_on).agreement is Agreement.AGREES

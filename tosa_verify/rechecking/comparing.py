@@ -11,11 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import infer_shapes
 from tosa_verify.ir import Graph, IllegalOp, Spec
+from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.opdefs.model import REARRANGING
+from tosa_verify.rechecking.cells import Cell, Cells, Index, TooMuch, element_of, tabulate
+from tosa_verify.rechecking.encoding import Run
 from tosa_verify.rechecking.numbers import Numbers
-from tosa_verify.rechecking.running import MOVES, Interpreter
-from tosa_verify.rechecking.site import Cell, Cells, Index, Run, TooMuch, element_of, tabulate
+from tosa_verify.rechecking.running import Interpreter
 from tosa_verify.rechecking.sums import Sums
 from tosa_verify.rechecking.terms import FALSE, Term, both, either, holds, no, script
 from tosa_verify.results import FINITE_INPUTS, REAL_ARITHMETIC, WRAPPING_SUM
@@ -23,7 +27,7 @@ from tosa_verify.smt.backend import Z3Tactics
 from tosa_verify.smt.solver import OutOfTime
 
 _MOST_ELEMENTS = 1_500  # of one tensor
-_MOST_STEPS = 12_000  # reads of an element, in one program
+_MOST_READS = 12_000  # of an element, in one program
 _SMALL_RUNS = 3
 _EFFORT = 6_000_000
 _SUBSTITUTE = "(then simplify solve-eqs simplify default)"
@@ -70,9 +74,12 @@ def _only_interpolates(source: Graph) -> bool:
     computing = [
         op
         for op in source.ops
-        if op.name not in (*MOVES, "tosa.const") and any(element_of(value).is_float for value in op.results)
+        if BUILT_IN.role(op) not in (*REARRANGING, Role.CONSTANT)
+        and any(element_of(value).is_float for value in op.results)
     ]
-    return [(op.name, op.attributes.get("mode")) for op in computing] == [("tosa.resize", "BILINEAR")]
+    return [(BUILT_IN.role(op), op.attributes.get("mode")) for op in computing] == [
+        (Role.INTERPOLATION, "BILINEAR")
+    ]
 
 
 def _have_the_same_sums(sums: Sums, expected: Sequence[Cells], actual: Sequence[Cells]) -> bool:
@@ -126,11 +133,12 @@ class Comparer:
             return tabulate(shapes[position], lambda _: Cell(numbers.unknown(element, is_input=True)))
 
         inputs = list(map(unknowns, range(len(shapes))))
-        old, new = Run(numbers, spec, _MOST_STEPS, True), Run(numbers, spec, _MOST_STEPS, False, wraps)
-        expected = Interpreter(old, inferred[0]).outputs(source, inputs)
+        old = Interpreter(Run(numbers, _MOST_READS, is_source=True), spec)
+        new = Interpreter(Run(numbers, _MOST_READS, is_source=False, wraps=wraps), spec)
+        expected = old.outputs(source, inputs)
         if numbers.sums:
             numbers.sums.begin_target()
-        actual = Interpreter(new, inferred[1]).outputs(target, inputs)
+        actual = new.outputs(target, inputs)
 
         def faults() -> Iterator[tuple[Term, str]]:
             for output, (before, after) in enumerate(zip(expected, actual, strict=True)):

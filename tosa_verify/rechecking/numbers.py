@@ -59,28 +59,15 @@ def fits(value: Term, bits: int) -> Term:
     return holds("=", value, resized(resized(value, bits), value.bits))
 
 
-def between(low: int, value: Term, high: int) -> Term:
-    bits = value.bits
-    return both(holds("bvsle", integer(low, bits), value), holds("bvsle", value, integer(high, bits)))
-
-
 def picked(relation: str, left: Term, right: Term) -> Term:
     """The maximum for `bvsge`, and so on."""
     return ite(holds(relation, left, right), left, right)
-
-
-def clipped(value: Term, low: int, high: int) -> Term:
-    return picked("bvsle", picked("bvsge", value, integer(low, value.bits)), integer(high, value.bits))
 
 
 def exactly(head: str, left: Term, right: Term, *, signed: bool = True) -> Term:
     """The result in enough bits to hold it."""
     bits = 2 * left.bits if head == "bvmul" else left.bits + 1
     return same(head, resized(left, bits, signed=signed), resized(right, bits, signed=signed))
-
-
-def magnitude(value: Term) -> Term:
-    return ite(holds("bvslt", value, integer(0, value.bits)), same("bvneg", value), value)
 
 
 def leading_zeros(value: Term) -> Term:
@@ -181,6 +168,8 @@ class Numbers:
         return self.sums.matched(value) if self.sums else value
 
     def arithmetic(self, sign: str, left: Term, right: Term) -> Term:
+        if sign == "-" and (right.head == "0.0" or right.head.startswith("(_ +zero")):
+            return left  # a float's zero point, which would keep two equal sums from looking alike
         if self.reals and sign == "/" and not right.is_literal:
             return same("*", left, self.function("reciprocal", REAL, right))
         if self.reals:
@@ -217,9 +206,9 @@ class Numbers:
 
     def extreme(self, left: Term, right: Term, *, largest: bool, ignore_nan: bool = False) -> Term:
         if self.reals:
-            neutral = self._specials.get("-inf" if largest else "inf")
-            if neutral in (left, right):
-                return right if left is neutral else left
+            for neutral in map(self._specials.get, ["-inf" if largest else "inf", *["nan"] * ignore_nan]):
+                if neutral in (left, right):
+                    return right if left is neutral else left
             return picked(">=" if largest else "<=", left, right)
         self._has_open_zero = True
         low, high = (left, right) if largest else (right, left)
@@ -249,18 +238,11 @@ class Numbers:
             return terms.literal(f"({'-' if number < 0 else '+'} {abs(number)}.0)", REAL)
         return self.function(f"real {signed}", REAL, value)
 
-    def to_integer(self, value: Term, bits: int, *, signed: bool) -> tuple[Term, Term, Term]:
-        """Rounded towards zero; whether that is not below the integers' range; whether it is not above."""
+    def to_integer(self, value: Term, bits: int, *, signed: bool) -> Term:
+        """Rounded towards zero."""
         if self.reals:
             raise Unencodable("it has no encoding of a real that becomes an integer")
-        whole = self.whole("RTZ", value)
-        convert = f"{value.sort.replace('FloatingPoint', 'to_fp')} RNE"
-        ends = (-(1 << (bits - 1)), 1 << (bits - 1)) if signed else (0, 1 << bits)
-        # Each end is a power of two, so it is exact or infinite.
-        low, beyond = (apply(convert, value.sort, integer(end, bits + 2)) for end in ends)
-        from_low = either(holds("fp.lt", low, whole), both(holds("fp.eq", low, whole), self.is_finite(whole)))
-        result = apply(f"(_ fp.to_{'s' if signed else 'u'}bv {bits}) RTZ", vector(bits), value)
-        return result, from_low, holds("fp.lt", whole, beyond)
+        return apply(f"(_ fp.to_{'s' if signed else 'u'}bv {bits}) RTZ", vector(bits), value)
 
     def alike(self, left: Term, right: Term, element: ElementType) -> Term:
         """As results, among which there is one zero and one NaN."""

@@ -6,12 +6,14 @@ import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import TooLarge, UndefinedResult, infer_shapes
 from tosa_verify.ir import IllegalOp, UnsupportedOp
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.rechecking.cells import TooMuch
 from tosa_verify.rechecking.comparing import Agreement, Comparer, Finding, Instance
-from tosa_verify.rechecking.site import TooMuch
 from tosa_verify.rechecking.terms import Unencodable
 from tosa_verify.results import RECHECK, Obligation, Result
 from tosa_verify.smt.models import name_of, preferring, smallest, smallest_value
@@ -31,7 +33,8 @@ def _structural(problem: Problem) -> set[Atom]:
     """The parameters that are more than values of constants, and so may make the programs larger."""
     formulas = [size for shape in problem.shapes for size in shape]
     for op in (*problem.source.ops, *problem.target.ops):
-        formulas += formulas_in(replace(op, attributes={}) if op.name == "tosa.const" else op)
+        is_data = BUILT_IN.role(op) is Role.CONSTANT and BUILT_IN.follows_tosa(op)  # a scalar may be a size
+        formulas += formulas_in(replace(op, attributes={}) if is_data else op)
     return {variable for formula in formulas for variable in formula.variables}
 
 
