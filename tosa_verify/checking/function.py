@@ -52,6 +52,11 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
     return result
 
 
+def _bufferises_signature(source: Graph, target: Graph) -> bool:
+    old, new = ([str(value.type) for value in (*graph.inputs, *graph.outputs)] for graph in (source, target))
+    return old != new and any(name.startswith("memref<") for name in (*old, *new))
+
+
 def check_function(
     source: Graph,
     target: Graph,
@@ -64,6 +69,9 @@ def check_function(
     any_types: bool = False,
 ) -> Result:
     """Whether `target` keeps the meaning of `source`."""
+    if _bufferises_signature(source, target):
+        reason = "the signature changed, and a memref in a signature is not modelled"
+        return Result(source.name, "unsupported", reason=reason, location=target.location, spec=spec.version)
     start, problem = time.perf_counter(), function_problem(source, target, spec, assume_finite, floats)
     problem = replace(problem, any_types=any_types)
     definitions: tuple[str, ...] = ()
