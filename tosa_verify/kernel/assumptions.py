@@ -23,23 +23,32 @@ from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Atom, Cond, Expr, prod
 Condition = Requirement | Cond
 
 
-def poison_from_outside(problem: Problem) -> Callable[[Value], bool]:
-    """Which arguments, and results of ops without a meaning, may be poison.
+def _reduced(graph: Graph) -> set[Value]:
+    """The tensors that go into a reduction."""
+    found: set[Value] = set()
+    for op in reversed(graph.ops):
+        if any(map(may_reduce, op.walk())) or not found.isdisjoint(op.results):
+            found.update(op.uses())
+    return {value for value in found if isinstance(value.type, TensorType)}
 
-    TOSA knows no poison, so none arrives at a source with a TOSA op. In any other, a scalar may be poison. So may
-    the elements of a tensor, unless the source has a reduction: padding one must be allowed to read more elements.
+
+def poison_from_outside(problem: Problem, graph: Graph) -> Callable[[Value], bool]:
+    """Which of the graph's arguments, and results of ops without a meaning, may be poison.
+
+    TOSA knows no poison, so none arrives if either program has a TOSA op. Otherwise a value may be poison, unless it
+    is a tensor that goes into a reduction: padding that must be allowed to read more of its elements.
     """
     if problem.takes_poison is not None:
         return lambda _: bool(problem.takes_poison)
-    ops = [inner for op in problem.source.ops for inner in op.walk()]
-    if any(BUILT_IN.follows_tosa(op) for op in ops):
+    ops = (*problem.source.ops, *problem.target.ops)
+    if any(BUILT_IN.follows_tosa(inner) for op in ops for inner in op.walk()):
         return lambda _: False
-    reduces = any(map(may_reduce, ops))
-    return lambda value: not (reduces and isinstance(value.type, TensorType))
+    reduced = _reduced(graph)
+    return lambda value: value not in reduced
 
 
 def input_tensors(problem: Problem, shapes: Sequence[Sequence[Expr]]) -> list[Tensor]:
-    tensors, may_be_poison = [], poison_from_outside(problem)
+    tensors, may_be_poison = [], poison_from_outside(problem, problem.source)
     for position, (value, shape) in enumerate(zip(problem.source.inputs, shapes, strict=True)):
         name, element = input_name(position), element_of(value.type) or BOOLEAN
         tensor = unknown_tensor(name, element, shape, finite=problem.assume_finite)
@@ -60,7 +69,9 @@ def read_source(
         problem.spec, BUILT_IN, problem.assume_finite, holds, counts, with_freedoms=with_freedoms
     )
     inputs = input_tensors(problem, shapes)
-    return setting, Elaboration(graph, inputs, setting, naming, SOURCE_START, poison_from_outside(problem))
+    return setting, Elaboration(
+        graph, inputs, setting, naming, SOURCE_START, poison_from_outside(problem, graph)
+    )
 
 
 def computable(graph: Graph) -> list[Cond]:
@@ -72,7 +83,8 @@ def _at_both_ends(cond: Cond) -> Cond:
     """A condition on a loop holds at every point, if there is one. An assumption can only speak of given points."""
     loops = [variable for variable in cond.variables if variable.args]
     ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
-    return all_of(Substitution(end)(cond) for end in ends) if loops else cond
+    # The end of an inner loop may name an outer one.
+    return all_of(_at_both_ends(Substitution(end)(cond)) for end in ends) if loops else cond
 
 
 def _conditions(problem: Problem, source: Elaboration) -> list[Condition]:

@@ -61,7 +61,9 @@ class Kept(NamedTuple):
     name: str
     uses: Uses
     relies_on: tuple[str, ...] = ()
-    may_spread_poison: bool = False  # the proof does not cover poison that goes in or out
+    is_for_plain_values: bool = (
+        False  # the proof does not cover poison, or the bits of a NaN, that go in or out
+    )
 
 
 def meaningful_attributes(symbol: Symbol) -> dict[tuple[str, str], str]:
@@ -115,20 +117,23 @@ def same_symbol(modules: Modules, name: str, same_weights: bool) -> Kept:
 def proved_function(modules: Modules, source: Graph, target: Graph, result: Result) -> Kept:
     """A function is kept if the prover's `result` on its two bodies is a proof, and its interface is the same.
 
-    The prover takes the results of a call not to be poison. So in a module that may make poison, a function that
+    The prover takes the results of a call not to be poison. So in a module that may make poison, or that reads
+    the bits of a NaN, a function that
     has changed must not use a function of the module.
     """
     require(result.verdict == "proved", "it is not proved")
     name, uses = source.name, uses_of_function(modules, source)
     same_interface(modules.source.symbol(name), modules.target.symbol(name))
-    may_spread_poison = modules.has_poison and Identities().of_graph(source) != Identities().of_graph(target)
+    is_for_plain_values = modules.has_poison_or_nan_bits and Identities().of_graph(
+        source
+    ) != Identities().of_graph(target)
     calls_by_name = any(used in modules.source.functions for used in uses.names)
     may_call_another = uses.any_public and not modules.public_functions <= {name}
     require(
-        not (may_spread_poison and (calls_by_name or may_call_another)),
-        "poison may pass through a call, and that is not modelled",
+        not (is_for_plain_values and (calls_by_name or may_call_another)),
+        "poison or the bits of a NaN may pass through a call, and that is not modelled",
     )
-    return Kept(name, uses, result.relies_on, may_spread_poison)
+    return Kept(name, uses, result.relies_on, is_for_plain_values)
 
 
 @rule
@@ -139,7 +144,7 @@ def usable(kept: Kept) -> None:
     """
     for reliance in kept.relies_on:
         require(kind_of(reliance) in _SAFE_UNDER_A_CALL, f"is proved only with the reliance that {reliance}")
-    require(not kept.may_spread_poison, "is not proved for arguments that are poison")
+    require(not kept.is_for_plain_values, "is not proved for poison, or for the bits of a NaN")
 
 
 def why_unusable(kept: Kept) -> str | None:

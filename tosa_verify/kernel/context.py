@@ -12,11 +12,12 @@ from tosa_verify.kernel.legality import Demand, demands, type_demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import SOURCE_START, TARGET_START, Elaboration, Program
 from tosa_verify.kernel.rule import Goal, Immutable, require
+from tosa_verify.kernel.stopping import horizons, stops_that_narrow
 from tosa_verify.ops.context import Meaning, Setting
 from tosa_verify.ops.tensors import Tensor
 from tosa_verify.results import FINITE_OPERAND
 from tosa_verify.scalar.simplify import Simplifier
-from tosa_verify.scalar.terms import Freedom
+from tosa_verify.scalar.terms import Freedom, Term
 from tosa_verify.smt.facts import Facts
 from tosa_verify.symbolic.graphs import map_graph
 from tosa_verify.symbolic.logic import all_of, ge
@@ -52,6 +53,8 @@ class Context(Immutable):
     source: Program
     target: Program
     simplify: Simplifier
+    stops_that_narrow: frozenset[int]
+    _horizons: dict[Op, int]
     _setting: Setting
     _tensors: dict[Value, Tensor]
     _meanings: dict[Op, Meaning]
@@ -69,7 +72,7 @@ class Context(Immutable):
             graph = map_graph(graph, lambda formula: formula)  # each value and each op belongs to one program
         inputs = [source.tensors[value] for value in source.graph.inputs]
         target = Elaboration(
-            graph, inputs, setting, assumptions._naming, TARGET_START, poison_from_outside(problem)
+            graph, inputs, setting, assumptions._naming, TARGET_START, poison_from_outside(problem, graph)
         )
         types = () if problem.any_types else type_demands(source.graph, graph, problem.spec)
         for demand in itertools.chain(demands(source, target, divisors), types):
@@ -78,6 +81,12 @@ class Context(Immutable):
         self._set(source=Program(source), target=Program(target))
         self._set(simplify=setting.simplify, _setting=setting)
         self._set(_tensors=source.tensors | target.tensors, _meanings=source.meanings | target.meanings)
+        self._set(_horizons=horizons(self.source, self.target))
+        self._set(stops_that_narrow=stops_that_narrow(assumptions))
+
+    def horizon(self, op: Op | None) -> int:
+        """An op of the target may rely on the checks of the source's ops with a lower number. See `stopping`."""
+        return TARGET_START if op is None else self._horizons.get(op, TARGET_START)
 
     def _source_under_its_conditions(self) -> tuple[Setting, Elaboration]:
         """With parameters the source is read twice: to learn its conditions, and then to simplify by them."""
@@ -118,7 +127,11 @@ class Context(Immutable):
         A premise about all values of a variable says nothing if there is none.
         """
         others = {variable for node in nodes for variable in node.variables if variable.args} - set(scope)
-        return self.holds(self.not_empty(variable.args[0] for variable in others), guard) if others else True
+        return self.has_a_point(others, guard)
+
+    def has_a_point(self, box: Iterable[Atom], guard: Cond) -> bool:
+        """One extent at a time. An extent may name another variable of the box, and so take that one to exist."""
+        return all(self.holds(self.not_empty([variable.args[0]]), guard) for variable in box)
 
     def finite_operand(self, freedom: Freedom, position: int) -> str:
         """The reliance that an operand of a float sum is finite."""
@@ -126,15 +139,18 @@ class Context(Immutable):
         port = BUILT_IN[op.name].operands[min(position, len(BUILT_IN[op.name].operands) - 1)]
         return f"{FINITE_OPERAND}: {f'operand {position}' if port.variadic else port.name} of {described(op)}"
 
-    def reliances_of_padding(self, freedom: Freedom) -> tuple[str, ...]:
-        """A padded convolution may multiply its weight by the padding. That does nothing if the weight is finite."""
-        _, operands, padded = self._setting.sums[freedom]
-        if padded is None or self.simplify.is_finite(operands[padded].at(*operands[padded].anywhere())):
-            return ()
-        return (self.finite_operand(freedom, padded),)
+    def padded_operand(self, freedom: Freedom) -> int | None:
+        """The position of the operand that the op of this float sum may multiply by zero padding."""
+        return self._setting.sums[freedom].padded
 
-    def may_multiply_padding(self, freedom: Freedom) -> bool:
-        return self._setting.sums[freedom].padded is not None
+    def any_operand_element(self, freedom: Freedom, position: int) -> Term:
+        """Of the op that forms this float sum, followed back to the inputs."""
+        operand = self._setting.sums[freedom].operands[position]
+        return operand.at(*operand.anywhere())
+
+    def leaves_zero_sign_open(self, freedom: Freedom) -> bool:
+        """TOSA bounds only the error of a float sum. Other dialects add as IEEE 754 does."""
+        return BUILT_IN.follows_tosa(self._setting.sums[freedom].op)
 
     def operand_shapes(self, freedom: Freedom) -> list[tuple[Expr, ...]]:
         """Of the op that forms this float sum."""

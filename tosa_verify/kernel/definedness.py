@@ -32,7 +32,9 @@ from tosa_verify.symbolic.logic import all_of, below
 from tosa_verify.symbolic.terms import Atom, Cond, Expr
 
 
-def passed_in(context: Context, element: Term, guard: Cond, since: int = SOURCE_START) -> Passes:
+def passed_in(
+    context: Context, element: Term, guard: Cond, horizon: int, since: int = SOURCE_START
+) -> Passes:
     """What an element of the source checks, where `guard` holds and its index is in bounds.
 
     A check in a reduction that may be empty says nothing. Nor does one that depends on the state of a fold.
@@ -40,17 +42,17 @@ def passed_in(context: Context, element: Term, guard: Cond, since: int = SOURCE_
     facts: dict[bool, dict[Term, None]] = {False: {}, True: {}}
     poison = Poison(context.simplify, surely=True)
     for check, path, node, carried, box in checks_in(element, context.simplify, since):
-        is_run = not carried and context.holds(context.not_empty(v.args[0] for v in box), guard)
-        if is_run and check.order < TARGET_START:
+        is_run = not carried and context.has_a_point(box, guard)
+        if is_run and check.order < horizon:
             for holds in (node.args[0], build.not_(poison(node.args[0]))):
                 fact = context.simplify(build.or_(build.not_(path), holds))
                 facts[check.is_disputed].update(dict.fromkeys(conjuncts(fact)))
-    return Passes(tuple(facts[False]), tuple(facts[True]), guard)
+    return Passes(tuple(facts[False]), tuple(facts[True]), guard, horizon)
 
 
 @rule
 def source_checks(
-    reader: Reader, op: Op, position: int, index: Index, guard: Cond, *, own_only: bool = False
+    reader: Reader, op: Op, position: int, index: Index, guard: Cond, horizon: int, *, own_only: bool = False
 ) -> Derivation[Passes]:
     """The source passes each check on the way to an element that one of its ops computes."""
     context = reader.context
@@ -60,7 +62,9 @@ def source_checks(
     context.require_proved(Goal(Claim.SAME_INDEX, inside, guard))
     require(context.has_values(index, guard.variables, guard), "each index variable has a value")
     since = context.source.orders[op] if own_only else SOURCE_START
-    return Derivation(passed_in(context, reader.computed(op, position, index), guard, since))
+    return Derivation(
+        passed_in(context, reader.computed(op, position, index), guard, min(horizon, TARGET_START), since)
+    )
 
 
 @rule
@@ -77,7 +81,8 @@ def instance(
     context.require_proved(Goal(Claim.SAME_INDEX, inside, guard))
     require(context.has_values(point.values(), guard.variables, guard), "each index variable has a value")
     moved = tuple(conjuncts(context.simplify.at(fact, point)))
-    return Derivation(Passes(moved, (), guard) if fact in shown.facts else Passes((), moved, guard))
+    facts, disputed = (moved, ()) if fact in shown.facts else ((), moved)
+    return Derivation(Passes(facts, disputed, guard, shown.horizon))
 
 
 def with_facts(goal: Equal, passes: Iterable[Passes], *, disputed: bool = False) -> Equal:
@@ -136,7 +141,10 @@ def defined(
     """An op of the target is defined if each of its checks follows from the source's, or may wrap."""
     require(op in reader.context.target.orders, "the op is the target's")
     facts, checks = [stated(each, Passes) for each in passes], target_checks(reader, op, indices)
-    shown = []
+    horizon, shown = reader.context.horizon(op), []
+    require(
+        all(each.horizon <= horizon for each in facts), "the source makes those checks whenever the op runs"
+    )
     for demanded, proof in zip(checks, proofs, strict=True):
         check, goal = demanded
         if isinstance(proof.statement, MayWrap):

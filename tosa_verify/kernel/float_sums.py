@@ -42,7 +42,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
 from tosa_verify.scalar.ring import Summand, fresh_names, is_sum, renamed_box, summed
-from tosa_verify.scalar.terms import NO, OPAQUE, YES, Kind, Sort, Term, subterms
+from tosa_verify.scalar.terms import NO, OPAQUE, YES, Freedom, Kind, Sort, Term, constant, subterms
 from tosa_verify.symbolic.logic import all_of, below, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, lift, product
 
@@ -244,6 +244,29 @@ def _is_finite(context: Context, node: Term, guard: Cond) -> bool:
     return found is not None and bool(np.isfinite(found[0].astype(np.float64)).all())
 
 
+def _holds_a_special_value(node: Term) -> bool:
+    """Whether a constant puts an infinity or a NaN into a tensor with this element."""
+    if node.chooses_by_index:
+        return any(map(_holds_a_special_value, node.args[1:]))
+    found = elements([node], TRUE)
+    return found is not None and not np.isfinite(found[0].astype(np.float64)).all()
+
+
+def _relied_on_as_finite(context: Context, freedom: Freedom, position: int) -> str:
+    """A reliance that is false on every input would prove nothing."""
+    element = context.simplify(context.any_operand_element(freedom, position))
+    require(not _holds_a_special_value(element), "the operand can be finite")
+    return context.finite_operand(freedom, position)
+
+
+def _reliances_of_padding(context: Context, freedom: Freedom) -> list[str]:
+    """A padded convolution may multiply its weight by the padding. That does nothing if the weight is finite."""
+    position = context.padded_operand(freedom)
+    if position is None or context.simplify.is_finite(context.any_operand_element(freedom, position)):
+        return []
+    return [_relied_on_as_finite(context, freedom, position)]
+
+
 def as_balance(
     context: Context, sides: tuple[Multiset, Multiset], guard: Cond, finite: Sequence[FiniteOperand]
 ) -> Balanced:
@@ -282,7 +305,12 @@ def finite_operand(
     inside = all_of(map(below, index, context.operand_shapes(operand.freedom)[position]))
     context.require_proved(Goal(Claim.OPERAND, inside, guard))
     require(settles(proof, operand_goal(reader, operand, position, index)), "the value is that element")
-    return Derivation(operand, (context.finite_operand(operand.freedom, position),), (Claim.OPERAND,))
+    return Derivation(operand, (_relied_on_as_finite(context, operand.freedom, position),), (Claim.OPERAND,))
+
+
+def _has_a_plus_zero(side: Multiset) -> bool:
+    lone = (each.factors[0] for each in side.terms if len(each.factors) == 1)
+    return any(value is constant(0.0, value.sort) for value in lone)
 
 
 @rule
@@ -295,7 +323,8 @@ def regrouped(
 ) -> Derivation[Equal]:
     """The source's sum may take the target's value if both have the same terms, apart from zeros.
 
-    A sum that is zero may have either sign. Where the source is one term and no sum, that sign is left open.
+    A TOSA sum that is zero may have either sign. Any other is -0 only if all its terms are, so a term +0 must stay if
+    the sign is to. Where the source is one term and no sum, the sign is left open.
     """
     guard, (source, target) = goal.known, multisets(context, goal, opening)
     finite = [stated(each, FiniteOperand) for each in paddings]
@@ -314,9 +343,13 @@ def regrouped(
         )
         for n, (choice, at) in enumerate(source.sums)
     ]
-    padded = [reliance for choice, _ in target.sums for reliance in context.reliances_of_padding(choice.data)]
+    padded = [
+        reliance for choice, _ in target.sums for reliance in _reliances_of_padding(context, choice.data)
+    ]
     is_all_sums = bool(source.sums) and context.holds(summed(goal.source), guard)
-    statement = goal._replace(up_to_zero_sign=not is_all_sums)
+    may_be_either_zero = all(map(context.leaves_zero_sign_open, freedoms))
+    keeps_the_sign = may_be_either_zero or _has_a_plus_zero(source) == _has_a_plus_zero(target)
+    statement = goal._replace(up_to_zero_sign=not (is_all_sums and keeps_the_sign))
     return Derivation(statement, (*chosen, *[REGROUPED_SUMS] * bool(source.sums), *padded))
 
 
@@ -327,7 +360,7 @@ def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
     require(source.kind is Kind.OPEN, "the source's op has a choice")
     is_open = target.kind is Kind.OPEN
     require(source.args[0] is (target.args[0] if is_open else target), "both have the same formula")
-    adds_padding = is_open and is_sum(target) and not context.may_multiply_padding(source.args[1].data)
-    padded = context.reliances_of_padding(target.args[1].data) if adds_padding else ()
+    adds_padding = is_open and is_sum(target) and context.padded_operand(source.args[1].data) is None
+    padded = _reliances_of_padding(context, target.args[1].data) if adds_padding else []
     chosen = chosen_element(source.args[1], goal.known, (source, target, lift(0)))
     return Derivation(goal._replace(up_to_zero_sign=False), (chosen, *padded))

@@ -55,7 +55,13 @@ def tells_zeros_apart(op: Op) -> bool:
 
 
 def reads_bits_of_nans(op: Op) -> bool:
-    return any(inner.name in BUILT_IN and BUILT_IN[inner.name].traits.reads_bits for inner in op.walk())
+    """Of an op that is not known, its name may say so, as that of `llvm.bitcast` does."""
+    return any(
+        BUILT_IN[inner.name].traits.reads_bits
+        if inner.name in BUILT_IN
+        else inner.name.endswith(("bitcast", "copysign"))
+        for inner in op.walk()
+    )
 
 
 def makes_poison(op: Op) -> bool:

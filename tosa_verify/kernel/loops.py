@@ -10,6 +10,7 @@ from tosa_verify.ir import Block, Graph, Op, TensorType, Value, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import makes_poison, reads_bits_of_nans
 from tosa_verify.kernel.legality import is_as_declared
+from tosa_verify.kernel.pairing import before_a_stop
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program, declared_shape, element_of
 from tosa_verify.kernel.reading import Reader
@@ -167,9 +168,10 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     )
     require(source.effects[old] == target.effects[new], "both have the same place among the effects")
     require(len(old.operands) == len(new.operands) == len(old.results), "both carry as many values")
-    up_to_zero_sign, same_bits = resolved_alike(reader, list(zip(old.operands, new.operands, strict=True)))
+    up_to_zero_sign, _ = resolved_alike(reader, list(zip(old.operands, new.operands, strict=True)))
     require(not up_to_zero_sign and _starts_as_declared(reader, new), "both start alike")
-    require(same_bits or not reads_bits_of_nans(old), "it reads the bits of no NaN that may have changed")
+    # The two problems take their inputs to be the same bit for bit, which a NaN need not be.
+    require(not reads_bits_of_nans(old) and not reads_bits_of_nans(new), "neither reads the bits of a NaN")
     shapes = [
         (source.shapes.get(a), target.shapes[b])
         for a, b in zip(old.results, new.results, strict=True)
@@ -192,4 +194,4 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
     problems = _steps(inner, (old, new), [_captured(reader, *side) for side in sides], constants)
     require(problems is not None, "the regions of both take the same values")
-    return Derivation(SameOp(old, new), tuple(problems or ()))
+    return Derivation(SameOp(old, new), (*(problems or ()), *before_a_stop(context, old, new)))

@@ -2,56 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from tosa_verify.ir import Graph, Op
-from tosa_verify.kernel.assumptions import conds_of
+from tosa_verify.ir import Op
 from tosa_verify.kernel.context import Context
-from tosa_verify.kernel.identity import is_pure, makes_garbage, reads_bits_of_nans, tells_zeros_apart
+from tosa_verify.kernel.identity import makes_garbage, reads_bits_of_nans, tells_zeros_apart
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.refinement import resolved_alike
 from tosa_verify.kernel.rule import Derivation, Judgement, require, rule
 from tosa_verify.kernel.statements import Chosen, Refines, SameOp, stated
-from tosa_verify.ops.context import Requirement
+from tosa_verify.kernel.stopping import may_stop, prefix_problem, repeat_problem
 
 _AS_ITS_COUNTERPART = "as the same op does"
 
 
-def _operands_alone(graph: Graph, position: int) -> Graph:
-    """The part of a graph that computes what the op at `position` uses, and returns that."""
-    wanted = graph.ops[position].uses()
-    needed, kept = set(wanted), []
-    for op in reversed(graph.ops[:position]):
-        if not needed.isdisjoint(op.results):
-            needed.update(op.uses())
-            kept.append(op)
-    return replace(graph, ops=tuple(reversed(kept)), outputs=wanted)
-
-
-def assertion_problem(context: Context, old: Op, new: Op) -> Problem | None:
-    """That two assertions test the same, under only the conditions of the ops before the source's.
-
-    Everything else is proved with all of the source's conditions assumed, those of the assertion included. Under them,
-    any true condition would pass for the assertion's. None if no condition comes so late.
-    """
-    problem, other = context.problem, context.program_of(new)
-    ours, theirs = context.source.graph.ops.index(old), other.graph.ops.index(new)
-    late, conditions = set(problem.source.ops[ours:]), context.assumptions.conditions
-    early = [each for each in conditions if not (isinstance(each, Requirement) and each.op in late)]
-    if len(early) == len(conditions):
-        return None
-    parameters = {parameter.atom for parameter in problem.parameters}
-    assumed = [cond for cond in conds_of(early) if cond.variables <= parameters and not cond.reads]
-    return replace(
-        problem,
-        source=_operands_alone(problem.source, ours),
-        target=_operands_alone(problem.source if other is context.source else problem.target, theirs),
-        assumptions=(*problem.assumptions, *assumed),
-        any_types=True,
-        takes_poison=not context.source.poisoned.isdisjoint(context.source.graph.inputs),
-        tolerance=0,
-    )
+def before_a_stop(context: Context, old: Op, new: Op) -> list[Problem]:
+    """What is left to prove if `old` may stop the run, and `new` is to stand for it. See `stopping`."""
+    source, other, assumptions = context.source, context.program_of(new), context.assumptions
+    if not may_stop(source, old) or not context.stops_that_narrow:
+        return []
+    ours, theirs = source.graph.ops.index(old), other.graph.ops.index(new)
+    takes_poison = None if source.poisoned.intersection(source.graph.inputs) else False
+    if other is source:
+        return [repeat_problem(assumptions, ours, theirs, takes_poison)]
+    if context.problem.is_prefix or source.numbers[old] not in context.stops_that_narrow:
+        return []
+    return [prefix_problem(assumptions, ours, theirs, takes_poison)]
 
 
 @rule
@@ -76,13 +51,7 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     # Two runs of an op that makes garbage may differ, so it can follow only one other op.
     way = new if makes_garbage(old) else _AS_ITS_COUNTERPART
     hypotheses: list[Chosen | Problem] = [Chosen(source.numbers[old], None, way)] if old.results else []
-    if (
-        is_modelled
-        and not is_pure(old)
-        and not same_bits
-        and (problem := assertion_problem(context, old, new))
-    ):
-        hypotheses.append(problem)
+    hypotheses += before_a_stop(context, old, new)
     return Derivation(SameOp(old, new, up_to_zero_sign, same_bits), tuple(hypotheses))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
@@ -10,19 +11,22 @@ from typing import NamedTuple
 from tosa_verify.kernel.balance import values_in, where
 from tosa_verify.kernel.choices import chosen_element
 from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.reductions import points_of
 from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
 from tosa_verify.kernel.statements import Balanced, Claim, Equal, stated
+from tosa_verify.ops.tensors import anywhere
 from tosa_verify.results import INTERPOLATION, REAL_ARITHMETIC
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import as_formula
 from tosa_verify.scalar.ring import Polynomial, Ring, Summand, fresh_names
-from tosa_verify.scalar.terms import Kind, Open, Sort, Term, sources_in
+from tosa_verify.scalar.terms import Kind, Open, Sort, Source, Term
 from tosa_verify.symbolic.logic import all_of, ge, negate
 from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Atom, Cond, Expr, lift, product, split_by
 
 MOST_CASES = 512
+_ALMOST_ONE = 1 + 2**-7  # weights that add up to 1 may each be rounded
 _DEEPEST_MIX = 8  # each operation on the way from an element to the result may round once
 
 
@@ -150,6 +154,20 @@ def _mixes(node: Term, sort: Sort, depth: int) -> Cond:
     return TRUE if node.reads else FALSE
 
 
+def _gain(node: Term) -> float:
+    """By how much its constant weights can make it exceed its largest element. Infinite if a part of it overflows."""
+    parts = [arg for arg in node.args if isinstance(arg, Term) and arg.sort.is_float and arg.reads]
+    if node.kind is Kind.FADD:
+        gain = sum(map(_gain, parts))
+    elif node.kind is Kind.FMUL and len(parts) == 1:
+        weight = next(arg.number for arg in node.args if not arg.reads)
+        gain = _gain(parts[0])
+        gain = gain if gain == math.inf else gain * (weight or 0)
+    else:
+        gain = max(map(_gain, parts), default=1)
+    return gain if gain <= _ALMOST_ONE else math.inf
+
+
 def elements_mixed(node: Term) -> frozenset[Term]:
     """The terms that such a sum weighs."""
     is_weighted = node.kind is Kind.FMUL and not all(arg.reads for arg in node.args)
@@ -167,22 +185,40 @@ def as_interpolations(goal: Equal) -> Balanced:
     return multiplied_out(formula, goal.target, goal.known, Multiplied(closed, Split.CASES))
 
 
+def _operand(reader: Reader, resize: Term) -> Source | None:
+    """The tensor of which a resize takes plain elements. None if they are computed, since that must stay exact."""
+    freedom = resize.args[1].data
+    index = anywhere(reader.context.operand_shapes(freedom)[0])
+    element = reader.context.simplify(reader.operand_element(freedom, 0, index))
+    return element.data if element.kind is Kind.READ else None
+
+
+def _mixes_only(formula: Term, tensor: Source | None) -> bool:
+    return all(each.kind is Kind.READ and each.data == tensor for each in elements_mixed(formula))
+
+
 @rule
-def interpolated(context: Context, goal: Equal, proof: Judgement[Balanced]) -> Derivation[Equal]:
+def interpolated(reader: Reader, goal: Equal, proof: Judgement[Balanced]) -> Derivation[Equal]:
     """A bilinear float resize may give any weighted sum of its elements that is right over the reals.
 
     The specification bounds its error, and gives it no formula. So that the target stays within such a bound, it must
     be a short sum in a format no narrower than the source's, with weights that are plain fractions.
     """
-    source, target, guard = goal.source, goal.target, goal.known
+    context, source, target, guard = reader.context, goal.source, goal.target, goal.known
     is_resize = source.kind is Kind.OPEN and source.args[1].data.what is Open.INTERPOLATION
     require(is_resize, "the source is a bilinear resize")
+    tensor = _operand(reader, source)
+    require(_mixes_only(source.args[0], tensor), "the source mixes plain elements of its operand")
     if target.kind is Kind.OPEN and target.args[1].data.what is Open.INTERPOLATION:
         formula = target.args[0]  # it has the same bound as the source
+        require(_operand(reader, target) == tensor, "the target's resize takes plain elements too")
     else:
         formula = target
         context.require_proved(Goal(Claim.WEIGHTS, _mixes(target, source.sort, 0), guard))
-    require(sources_in(formula) <= sources_in(source), "the target reads no other tensor")
+        require(
+            _gain(target) < math.inf, "elements are weighted before they are added, so that no sum overflows"
+        )
+    require(_mixes_only(formula, tensor), "the target mixes elements of that tensor alone")
     expected = as_interpolations(goal._replace(target=formula))
     require(stated(proof, Balanced) == expected, "the premise is of these polynomials")
     chosen = chosen_element(source.args[1], guard, (target,))

@@ -39,6 +39,8 @@ class Problem:
     inexact_values: frozenset[Value] = frozenset()
     # The results of an inner problem are used further, so they keep their garbage and the sign of a zero.
     is_inner: bool = False
+    # It is the start of a larger problem, which also has a problem for each shorter start that needs one.
+    is_prefix: bool = False
     takes_poison: bool | None = (
         None  # whether all inputs may be poison, or none; by default the source decides
     )

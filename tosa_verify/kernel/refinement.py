@@ -76,7 +76,7 @@ def element_goals(reader: Reader, old: Value, new: Value, *, is_result: bool = F
     _require_comparable(context, old, new)
     index, source, target = elements(reader, old, new)
     guard = context.not_empty(at.atoms[0].args[0] for at in index if at.atoms)
-    passes = [passed_in(context, source, guard)]
+    passes = [passed_in(context, source, guard, context.horizon(context.target.producers.get(new)))]
     is_poison, may_be_poison = Poison(simplify, surely=True)(source), Poison(simplify, surely=False)
     is_unwritten = (
         simplify(_is_unwritten(simplify(source))) if is_result and not context.problem.is_inner else NO

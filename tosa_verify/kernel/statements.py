@@ -115,6 +115,7 @@ class Passes(NamedTuple):
     facts: tuple[Term, ...]
     disputed: tuple[Term, ...]
     guard: Cond
+    horizon: int  # only the checks of ops with a lower number are among them
 
 
 class Refines(NamedTuple):

@@ -10,9 +10,11 @@ from tosa_verify.kernel.choices import require_one_value
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.identity import is_pure
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import TARGET_START
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Judgement, ancestry, require, rule
 from tosa_verify.kernel.statements import Chosen, Defined, Refines, Replaces, SameOp, Theorem, stated
+from tosa_verify.kernel.stopping import may_stop
 
 
 def must_stay(context: Context) -> Iterator[Op]:
@@ -22,6 +24,22 @@ def must_stay(context: Context) -> Iterator[Op]:
         is_assertion = op in source.orders and not is_pure(op)
         if op in source.effects or (is_assertion and not first.always_holds(original)):
             yield op
+
+
+def shows_defined(context: Context, pair: SameOp) -> bool:
+    """The same op is defined in the target too, unless it has moved ahead of an op that may stop the run."""
+    return may_stop(context.source, pair.old) or context.source.numbers[pair.old] < context.horizon(pair.new)
+
+
+def _keep_to_horizons(pairs: Sequence[SameOp], context: Context) -> bool:
+    """Whether the horizons, which were set before any op was paired, suit these pairs."""
+    source, ops = context.source, context.target.graph.ops
+    before = dict(zip(ops[1:], ops, strict=False))
+    stops = (pair for pair in pairs if pair.new in before and may_stop(source, pair.old))
+    earliest: dict[Op, int] = {}
+    for old, new, _, _ in stops:
+        earliest[new] = min(earliest.get(new, TARGET_START), source.numbers[old])
+    return all(context.horizon(before[new]) <= number for new, number in earliest.items())
 
 
 def _kept(pairs: Sequence[SameOp], context: Context) -> set[Op]:
@@ -56,9 +74,9 @@ def conclude(
     )
     pairs = [each.statement for each in ops if isinstance(each.statement, SameOp)]
     defined = {each.statement.op for each in ops if isinstance(each.statement, Defined)}
-    require(
-        defined.union(pair.new for pair in pairs) >= set(target.graph.ops), "each op of the target is defined"
-    )
+    defined.update(pair.new for pair in pairs if shows_defined(context, pair))
+    require(defined >= set(target.graph.ops), "each op of the target is defined")
+    require(_keep_to_horizons(pairs, context), "no op relies on what follows an op that may stop the run")
     require(_kept(pairs, context).issuperset(must_stay(context)), "each effect and assertion is kept")
 
     hypotheses = [hypothesis for each in ancestry([*outputs, *ops]) for hypothesis in each.hypotheses]

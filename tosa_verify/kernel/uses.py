@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.func import is_call
 from tosa_verify.ir import Graph, Op, Opaque, OpaqueType
-from tosa_verify.kernel.identity import makes_poison
+from tosa_verify.kernel.identity import makes_poison, reads_bits_of_nans
 from tosa_verify.mlir import Module
 from tosa_verify.mlir.attributes import quote
 from tosa_verify.mlir.symbols import THE_RESOURCES, name_of, names_in
@@ -34,7 +34,8 @@ class Modules(NamedTuple):
     public: frozenset[str]  # public in the source, or new in the target and public there
     public_functions: frozenset[str]  # those of the source that have a body
     by_short_name: Mapping[str, list[str]]  # `inner::f` is listed under "inner::f" and under "f"
-    has_poison: bool  # whether a function of the source may make poison, and so pass it to another
+    # Whether a function of the source may make poison, or read the bits of a NaN. No proof follows those across a call.
+    has_poison_or_nan_bits: bool
 
 
 def both_modules(source: Module, target: Module) -> Modules:
@@ -44,9 +45,15 @@ def both_modules(source: Module, target: Module) -> Modules:
     for name in homes:
         for short in {name, name.removeprefix(homes[name].symbol(name).scope)}:
             by_short_name[short].append(name)
-    has_poison = any(makes_poison(op) for function in source.functions.values() for op in function.ops)
+    ops = (op for function in source.functions.values() for op in function.ops)
+    has_poison_or_nan_bits = any(makes_poison(op) or reads_bits_of_nans(op) for op in ops)
     return Modules(
-        source, target, public, public.intersection(source.functions), dict(by_short_name), has_poison
+        source,
+        target,
+        public,
+        public.intersection(source.functions),
+        dict(by_short_name),
+        has_poison_or_nan_bits,
     )
 
 

@@ -20,7 +20,7 @@ from tosa_verify.ops.tensors import Index
 from tosa_verify.results import WRAPPING_SUM
 from tosa_verify.scalar.ring import is_sum, summed
 from tosa_verify.scalar.simplify import Simplifier
-from tosa_verify.scalar.terms import Kind, Source, Term, sources_in
+from tosa_verify.scalar.terms import Kind, Source, Term, sources_in, subterms
 from tosa_verify.scalar.undefined import checks_in
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import all_of, any_of, below, eq, negate
@@ -46,6 +46,9 @@ def sum_may_wrap(reader: Reader, refines: Judgement[Refines], op: Op) -> Derivat
     checks = (each.node for each in checks_in(target, simplify) if each.check.op is op)
     sums = [node for node in checks if node.args[0].kind is Kind.ACCUMULATES]
     require(bool(sums), "the op forms a sum on the way to that value")
+    unchanged = set(subterms([simplify(source)]))
+    are_regrouped = all(simplify(node.args[0].args[0]) not in unchanged for node in sums)
+    require(are_regrouped, "the sum is not just the source's own, computed where the source does not")
     summed_tensors, read = _summed_tensors(simplify, source), [sources_in(simplify(node)) for node in sums]
     require(
         all(each & summed_tensors or not each for each in read), "the op adds up terms of the source's sum"

@@ -192,9 +192,11 @@ class Context(ScalarSite):
 
         return Tensor(shape, element_of(self.op.results[position]), element, self.setting.unfolding)
 
-    def in_any_order(self, total: Term, number: int = 0, *, padded: int | None = None) -> Term:
+    def in_any_order(
+        self, total: Term, number: int = 0, *, padded: int | None = None, what: Open = Open.SUM
+    ) -> Term:
         """A sum, whose order the op may choose if it is one of floats. See `SumOp` for `padded`."""
-        order = self.choice(Open.SUM, number) if total.sort.is_float else None
+        order = self.choice(what, number) if total.sort.is_float else None
         if order is None:
             return total
         self.setting.sums[order.data] = SumOp(self.op, self.operands, padded)

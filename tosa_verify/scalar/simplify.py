@@ -112,12 +112,17 @@ class Simplifier:
                 return self(node.args[1 if condition is YES else 2])
             kind = Kind.SELECT
         args = tuple([self(arg) if isinstance(arg, Term) else arg for arg in node.args])
+        if kind is Kind.OPEN:
+            opened = self._open(node.with_children(args))
+            if opened.kind is not Kind.OPEN:  # it is no sum, so it may pass the sign of a zero on
+                return opened
+            args = opened.args
         if any(arg.holds & OPEN_ZEROS for arg in args) and is_blind(whole := node.with_children(args)):
             plain = in_operands_without_open_zeros(whole)
             if plain is not whole:
                 return self(plain)
         if kind is Kind.OPEN:
-            return self._open(node.with_children(args))
+            return node.with_children(args)
         if kind is Kind.ACCUMULATES:
             return YES if fits(partial_sums(args[0]), args[0].sort.limits) else node.with_children(args)
         if kind is Kind.FOLD:

@@ -41,7 +41,9 @@ def _covering_indices(tactics: Comparison, op: Op) -> list[Index]:
     return indices
 
 
-def _facts_of_element(tactics: Comparison, link: Judgement[Refines] | None, guard: Cond) -> Facts:
+def _facts_of_element(
+    tactics: Comparison, link: Judgement[Refines] | None, guard: Cond, horizon: int
+) -> Facts:
     """What the source checks on the way to the value that was just compared."""
     source, reader = tactics.context.source, tactics.reader
     op = source.producers.get(link.statement.old) if link else None
@@ -50,11 +52,13 @@ def _facts_of_element(tactics: Comparison, link: Judgement[Refines] | None, guar
     position = op.results.index(link.statement.old)
     index = next(iter(reader.elements_read(op, position)), anywhere(source.shapes[link.statement.old]))
     with suppress(Rejected):
-        return [definedness.source_checks(reader, op, position, index, guard)]
+        return [definedness.source_checks(reader, op, position, index, guard, horizon)]
     return []
 
 
-def _instances(tactics: Comparison, goal: Equal, ops: Iterable[Op]) -> Iterator[Judgement[Passes]]:
+def _instances(
+    tactics: Comparison, goal: Equal, ops: Iterable[Op], horizon: int
+) -> Iterator[Judgement[Passes]]:
     """The checks of these ops of the source, at the points where they read what the goal does."""
     reader, guard = tactics.reader, goal.known
     for op in ops:
@@ -62,7 +66,7 @@ def _instances(tactics: Comparison, goal: Equal, ops: Iterable[Op]) -> Iterator[
             index = tuple(index_variable(f"#any{axis}", size) for axis, size in enumerate(shape))
             box = [at.atoms[0] for at in index if at is not ZERO]
             try:
-                passes = definedness.source_checks(reader, op, position, index, guard, own_only=True)
+                passes = definedness.source_checks(reader, op, position, index, guard, horizon, own_only=True)
             except Rejected:
                 continue
             for fact in (*passes.statement.facts, *passes.statement.disputed):
@@ -105,11 +109,12 @@ def defined(
     """`link` is the value that the op was just seen to help compute, and `sources` are ops whose checks may help."""
     indices, passes, proofs = _covering_indices(tactics, op), Facts(), list[Judgement[Any]]()
     near: dict[Cond, Facts] = {}
+    horizon = tactics.context.horizon(op)
     for demanded in tactics.trying(definedness.target_checks, tactics.reader, op, indices) or ():
         guard, facts = demanded.goal.guard, Facts()
         if demanded.goal.target is not YES:
             if guard not in near:
-                near[guard] = _facts_of_element(tactics, link, guard)
+                near[guard] = _facts_of_element(tactics, link, guard, horizon)
             facts = near[guard]
         proof: Judgement[Any] | None = None
         for is_last in (False, True):
@@ -118,7 +123,7 @@ def defined(
             if (
                 proof is not None
                 or is_last
-                or not (more := list(_instances(tactics, demanded.goal, sources)))
+                or not (more := list(_instances(tactics, demanded.goal, sources, horizon)))
             ):
                 break
             facts = facts + more

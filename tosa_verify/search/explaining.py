@@ -33,7 +33,9 @@ def _if_finite(attempt: Attempt) -> Attempt | None:
 def hint(attempt: Attempt) -> str | None:
     """A reason for `unknown`, if the proof goes through without infinities, or without poison."""
     problem = attempt.problem
-    if attempt.cutter is not None and any(map(poison_from_outside(problem), problem.source.inputs)):
+    if attempt.cutter is not None and any(
+        map(poison_from_outside(problem, problem.source), problem.source.inputs)
+    ):
         without_poison = Attempt(replace(problem, takes_poison=False), attempt.solver.quietly())
         if without_poison.succeeds_soon():
             return POISON_HINT

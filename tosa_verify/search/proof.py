@@ -204,7 +204,7 @@ class Proof:
         self._pairs.append(proof)
         for position in range(len(old.results)):
             self._link(pairing.same_result(self.context, proof, position))
-        if other is self.target:
+        if other is self.target and theorem.shows_defined(self.context, proof.statement):
             self._defined[new] = proof
         if other is self.target or new in self._paired:
             self._paired.add(old)

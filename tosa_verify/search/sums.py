@@ -146,7 +146,7 @@ def same_interpolation(tactics: Tactics, goal: Equal) -> Proved | None:
         return tactics.attempt(float_sums.same_order, goal)
     sums = tactics.trying(polynomials.as_interpolations, goal._replace(target=formula))
     proof = None if sums is None else _Balancing(tactics, coincidences=True).balanced(sums)
-    return None if proof is None else tactics.attempt(polynomials.interpolated, goal, proof)
+    return None if proof is None else tactics.trying(polynomials.interpolated, tactics.reader, goal, proof)
 
 
 def _finite_operand(

@@ -84,6 +84,8 @@ def eq(left: Expr | Number, right: Expr | Number) -> Cond:
         return FALSE
     if difference.terms[-1][1] < 0:
         difference = -difference
+    if not difference.real and (common := gcd(*(int(c) for _, c in difference.terms))) > 1:
+        difference = polynomial((m, c // common) for m, c in difference.terms)
     atom = difference.atom
     if atom is not None and atom.kind == "ite" and all(arg.value is not None for arg in atom.args[1:]):
         test, on_true, on_false = atom.args

@@ -133,8 +133,7 @@ def resize(context: Context) -> Tensor:
         if not sort.is_float:
             return build.summation((), value)  # as a sum, it is multiplied out to match another grouping
         # The specification bounds the error of a float result, and gives no formula for it.
-        rounding = context.choice(Open.INTERPOLATION)
-        return value if rounding is None else build.left_open(value, rounding)
+        return context.in_any_order(value, what=Open.INTERPOLATION)
 
     return context.result((source.shape[0], rows.output, columns.output, source.shape[3]), element)
 
