@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from tests.executor.programs import SPEC, Builder, programs
 from tosa_verify.executor import Bounding, Choices, Mode, Pattern, Program
+from tosa_verify.ir import element_type
+from tosa_verify.ir.edges import more_edges
 from tosa_verify.numeric.bounds import Bounds, bounds_of, causes_of, packed
 from tosa_verify.numeric.poison import OPEN, split
 
@@ -17,6 +19,7 @@ SEEDED = settings(deadline=None, derandomize=True, database=None)
 EDGES = tuple(np.array([0, -0.0, 1, -1, 2048, -2048, 0.1, 60000, -60000, 6e-8, 300], np.float16).tolist())
 HALVES = st.one_of(st.sampled_from(EDGES), st.floats(width=16, allow_nan=False, allow_infinity=False))
 KEEP = {"nan_mode": "PROPAGATE"}
+MIXED = more_edges(element_type("f32"))
 
 
 def run(graph, arrays, **mode):
@@ -93,7 +96,7 @@ def test_only_an_operand_that_is_not_finite_lets_padding_make_nan():
 @settings(SEEDED, max_examples=60)
 @given(
     programs(["f16", "bf16", "f32"], followers=3),
-    st.sampled_from([None, EDGES, (*EDGES[:4] * 9, np.inf, np.nan)]),
+    st.sampled_from([None, EDGES, MIXED, (*EDGES[:4] * 9, np.inf, np.nan)]),
 )
 def test_each_choice_of_a_program_is_within_its_own_bounds(graph, palette):
     arrays = [Pattern(x.type.element, x.type.shape, n, palette).array() for n, x in enumerate(graph.inputs)]
