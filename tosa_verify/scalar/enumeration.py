@@ -66,7 +66,10 @@ def _is_unknown(node: Term) -> bool:
 
 
 class Values:
-    """`given` has the values of variables, and of any other nodes. `contents` has those of unknown tensors."""
+    """`given` has the values of variables, and of any other nodes. `contents` has those of unknown tensors.
+
+    `with_stand_ins` lets some fixed function stand for each one of which nothing is known, as a sample may.
+    """
 
     def __init__(
         self,
@@ -74,9 +77,11 @@ class Values:
         contents: Callable[[Source], Array] | None = None,
         *,
         with_functions: bool = True,
+        with_stand_ins: bool = False,
     ) -> None:
         """Only `with_functions` does `exp`, say, have a value, which is then numpy's."""
         self._given, self._contents, self._with_functions = given, contents, with_functions
+        self._with_stand_ins = with_stand_ins
         self._done: dict[Node, Array] = dict(given)
 
     def __call__(self, node: Node) -> Array:
@@ -159,6 +164,8 @@ class Values:
                 return self._reduced(node)
             case Kind.VARIABLE | Kind.STATE | Kind.CHOICE | Kind.OPEN | Kind.ACCUMULATES:
                 raise NotEnumerable
+            case Kind.FUNCTION if self._with_stand_ins:
+                pass
             case Kind.FUNCTION if node.data not in FUNCTIONS or not self._with_functions:
                 raise NotEnumerable
         return compute(node, [self(arg) for arg in node.args])

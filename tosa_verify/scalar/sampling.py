@@ -8,8 +8,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from tosa_verify.ir.edges import edges
 from tosa_verify.ir.types import FLOAT_FORMATS
-from tosa_verify.scalar.numeric import Array, compute, stored
+from tosa_verify.scalar.enumeration import Values
+from tosa_verify.scalar.numeric import Array, stored
 from tosa_verify.scalar.ranges import Span, span
 from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, subterms
 
@@ -33,15 +35,13 @@ def _samples(sort: Sort, limits: Span, seed: int) -> Array:
     style = np.where(np.arange(SAMPLES) < 16, 0, style % 5)
     sign = np.where(pick & 1 << 40, -1, 1)
     if sort.is_float:
-        exponent_bits, fraction_bits = FLOAT_FORMATS[sort.name]
-        high, least = float(sort.element.limits[1]), 2.0 ** (2 - (1 << exponent_bits - 1) - fraction_bits)
-        edges = np.array(
-            [0.0, 0.0, 1.0, math.inf, math.nan, high, high / 2, least, 0.5, 2.0 ** (fraction_bits + 1)]
-        )
+        exponent_bits, _ = FLOAT_FORMATS[sort.name]
+        # The first ten, with the zeros, the infinities and NaN, are drawn as often as all the others.
+        special = np.array([*edges(sort.element), *edges(sort.element)[:10] * 2])
         anywhere = np.ldexp(1 + bits / 2.0**62, pick % (1 << exponent_bits) - (1 << exponent_bits - 1))
         styles = [
             pick % 5 + 1.0,
-            edges[pick % len(edges)],
+            special[pick % len(special)],
             pick % 41 / 4,
             anywhere,
             np.ldexp(bits / 2.0**62, pick % 34),
@@ -93,11 +93,5 @@ def exhausted(variables: Sequence[Term]) -> dict[Term, Array]:
 
 def evaluated(roots: Sequence[Term], given: Mapping[Term, Array]) -> dict[Term, Array]:
     """The value of every term under `roots`."""
-    values = dict(given)
-    with np.errstate(all="ignore"):
-        for node in subterms(roots):
-            if node.kind is Kind.CONSTANT:
-                values[node] = np.array(node.number)
-            elif node not in values:
-                values[node] = compute(node, [values[arg] for arg in node.args])
-    return values
+    values = Values(given, with_stand_ins=True)
+    return {node: values(node) for node in (*given, *subterms(roots))}
