@@ -15,7 +15,7 @@ _INTRODUCTION = """\
 <!-- Written by generate_ops.py. Change that script, not this page. -->
 
 These ops are understood in each LLVM version's [spelling](mlir.md), within [the prover's limits](checking.md#limits).
-Any other op or attribute is `unsupported`, unless a pass left it alone.
+Any other op or attribute is `unsupported`, unless a pass left it alone or you [define the op](dialects.md).
 
 | Notation | Meaning |
 |---|---|
