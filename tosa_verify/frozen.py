@@ -2,7 +2,7 @@
 
 `dataclass` compiles six methods for each such class, which for all of ours is a tenth of the time of a small check.
 Here it compiles only `__init__`, and the other methods are written once. In return an instance takes a few
-microseconds longer to make, so what is made for each op, such as a type or a location, stays a plain dataclass.
+microseconds longer to make, so what is made for every op, such as a type or a location, stays a plain dataclass.
 """
 
 from __future__ import annotations

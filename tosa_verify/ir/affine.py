@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from tosa_verify.frozen import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen
 class AffineDim:
     position: int
 
@@ -14,7 +15,7 @@ class AffineDim:
         return f"d{self.position}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineConstant:
     """An int, or in a rule a formula, so that a stride can stay symbolic."""
 
@@ -24,7 +25,7 @@ class AffineConstant:
         return str(self.value)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineBinary:
     operator: Literal["+", "*", "floordiv", "ceildiv", "mod"]
     left: AffineExpr
@@ -37,7 +38,7 @@ class AffineBinary:
 AffineExpr = AffineDim | AffineConstant | AffineBinary
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineMap:
     dimensions: int
     results: tuple[AffineExpr, ...]

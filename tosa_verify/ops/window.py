@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from tosa_verify.frozen import frozen
 from tosa_verify.ir.spec import INEXACT_DIVISION
 from tosa_verify.ops.context import Context
 from tosa_verify.symbolic.integers import divide
@@ -15,7 +15,7 @@ from tosa_verify.symbolic.terms import ONE, Expr
 AXES = (("d", "d0", "d1"), ("y", "top", "bottom"), ("x", "left", "right"))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Window:
     """One spatial axis."""
 

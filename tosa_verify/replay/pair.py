@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.tables import counts_booleans, outside_tables
 from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
 from tosa_verify.executor.planning import byte_size
+from tosa_verify.frozen import frozen
 from tosa_verify.ir import (
     ElementType,
     Graph,
@@ -41,7 +42,7 @@ _HINTED_TRIALS = 6
 _TRIALS_OF_THE_SOURCE = 40
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hints:
     """Where a difference is suspected. The keys are positions of inputs, or in `indices` of results.
 

@@ -8,10 +8,11 @@ import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from tosa_verify.frozen import frozen
 from tosa_verify.scalar.enumeration import NotEnumerable, grid
 from tosa_verify.scalar.enumeration import Values as Enumerated
 from tosa_verify.scalar.terms import Kind, Source
@@ -40,7 +41,7 @@ class OutOfTime(Exception):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Model:
     variables: dict[str, int]
     elements: dict[Source, dict[tuple[int, ...], int | float]]

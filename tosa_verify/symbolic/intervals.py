@@ -11,12 +11,15 @@ Interval = tuple[Bound, Bound]
 UNBOUNDED: Interval = (-inf, inf)
 # Ends are widened to stay below this, because a huge int cannot be added to a float infinity.
 _LARGEST = 1 << 256
+_SMALLEST = -_LARGEST
 
 
 def widened(low: Bound, high: Bound) -> Interval:
+    if _SMALLEST <= low <= high <= _LARGEST:
+        return low, high
     return (
-        -inf if low < -_LARGEST else min(low, _LARGEST),
-        inf if high > _LARGEST else max(high, -_LARGEST),
+        -inf if low < _SMALLEST else min(low, _LARGEST),
+        inf if high > _LARGEST else max(high, _SMALLEST),
     )
 
 
@@ -25,11 +28,20 @@ def multiply(left: Interval, right: Interval) -> Interval:
     return widened(min(corners), max(corners))
 
 
+def _scaled(bounds: Interval, factor: int) -> Interval:
+    """As `multiply`, but quick, since each new polynomial needs it for each of its terms."""
+    if 0 < factor <= _LARGEST:
+        return widened(factor * bounds[0], factor * bounds[1])
+    if _SMALLEST <= factor < 0:
+        return widened(factor * bounds[1], factor * bounds[0])
+    return multiply(widened(factor, factor), bounds)
+
+
 def weighted_sum(terms: Iterable[tuple[int | Fraction, Interval]]) -> Interval:
     low: Bound = 0
     high: Bound = 0
     for weight, bounds in terms:
-        term = multiply(widened(int(weight), int(weight)), bounds)
+        term = _scaled(bounds, int(weight))
         low, high = low + term[0], high + term[1]
     return widened(low, high)
 

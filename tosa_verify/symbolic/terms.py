@@ -173,8 +173,8 @@ def multiply(left: Monomial, right: Monomial) -> Monomial:
 
 
 def monomial_range(monomial: Monomial) -> Interval:
-    bounds: Interval = (1, 1)
-    for atom in monomial:
+    bounds: Interval = intervals.widened(*monomial[0].range) if monomial else (1, 1)
+    for atom in monomial[1:]:
         bounds = intervals.multiply(bounds, atom.range)
     return bounds
 
