@@ -23,3 +23,11 @@ def test_a_model_computes_what_pytorch_does(cli, name):
 def test_a_translated_cast_reaches_a_compiler_from_before_its_sign_flag(cli, tool):
     done = cli("check", MODELS / "fp8.tosa", "--opt", tool("mlir-opt-22"), "--", "--canonicalize")
     assert done.status == 0, done.out
+
+
+def test_an_attention_block_is_proved_through_its_lowering(cli, tool):
+    """It repeats ops on one operand, and the lowering merges a reshape that other ops still use."""
+    passes = "tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,tosa-to-arith{include-apply-rescale=true}"
+    pipeline = f"--pass-pipeline=builtin.module(func.func({passes}))"
+    done = cli("check", MODELS / "block_int.tosa", "--opt", tool("mlir-opt-22"), "--", pipeline)
+    assert done.status == 0, done.out

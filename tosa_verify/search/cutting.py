@@ -79,6 +79,7 @@ class Cutter:
         source, proof, frontier = self._source, self.proof, self.frontier
         signature = frontier.signature(source, op)
         if signature in frontier.seen and proof.pair(op, frontier.seen[signature]):
+            self._match_repeat(op)
             return
         frontier.seen[signature] = op
         twins = [twin for twin in frontier.waiting.pop(signature, ()) if proof.pair(op, twin)]
@@ -94,6 +95,17 @@ class Cutter:
             frontier.cones[value] = cone
             if value not in frontier.inline[source]:
                 self._guess(op, value, cone)
+
+    def _match_repeat(self, op: Op) -> None:
+        """`op` repeats an earlier op of the source, so the target may repeat what it made of that one."""
+        target, frontier, proof = self._target, self.frontier, self.proof
+        cone = frontier.joined(self._source, op, lambda value: frontier.cones.get(proof.base(value)))
+        for first in map(proof.base, op.results if cone.leaves else ()):
+            made = (target.producers.get(holder) for holder in frontier.holders.get(first, ()))
+            keys = {target.keys[each] for each in made if each}
+            following = frontier.downstream(cone) if keys else ()
+            repeats = [rival for rival in following if target.keys[target.producers[rival]] in keys]
+            self._equate_through(first, first, repeats)
 
     def _guess(self, op: Op, value: Value, cone: Cone) -> None:
         source, target = self._source, self._target
@@ -141,11 +153,34 @@ class Cutter:
                 return
         rivals = rivals or views
         if not rivals:
+            self._guess_past_reshape(value, cone, fits)
             return
         again = partial(self._equate, value, rivals[0])
         if not (is_needed and (again() or self._opened(again, cone))):
             self.suspects = self.suspects if self.misses else self.proof.tactics.failed
             self.misses[value] = Miss(value, rivals[0])
+
+    def _guess_past_reshape(self, value: Value, cone: Cone, fits: Callable[[Value], bool]) -> None:
+        """The target may have merged a reshape into the op that follows it, and so bypass the cut at its result."""
+        source, proof = self._source, self.proof
+        cut = next(iter(cone.leaves))
+        op = source.producers.get(cut)
+        if len(cone.leaves) > 1 or op is None or cut not in proof.cuts or len(source.uses[op]) != 1:
+            return
+        before = proof.base(source.uses[op][0])
+        if before in self.frontier.holders and is_reshaped(source.shapes[cut], source.shapes.get(before, ())):
+            following = self.frontier.downstream(cone._replace(leaves=frozenset([before])))
+            self._equate_through(cut, value, list(filter(fits, following)))
+
+    def _equate_through(self, cut: Value, old: Value, rivals: list[Value]) -> None:
+        """Guesses that `old` is one of the nearest `rivals`, with `cut` read by its formula."""
+        self.proof.looked_through = (cut,)
+        try:
+            for rival in rivals[:2]:
+                if self._equate(old, rival, is_guess=True):
+                    break
+        finally:
+            self.proof.looked_through = ()
 
     def _subject(self, value: Value) -> Subject:
         op = self._source.producers.get(value)
