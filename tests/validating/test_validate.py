@@ -261,6 +261,8 @@ def test_conditions_on_dynamic_sizes_are_listed_or_found_impossible(judged):
     result = judged(text.returning(text.op("add", ["%x", "%y"], "?xf32")))
     assert result.relies_on == (LEGAL_SIZES,) and "sizes are equal, or one is 1" in "".join(result.notes)
     text = Text("?xf32")
+    assert judged(text.returning(text.op("abs", ["%x"], "?xf32"))).relies_on == ()
+    text = Text("?xf32")
     assert (
         judged(text.returning(text.op("concat", ["%x", "%x"], "3xf32", "axis = 0 : i32"))).verdict
         == "invalid"

@@ -37,7 +37,10 @@ from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import OutOfTime, Solver
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.graphs import instantiate
+from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import ge
+from tosa_verify.symbolic.rewrite import Substitution
+from tosa_verify.symbolic.terms import TRUE
 from tosa_verify.validating import breaking
 from tosa_verify.validating.breaking import Inputs
 from tosa_verify.validating.ranges import Ranges
@@ -284,13 +287,18 @@ class _Validation:
                 "unknown", "could not decide whether any dynamic sizes make the program legal"
             )
         problem, reliances = self._problem, []
-        if reading.conditions:
+        # That TOSA takes no empty tensor goes without saying.
+        if_not_empty = Substitution(
+            {size.atom: variable(size.atom.data, 1) for size in problem.parameters if size.atom is not None}
+        )
+        conditions = [each for each in reading.conditions if if_not_empty(each.cond) is not TRUE]
+        if conditions:
             reliances.append(LEGAL_SIZES)
         if reading.setting.simplify.took_sizes_as_small:
             reliances.append(SMALL_SIZES)
         if problem.assume_finite and any(source.sort.is_float for source in reading.shapes):
             reliances.append(FINITE_INPUTS)
-        names = list(dict.fromkeys(each.name for each in reading.conditions))
+        names = list(dict.fromkeys(each.name for each in conditions))
         notes = [f"the dynamic sizes must meet: {name}" for name in names[:_MOST_LISTED]]
         notes += [f"and {len(names) - _MOST_LISTED} more conditions on them"] * (len(names) > _MOST_LISTED)
         return self._result("proved", relies_on=tuple(reliances), notes=tuple(notes))
