@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 import re
 import struct
@@ -114,6 +113,8 @@ class Identities:
     def content(self, array: Any) -> bytes:
         """Stands for the elements in order, whatever their shape."""
         if id(array) not in self._digests:
+            import hashlib  # it loads OpenSSL, which a program of splats does not need
+
             digest = hashlib.sha256(np.ascontiguousarray(array).data).digest() + array.dtype.str.encode()
             self._digests[id(array)] = array, digest
         return self._digests[id(array)][1]

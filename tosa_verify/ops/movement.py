@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -56,6 +55,8 @@ def _dense(context: Context, array: np.ndarray, shape: Index) -> Tensor:
 
     @cache
     def reader() -> Callable[[Index], Term]:
+        import hashlib  # it loads OpenSSL, which a program of splats does not need
+
         name = f"constant {hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()} {element}"
         if name not in context.setting.constants:
             finite, single = bool(np.isfinite(array).all()), array.size == 1
