@@ -205,8 +205,9 @@ def by_keys(
             context.has_values((*keyed.key, *keyed.point), scope, goal.guard),
             "each index variable has a value",
         )
-    names = []
-    for (name, cancels, is_found), proof in zip(cancellations(goal, keys), proofs, strict=True):
+    names, needed = [], list(cancellations(goal, keys))
+    require(len(proofs) == len(needed), "there is a premise for each summand")
+    for (name, cancels, is_found), proof in zip(needed, proofs, strict=False):
         require(stated(proof, Vanishes) == cancels, name)
         if is_found is not None:
             context.require_proved(is_found)

@@ -13,6 +13,7 @@ from tosa_verify.kernel.context import Context, is_of_source
 from tosa_verify.kernel.equality import as_exact_as
 from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
 from tosa_verify.kernel.statements import Chosen, Claim, Equal, settles
+from tosa_verify.scalar.ring import fresh_names
 from tosa_verify.scalar.terms import (
     BOOL,
     OPAQUE,
@@ -32,6 +33,7 @@ from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import FALSE, Atom, Cond, Expr, Node, by_digest, lift
 
 IEEE_ZEROS = "as IEEE 754 has it"
+_FLAGS = (Open.ZERO_SIGN, Open.LATE_BIAS)
 
 
 def chosen_element(choice: Term, guard: Cond, way: tuple[Node, ...]) -> Chosen:
@@ -46,7 +48,7 @@ def chosen_element(choice: Term, guard: Cond, way: tuple[Node, ...]) -> Chosen:
 @rule
 def chosen_flag(context: Context, flag: Term, value: Term, guard: Cond) -> Derivation[Equal]:
     """The source may give a zero either sign, and may add a bias before or after it narrows a sum."""
-    is_flag = flag.kind is Kind.CHOICE and flag.data.what in (Open.ZERO_SIGN, Open.LATE_BIAS)
+    is_flag = flag.kind is Kind.CHOICE and flag.data.what in _FLAGS
     require(is_flag and value.sort is BOOL, "the choice is between two ways")
     require(flag.data not in freedoms_in(value), "the choice does not depend on itself")
     return Derivation(Equal(value, flag, guard), (chosen_element(flag, guard, (value,)),))
@@ -100,7 +102,8 @@ def _agreement(first: Chosen, second: Chosen) -> Goal:
     variables: set[Atom] = {variable for node in nodes for variable in node.variables if variable.args}
     # Each holds for all values of its own variables. One that is the index on an axis in both has one value.
     shared = {a.atom for a, b in zip(first.place, second.place, strict=False) if a is b}
-    apart = Substitution({v: index_variable(f"#other{v.data}", v.args[0]) for v in variables - shared})
+    names, own = fresh_names(first.guard, *first.place, *indices, *nodes), variables - shared
+    apart = Substitution({v: index_variable(next(names), v.args[0]) for v in sorted(own, key=by_digest)})
     same_element = (eq(a, apart(b)) for a, b in zip(first.place, second.place, strict=False))
     agree = (
         all_of(eq(a, apart(b)) for a, b in zip(indices, others, strict=True)) if form == other_form else FALSE
@@ -108,11 +111,29 @@ def _agreement(first: Chosen, second: Chosen) -> Goal:
     return Goal(Claim.ONE_VALUE, agree, all_of([first.guard, apart(second.guard), *same_element]))
 
 
+def _has_circular_flag(choices: Iterable[Chosen]) -> bool:
+    """Whether a two-way choice depends on itself, through others or its guard. No run has `a = b` and `b = not a`."""
+    needs: dict[Freedom, set[Freedom]] = {}
+    for _, freedom, way, place, guard in choices:
+        if freedom is not None and place is not None:
+            needs.setdefault(freedom, set()).update(*map(freedoms_in, (*way, *place, guard)))  # type: ignore[misc]
+    for flag in (freedom for freedom in needs if freedom.what in _FLAGS):
+        reached, pending = set[Freedom](), [flag]
+        while pending:
+            fresh = needs.get(pending.pop(), set()) - reached
+            reached |= fresh
+            pending += fresh
+        if flag in reached:
+            return True
+    return False
+
+
 def require_one_value(context: Context, hypotheses: Iterable[Chosen]) -> None:
     """The source can make all these choices in one run: no two of them, or one at two points, disagree."""
     by_op: dict[int, list[Chosen]] = {}
     for chosen in dict.fromkeys(hypotheses):
         by_op.setdefault(chosen.order, []).append(chosen)
+    require(not _has_circular_flag(itertools.chain(*by_op.values())), "no choice depends on itself")
     for choices in by_op.values():
         for first, second in itertools.combinations_with_replacement(choices, 2):
             if None not in (first.freedom, second.freedom) and first.freedom != second.freedom:

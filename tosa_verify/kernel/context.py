@@ -126,8 +126,9 @@ class Context(Immutable):
 
         A premise about all values of a variable says nothing if there is none.
         """
-        others = {variable for node in nodes for variable in node.variables if variable.args} - set(scope)
-        return self.has_a_point(others, guard)
+        others = {variable for node in nodes for variable in node.variables} - set(scope)
+        have_ranges = all(variable.range[0] <= variable.range[1] for variable in others)
+        return have_ranges and self.has_a_point((variable for variable in others if variable.args), guard)
 
     def has_a_point(self, box: Iterable[Atom], guard: Cond) -> bool:
         """One extent at a time. An extent may name another variable of the box, and so take that one to exist."""

@@ -75,7 +75,10 @@ def instance(
     shown = stated(passes, Passes)
     require(fact in shown.facts or fact in shown.disputed, "the fact is one of the premise's")
     require(is_implied(shown.guard, guard), "the premise assumes no more than the guard")
-    are_indices = all(variable.args and variable not in shown.guard.variables for variable in point)
+    are_indices = all(
+        variable.kind == "var" and variable.args and variable not in shown.guard.variables
+        for variable in point
+    )
     require(are_indices, "the point gives values to index variables that the premise leaves free")
     inside = all_of(below(at, variable.args[0]) for variable, at in point.items())
     context.require_proved(Goal(Claim.SAME_INDEX, inside, guard))
@@ -118,7 +121,9 @@ def target_checks(reader: Reader, op: Op, indices: Sequence[Index]) -> list[Dema
     """The checks that an op of the target makes. `indices` has one for each tensor that it computes."""
     context, simplify, found = reader.context, reader.context.simplify, []
     poison = Poison(simplify, surely=False)
-    for position, (shape, index) in enumerate(zip(reader.computed_shapes(op), indices, strict=True)):
+    shapes = reader.computed_shapes(op)
+    require(len(indices) == len(shapes), "there is an index for each tensor")
+    for position, (shape, index) in enumerate(zip(shapes, indices, strict=False)):
         require(stands_for_all(shape, index), "the index stands for every element")
         element = reader.computed(op, position, index)
         for check, path, node, carried, box in checks_in(element, simplify, context.target.orders[op]):
@@ -136,7 +141,7 @@ def defined(
     op: Op,
     indices: Sequence[Index],
     passes: Sequence[Judgement[Passes]],
-    proofs: Sequence[Judgement[Equal] | Judgement[MayWrap]],
+    proofs: Sequence[Judgement[Equal | MayWrap]],
 ) -> Derivation[Defined]:
     """An op of the target is defined if each of its checks follows from the source's, or may wrap."""
     require(op in reader.context.target.orders, "the op is the target's")
@@ -145,10 +150,11 @@ def defined(
     require(
         all(each.horizon <= horizon for each in facts), "the source makes those checks whenever the op runs"
     )
-    for demanded, proof in zip(checks, proofs, strict=True):
-        check, goal = demanded
-        if isinstance(proof.statement, MayWrap):
-            require(check.overflow and proof.statement.op is check.op, "only that op's overflow may wrap")
+    require(len(proofs) == len(checks), "there is a premise for each check")
+    for demanded, proof in zip(checks, proofs, strict=False):
+        (check, goal), premise = demanded, stated(proof, object)
+        if isinstance(premise, MayWrap):
+            require(check.overflow and premise.op is check.op, "only that op's overflow may wrap")
         else:
             allowed = with_facts(goal, facts, disputed=check.is_disputed)
             require(settles(proof, allowed), "the check follows from those of the source")

@@ -81,7 +81,7 @@ def same_place(
             if atom.kind == "value" and context.simplify(atom.args[0]) is shown.target
         )
         renamed.update(dict.fromkeys(values, value_of(shown.source)))
-    require(source.kind in _PLACED and target.kind in _PLACED, "each is determined by its indices")
+    require(source.kind in _PLACED, "the source is determined by its indices")
     (ours, our_index), (theirs, their_index) = _place(source), _place(target)
     require(ours == theirs and len(our_index) == len(their_index), "both are of the same tensor or op")
     pairs = [(a, substitute(b, renamed)) for a, b in zip(our_index, their_index, strict=True)]

@@ -26,12 +26,12 @@ def is_loop(op: Op) -> bool:
     return BUILT_IN.role(op) is Role.WHILE_LOOP
 
 
-def _as_test(op: Op) -> Block | None:
-    """The first region, so that it yields one scalar. None unless it passes on just what it was given."""
+def _as_test(op: Op) -> Block:
+    """The first region, so that it yields one scalar."""
     block = op.regions[0]
     condition, *forwarded = block.results
-    if not BUILT_IN.follows_tosa(op) and tuple(forwarded) != block.arguments:
-        return None
+    passes_on = BUILT_IN.follows_tosa(op) or tuple(forwarded) == block.arguments
+    require(passes_on, "the test passes on what it is given")
     if not isinstance(condition.type, TensorType):
         return Block(block.arguments, block.ops, (condition,))
     scalar, flag = Value(TensorType(element_type("i1"), ())), Value(element_type("i1"))
@@ -87,7 +87,7 @@ def _steps(
     loops: tuple[Op, Op],
     captured: Sequence[dict[Value, Hashable]],
     constants: Sequence[Sequence[Op]],
-) -> list[Problem] | None:
+) -> list[Problem]:
     """One problem for the test and one for the body.
 
     For each loop, `captured` has the outer values that it uses, of which those with one label are equal, and
@@ -97,19 +97,20 @@ def _steps(
     # Both regions take what the target declares, which its body must then be shown to keep.
     carried = [Value(value.type) for value in loops[1].results]
     is_static = all(not isinstance(value.type, TensorType) or value.type.is_static for value in carried)
-    if not is_static and list(map(BUILT_IN.follows_tosa, loops)) == [False, True]:
-        return None  # only the source may change a size from trip to trip
+    require(
+        is_static or list(map(BUILT_IN.follows_tosa, loops)) != [False, True],
+        "the target may change a size from trip to trip if the source may",
+    )
     bodies = [loops[0].regions[1], _keeping_types(loops[1].regions[1], carried)]
     problems = []
     for blocks in ([_as_test(op) for op in loops], bodies):
         graphs = []
         for block, labels, ops in zip(blocks, captured, constants, strict=True):
-            if block is None or len(block.arguments) != len(carried):
-                return None
             renamed = {value: outer[label] for value, label in labels.items()}
             renamed.update(zip(block.arguments, carried, strict=True))
-            if any(_form(old) != _form(new) for old, new in renamed.items()):
-                return None
+            require(
+                all(_form(old) == _form(new) for old, new in renamed.items()), "both take values of one type"
+            )
             graphs.append(
                 subgraph(whole.name, (*carried, *outer.values()), (*ops, *block.ops), block.results, renamed)
             )
@@ -118,31 +119,23 @@ def _steps(
         shapes = [declared_shape(v.type, f"carried{n}", least[n]) for n, v in enumerate(graphs[0].inputs)]
         known = tuple(shape for shape in shapes if shape is not None)
         parameters = tuple(size for shape in known for size in shape if size.atom is not None)
-        if len(known) < len(shapes):
-            return None
+        require(len(known) == len(shapes), "each value that the regions take has a rank")
         problems.append(
             replace(whole, source=graphs[0], target=graphs[1], shapes=known, parameters=parameters)
         )
     return problems
 
 
-def _starts_as_declared(reader: Reader, loop: Op) -> bool:
-    """Whether each start has the type that the loop's regions take."""
-    types = [value.type for value in loop.results]
-    if len(types) != len(loop.operands) or any([v.type for v in b.arguments] != types for b in loop.regions):
-        return False
+def _require_declared_starts(reader: Reader, loop: Op) -> None:
+    """Each start of the target's loop has the type that its regions take."""
+    context, types = reader.context, [value.type for value in loop.results]
+    are_alike = all([v.type for v in block.arguments] == types for block in loop.regions)
+    require(are_alike, "the regions take the types of the results")
     for value, kind in zip(loop.operands, types, strict=True):
-        shape = reader.context.target.shapes.get(value)
-        if shape is None:
-            return False
-        sizes = (
-            declared_sizes(unknown_tensor("start", BOOLEAN, shape), kind)
-            if isinstance(kind, TensorType)
-            else ()
-        )
-        if not all(reader.context.holds(cond) for _, cond in sizes):
-            return False
-    return True
+        require(value in context.target.shapes, "each start has a rank")
+        if isinstance(kind, TensorType):
+            sizes = declared_sizes(unknown_tensor("start", BOOLEAN, context.target.shapes[value]), kind)
+            require(all(context.holds(cond) for _, cond in sizes), "each start has the declared sizes")
 
 
 def _captured(reader: Reader, program: Program, loop: Op) -> dict[Value, Hashable]:
@@ -169,7 +162,8 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     require(source.effects[old] == target.effects[new], "both have the same place among the effects")
     require(len(old.operands) == len(new.operands) == len(old.results), "both carry as many values")
     up_to_zero_sign, _ = resolved_alike(reader, list(zip(old.operands, new.operands, strict=True)))
-    require(not up_to_zero_sign and _starts_as_declared(reader, new), "both start alike")
+    require(not up_to_zero_sign, "both start with the same zeros")
+    _require_declared_starts(reader, new)
     # The two problems take their inputs to be the same bit for bit, which a NaN need not be.
     require(not reads_bits_of_nans(old) and not reads_bits_of_nans(new), "neither reads the bits of a NaN")
     shapes = [
@@ -193,5 +187,4 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     )
     constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
     problems = _steps(inner, (old, new), [_captured(reader, *side) for side in sides], constants)
-    require(problems is not None, "the regions of both take the same values")
-    return Derivation(SameOp(old, new), (*(problems or ()), *before_a_stop(context, old, new)))
+    return Derivation(SameOp(old, new), (*problems, *before_a_stop(context, old, new)))

@@ -41,7 +41,6 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     require(old in source.keys and source.keys[old] == other.keys[new], "it is the same op")
     is_earlier = not old.results or source.places.get(new.results[0], -1) < source.places[old.results[0]]
     require(is_earlier and old is not new, "an op of the source stands only for a later one")
-    require(len(source.uses[old]) == len(other.uses[new]), "both use as many values")
     up_to_zero_sign, same_bits = resolved_alike(
         reader, list(zip(source.uses[old], other.uses[new], strict=True))
     )

@@ -190,7 +190,7 @@ class Program(Immutable):
     def is_unwritten(self, value: Value) -> bool:
         """Whether it is the result of a `tensor.empty`."""
         op = self.producers.get(value)
-        return op is not None and op in self.orders and BUILT_IN.role(op) is Role.UNWRITTEN
+        return op is not None and BUILT_IN.role(op) is Role.UNWRITTEN and op in self.orders
 
     def constant(self, value: Value) -> Op | None:
         """The op that makes it out of nothing, if there is one."""

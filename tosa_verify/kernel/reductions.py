@@ -192,7 +192,8 @@ def same_extremum(
     (source, target), guard = candidates(context, goal, kind, closed), goal.known
     contests = [(own, target, Claim.SOURCE_CANDIDATES) for own in source]
     contests += [(own, source, Claim.TARGET_CANDIDATES) for own in target]
-    for (own, others, name), rivals in zip(contests, beaten_by, strict=True):
+    require(len(beaten_by) == len(contests), "there is an entry for each candidate")
+    for (own, others, name), rivals in zip(contests, beaten_by, strict=False):
         ways = []
         for rival, proof in rivals:
             scope = goal.variables.union(own.box)

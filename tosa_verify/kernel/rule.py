@@ -49,6 +49,11 @@ class Immutable:
 
     __slots__ = ()
 
+    def __init_subclass__(cls) -> None:
+        if not cls.__module__.startswith(f"{__package__}."):
+            raise TypeError("only the kernel has such classes, since its rules trust them")
+        super().__init_subclass__()
+
     def _set(self, **attributes: object) -> None:
         for name, value in attributes.items():
             assert not hasattr(self, name), name
@@ -138,6 +143,7 @@ def rule(function: Callable[..., Any]) -> Callable[..., Any]:
         derived = function(*arguments, **named)
         if not isinstance(derived, Derivation):
             return derived
+        require(isinstance(arguments[0], Immutable), "the context or the reader is the kernel's own")
         context = getattr(arguments[0], "context", arguments[0])
         premises = tuple(_judgements_among((*arguments, *named.values())))
         are_ours = all(premise.context is context or premise.context is None for premise in premises)

@@ -15,7 +15,18 @@ from tosa_verify.scalar.enumeration import NotEnumerable, Values, independent_le
 from tosa_verify.scalar.grounding import Grounding
 from tosa_verify.scalar.ranges import span
 from tosa_verify.scalar.sampling import variables_of
-from tosa_verify.scalar.terms import BOOL, OPAQUE, YES, Kind, Term, replacing, subterms, term, variable
+from tosa_verify.scalar.terms import (
+    BOOL,
+    OPAQUE,
+    YES,
+    Kind,
+    Term,
+    replacing,
+    subterms,
+    term,
+    variable,
+    variables_in,
+)
 from tosa_verify.smt.scalars import satisfy
 from tosa_verify.symbolic import logic
 from tosa_verify.symbolic.logic import all_of, eq
@@ -53,6 +64,8 @@ def by_abstraction(
     claim = as_condition(goal)
     leaves = [n for n in subterms([claim], hidden.__contains__) if n in hidden or n.kind in OPAQUE]
     names = {n: variable(f"#hidden{i}", n.sort) for i, n in enumerate(leaves) if n.kind is not Kind.CONSTANT}
+    taken = frozenset().union(*map(variables_in, goal.given))
+    require(taken.isdisjoint(names.values()), "nothing is given about the new variables")
     rename, inputs = replacing(names), set(variables_of([claim]))
     renamed = (rename(fact) for fact in goal.given if inputs.issuperset(variables_of([fact])))
     facts = [fact for fact in renamed if set(variables_of([fact])) <= set(names.values())]

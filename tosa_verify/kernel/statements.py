@@ -198,7 +198,7 @@ def stated(judgement: Judgement[Any], kind: type[Expected]) -> Expected:
     return judgement.statement
 
 
-def settles(proof: Judgement[Equal], goal: Equal) -> bool:
+def settles(proof: Judgement[object], goal: Equal) -> bool:
     """Whether `proof` is of the goal's two terms, and assumes no more than the goal. It may differ in a zero's sign."""
     shown = stated(proof, Equal)
     return shown.source is goal.source and shown.target is goal.target and shown.assumes_no_more_than(goal)

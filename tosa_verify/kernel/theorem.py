@@ -72,8 +72,9 @@ def conclude(
     require(
         not (problem.is_inner and up_to_zero_sign), "a result that is used further keeps the sign of a zero"
     )
-    pairs = [each.statement for each in ops if isinstance(each.statement, SameOp)]
-    defined = {each.statement.op for each in ops if isinstance(each.statement, Defined)}
+    about_ops = [stated(each, object) for each in ops]
+    pairs = [each for each in about_ops if isinstance(each, SameOp)]
+    defined = {each.op for each in about_ops if isinstance(each, Defined)}
     defined.update(pair.new for pair in pairs if shows_defined(context, pair))
     require(defined >= set(target.graph.ops), "each op of the target is defined")
     require(_keep_to_horizons(pairs, context), "no op relies on what follows an op that may stop the run")
