@@ -1,10 +1,12 @@
 """Each side condition of the rules on calls: a case that meets it, and one that breaks only it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tosa_verify.executor import execute
-from tosa_verify.ir import Spec
+from tosa_verify.ir import Block, Spec
 from tosa_verify.kernel import calls
 from tosa_verify.kernel.inlining import called_body, inlined
 from tosa_verify.kernel.rule import Rejected
@@ -196,6 +198,13 @@ def test_only_a_plain_call_is_inlined(text, reason):
     assert called_body(right.functions["main"].ops[0], right, "") is right.functions["g"]
     with pytest.raises(Rejected, match=reason):
         called_body(wrong.functions["main"].ops[0], wrong, "")
+
+
+def test_a_call_with_a_region_is_not_plain():
+    program = module(PROGRAM)
+    call = replace(program.functions["main"].ops[0], regions=(Block((), (), ()),))
+    with pytest.raises(Rejected, match="not plain"):
+        called_body(call, program, "")
 
 
 def test_each_inlined_call_has_values_of_its_own():
