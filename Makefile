@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= 2
 
-.PHONY: prove test notebooks benchmark
+.PHONY: prove test side-conditions notebooks benchmark
 .PRECIOUS: .venv/with-%
 
 # Proves the catalogue.
@@ -12,6 +12,10 @@ prove: .venv/installed
 # Tests that need mlir-opt or Arm's tools skip where those are missing.
 test: .venv/with-test
 	$(BIN)/python -m pytest -n $(JOBS)
+
+# Fails if a side condition of the kernel can be disabled without a test noticing.
+side-conditions: .venv/with-test
+	$(BIN)/python -m benchmarks.side_conditions
 
 # As root, add LAB_FLAGS=--allow-root.
 notebooks: .venv/with-notebook
