@@ -14,6 +14,7 @@ from tests.kernel.steps import (
 )
 from tosa_verify.kernel import definedness
 from tosa_verify.kernel.definedness import defined, instance, source_checks, target_checks
+from tosa_verify.kernel.programs import TARGET_START
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.statements import Defined
 from tosa_verify.ops.tensors import anywhere
@@ -32,24 +33,24 @@ def dividing(source="%x, %y", target="%x, %y", kind="tensor<4xi8>"):
 
 def test_the_source_passes_its_checks_at_an_index_in_bounds():
     reader, old, _ = dividing()
-    (fact,) = source_checks(reader, old, 0, (i + 1,), lt(i, 3)).statement.facts
+    (fact,) = source_checks(reader, old, 0, (i + 1,), lt(i, 3), TARGET_START).statement.facts
     assert fact.variables == i.variables
-    rejects(source_checks, reader, old, 0, (i + 1,), TRUE)
+    rejects(source_checks, reader, old, 0, (i + 1,), TRUE, TARGET_START)
 
 
 def test_the_checks_of_the_target_are_no_facts():
     reader, _, new = dividing()
-    rejects(source_checks, reader, new, 0, (i,), TRUE)
+    rejects(source_checks, reader, new, 0, (i,), TRUE, TARGET_START)
 
 
 def test_nothing_is_checked_for_an_element_that_does_not_exist():
     reader, old, _ = dividing()
-    rejects(source_checks, reader, old, 0, (nowhere,), TRUE)
+    rejects(source_checks, reader, old, 0, (nowhere,), TRUE, TARGET_START)
 
 
 def fact_at(at, guard=TRUE):
     reader, old, _ = dividing()
-    passes = source_checks(reader, old, 0, (at,), guard)
+    passes = source_checks(reader, old, 0, (at,), guard, TARGET_START)
     return reader.context, passes, passes.statement.facts[0]
 
 
@@ -82,7 +83,7 @@ def test_only_an_index_variable_is_given_a_value():
 def definition(reader, old, new):
     """The step that shows `new` to be defined by the checks of `old`, without its proofs, and their goals."""
     indices = list(map(anywhere, reader.computed_shapes(new)))
-    passes = source_checks(reader, old, 0, indices[0], TRUE)
+    passes = source_checks(reader, old, 0, indices[0], TRUE, TARGET_START)
     checks = target_checks(reader, new, indices)
     return (reader, new, indices, [passes]), [
         definedness.with_facts(c.goal, [passes.statement]) for c in checks
@@ -100,6 +101,14 @@ def test_each_check_needs_its_own_premise():
     step, goals = definition(reader, old, new)
     rejects(defined, *step, [reflexive(reader.context, YES)] * len(goals))
     rejects(defined, *step, [])
+
+
+def test_a_check_after_an_assertion_does_not_help_an_op_before_it():
+    division, assertion = "%r = arith.divui %x, %x : tensor<4xi8>\n", 'cf.assert %p, "p"\n'
+    bodies = assertion + division, division + assertion
+    context = context_of("%x: tensor<4xi8>, %p: i1", *bodies, "tensor<4xi8>", takes_poison=False)
+    step, goals = definition(Reader(context), *both_ops(context))
+    rejects(defined, *step, [solved(context, goal) for goal in goals])
 
 
 def test_each_tensor_of_the_op_is_looked_at():

@@ -28,11 +28,51 @@ from tosa_verify.scalar.build import add, convert, either_zero, left_open, mul, 
 from tosa_verify.scalar.terms import F32, Open, freedoms_in, sort_named
 from tosa_verify.symbolic.terms import TRUE, ZERO, lift
 
+
+class TwoSums:
+    """The source sums `first` to `%r`, and `%y` to `%s`."""
+
+    def __init__(self, first="%x"):
+        sums = "%special = arith.constant dense<[1.0, 0x7F800000]> : tensor<2xf32>\n" + "\n".join(
+            f"{result} = tosa.reduce_sum {operand} {{axis = 0 : i32}} : (tensor<2xf32>) -> tensor<1xf32>"
+            for result, operand in (("%r", first), ("%s", "%y"))
+        )
+        self.context = context_of("%x: tensor<2xf32>, %y: tensor<2xf32>", sums, results="tensor<1xf32>")
+        self.reader = Reader(self.context)
+
+    def element(self, name, at=0):
+        value = named(self.context.source, name)
+        return self.context.simplify(
+            self.reader.element(value, self.context.source.shapes[value], (lift(at),))
+        )
+
+    def operand_step(self, total, value, at):
+        (freedom,) = freedoms_in(self.element(total))
+        operand = FiniteOperand(freedom, value, TRUE)
+        return self.reader, operand, 0, (lift(at),), reflexive(self.context, value)
+
+    def padded(self, value, paddings):
+        target = add(add(self.element("x", 1), self.element("x", 0)), mul(value, 0.0))
+        return regroup(self.context, self.element("r"), target, paddings)
+
+
+@pytest.fixture
+def sums():
+    return TwoSums()
+
+
+@pytest.fixture
+def context(sums):
+    sums.element("r")  # a context learns of a choice when it reads an element that has it
+    return sums.context
+
+
+CHOICE = TwoSums().element("r").args[1]
 WRITTEN_OUT = Opening(frozenset(), nested=True, pointwise=True)
 TWO = index("two", 2)
 FIRST, SECOND, BIAS, OTHER = map(floats, range(4))
 FORMULA = summation([TWO], floats(TWO))
-SUM = left_open(FORMULA, source_choice(Open.SUM))
+SUM = left_open(FORMULA, CHOICE)
 
 
 def same_terms(context, goal, paddings=()):
@@ -71,7 +111,7 @@ def test_a_term_that_is_no_sum_keeps_its_value_only_up_to_the_sign_of_a_zero(con
 
 def test_a_partial_sum_may_be_wider_but_not_narrower(context):
     halves, wide = tensor("halves", F16), sort_named("f64")
-    source = left_open(summation([TWO], convert(halves(TWO), F32)), source_choice(Open.SUM))
+    source = left_open(summation([TWO], convert(halves(TWO), F32)), CHOICE)
     wider = convert(add(convert(halves(0), wide), convert(halves(1), wide)), F32)
     assert regroup(context, source, wider).statement == Equal(source, wider)
     rejects(regroup, context, source, convert(add(halves(0), halves(1)), F32))
@@ -79,7 +119,7 @@ def test_a_partial_sum_may_be_wider_but_not_narrower(context):
 
 def test_a_product_that_was_rounded_narrower_is_another_term(context):
     u, v = tensor("u", F16)(), tensor("v", F16)()
-    source = left_open(summation([], mul(convert(u, F32), convert(v, F32))), source_choice(Open.SUM))
+    source = left_open(summation([], mul(convert(u, F32), convert(v, F32))), CHOICE)
     rejects(regroup, context, source, add(convert(mul(u, v), F32), 0.0))
 
 
@@ -105,38 +145,6 @@ def test_one_sum_is_not_regrouped_in_two_ways(context):
     rejects(require_one_value, context, [proof.hypotheses[0] for proof in proofs])
 
 
-class TwoSums:
-    """The source sums `%x` to `%r`, and `%y` to `%s`."""
-
-    def __init__(self):
-        sums = "\n".join(
-            f"{result} = tosa.reduce_sum {operand} {{axis = 0 : i32}} : (tensor<2xf32>) -> tensor<1xf32>"
-            for result, operand in (("%r", "%x"), ("%s", "%y"))
-        )
-        self.context = context_of("%x: tensor<2xf32>, %y: tensor<2xf32>", sums, results="tensor<1xf32>")
-        self.reader = Reader(self.context)
-
-    def element(self, name, at=0):
-        value = named(self.context.source, name)
-        return self.context.simplify(
-            self.reader.element(value, self.context.source.shapes[value], (lift(at),))
-        )
-
-    def operand_step(self, total, value, at):
-        (freedom,) = freedoms_in(self.element(total))
-        operand = FiniteOperand(freedom, value, TRUE)
-        return self.reader, operand, 0, (lift(at),), reflexive(self.context, value)
-
-    def padded(self, value, paddings):
-        target = add(add(self.element("x", 1), self.element("x", 0)), mul(value, 0.0))
-        return regroup(self.context, self.element("r"), target, paddings)
-
-
-@pytest.fixture
-def sums():
-    return TwoSums()
-
-
 def test_zero_times_an_operand_may_be_added_with_a_reliance(sums):
     value = sums.element("x", 1)
     finite = finite_operand(*sums.operand_step("r", value, 1))
@@ -152,6 +160,11 @@ def test_zero_times_the_operand_of_another_sum_may_not(sums):
 
 def test_the_finite_value_is_that_element_of_the_operand(sums):
     rejects(finite_operand, *sums.operand_step("r", sums.element("y", 1), 1))
+
+
+def test_an_operand_with_a_constant_infinity_is_not_relied_on_to_be_finite():
+    sums = TwoSums("%special")
+    rejects(finite_operand, *sums.operand_step("r", sums.element("special", 1), 1))
 
 
 def test_the_finite_element_is_in_bounds(sums):

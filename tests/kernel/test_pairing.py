@@ -133,9 +133,10 @@ def test_loops_start_with_the_same_zeros():
     rejects(in_lockstep, *after_equal_values(PLUS_ZERO, COPY, loop("%v")))
 
 
-def test_a_loop_that_reads_the_bits_of_a_nan_starts_with_the_same_bits():
-    assert in_lockstep(*after_equal_values(SUM, COMMUTED, loop("%v"))).hypotheses
-    rejects(in_lockstep, *after_equal_values(SUM, COMMUTED, loop("%v", "math.copysign %y, %held : f16")))
+def test_neither_loop_reads_the_bits_of_a_nan():
+    reading = loop(step="math.copysign %y, %held : f16")
+    rejects(in_lockstep, *paired(reading, loop()))
+    rejects(in_lockstep, *paired(loop(), reading))
 
 
 def tosa_loop(start, result, held=None, operand="%x"):

@@ -7,29 +7,30 @@ from tests.kernel.steps import (
     a,
     b,
     balanced,
+    both,
     c,
+    context_of,
     f,
-    floats,
     g,
     i,
     index,
     plain_context,
     rejects,
     source_choice,
-    target_choice,
     tensor,
     x,
     y,
 )
 from tosa_verify.kernel import polynomials
 from tosa_verify.kernel.polynomials import Multiplied, Split, interpolated, same_polynomial
+from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.statements import Equal
 from tosa_verify.results import INTERPOLATION, REAL_ARITHMETIC
 from tosa_verify.scalar import terms
 from tosa_verify.scalar.build import add, convert, left_open, mul, select, summation
 from tosa_verify.scalar.terms import F32, I8, Open, constant
 from tosa_verify.symbolic.logic import lt
-from tosa_verify.symbolic.terms import TRUE
+from tosa_verify.symbolic.terms import TRUE, lift
 
 BY_POINTS = Multiplied(frozenset(), Split.POINTS)
 
@@ -71,47 +72,95 @@ def test_a_polynomial_has_only_so_many_cases(context, monkeypatch):
     rejects(multiply_out, context, Equal(total, total))
 
 
-LEFT, RIGHT = floats(0), floats(1)
+IMAGE = "tensor<1x1x2x1xf32>"
+
+
+def sizes(name, *values):
+    dense = f"dense<{list(values)}> : tensor<{len(values)}xindex>"
+    return f"%{name} = tosa.const_shape {{values = {dense}}} : () -> !tosa.shape<{len(values)}>\n"
+
+
+def resize(operand, result):
+    shapes = "!tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>"
+    return f"""{result} = tosa.resize {operand}, %scale, %none, %none {{mode = BILINEAR}}
+        : ({IMAGE}, {shapes}) -> tensor<1x1x3x1xf32>
+    """
+
+
+@pytest.fixture
+def reader():
+    reader = resizes()
+    elements(reader, "r")  # a context learns of a choice when it reads an element that has it
+    return reader
+
+
+def resizes():
+    """In each program, `%r` resizes `%x`, and `%computed` resizes its absolute value."""
+    body = sizes("scale", 1, 1, 2, 1) + sizes("none", 0, 0) + f"%abs = tosa.abs %x : ({IMAGE}) -> {IMAGE}\n"
+    body += resize("%x", "%r") + resize("%abs", "%computed")
+    return Reader(context_of(f"%x: {IMAGE}", body, results="tensor<1x1x3x1xf32>"))
+
+
+def elements(reader, name, column=1):
+    at = tuple(map(lift, (0, 0, column, 0)))
+    values = both(reader.context, name)
+    return [reader.context.simplify(reader.element(each, reader.shape(each), at)) for each in values]
+
+
+LEFT, RIGHT = (elements(resizes(), "x", column)[0] for column in range(2))
+CHOICE, TARGETS_CHOICE = (each.args[1] for each in elements(resizes(), "r"))
 FORMULA = add(mul(LEFT, 0.5), mul(RIGHT, 0.5))
-RESIZE = left_open(FORMULA, source_choice(Open.INTERPOLATION))
-MEAN = mul(add(LEFT, RIGHT), 0.5)
+RESIZE = left_open(FORMULA, CHOICE)
+IN_QUARTERS = add(add(mul(LEFT, 0.25), mul(RIGHT, 0.5)), mul(LEFT, 0.25))
+NOTHING_ELSE = mul(tensor("other", F32)(), 0.0)
 
 
-def interpolation(context, source, target):
-    proof = balanced(context, polynomials.as_interpolations(Equal(RESIZE, target)))
-    return context, Equal(source, target), proof
+def interpolation(reader, source, formula, choice=None):
+    proof = balanced(reader.context, polynomials.as_interpolations(Equal(RESIZE, formula)))
+    return reader, Equal(source, formula if choice is None else left_open(formula, choice)), proof
 
 
-def test_a_resize_may_take_any_short_sum_with_its_weights(context):
-    proof = interpolated(*interpolation(context, RESIZE, MEAN))
-    assert proof.statement == Equal(RESIZE, MEAN) and INTERPOLATION in proof.hypotheses
+def test_a_resize_may_take_any_short_sum_with_its_weights(reader):
+    proof = interpolated(*interpolation(reader, RESIZE, IN_QUARTERS))
+    assert proof.statement == Equal(RESIZE, IN_QUARTERS) and INTERPOLATION in proof.hypotheses
 
 
 @pytest.mark.parametrize(
     "source",
-    [
-        FORMULA,
-        left_open(FORMULA, source_choice(Open.SUM)),
-        left_open(FORMULA, target_choice(Open.INTERPOLATION)),
-    ],
+    [FORMULA, left_open(FORMULA, source_choice(Open.SUM)), left_open(FORMULA, TARGETS_CHOICE)],
     ids=["plain arithmetic", "a sum", "a resize of the target"],
 )
-def test_only_a_resize_of_the_source_may(context, source):
-    rejects(interpolated, *interpolation(context, source, MEAN))
+def test_only_a_resize_of_the_source_may(reader, source):
+    rejects(interpolated, *interpolation(reader, source, IN_QUARTERS))
 
 
 @pytest.mark.parametrize(
     "target",
     [
-        add(add(mul(LEFT, 4096.0), FORMULA), mul(LEFT, -4096.0)),
-        convert(convert(MEAN, F16), F32),
-        add(MEAN, mul(tensor("other", F32)(), 0.0)),
+        add(add(mul(LEFT, -4096.0), FORMULA), mul(mul(LEFT, -1.0), -4096.0)),
+        mul(add(LEFT, RIGHT), 0.5),
+        convert(convert(FORMULA, F16), F32),
+        add(FORMULA, NOTHING_ELSE),
     ],
-    ids=["large weights that cancel", "a narrow format", "another tensor"],
+    ids=["large weights that cancel", "a sum that may overflow", "a narrow format", "another tensor"],
 )
-def test_the_target_stays_within_the_error_of_a_resize(context, target):
-    rejects(interpolated, *interpolation(context, RESIZE, target))
+def test_the_target_stays_within_the_error_of_a_resize(reader, target):
+    rejects(interpolated, *interpolation(reader, RESIZE, target))
 
 
-def test_the_premise_is_about_these_weights(context):
-    rejects(interpolated, context, Equal(RESIZE, LEFT), interpolation(context, RESIZE, MEAN)[2])
+def test_the_source_mixes_only_elements_of_its_operand(reader):
+    goal = Equal(left_open(add(FORMULA, NOTHING_ELSE), CHOICE), FORMULA)
+    rejects(interpolated, reader, goal, balanced(reader.context, polynomials.as_interpolations(goal)))
+
+
+def test_a_resize_of_the_target_has_the_same_operand(reader):
+    assert (
+        interpolated(*interpolation(reader, RESIZE, IN_QUARTERS, TARGETS_CHOICE)).statement.source is RESIZE
+    )
+    rejects(
+        interpolated, *interpolation(reader, RESIZE, IN_QUARTERS, elements(reader, "computed")[1].args[1])
+    )
+
+
+def test_the_premise_is_about_these_weights(reader):
+    rejects(interpolated, reader, Equal(RESIZE, LEFT), interpolation(reader, RESIZE, IN_QUARTERS)[2])

@@ -81,6 +81,28 @@ def test_each_effect_and_assertion_is_kept(dropped):
     rejects(conclude, context, results(context), [])
 
 
+DIVISION, FIRST, SECOND = "%r = arith.divui %x, %x : i8\n", 'cf.assert %p, "a"\n', 'cf.assert %q, "a"\n'
+
+
+def reordered(source, target):
+    """The step that concludes from the same ops, each a line of its own, in another order."""
+    context = context_of("%x: i8, %p: i1, %q: i1", "".join(source), "".join(target), "i8")
+    olds, news = context.source.graph.ops, context.target.graph.ops
+    pairs = {
+        line: same_op(Reader(context), olds[n], news[target.index(line)]) for n, line in enumerate(source)
+    }
+    return context, [same_result(context, pairs[DIVISION], 0)], list(pairs.values())
+
+
+def test_an_op_may_move_behind_an_assertion_but_not_ahead_of_one():
+    assert conclude(*reordered([DIVISION, FIRST], [FIRST, DIVISION])).statement.reliances == ()
+    rejects(conclude, *reordered([FIRST, DIVISION], [DIVISION, FIRST]))
+
+
+def test_nor_may_two_assertions_change_places_around_it():
+    rejects(conclude, *reordered([FIRST, DIVISION, SECOND], [SECOND, DIVISION, FIRST]))
+
+
 def test_a_result_keeps_its_shape_even_beside_an_op_without_a_meaning():
     target = EFFECT + reshape("%x", (4,), (2, 2), "i8", "%r") + "return %r : tensor<2x2xi8>"
     context = context_of(f"%x: {T}", EFFECT + RETURN, target, takes_poison=False)

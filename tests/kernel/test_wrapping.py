@@ -47,10 +47,14 @@ def test_a_sum_in_another_order_may_wrap_with_a_reliance():
 
 
 def test_that_excuses_no_other_op():
-    reader, link, op = regrouping(total("%y", "%unused") + total("%x"))
+    reader, link, op = regrouping(total("%y", "%unused") + REVERSED + total("%reversed"))
     unused = reader.context.target.graph.ops[0]
     rejects(defined, *definition(reader, unused, sum_may_wrap(reader, link, op)))
     rejects(sum_may_wrap, reader, link, unused)
+
+
+def test_the_sources_own_sum_is_not_regrouped():
+    rejects(sum_may_wrap, *regrouping(total("%x")))
 
 
 def test_a_sum_of_other_terms_may_not_wrap():
