@@ -76,6 +76,8 @@ def _conjuncts(node: ast.expr, wanted: bool, function: ast.FunctionDef) -> Itera
         yield from [part for parts in alternatives if len(parts) > 1 for part in parts] or [(node, wanted)]
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         yield from _conjuncts(node.operand, not wanted, function)
+    elif _called_name(node) == "bool":
+        yield from _conjuncts(node.args[0], wanted, function)
     elif isinstance(node, ast.Name) and (value := _definition(node, function)):
         yield from _conjuncts(value, wanted, function)
     elif element := _quantified(node, "all" if wanted else "any"):

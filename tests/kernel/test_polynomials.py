@@ -153,6 +153,12 @@ def test_the_source_mixes_only_elements_of_its_operand(reader):
     rejects(interpolated, reader, goal, balanced(reader.context, polynomials.as_interpolations(goal)))
 
 
+def test_elements_that_are_computed_are_not_mixed(reader):
+    source, target = elements(reader, "computed")
+    proof = balanced(reader.context, polynomials.as_interpolations(Equal(source, target.args[0])))
+    rejects(interpolated, reader, Equal(source, target), proof)
+
+
 def test_a_resize_of_the_target_has_the_same_operand(reader):
     assert (
         interpolated(*interpolation(reader, RESIZE, IN_QUARTERS, TARGETS_CHOICE)).statement.source is RESIZE

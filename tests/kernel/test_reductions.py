@@ -78,7 +78,8 @@ UNLIKE_FOLDS = {
         build.fold([i], [WIDE_STATE], [constant(0, I32)], [constant(0, I32)], 0),
         (0,),
     ),
-    "a state as an index": (fold(x(value_of(STATE))), fold(y(value_of(STATE))), (0,)),
+    "a state of the source as an index": (fold(x(value_of(STATE))), DOUBLING, (0,)),
+    "a state of the target as an index": (DOUBLING, fold(x(value_of(STATE))), (0,)),
 }
 
 

@@ -44,7 +44,7 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     up_to_zero_sign, same_bits = resolved_alike(
         reader, list(zip(source.uses[old], other.uses[new], strict=True))
     )
-    is_modelled = old in source.orders and new in other.orders
+    is_modelled = old in source.orders
     require(not up_to_zero_sign or (is_modelled and not tells_zeros_apart(old)), "it cannot tell zeros apart")
     require(same_bits or not reads_bits_of_nans(old), "it reads the bits of no NaN that may have changed")
     # Two runs of an op that makes garbage may differ, so it can follow only one other op.
