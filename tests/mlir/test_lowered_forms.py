@@ -45,7 +45,6 @@ def test_affine_apply_is_arithmetic():
       return %r : index
     }"""
     assert execute(only_graph(text), [np.int64(-3), np.int64(4)], Spec())[0] == 109
-    assert only_graph(text.replace("floordiv 2", "floordiv s0")).ops[0].name == "affine.apply"
 
 
 @pytest.mark.parametrize("form", [[], ["--mlir-print-op-generic"]])

@@ -13,6 +13,7 @@ from tosa_verify.mlir.attributes import (
     DYNAMIC,
     I32,
     I64,
+    UNIT,
     Array,
     Attribute,
     Dense,
@@ -22,7 +23,14 @@ from tosa_verify.mlir.attributes import (
 )
 from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.spelling import Spelling
-from tosa_verify.mlir.versions import OLD_SEGMENTS, OVERFLOW_SINCE, SEGMENTS, predicates
+from tosa_verify.mlir.versions import (
+    LOOP_FLAGS,
+    OLD_SEGMENTS,
+    OVERFLOW_SINCE,
+    SEGMENTS,
+    UNSIGNED_LOOPS_SINCE,
+    predicates,
+)
 
 
 def _segments(spelling: Spelling, *sizes: int) -> None:
@@ -116,6 +124,14 @@ def _splat(spelling: Spelling) -> None:
         raise spelling.cannot("a splat of dynamic size")
 
 
+def _loop(spelling: Spelling) -> None:
+    if spelling.pending.get("unsigned") and spelling.llvm < UNSIGNED_LOOPS_SINCE:
+        raise spelling.cannot("an unsigned loop")
+    for flag, written in LOOP_FLAGS.items():
+        if spelling.pending.pop(flag, False):
+            spelling.attributes[written] = UNIT
+
+
 def _generic(spelling: Spelling) -> None:
     def check_concrete(expression: AffineExpr) -> None:
         if isinstance(expression, AffineConstant):
@@ -151,6 +167,7 @@ SPELLERS: dict[str, Callable[[Spelling], None]] = {
     "tensor.insert_slice": _slice,
     "tensor.concat": _concat,
     "tensor.splat": _splat,
+    "scf.for": _loop,
     **dict.fromkeys(OVERFLOW_SINCE, _overflow),
     **dict.fromkeys(("cf.assert", "tosa.variable_read", "tosa.variable_write"), _strings),
 }

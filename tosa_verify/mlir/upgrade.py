@@ -6,8 +6,9 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
 from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
-from tosa_verify.mlir.upgrade_affine import expand_apply
+from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
 from tosa_verify.mlir.upgrade_linalg import UPGRADES, read_flags
+from tosa_verify.mlir.upgrade_loops import LOOP_UPGRADES
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
 from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
 from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, OLD_NAMES, SYNONYMS, TERMINATORS
@@ -88,8 +89,10 @@ class Upgrade:
             UPGRADES[op.name](draft)
         elif op.name == CONST_SHAPE:
             self._tosa.const_shape(draft)
-        elif op.name == "affine.apply":
+        elif op.name in APPLYING_OPS:
             expand_apply(draft, self._tosa.ops)
+        elif op.name in LOOP_UPGRADES:
+            LOOP_UPGRADES[op.name](draft, self._tosa.ops)
         elif op.name in VARIABLE_USES:
             upgrade_use(draft, self._variables)
         elif op.name in _TOSA:

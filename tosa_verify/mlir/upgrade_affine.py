@@ -1,8 +1,11 @@
-"""`affine.apply`, with which LLVM 19 multiplies sizes, as `arith` ops on indices."""
+"""Affine maps, and the ops that only apply one, as `arith` ops on indices."""
 
 from __future__ import annotations
 
-from tosa_verify.errors import InputError
+from collections.abc import Sequence
+from functools import reduce
+
+from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, Op, Opaque, Value
 from tosa_verify.mlir.attributes import INDEX, Attribute
 from tosa_verify.mlir.draft import Draft
@@ -10,59 +13,90 @@ from tosa_verify.mlir.parse_affine import affine_map
 from tosa_verify.mlir.scanner import Scanner
 
 _ARITH = {"+": "arith.addi", "*": "arith.muli", "floordiv": "arith.floordivsi", "ceildiv": "arith.ceildivsi"}
+# How each op makes one value of its map's results.
+APPLYING_OPS = {"affine.apply": None, "affine.min": "arith.minsi", "affine.max": "arith.maxsi"}
 
 
-def _map_of(attribute: Attribute | None) -> AffineMap | None:
-    if not isinstance(attribute, Opaque):
-        return attribute if isinstance(attribute, AffineMap) else None
-    scanner = Scanner(attribute.text, "", 1)
-    try:
-        return affine_map(scanner, with_symbols=True) if scanner.accept_word("affine_map") else None
-    except InputError:
+def read_map(attribute: Attribute | None) -> AffineMap | None:
+    """The map, with its symbols as further dimensions. None if it is no map, or one that is not modelled."""
+    if isinstance(attribute, Opaque):
+        scanner = Scanner(attribute.text, "", 1)
+        try:
+            attribute = affine_map(scanner, with_symbols=True) if scanner.accept_word("affine_map") else None
+        except InputError:
+            return None
+    return attribute if isinstance(attribute, AffineMap) and all(map(_fits, attribute.results)) else None
+
+
+def _fits(expression: AffineExpr) -> bool:
+    if isinstance(expression, AffineBinary):
+        return _fits(expression.left) and _fits(expression.right)
+    return isinstance(expression, AffineDim) or abs(expression.value) < 1 << 63
+
+
+class IndexArithmetic:
+    """Appends `arith` ops to `ops`. They have the place and the name of the op that they stand for."""
+
+    def __init__(self, ops: list[Op], location: Location | None, spelling: str) -> None:
+        self._ops, self._location, self._spelling = ops, location, spelling
+
+    def emit(self, name: str, *operands: Value, **attributes: object) -> Value:
+        result = Value(INDEX)
+        self._ops.append(Op(name, operands, (result,), attributes, (), self._location, self._spelling))
+        return result
+
+    def constant(self, value: int) -> Value:
+        return self.emit("arith.constant", value=value)
+
+    def combined(self, name: str, applied: AffineMap, operands: Sequence[Value]) -> Value:
+        """The results of the map, joined by the op `name`."""
+        values = [self.value_of(result, operands) for result in applied.results]
+        return reduce(lambda left, right: self.emit(name, left, right), values)
+
+    def value_of(self, expression: AffineExpr, operands: Sequence[Value], is_divided: bool = False) -> Value:
+        if isinstance(expression, AffineDim):
+            return operands[expression.position]
+        if isinstance(expression, AffineConstant):
+            return self.constant(expression.value)
+        divides = expression.operator not in ("+", "*")
+        left = self.value_of(expression.left, operands, is_divided or divides)
+        right = self.value_of(expression.right, operands, is_divided or divides)
+        if not divides:
+            flags = {"overflow": ("nsw",)} if is_divided else {}  # MLIR cancels factors as if nothing wrapped
+            return self.emit(_ARITH[expression.operator], left, right, **flags)
+        if not (isinstance(expression.right, AffineConstant) and expression.right.value > 0):
+            # A divisor must be positive. Any other becomes 0, by which `arith` cannot divide either.
+            right = self.emit("arith.maxsi", right, self.constant(0))
+        if expression.operator == "mod":
+            multiple = self.emit("arith.muli", self.emit("arith.floordivsi", left, right), right)
+            return self.emit("arith.subi", left, multiple)
+        return self.emit(_ARITH[expression.operator], left, right)
+
+
+def apply_map(
+    attribute: Attribute | None,
+    operands: Sequence[Value],
+    before: list[Op],
+    location: Location | None,
+    spelling: str,
+) -> list[Value] | None:
+    """The results of a map, computed by ops that are appended to `before`. None if it is not modelled."""
+    applied = read_map(attribute)
+    if applied is None or applied.dimensions != len(operands):
         return None
-
-
-def _is_modelled(expression: AffineExpr) -> bool:
-    """A divisor must be positive, which `arith` would not ask."""
-    if not isinstance(expression, AffineBinary):
-        return isinstance(expression, AffineDim) or abs(expression.value) < 1 << 63
-    right = expression.right
-    if expression.operator not in ("+", "*") and not (isinstance(right, AffineConstant) and right.value > 0):
-        return False
-    return _is_modelled(expression.left) and _is_modelled(right)
+    arithmetic = IndexArithmetic(before, location, spelling)
+    return [arithmetic.value_of(result, operands) for result in applied.results]
 
 
 def expand_apply(draft: Draft, before: list[Op]) -> None:
-    """The op becomes the last of the `arith` ops, and the others are appended to `before`."""
-    op, applied = draft.op, _map_of(draft.written.get("map"))
-    if (
-        applied is None
-        or applied.dimensions != len(op.operands)
-        or not len(applied.results) == len(op.results) == 1
-    ):
+    """One of `APPLYING_OPS` becomes the last of the `arith` ops, and the others are appended to `before`."""
+    op, applied = draft.op, read_map(draft.written.get("map"))
+    if applied is None or applied.dimensions != len(op.operands) or len(op.results) != 1:
         return
-    if len(draft.written) > 1 or not _is_modelled(applied.results[0]):
+    joining = APPLYING_OPS[op.name]
+    if len(draft.written) > 1 or not applied.results or (joining is None and len(applied.results) > 1):
         return
-
-    def emit(name: str, *operands: Value, **attributes: object) -> Value:
-        before.append(Op(name, operands, (Value(INDEX),), attributes, (), op.location, "affine.apply"))
-        return before[-1].results[0]
-
-    def value_of(expression: AffineExpr, *, is_divided: bool = False) -> Value:
-        if isinstance(expression, AffineDim):
-            return op.operands[expression.position]
-        if isinstance(expression, AffineConstant):
-            return emit("arith.constant", value=expression.value)
-        divides = expression.operator not in ("+", "*")
-        left, right = (
-            value_of(side, is_divided=is_divided or divides) for side in (expression.left, expression.right)
-        )
-        if is_divided and not divides:  # MLIR cancels factors as if nothing wrapped
-            return emit(_ARITH[expression.operator], left, right, overflow=("nsw",))
-        if expression.operator == "mod":
-            return emit("arith.subi", left, emit("arith.muli", emit("arith.floordivsi", left, right), right))
-        return emit(_ARITH[expression.operator], left, right)
-
-    draft.operands = [value_of(applied.results[0]), emit("arith.constant", value=0)]
+    arithmetic = IndexArithmetic(before, op.location, op.name)
+    draft.operands = [arithmetic.combined(joining or "", applied, op.operands), arithmetic.constant(0)]
     draft.written.clear()
     op.name, op.spelling = "arith.addi", op.name

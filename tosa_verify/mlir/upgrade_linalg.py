@@ -219,6 +219,7 @@ UPGRADES: dict[str, Callable[[Draft], None]] = {
     "tensor.pad": _pad,
     "tensor.extract_slice": _slice,
     "tensor.insert_slice": _slice,
+    "tensor.parallel_insert_slice": _slice,
     "tensor.concat": lambda draft: draft.move("dim", integer, "axis"),
     "cf.assert": lambda draft: draft.move("msg", string),
     "linalg.map": _with_body,

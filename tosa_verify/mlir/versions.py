@@ -63,6 +63,10 @@ NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") |
     "linalg.transpose": "permutation",
     "linalg.broadcast": "dimensions",
 }
+# The flags of `scf.for`, as they are written. MLIR has no parallel loop that carries values from trip to trip, so
+# that one is an attribute of ours, which MLIR accepts and ignores.
+LOOP_FLAGS = {"unsigned": "unsignedCmp", "parallel": "tosa_verify.parallel"}
+UNSIGNED_LOOPS_SINCE = 22
 # The last op of each region.
 TERMINATORS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["linalg.generic", "linalg.map", "linalg.reduce", *NAMED_LINALG], ("linalg.yield",)),

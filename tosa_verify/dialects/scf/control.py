@@ -17,7 +17,7 @@ from tosa_verify.dialects.family import Family
 from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, Value, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, types_of
-from tosa_verify.ir.opdefs.model import EFFECT, PLAIN, Elements, scalar_port, value_ports
+from tosa_verify.ir.opdefs.model import EFFECT, FLAG, PLAIN, Elements, scalar_port, value_ports
 from tosa_verify.numeric.kernel import (
     DONE,
     Kernel,
@@ -91,6 +91,8 @@ family.declare(
     PLAIN,
     regions=("body",),
     rule=_check_scf_for,
+    parallel=FLAG.optional,
+    unsigned=FLAG.optional,
 )
 # `before` yields the condition, then the values that go on to `after` or become the results.
 family.declare(

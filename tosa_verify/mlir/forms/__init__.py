@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tosa_verify.mlir.attributes import Attribute
-from tosa_verify.mlir.forms import arith, builtin, control, linalg, tensor  # noqa: F401  (they fill FORMS)
+from tosa_verify.mlir.forms import arith, builtin, control, linalg, loops, tensor  # noqa: F401  (they fill FORMS)
 from tosa_verify.mlir.forms.syntax import FORMS
 from tosa_verify.mlir.parse_attributes import tosa_enum
 from tosa_verify.mlir.parse_ops import OpParser, Parts

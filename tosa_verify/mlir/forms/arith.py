@@ -11,7 +11,7 @@ from tosa_verify.mlir.attributes import (
     Dense,
     Number,
 )
-from tosa_verify.mlir.forms.syntax import form, index_operand, type_of
+from tosa_verify.mlir.forms.syntax import form, index_operand, map_operands, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.parse_types import TypeParser
 from tosa_verify.mlir.scanner import QUOTED, WORD
@@ -68,12 +68,10 @@ def _on_indices(parser: OpParser, name: str) -> Parts:
     return Parts(parser.separated(lambda: index_operand(parser)), (INDEX,), parser.optional_dictionary())
 
 
-@form("affine", "apply")
+@form("affine", "apply min max")
 def _apply(parser: OpParser, name: str) -> Parts:
     applied = {"map": parser.attribute()}
-    operands = parser.bracketed("(", lambda: index_operand(parser))
-    if parser.at("["):
-        operands += parser.bracketed("[", lambda: index_operand(parser))
+    operands = map_operands(parser)
     return Parts(operands, (INDEX,), parser.merged(applied, parser.optional_dictionary()))
 
 

@@ -72,7 +72,8 @@ def _call(parser: OpParser, name: str) -> Parts:
 @form("linalg", "yield")
 @form("tensor", "yield")
 @form("tosa", "yield")
-@form("scf", "yield")
+@form("scf", "yield reduce.return")
+@form("affine", "yield")
 def _terminator(parser: OpParser, name: str) -> Parts:
     attributes = parser.optional_dictionary()
     operands = parser.operands()

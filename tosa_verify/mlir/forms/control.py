@@ -17,7 +17,7 @@ from tosa_verify.mlir.forms.syntax import form, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 
 
-def _assignments(parser: OpParser) -> tuple[list[str], list[Value]]:
+def assignments(parser: OpParser) -> tuple[list[str], list[Value]]:
     """`(%a = %x, %b = %y)`, or nothing: the names that a region gives to operands, and the operands."""
 
     def assignment() -> tuple[str, Value]:
@@ -29,7 +29,9 @@ def _assignments(parser: OpParser) -> tuple[list[str], list[Value]]:
     return [name for name, _ in pairs], [operand for _, operand in pairs]
 
 
-def _region(parser: OpParser, name: str, names: Sequence[str] = (), values: Sequence[Value] = ()) -> Block:
+def named_region(
+    parser: OpParser, name: str, names: Sequence[str] = (), values: Sequence[Value] = ()
+) -> Block:
     """Its arguments have `names` and the types of `values`, unless it lists them itself."""
     with parser.scope_of(name):
         arguments = [Value(value.type, given) for given, value in zip(names, values, strict=True)]
@@ -45,7 +47,7 @@ def _yielding(block: Block) -> Block:
     return block
 
 
-def _result_list(parser: OpParser) -> Sequence[Type]:
+def result_list(parser: OpParser) -> Sequence[Type]:
     return parser.result_types() if parser.accept("->") else ()
 
 
@@ -57,9 +59,9 @@ def _condition(parser: OpParser) -> Value:
 
 @form("scf", "if")
 def _if(parser: OpParser, name: str) -> Parts:
-    condition, results = _condition(parser), _result_list(parser)
-    then = _yielding(_region(parser, name))
-    otherwise = _yielding(_region(parser, name)) if parser.accept_word("else") else Block((), (), ())
+    condition, results = _condition(parser), result_list(parser)
+    then = _yielding(named_region(parser, name))
+    otherwise = _yielding(named_region(parser, name)) if parser.accept_word("else") else Block((), (), ())
     return Parts([condition], results, parser.optional_dictionary(), (then, otherwise))
 
 
@@ -73,22 +75,22 @@ def _for(parser: OpParser, name: str) -> Parts:
         parser.expect_word(word)
         bounds.append(parser.operand())
     start = parser.position
-    names, inits = _assignments(parser) if parser.accept_word("iter_args") else ([], [])
-    results = _result_list(parser)
+    names, inits = assignments(parser) if parser.accept_word("iter_args") else ([], [])
+    results = result_list(parser)
     counted = parser.type() if parser.accept(":") else INDEX
     parser.check_types([*bounds, *inits], [counted, counted, counted, *results], start)
-    body = _yielding(_region(parser, name, [counter, *names], [bounds[0], *inits]))
+    body = _yielding(named_region(parser, name, [counter, *names], [bounds[0], *inits]))
     return Parts([*bounds, *inits], results, parser.merged(flags, parser.optional_dictionary()), (body,))
 
 
 @form("scf", "while")
 @form("tosa", "while_loop")
 def _while(parser: OpParser, name: str) -> Parts:
-    names, inits = _assignments(parser)
+    names, inits = assignments(parser)
     results = parser.signature(inits).results
-    before = _region(parser, name, names, inits)
+    before = named_region(parser, name, names, inits)
     parser.expect_word("do")
-    regions = before, _region(parser, name)
+    regions = before, named_region(parser, name)
     return Parts(inits, results, parser.dictionary() if parser.accept_word("attributes") else {}, regions)
 
 
@@ -104,7 +106,7 @@ def _loop_condition(parser: OpParser, name: str) -> Parts:
 @form("tosa", "cond_if")
 def _cond_if(parser: OpParser, name: str) -> Parts:
     condition = parser.operand()
-    _, inputs = _assignments(parser)  # each region names its arguments again
+    _, inputs = assignments(parser)  # each region names its arguments again
     if parser.at(":"):  # from LLVM 21 on
         type_of(parser, [condition])
     if parser.at("("):
@@ -112,9 +114,9 @@ def _cond_if(parser: OpParser, name: str) -> Parts:
         parser.check_types(inputs, function_type.inputs, start)
         results: Sequence[Type] = function_type.results
     else:
-        results = _result_list(parser)
-    then = _region(parser, name)
-    regions = then, _region(parser, name) if parser.accept_word("else") else Block((), (), ())
+        results = result_list(parser)
+    then = named_region(parser, name)
+    regions = then, named_region(parser, name) if parser.accept_word("else") else Block((), (), ())
     return Parts([condition, *inputs], results, parser.optional_dictionary(), regions)
 
 

@@ -48,7 +48,15 @@ def index_operand(parser: OpParser) -> Value:
     return value
 
 
-def sizes(parser: OpParser, operands: list[Value]) -> NumberArray:
+def map_operands(parser: OpParser) -> list[Value]:
+    """`(%i, %j)[%n]`: the dimensions of an affine map, and then any symbols."""
+    operands = parser.bracketed("(", lambda: index_operand(parser))
+    if parser.at("["):
+        operands += parser.bracketed("[", lambda: index_operand(parser))
+    return operands
+
+
+def sizes(parser: OpParser, operands: list[Value], bracket: str = "[") -> NumberArray:
     """`[1, %n]`. The values among them are added to `operands`."""
 
     def size() -> int:
@@ -57,7 +65,7 @@ def sizes(parser: OpParser, operands: list[Value]) -> NumberArray:
         operands.append(index_operand(parser))
         return DYNAMIC
 
-    return NumberArray(tuple(parser.bracketed("[", size)), I64)
+    return NumberArray(tuple(parser.bracketed(bracket, size)), I64)
 
 
 def arrow_types(parser: OpParser) -> Sequence[Type]:

@@ -122,7 +122,7 @@ def _extract_slice(parser: OpParser, name: str) -> Parts:
     return Parts(operands, (parser.type(),), attributes)
 
 
-@form("tensor", "insert_slice")
+@form("tensor", "insert_slice parallel_insert_slice")
 def _insert_slice(parser: OpParser, name: str) -> Parts:
     operands = [parser.operand()]
     parser.expect_word("into")
@@ -132,7 +132,7 @@ def _insert_slice(parser: OpParser, name: str) -> Parts:
     parser.expect_word("into")
     start, result = parser.position, parser.type()
     parser.check_types(operands[1:2], [result], start)
-    return Parts(operands, (result,), attributes)
+    return Parts(operands, (result,) if name == "tensor.insert_slice" else (), attributes)
 
 
 @form("tensor", "concat")

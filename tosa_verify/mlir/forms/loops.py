@@ -1,0 +1,119 @@
+"""Custom forms of the parallel loops of `scf`, and of `affine.for`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tosa_verify.ir import AffineConstant, AffineDim, AffineMap, Block, Op, Value
+from tosa_verify.mlir.attributes import I64, INDEX, Attribute, Number, NumberArray
+from tosa_verify.mlir.forms.control import assignments, named_region, result_list
+from tosa_verify.mlir.forms.syntax import form, index_operand, integer, map_operands, sizes, type_of
+from tosa_verify.mlir.parse_ops import OpParser, Parts
+
+
+def _body(
+    parser: OpParser,
+    name: str,
+    counters: Sequence[str],
+    carried: Sequence[str] = (),
+    inits: Sequence[Value] = (),
+) -> Block:
+    return named_region(parser, name, [*counters, *carried], [*(Value(INDEX) for _ in counters), *inits])
+
+
+def _ending_in(block: Block, terminator: Op) -> Block:
+    """A terminator that does nothing is left out."""
+    if not block.ops or block.ops[-1].name not in (terminator.name, "scf.yield"):
+        block.ops = (*block.ops, terminator)
+    return block
+
+
+@form("scf", "forall")
+def _forall(parser: OpParser, name: str) -> Parts:
+    counters = parser.bracketed("(", parser.new_name)
+    operands: list[Value] = []
+    if parser.accept_word("in"):
+        lower, step = (NumberArray((value,) * len(counters), I64) for value in (0, 1))
+        upper = sizes(parser, operands, "(")
+    else:
+        parser.expect("=")
+        lower = sizes(parser, operands, "(")
+        parser.expect_word("to")
+        upper = sizes(parser, operands, "(")
+        parser.expect_word("step")
+        step = sizes(parser, operands, "(")
+    start = parser.position
+    names, inits = assignments(parser) if parser.accept_word("shared_outs") else ([], [])
+    results = result_list(parser)
+    parser.check_types(inits, results, start)
+    nothing = Op("scf.forall.in_parallel", (), (), {}, (Block((), (), ()),))
+    body = _ending_in(_body(parser, name, counters, names, inits), nothing)
+    bounds: dict[str, Attribute] = {"staticLowerBound": lower, "staticUpperBound": upper, "staticStep": step}
+    return Parts([*operands, *inits], results, parser.merged(bounds, parser.optional_dictionary()), (body,))
+
+
+@form("scf", "forall.in_parallel")
+def _in_parallel(parser: OpParser, name: str) -> Parts:
+    body = named_region(parser, name)
+    return Parts((), (), parser.optional_dictionary(), (body,))
+
+
+@form("scf", "parallel")
+def _parallel(parser: OpParser, name: str) -> Parts:
+    counters = parser.bracketed("(", parser.new_name)
+    parser.expect("=")
+    operands = parser.bracketed("(", lambda: index_operand(parser))
+    for word in ("to", "step"):
+        parser.expect_word(word)
+        operands += parser.bracketed("(", lambda: index_operand(parser))
+    if parser.accept_word("init"):
+        operands += parser.bracketed("(", parser.operand)
+    results = result_list(parser)
+    body = _ending_in(_body(parser, name, counters), Op("scf.reduce", (), ()))
+    return Parts(operands, results, parser.optional_dictionary(), (body,))
+
+
+@form("scf", "reduce")
+def _reduce(parser: OpParser, name: str) -> Parts:
+    if not parser.accept("("):
+        return Parts((), (), parser.optional_dictionary())
+    operands = parser.operands()
+    if parser.accept(")"):  # up to LLVM 17
+        type_of(parser, operands)
+    else:
+        parser.expect(":")
+        start = parser.position
+        parser.check_types(operands, parser.separated(parser.type), start)
+        parser.expect(")")
+    regions = tuple(parser.separated(lambda: named_region(parser, name)))
+    return Parts(operands, (), parser.optional_dictionary(), regions)
+
+
+def _affine_bound(parser: OpParser, prefix: str, operands: list[Value]) -> Attribute:
+    """A number, a value, or a map with its operands. The values are added to `operands`."""
+    parser.accept_word(prefix)
+    if parser.at("%"):
+        operands.append(index_operand(parser))
+        return AffineMap(1, (AffineDim(0),))
+    if parser.peek() in "-0123456789":
+        return AffineMap(0, (AffineConstant(integer(parser)),))
+    bound = parser.attribute()
+    operands += map_operands(parser)
+    return bound
+
+
+@form("affine", "for")
+def _affine_for(parser: OpParser, name: str) -> Parts:
+    counter = parser.new_name()
+    parser.expect("=")
+    operands: list[Value] = []
+    bounds = {"lowerBoundMap": _affine_bound(parser, "max", operands)}
+    parser.expect_word("to")
+    bounds["upperBoundMap"] = _affine_bound(parser, "min", operands)
+    bounds["step"] = Number(integer(parser) if parser.accept_word("step") else 1, INDEX)
+    start = parser.position
+    names, inits = assignments(parser) if parser.accept_word("iter_args") else ([], [])
+    results = result_list(parser)
+    parser.check_types(inits, results, start)
+    body = _ending_in(_body(parser, name, [counter], names, inits), Op("affine.yield", (), ()))
+    return Parts([*operands, *inits], results, parser.merged(bounds, parser.optional_dictionary()), (body,))
