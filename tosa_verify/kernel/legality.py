@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import Location
-from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, TensorType, UnsupportedOp
 from tosa_verify.kernel.programs import Elaboration, declared_shape
 from tosa_verify.ops.context import BrokenCondition, Requirement
 from tosa_verify.ops.elaborate import declared_sizes
@@ -20,6 +20,7 @@ class Demand(NamedTuple):
     name: str
     cond: Cond
     location: Location | None
+    unmodelled: tuple[UnsupportedOp, ...] = ()  # the ops without a meaning whose sizes it speaks of
 
 
 def signature_mismatch(source: Graph, target: Graph) -> str | None:
@@ -57,7 +58,12 @@ def ops_outside_tables(graph: Graph, spec: Spec) -> Iterator[Op]:
 def _demands_of_ops(target: Elaboration) -> Iterator[Demand]:
     try:
         for requirement in target.requirements():
-            yield Demand(requirement.name, requirement.cond, requirement.op.location)
+            yield Demand(
+                requirement.name,
+                requirement.cond,
+                requirement.op.location,
+                target.makers_of_sizes(requirement.cond),
+            )
     except IllegalOp as fault:
         text = fault.condition if isinstance(fault, BrokenCondition) else fault.reason
         yield Demand(Requirement(fault.op, text, FALSE).name, FALSE, fault.op.location)

@@ -19,7 +19,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import Sort
 from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import ge
-from tosa_verify.symbolic.terms import lift
+from tosa_verify.symbolic.terms import Atom, Cond, lift
 
 # Ops are numbered so that those of the source come first. Each has room for the numbers of the ops inside it.
 _ROOM = 1 << 32
@@ -86,6 +86,7 @@ class Elaboration:
         self.uses = {op: op.uses() for op in graph.ops}
         self.poisoned = set(filter(may_arrive_poisoned, graph.inputs))
         self._has_stored_poison = False
+        self._makers: dict[Atom, UnsupportedOp] = {}
         self._seen: Counter[Hashable] = Counter()
 
     def requirements(self, opaque: Mapping[int, UnsupportedOp] = {}) -> Iterator[Requirement]:
@@ -114,6 +115,10 @@ class Elaboration:
                 self.keys[op] = len(self.effects), self.keys[op]
             for values in (self.ranked, self.tensors):
                 values.update(zip(op.results, meaning.results, strict=True))
+
+    def makers_of_sizes(self, cond: Cond) -> tuple[UnsupportedOp, ...]:
+        """Why the sizes in `cond` are unknown, where they are those of an op without a meaning."""
+        return tuple(self._makers[size] for size in cond.variables if size in self._makers)
 
     def _follow_poison(self, op: Op) -> None:
         # An effect may leave poison in a variable, where any later one may find it.
@@ -153,6 +158,7 @@ class Elaboration:
             self.tensors[value] = unknown
             if shape is not None:
                 self.ranked[value] = unknown
+                self._makers |= {size.atom: fault for size in shape if size.atom is not None}
 
 
 class Program(Immutable):

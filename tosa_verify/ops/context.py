@@ -164,13 +164,27 @@ def provided(values: Sequence[Term], condition: Term = YES) -> Term:
 
 
 class Context(ScalarSite):
-    """One op while it is being given its meaning. `loop` is the point of the enclosing Linalg op."""
+    """One op while it is being given its meaning.
+
+    `loop` is the point of the enclosing Linalg op, and `trips` has the trip of each enclosing loop that is summarised.
+    """
 
     def __init__(
-        self, op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
+        self,
+        op: Op,
+        values: Mapping[Value, Tensor],
+        setting: Setting,
+        order: int,
+        loop: Index | None,
+        trips: Index = (),
     ) -> None:
-        self._number = next(setting.serial)  # the ops of a region share their order, but not this
-        super().__init__(op, order, (self._number,) if setting.with_freedoms else None, loop or ())
+        self.number, self.trips = (
+            next(setting.serial),
+            trips,
+        )  # the ops of a region share their order, but not this
+        super().__init__(
+            op, order, (self.number,) if setting.with_freedoms else None, (*trips, *(loop or ()))
+        )
         self.values, self.setting, self.spec, self.loop = values, setting, setting.spec, loop
         self.simplify = setting.simplify
         operands, self._computed = split_operands(op)
@@ -180,11 +194,11 @@ class Context(ScalarSite):
         self.reduces = False
 
     def states(self, sorts: Sequence[Sort]) -> list[Term]:
-        return build.states(sorts, self._number)
+        return build.states(sorts, self.number)
 
     def result(self, shape: Sequence[Expr], function: Callable[[Index], Term], position: int = 0) -> Tensor:
         def element(index: Index) -> Term:
-            outer, self.point = self.point, (*(self.loop or ()), *index)
+            outer, self.point = self.point, (*self.trips, *(self.loop or ()), *index)
             try:
                 return function(index)
             finally:

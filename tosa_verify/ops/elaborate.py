@@ -63,9 +63,14 @@ def _check_result(context: Context, result: Tensor, declared: Value) -> None:
 
 
 def _meaning(
-    op: Op, values: Mapping[Value, Tensor], setting: Setting, order: int, loop: Index | None
+    op: Op,
+    values: Mapping[Value, Tensor],
+    setting: Setting,
+    order: int,
+    loop: Index | None,
+    trips: Index = (),
 ) -> Meaning:
-    context = Context(op, values, setting, order, loop)
+    context = Context(op, values, setting, order, loop, trips)
     opdef = setting.dialects[op.name]
     check_computed_ranks(op, opdef, [operand.rank for operand in context.operands], setting.spec)
     for operand in context.operands:
@@ -97,9 +102,11 @@ def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meani
     return _meaning(op, values, setting, next(setting.serial), None)
 
 
-def nested(context: Context, op: Op, values: Mapping[Value, Tensor], loop: Index | None) -> Meaning:
+def nested(
+    context: Context, op: Op, values: Mapping[Value, Tensor], loop: Index | None, trips: Index | None = None
+) -> Meaning:
     """The meaning of an op in a region of the context's."""
-    return _meaning(op, values, context.setting, context.order, loop)
+    return _meaning(op, values, context.setting, context.order, loop, trips or context.trips)
 
 
 def scalar_meaning_of(context: Context, op: Op) -> ScalarSemantics | None:
@@ -121,7 +128,9 @@ def run_body(
     for position, op in enumerate(block.ops):
         if on_scalars := scalar_meaning_of(context, op):
             part = None if context.part is None else (*context.part, position)
-            site = ScalarSite(op, context.order, part, context.point if loop is None else loop)
+            site = ScalarSite(
+                op, context.order, part, context.point if loop is None else (*context.trips, *loop)
+            )
             made = on_scalars(site, *map(term_of, op.operands))
             results = computed = made if isinstance(made, tuple) else (made,)
         else:

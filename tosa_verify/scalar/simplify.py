@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir.types import FLOAT_FORMATS
-from tosa_verify.scalar.build import add, covers, mul, negated
+from tosa_verify.scalar.build import add, covers, mul, negated, rounded_constant
 from tosa_verify.scalar.indexing import INDEX_LIKE, IndexArithmetic, as_formula, from_condition
 from tosa_verify.scalar.numeric import compute, stored
 from tosa_verify.scalar.ranges import fits, is_finite, partial_sums, sign_of, span, unwrapped_span
@@ -58,6 +58,17 @@ _WITHOUT_NAN = {Kind.FMAXNUM: Kind.FMAX, Kind.FMINNUM: Kind.FMIN}
 def _folded(node: Term) -> Term:
     with np.errstate(all="ignore"):
         return constant(compute(node, [np.array(arg.number) for arg in node.args]).item(), node.sort)
+
+
+def _neutral(kind: Kind, sort: Sort) -> Term | None:
+    """The value with which a step of that reduction leaves every state as it is."""
+    if sort.is_float:
+        value = {**_NEUTRAL, Kind.FMAXNUM: math.nan, Kind.FMINNUM: math.nan}.get(kind)
+        is_held = value is not None and rounded_constant(value, sort) is constant(value, sort)
+        return constant(value, sort) if value is not None and is_held else None
+    low, high = sort.limits
+    value = {**_NEUTRAL, Kind.SMAX: low, Kind.SMIN: high, Kind.UMAX: 0, Kind.UMIN: -1}.get(kind)
+    return None if value is None else constant(value, sort)
 
 
 def _has_no_point(reduction: Term) -> bool:
@@ -146,6 +157,8 @@ class Simplifier:
     def _open(self, node: Term) -> Term:
         """A Linalg reduction has the freedom of a sum only if it turns out to be one."""
         formula, choice = node.args
+        if choice.data.what is Open.TILED_SUM:
+            return self._tiled_sum(node)
         if formula.kind is Kind.FOLD and formula.data == (0, 1):
             (step,), (start,), (state,) = formula.fold
             # A sum may fuse its products anyway, so one that is written with `fma` is the same sum.
@@ -157,16 +170,50 @@ class Simplifier:
         is_sum = formula.kind is Kind.REDUCE and formula.data is Kind.FADD
         return node if is_sum or choice.data.what is not Open.SUM else formula
 
-    def _fold(self, node: Term) -> Term:
-        steps, starts, states = node.fold
-        step, start, state = (part[int(node.data[0])] for part in node.fold)
+    def _accumulated(self, step: Term, state: Term, *, through_sums: bool = False) -> Term | None:
+        """The step as a reduction that starts from `state`, and takes the same values in the same order.
+
+        With `through_sums`, it may also be the formula of a sum whose order is open.
+        """
+        if step.kind is Kind.OPEN and through_sums and step.args[1].data.what in (Open.SUM, Open.TILED_SUM):
+            step = step.args[0]
         if step.kind in (Kind.SUB, Kind.FSUB) and step.args[0] is state:
             step = add(state, self(negated(step.args[1])))
         if step.kind in SUMS | EXTREMA and state in step.args:
-            body = step.args[step.args[0] is state]
-            if body.variables.isdisjoint(each.args[0].atom for each in states):
-                box = node.args[3 * len(steps) :]
-                return self._reduction(term(Kind.REDUCE, node.sort, (body, start, *box), step.kind))
+            return term(Kind.REDUCE, step.sort, (step.args[step.args[0] is state], state), step.kind)
+        if step.kind is Kind.REDUCE and step.args[1] is state:
+            return step
+        if not step.chooses_by_index or state not in step.args[1:]:
+            return None
+        # To skip a point is to take a value that changes nothing.
+        taken = 1 if step.args[2] is state else 2
+        part = self._accumulated(step.args[taken], state, through_sums=through_sums)
+        if part is None or (neutral := _neutral(part.data, part.sort)) is None:
+            return None
+        arms = (part.args[0], neutral) if taken == 1 else (neutral, part.args[0])
+        return part.with_children((self(step.with_children((step.args[0], *arms))), *part.args[1:]))
+
+    def _tiled_sum(self, node: Term) -> Term:
+        """A fold that adds a tile's sum at each step is one sum, in one of its orders."""
+        formula, choice = node.args
+        if formula.kind is not Kind.FOLD or formula.data != (0, 1):
+            return formula  # type: ignore[no-any-return]
+        (step,), (start,), (state,) = formula.fold
+        part = self._accumulated(step, state, through_sums=True)
+        if part is None or part.data is not Kind.FADD or state.args[0].atom in part.args[0].variables:
+            return formula  # type: ignore[no-any-return]
+        whole = term(
+            Kind.REDUCE, node.sort, (part.args[0], start, *formula.args[3:], *part.args[2:]), Kind.FADD
+        )
+        return node.with_children((self._reduction(whole), choice))
+
+    def _fold(self, node: Term) -> Term:
+        steps, starts, states = node.fold
+        step, start, state = (part[int(node.data[0])] for part in node.fold)
+        part = self._accumulated(step, state)
+        if part is not None and part.args[0].variables.isdisjoint(each.args[0].atom for each in states):
+            box = (*node.args[3 * len(steps) :], *part.args[2:])
+            return self._reduction(term(Kind.REDUCE, node.sort, (part.args[0], start, *box), part.data))
         if _has_no_point(node):
             return start
         if not node.box and (once := self.stepped(node, starts, {})):

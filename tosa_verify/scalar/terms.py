@@ -154,6 +154,7 @@ class Open(StrEnum):
     """What the specification leaves to an op."""
 
     SUM = auto()  # the order and the grouping of a float sum
+    TILED_SUM = auto()  # the order within each tile of a float sum. No rule lets the source choose it.
     LATE_BIAS = auto()  # whether a bias is added after the sum is narrowed
     INTERPOLATION = auto()  # how a bilinear float resize rounds
     ZERO_SIGN = auto()

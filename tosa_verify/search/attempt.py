@@ -45,7 +45,7 @@ class Attempt:
 
         def last_one_is_proved() -> None:
             if asked:
-                (name, _, location), start = asked.pop()
+                (name, _, location, _), start = asked.pop()
                 self.log.obligations.append(Obligation(name, "proved", time.perf_counter() - start, location))
 
         def watch(demand: Demand) -> None:
@@ -56,6 +56,10 @@ class Attempt:
         try:
             context = Context(self.read_source(), watch)
         except Rejected as rejected:
+            # Nothing is known of the sizes of an op that only the target has, so that op is what is in the way.
+            ours = {op.label for op in self.read_source().source.opaque}
+            if faults := [fault for fault in asked[0][0].unmodelled if fault.op.label not in ours]:
+                raise Unmatched(faults) from None
             raise Undecided(
                 rejected.reason, asked[0][0].location, [rejected.goal] if rejected.goal else []
             ) from None

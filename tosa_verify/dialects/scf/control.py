@@ -14,7 +14,8 @@ from math import prod
 import numpy as np
 
 from tosa_verify.dialects.family import Family
-from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, Value, element_type
+from tosa_verify.dialects.scf.summary import Summary
+from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, UnsupportedOp, Value, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, FLAG, PLAIN, Elements, scalar_port, value_ports
@@ -35,11 +36,13 @@ from tosa_verify.numeric.regions import Region
 from tosa_verify.ops.context import Context, provided
 from tosa_verify.ops.elaborate import declared_sizes, nested
 from tosa_verify.ops.movement import copied
+from tosa_verify.ops.recurrence import NoSummary
 from tosa_verify.ops.tensors import Tensor, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_condition
-from tosa_verify.scalar.terms import YES, Term, constant
-from tosa_verify.symbolic.logic import eq, implies, ite, negate
+from tosa_verify.scalar.terms import YES, Term, constant, formula
+from tosa_verify.symbolic.integers import ceil_div, maximum
+from tosa_verify.symbolic.logic import all_of, eq, ge, implies, ite, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Cond
 
 family = Family("scf")
@@ -111,6 +114,7 @@ family.mark("while", Role.WHILE_LOOP)
 
 
 MOST_TRIPS = 1024
+_FEW_TRIPS = 64
 
 
 def _run_region(
@@ -181,21 +185,51 @@ def conditional(context: Context) -> list[Tensor]:
     return list(map(result, range(len(context.op.results))))
 
 
-@family.meaning("scf.for")
-def counted_loop(context: Context) -> list[Tensor]:
-    lower, upper, step = (context.integer(operand).value for operand in context.operands[:3])
-    if not (isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int)) or step < 1:
-        context.unsupported("a loop without a constant number of trips is not modelled")
+def _unrolled(context: Context, counters: range) -> list[Tensor]:
     counter, carried = context.operands[0], context.operands[3:]
-    if lower < upper and upper + (lower - upper) % step > counter.sort.limits[1]:
-        context.unsupported("a loop whose counter overflows is not modelled")
-    for value in range(lower, upper, step):
-        if len(context.also_computed) > 16 * MOST_TRIPS or (value - lower) // step >= MOST_TRIPS:
-            context.unsupported(f"a loop of more than {MOST_TRIPS} trips is not modelled")
+    for value in counters:
+        if len(context.also_computed) > 16 * MOST_TRIPS:
+            context.unsupported("its loops have too many trips to go through one by one")
         position = scalar(counter.element, constant(value, counter.sort))
         carried = _run_region(context, context.op.regions[0], [position, *carried])
-    context.reduces = True
+    context.reduces |= len(counters) > 1
     return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
+
+
+@family.meaning("scf.for")
+def counted_loop(context: Context) -> list[Tensor]:
+    """A loop is summarised. Only a short one on scalars, or one that has no summary, is gone through trip by trip."""
+    lower, upper, step = (context.integer(operand) for operand in context.operands[:3])
+    if lower.reads or upper.reads or step.reads or not context.setting.holds(ge(step, 1)):
+        context.unsupported(
+            "a loop whose bounds depend on data, or whose step may be below 1, is not modelled"
+        )
+    if context.attributes.get("unsigned") and not context.setting.holds(all_of([ge(lower, 0), ge(upper, 0)])):
+        context.unsupported("an unsigned loop whose bounds may have their top bit set is not modelled")
+    count = maximum(ceil_div(upper - lower, step), 0)
+    end = lower + count * step
+    if not context.setting.holds(eq(context.simplify.integer(formula(end, context.operands[0].sort)), end)):
+        context.unsupported("a loop whose counter may overflow is not modelled")
+    numbers = [bound.value for bound in (lower, upper, step) if isinstance(bound.value, int)]
+    counters = range(*numbers) if len(numbers) == 3 and count.range[1] <= MOST_TRIPS else None
+    if counters is not None and context.attributes.get("parallel") and len(counters) > 1:
+        counters = None  # going through it in order would hide a race
+    on_scalars = not any(isinstance(value.type, TensorType) for value in context.op.results)
+    if counters is not None and len(counters) <= (_FEW_TRIPS if on_scalars else 1):
+        return _unrolled(context, counters)
+    if count.value == 1:
+        position = scalar(context.operands[0].element, formula(lower, context.operands[0].sort))
+        carried = _run_region(context, context.op.regions[0], [position, *context.operands[3:]])
+        return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
+    try:
+        return list(Summary(context, lower, step, count).results())
+    except NoSummary as reason:
+        if counters is None:
+            context.unsupported(f"a loop is not modelled if {reason}")
+    except UnsupportedOp:
+        if counters is None or len(counters) > _FEW_TRIPS:
+            raise
+    return _unrolled(context, counters)
 
 
 @family.meaning("scf.while")

@@ -83,8 +83,10 @@ family.mark("from_elements splat", Role.PACKING)
 def empty(context: Context) -> Tensor:
     shape = computed_sizes(context, declared_formulas(context), context.operands)
     # Each has garbage of its own, so that a result that depends on it equals nothing.
-    garbage = unknown_tensor(f"empty {next(context.setting.serial)}", context.element, shape, garbage=True)
-    return context.result(shape, garbage.function)
+    garbage = unknown_tensor(
+        f"empty {next(context.setting.serial)}", context.element, (*context.trips, *shape), garbage=True
+    )
+    return context.result(shape, lambda index: garbage.function((*context.trips, *index)))
 
 
 @family.meaning("tensor.splat")

@@ -1,0 +1,130 @@
+"""The meaning of a counted loop with any bounds. Its body is read once, so the number of trips costs nothing.
+
+`ops/recurrence.py` states the law that makes an element of a result from that one reading.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Sequence
+from functools import cache, partial
+
+from tosa_verify.ir import TensorType, Value
+from tosa_verify.ops.context import BOOLEAN, Context, Meaning, Requirement
+from tosa_verify.ops.elaborate import declared_sizes, nested
+from tosa_verify.ops.recurrence import NoSummary, Recurrence
+from tosa_verify.ops.stand_ins import Filling, stand_in, with_own_variables, without_checks
+from tosa_verify.ops.tensors import Index, Tensor, box, scalar
+from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import YES, Kind, Open, Source, Term, formula
+from tosa_verify.symbolic.integers import index_variable
+from tosa_verify.symbolic.logic import eq, ge, implies
+from tosa_verify.symbolic.rewrite import substitute
+from tosa_verify.symbolic.terms import TRUE, Cond, Expr
+
+
+class Summary:
+    """Raises NoSummary if the law does not cover the loop. `context` is then as it was."""
+
+    def __init__(self, context: Context, lower: Expr, step: Expr, count: Expr) -> None:
+        self._context, self._name = context, f"#trip{context.number}"
+        self._trip = index_variable(self._name, count)
+        self._real: dict[Source, Tensor] = {}
+        self._requirements: list[Requirement] = []
+        counter, (block,) = context.operands[0], context.op.regions
+        self._trips, self._starts = (*context.trips, self._trip), context.operands[3:]
+        carried = [stand_in(f"{self._name} carries {n}", t, self._trips) for n, t in enumerate(self._starts)]
+        self._carried, self._before = [source for source, _ in carried], [tensor for _, tensor in carried]
+        position = scalar(counter.element, formula(lower + self._trip * step, counter.sort))
+        captured = {value for op in block.ops for value in op.uses()}.union(block.results)
+        outer = [value for value in context.op.uses() if value in captured]
+        given = {value: self._outer(context.values[value], value) for value in outer}
+        given.update(zip(block.arguments, [position, *self._before], strict=True))
+        self._values = ChainMap(given, context.values)  # type: ignore[arg-type]
+        self._meanings = self._read_body()
+        self._reduces = any(meaning.reduces for meaning in self._meanings)
+        self._elements = [self._element(n, value) for n, value in enumerate(block.results)]
+
+    def _outer(self, tensor: Tensor, value: Value) -> Tensor:
+        """A scalar may be a size, so it is read as it is. Inside another loop, tensors have stand-ins already."""
+        if self._context.trips or not isinstance(value.type, TensorType):
+            return tensor
+        source, unknown = stand_in(f"{self._name} reads {len(self._real)}", tensor)
+        self._real[source] = tensor
+        return unknown
+
+    def _require(self, text: str, cond: Cond, *, is_assertion: bool = False) -> None:
+        if cond is not TRUE:
+            runs = ge(self._trip.atoms[0].args[0], 1)
+            self._requirements.append(Requirement(self._context.op, text, implies(runs, cond), is_assertion))
+
+    def _read_body(self) -> list[Meaning]:
+        context, (block,), meanings = self._context, self._context.op.regions, []
+        for declared, tensor in zip(block.arguments[1:], self._before, strict=True):
+            for what, cond in declared_sizes(tensor, declared.type) if tensor.rank else ():  # type: ignore[arg-type]
+                self._require(f"a region's argument has the declared {what}", cond)
+        for op in block.ops:
+            meanings.append(meaning := nested(context, op, self._values, context.loop, self._trips))
+            self._values.update(zip(op.results, meaning.results, strict=True))
+            for each in meaning.requirements:
+                # The innermost op says most about a fault.
+                text = each.text if op.regions and ": " in each.text else each.name
+                self._require(text, each.cond, is_assertion=each.is_assertion)
+        return meanings
+
+    def _element(self, position: int, yielded: Value) -> tuple[Index, Term]:
+        """An index that stands for every element of a result, and the element there."""
+        context, before, after = self._context, self._before[position], self._values[yielded]
+        sizes = zip(before.shape, after.shape, strict=True)
+        if before.rank != after.rank or not all(context.setting.holds(eq(a, b)) for a, b in sizes):
+            raise NoSummary("a size may change from trip to trip")
+        index = tuple(index_variable(f"{self._name}.i{axis}", size) for axis, size in enumerate(before.shape))
+        start = self._outer(self._starts[position], context.op.operands[3 + position]).at(*index)
+        start = with_own_variables(start, self._name)
+        trip, holds = self._trip.atoms[0], context.setting.holds
+        recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds)
+        writes = recurrence.writes(with_own_variables(without_checks(after.at(*index)), self._name))
+        if not writes:
+            return index, start
+        if (owner := recurrence.owner(writes)) is not None:
+            return index, recurrence.by_owner(writes, owner, start)
+        if context.attributes.get("parallel"):
+            self._require("no two iterations write the same element", recurrence.has_one_writer(writes))
+        self._reduces, (state,) = True, context.states([before.sort])
+        return index, recurrence.by_fold(writes, state, start, partial(self._tiled, position, index))
+
+    def _tiled(self, position: int, index: Index, fold: Term) -> Term:
+        """If an op in the body may choose the order of its part of a float sum, the whole has some of the orders."""
+        context = self._context
+        context.point = (*context.trips, *(context.loop or ()), *index)
+        return context.in_any_order(fold, position, what=Open.TILED_SUM)
+
+    def _checks(self) -> Term:
+        """All that the body checks, on every trip. What the loop carries is unknown in it."""
+        found = []
+        for tensor in (tensor for meaning in self._meanings for tensor in meaning.computed):
+            index = box(tensor.shape, ())
+            if (element := tensor.at(*index)).latest:
+                found.append(build.reduction(Kind.AND, index, build.after([element], YES), YES))
+        return build.reduction(Kind.AND, [self._trip], build.after(found, YES), YES) if found else YES
+
+    def results(self) -> Sequence[Tensor]:
+        """Adds the loop's conditions and checks to its context."""
+        context, checks = self._context, cache(self._checks)
+        context.requirements += self._requirements
+        context.reduces |= self._reduces
+
+        def filled(node: Term) -> Term:
+            return Filling(self._real, context.simplify)(node)
+
+        def result(position: int) -> Tensor:
+            generic, element = self._elements[position]
+
+            def at(index: Index) -> Term:
+                point = {g.atoms[0]: i for g, i in zip(generic, index, strict=True) if g.atoms}
+                return filled(substitute(element, point))
+
+            return context.result(self._starts[position].shape, at, position)
+
+        context.also_computed.append(Tensor((), BOOLEAN, lambda _: filled(checks())))
+        return list(map(result, range(len(self._elements))))

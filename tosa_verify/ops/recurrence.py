@@ -1,0 +1,211 @@
+"""What a loop leaves in one element of a tensor that it carries, without going through its trips.
+
+The body is read once, at a symbolic trip, with an unknown tensor as the carried one. That gives the element after
+a trip in terms of the elements before it. One law covers tiles, reductions and loops of loads and stores:
+
+    If each trip makes an element from that same element alone, the element is a fold over the trips.
+
+Where at most one trip writes the element, that trip is its *owner*, and the fold is that one step. An owner is
+guessed, and used only if the solver proves it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from tosa_verify.ops.tensors import Index
+from tosa_verify.scalar import build
+from tosa_verify.scalar.indexing import as_condition
+from tosa_verify.scalar.simplify import Simplifier
+from tosa_verify.scalar.terms import LEAVES, REDUCTIONS, Kind, Source, Term, sources_in, test
+from tosa_verify.symbolic.integers import floor_div, index_variable
+from tosa_verify.symbolic.logic import all_of, any_of, below, conjuncts, eq, ge, implies, lt, negate
+from tosa_verify.symbolic.rewrite import Substitution, substitute
+from tosa_verify.symbolic.terms import FALSE, POISONS, TRUE, ZERO, Atom, Cond, Expr, atoms_in, lift, split_by
+
+_CHOICES = (Kind.BRANCH, Kind.SELECT)
+
+
+class NoSummary(Exception):
+    """The law does not cover the loop. The message says why."""
+
+
+class Write(NamedTuple):
+    """Where `cond` holds, a trip sets the element to `value`."""
+
+    cond: Cond
+    value: Term
+
+
+class Recurrence:
+    """One element, over the values of `trip`.
+
+    `before` is the term for that element before a trip. It reads one of the `carried` unknown tensors.
+    """
+
+    def __init__(
+        self,
+        trip: Atom,
+        before: Term,
+        carried: Collection[Source],
+        simplify: Simplifier,
+        holds: Callable[[Cond], bool],
+    ) -> None:
+        self._trip, self._before, self._carried = trip, before, carried
+        self._simplify, self._holds = simplify, holds
+
+    def _reads_carried(self, node: Term) -> bool:
+        return not sources_in(node).isdisjoint(self._carried)
+
+    def _follows(self, cond: Cond, path: Cond) -> bool:
+        missing = set(conjuncts(cond)) - set(conjuncts(path))
+        return all(self._holds(implies(path, part)) for part in conjuncts(all_of(missing)))
+
+    def _is_before(self, node: Term, path: Cond) -> bool:
+        """Whether it is this very element before the trip."""
+        ours = self._before.args[1]
+        if node.kind is not Kind.POISON or node.args[1].data != ours.data:
+            return False
+        return self._follows(all_of(map(eq, ours.args, node.args[1].args)), path)
+
+    def _test_of(self, node: Term) -> Cond | None:
+        """The condition by which it chooses, if that is one on indices alone."""
+        if node.kind not in _CHOICES or sources_in(node.args[0]) or node.args[0].reads:
+            return None
+        condition = self._simplify(node.args[0])
+        is_plain = condition.kind in (Kind.TEST, Kind.CONSTANT) and not node.args[0].holds & POISONS
+        return as_condition(condition) if is_plain else None
+
+    def writes(self, after: Term, path: Cond = TRUE) -> list[Write]:
+        """Takes apart the element after a trip. An op that inserts keeps the old element in its second arm."""
+        if path is FALSE or self._is_before(after, path):
+            return []
+        cond = self._test_of(after) if self._reads_carried(after) else None
+        if cond is None:
+            return [Write(path, after)]
+        if self._follows(cond, path):
+            return self.writes(after.args[1], path) or [Write(path, after.args[1])]
+        inside = all_of([path, cond])
+        # To write back the old element is still to write it, which matters to a race.
+        first = self.writes(after.args[1], inside) or [Write(inside, after.args[1])]
+        return [*first * (inside is not FALSE), *self.writes(after.args[2], all_of([path, negate(cond)]))]
+
+    def _from(self, old: Term, node: Term, path: Cond, done: dict[tuple[Term, Cond], Term]) -> Term:
+        """`node`, with `old` for the element before the trip. It must read no other that the loop carries."""
+        if not self._reads_carried(node):
+            return node
+        if (node, path) not in done:
+            if self._is_before(node, path):
+                made = old
+            elif node.kind in LEAVES:
+                raise NoSummary("a trip reads an element that another trip may have written")
+            elif (cond := self._test_of(node)) is None:
+                parts = (self._from(old, a, path, done) if isinstance(a, Term) else a for a in node.args)
+                made = node.with_children(tuple(parts))
+            else:
+                ways = zip(node.args[1:], (cond, negate(cond)), strict=True)
+                arms = [(arm, way) for arm, way in ways if not self._follows(negate(way), path)]
+                values = [self._from(old, arm, all_of([path, way]), done) for arm, way in arms]
+                made = node.with_children((node.args[0], *values)) if len(values) == 2 else [*values, old][0]
+            done[node, path] = made
+        return done[node, path]
+
+    def _step(self, writes: list[Write], old: Term, known: Cond) -> Term:
+        """The element after a trip, if it was `old` before. The conjuncts of `known` need no test."""
+        value = old
+        for cond, written in reversed(writes):
+            new, rest = self._from(old, written, cond, {}), set(conjuncts(cond)) - set(conjuncts(known))
+            if new is not value:
+                value = new if all_of(rest) is TRUE else build.branch(test(all_of(rest)), new, value)
+        return self._with_fixed_extents(value, {})
+
+    def _with_fixed_extents(self, node: Term, done: dict[Term, Term]) -> Term:
+        """A reduction over a partial tile runs over a whole one instead, and skips the points that are too many.
+
+        The rules for sums and maxima need each extent to be free of the other variables that are reduced over.
+        """
+        if node.kind in LEAVES or not node.reduces or self._trip not in node.variables:
+            if node.kind in LEAVES and node.reduces and self._trip in node.variables:
+                raise NoSummary("a reduction inside the loop serves as an index")
+            return node
+        if node not in done:
+            parts = (self._with_fixed_extents(a, done) if isinstance(a, Term) else a for a in node.args)
+            made = node.with_children(tuple(parts))
+            for variable in made.box if made.kind in REDUCTIONS else ():
+                if self._trip in variable.args[0].variables:
+                    made = self._over_a_whole_tile(made, variable)
+            done[node] = made
+        return done[node]
+
+    def _over_a_whole_tile(self, fold: Term, variable: Atom) -> Term:
+        extent = variable.args[0]
+        fitting = (size for size in _upper_bounds(extent, self._trip) if self._holds(ge(size, extent)))
+        whole = next(fitting, None)
+        if whole is None or fold.kind is not Kind.FOLD:
+            raise NoSummary("the length of a reduction changes from trip to trip, and has no evident bound")
+        wider = index_variable(variable.data, whole)
+        move, (steps, starts, states) = Substitution({variable: wider}), fold.fold
+        guarded = (
+            build.branch(test(lt(wider, extent)), move(s), old) for s, old in zip(steps, states, strict=True)
+        )
+        box = [move(lift(each)) for each in fold.box]
+        return build.fold(box, states, starts, list(guarded), fold.data[0])
+
+    def owner(self, writes: list[Write]) -> Expr | None:
+        """A formula for the only trip that can write the element."""
+        trip = lift(self._trip)
+        about_trip = [[c for c in conjuncts(w.cond) if self._trip in c.variables] for w in writes]
+        for guess in dict.fromkeys(g for conds in about_trip for g in _guesses(conds, self._trip)):
+            if all(self._follows(eq(trip, guess), all_of(conds)) for conds in about_trip):
+                return guess
+        return None
+
+    def has_one_writer(self, writes: list[Write]) -> Cond:
+        """The condition that no two trips write the element."""
+        other, written = (
+            index_variable(f"{self._trip.data}'", self._trip.args[0]),
+            any_of(w.cond for w in writes),
+        )
+        both = all_of([written, substitute(written, {self._trip: other})])
+        return implies(both, eq(lift(self._trip), other))
+
+    def by_owner(self, writes: list[Write], owner: Expr, start: Term) -> Term:
+        """The element after the loop, if it was `start` before."""
+        known, at_owner = _in_common(writes), Substitution({self._trip: owner})
+        runs = all_of([below(owner, self._trip.args[0]), at_owner(known)])
+        return self._where(runs, at_owner(self._step(writes, start, known)), start)
+
+    def by_fold(self, writes: list[Write], state: Term, start: Term, finish: Callable[[Term], Term]) -> Term:
+        """The same, where several trips may write it. `finish` is applied to the fold."""
+        always = all_of(cond for cond in conjuncts(_in_common(writes)) if self._trip not in cond.variables)
+        fold = build.fold([lift(self._trip)], [state], [start], [self._step(writes, state, always)], 0)
+        return self._where(always, finish(fold), start)
+
+    def _where(self, cond: Cond, value: Term, otherwise: Term) -> Term:
+        open_parts = all_of(part for part in conjuncts(cond) if not self._holds(part))
+        return value if open_parts is TRUE else build.branch(test(open_parts), value, otherwise)
+
+
+def _in_common(writes: list[Write]) -> Cond:
+    first, *others = (set(conjuncts(write.cond)) for write in writes)
+    return all_of(first.intersection(*others))
+
+
+def _guesses(conds: list[Cond], trip: Atom) -> Iterator[Expr]:
+    """The trip that meets an equation, or the last one whose tile starts at or before the element."""
+    for cond in sorted((c for c in conds if c.kind in ("eq", "ge")), key=lambda c: c.kind):
+        parts = split_by(cond.args[0], {trip})
+        rest, weight = parts.pop((), ZERO), parts.pop((trip,), ZERO)
+        if not parts and weight is not ZERO and trip not in rest.variables | weight.variables:
+            yield floor_div(-rest, weight) if cond.kind == "eq" else floor_div(rest, -weight)
+
+
+def _upper_bounds(extent: Expr, trip: Atom) -> Iterator[Expr]:
+    """Guesses: the extent without each `min` that cuts the last tile short, its range, and its first value."""
+    minima = (atom for atom in atoms_in(extent) if atom.kind == "min")
+    whole = {atom: arg for atom in minima for arg in atom.args if trip not in arg.variables}
+    guesses = [substitute(extent, whole), substitute(extent, {trip: ZERO})]
+    if isinstance(extent.range[1], int):
+        guesses.insert(0, lift(extent.range[1]))
+    return (guess for guess in guesses if trip not in guess.variables)
