@@ -213,3 +213,13 @@ def test_an_empty_constant_that_a_pass_left_alone_hides_no_fault(checked):
 
     assert checked(beside("addi"), beside("addi").replace("%x, %y :", "%y, %x :")).verdict == "proved"
     assert checked(beside("addi"), beside("subi")).verdict != "proved"
+
+
+@pytest.mark.parametrize(
+    "name", ["repeated-assertion-dropped", "true-assertion-dropped", "constant-moved-out-of-a-loop"]
+)
+def test_what_follows_an_op_that_may_stop_the_run_can_still_be_tidied(name):
+    before, after = (
+        Path(__file__).parents[1] / f"data/innocent/{name}.{side}.mlir" for side in ("before", "after")
+    )
+    assert check(before, after, jobs=1)[0].verdict == "proved"

@@ -35,12 +35,13 @@ def _reduced(graph: Graph) -> set[Value]:
 def poison_from_outside(problem: Problem, graph: Graph) -> Callable[[Value], bool]:
     """Which of the graph's arguments, and results of ops without a meaning, may be poison.
 
-    TOSA knows no poison, so none arrives if either program has a TOSA op. Otherwise a value may be poison, unless it
-    is a tensor that goes into a reduction: padding that must be allowed to read more of its elements.
+    TOSA knows no poison, so none arrives at a source with a TOSA op. A source without ops is in the target's dialect.
+    Otherwise a value may be poison, unless it is a tensor that goes into a reduction: padding that must be
+    allowed to read more of its elements.
     """
     if problem.takes_poison is not None:
         return lambda _: bool(problem.takes_poison)
-    ops = (*problem.source.ops, *problem.target.ops)
+    ops = problem.source.ops or problem.target.ops
     if any(BUILT_IN.follows_tosa(inner) for op in ops for inner in op.walk()):
         return lambda _: False
     reduced = _reduced(graph)

@@ -22,6 +22,7 @@ from tosa_verify.results import (
     REGROUPED_SUMS,
     SMALL_SIZES,
     WRAPPING_SUM,
+    ZERO_SUM,
     Result,
     kind_of,
 )
@@ -29,7 +30,7 @@ from tosa_verify.results import (
 # Each of these is about values inside the function, so it reads the same when the function is part of a caller.
 # Others are about its arguments or its results. A caller may pass an infinity, or divide by a zero of the other sign.
 _SAFE_UNDER_A_CALL = frozenset(
-    [REAL_ARITHMETIC, REGROUPED_SUMS, INTERPOLATION, FINITE_OPERAND, WRAPPING_SUM, SMALL_SIZES]
+    [REAL_ARITHMETIC, REGROUPED_SUMS, INTERPOLATION, FINITE_OPERAND, WRAPPING_SUM, SMALL_SIZES, ZERO_SUM]
 )
 
 # Attributes that only name or describe, or give the compiler a hint. No run depends on them.

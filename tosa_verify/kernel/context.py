@@ -12,7 +12,7 @@ from tosa_verify.kernel.legality import Demand, demands, type_demands
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import SOURCE_START, TARGET_START, Elaboration, Program
 from tosa_verify.kernel.rule import Goal, Immutable, require
-from tosa_verify.kernel.stopping import horizons, stops_that_narrow
+from tosa_verify.kernel.stopping import horizons, likely_counterparts, may_stop, stops_that_narrow
 from tosa_verify.ops.context import Meaning, Setting
 from tosa_verify.ops.tensors import Tensor
 from tosa_verify.results import FINITE_OPERAND
@@ -53,6 +53,7 @@ class Context(Immutable):
     source: Program
     target: Program
     simplify: Simplifier
+    needless: frozenset[Op]  # the source's assertions that cannot fail
     stops_that_narrow: frozenset[int]
     _horizons: dict[Op, int]
     _setting: Setting
@@ -81,8 +82,13 @@ class Context(Immutable):
         self._set(source=Program(source), target=Program(target))
         self._set(simplify=setting.simplify, _setting=setting)
         self._set(_tensors=source.tensors | target.tensors, _meanings=source.meanings | target.meanings)
-        self._set(_horizons=horizons(self.source, self.target))
-        self._set(stops_that_narrow=stops_that_narrow(assumptions))
+        copies = zip(problem.source.ops, source.graph.ops, strict=True)
+        assertions = ((old, op) for old, op in copies if op in source.meanings and may_stop(self.source, op))
+        self._set(needless=frozenset(op for old, op in assertions if assumptions.always_holds(old)))
+        counterparts = likely_counterparts(self.source, self.target, self.needless)
+        stops = {self.source.numbers[op] for op in counterparts.values()}
+        self._set(_horizons=horizons(self.source, self.target, counterparts))
+        self._set(stops_that_narrow=stops_that_narrow(assumptions, stops))
 
     def horizon(self, op: Op | None) -> int:
         """An op of the target may rely on the checks of the source's ops with a lower number. See `stopping`."""

@@ -37,12 +37,12 @@ from tosa_verify.kernel.statements import (
     stated,
 )
 from tosa_verify.ops.tensors import Index
-from tosa_verify.results import REGROUPED_SUMS
+from tosa_verify.results import ONE_ZERO, REGROUPED_SUMS, ZERO_SUM
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
 from tosa_verify.scalar.ring import Summand, fresh_names, is_sum, renamed_box, summed
-from tosa_verify.scalar.terms import NO, OPAQUE, YES, Freedom, Kind, Sort, Term, constant, subterms
+from tosa_verify.scalar.terms import NO, OPAQUE, YES, Freedom, Kind, Open, Sort, Term, constant, subterms
 from tosa_verify.symbolic.logic import all_of, below, negate
 from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, lift, product
 
@@ -111,6 +111,12 @@ def _first_test(node: Term) -> Term | None:
     return next((each for each in outside if each.kind is Kind.TEST), None)
 
 
+def _may_choose(node: Term) -> bool:
+    """Whether the source may give an open term any of its values. A tiled sum has only some of the orders."""
+    freedom = node.args[1].data
+    return is_of_source(freedom) and freedom.what is not Open.TILED_SUM
+
+
 class _Terms:
     """Collects the terms of a sum whose accumulator has the format `sort`."""
 
@@ -173,7 +179,7 @@ class _Terms:
             return all(arm.number == 0 or self._is_source_sum(arm) for arm in node.args[1:])
         if node.kind in _ADDITIONS:
             return any(map(self._is_source_sum, node.args[: 2 if node.kind is Kind.FADD else 1]))
-        return node.kind is Kind.OPEN and is_sum(node) and is_of_source(node.args[1].data)
+        return node.kind is Kind.OPEN and is_sum(node) and _may_choose(node)
 
     def of_source(self, node: Term, place: Place, *, may_join: bool = True) -> None:
         """Only an op that sums gives the freedom to regroup. Any other addition of the source is part of a term."""
@@ -313,6 +319,11 @@ def _has_a_plus_zero(side: Multiset) -> bool:
     return any(value is constant(0.0, value.sort) for value in lone)
 
 
+def _reliance_on_zero_sums(context: Context) -> tuple[str]:
+    """Replace and Pad can change the sign of a sum that is zero, which only TOSA allows."""
+    return (ZERO_SUM if context.source.tells_zeros_apart else ONE_ZERO,)
+
+
 @rule
 def regrouped(
     context: Context,
@@ -348,19 +359,26 @@ def regrouped(
     ]
     is_all_sums = bool(source.sums) and context.holds(summed(goal.source), guard)
     may_be_either_zero = all(map(context.leaves_zero_sign_open, freedoms))
+    signs = () if may_be_either_zero else _reliance_on_zero_sums(context)
     keeps_the_sign = may_be_either_zero or _has_a_plus_zero(source) == _has_a_plus_zero(target)
     statement = goal._replace(up_to_zero_sign=not (is_all_sums and keeps_the_sign))
-    return Derivation(statement, (*chosen, *[REGROUPED_SUMS] * bool(source.sums), *padded))
+    return Derivation(statement, (*chosen, *[REGROUPED_SUMS] * bool(source.sums), *padded, *signs))
 
 
 @rule
 def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
     """An op of the source may do just what one of the target does with the same formula, or take it as it stands."""
     source, target = goal.source, goal.target
-    require(source.kind is Kind.OPEN, "the source's op has a choice")
+    require(source.kind is Kind.OPEN and _may_choose(source), "the source's op has a choice")
     is_open = target.kind is Kind.OPEN
     require(source.args[0] is (target.args[0] if is_open else target), "both have the same formula")
     adds_padding = is_open and is_sum(target) and context.padded_operand(source.args[1].data) is None
     padded = _reliances_of_padding(context, target.args[1].data) if adds_padding else []
+    is_freer = is_open and context.leaves_zero_sign_open(target.args[1].data)
+    signs = (
+        _reliance_on_zero_sums(context)
+        if is_freer and not context.leaves_zero_sign_open(source.args[1].data)
+        else ()
+    )
     chosen = chosen_element(source.args[1], goal.known, (source, target, lift(0)))
-    return Derivation(goal._replace(up_to_zero_sign=False), (chosen, *padded))
+    return Derivation(goal._replace(up_to_zero_sign=False), (chosen, *padded, *signs))

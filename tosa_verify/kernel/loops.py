@@ -186,5 +186,10 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
         takes_poison=takes_poison or any(makes_poison(op) for _, op in sides),
     )
     constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
-    problems = _steps(inner, (old, new), [_captured(reader, *side) for side in sides], constants)
-    return Derivation(SameOp(old, new), (*problems, *before_a_stop(context, old, new)))
+    ours, theirs = (_captured(reader, *side) for side in sides)
+    problems = _steps(inner, (old, new), [ours, theirs], constants)
+    equal = [
+        *zip(old.operands, new.operands, strict=True),
+        *((a, b) for a in ours for b in theirs if ours[a] is theirs[b]),
+    ]
+    return Derivation(SameOp(old, new), (*problems, *before_a_stop(context, old, new, equal)))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tosa_verify.ir import Op
+from collections.abc import Sequence
+
+from tosa_verify.ir import Op, Value
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.identity import makes_garbage, reads_bits_of_nans, tells_zeros_apart
 from tosa_verify.kernel.problem import Problem
@@ -10,23 +12,30 @@ from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.refinement import resolved_alike
 from tosa_verify.kernel.rule import Derivation, Judgement, require, rule
 from tosa_verify.kernel.statements import Chosen, Refines, SameOp, stated
-from tosa_verify.kernel.stopping import may_stop, prefix_problem, repeat_problem
+from tosa_verify.kernel.stopping import Stop, may_stop, prefix_problem, repeat_problem
 
-_AS_ITS_COUNTERPART = "as the same op does"
+_AS_IN_THE_TARGET, _AS_EARLIER = "as the same op of the target does", "as the same op did earlier"
 
 
-def before_a_stop(context: Context, old: Op, new: Op) -> list[Problem]:
-    """What is left to prove if `old` may stop the run, and `new` is to stand for it. See `stopping`."""
+def before_a_stop(
+    context: Context, old: Op, new: Op, operands: Sequence[tuple[Value, Value]]
+) -> list[Problem]:
+    """What is left to prove if `old` may stop the run, and `new` is to stand for it on equal `operands`."""
     source, other, assumptions = context.source, context.program_of(new), context.assumptions
-    if not may_stop(source, old) or not context.stops_that_narrow:
+    is_needed = other is source or (
+        source.numbers[old] in context.stops_that_narrow and not context.problem.is_prefix
+    )
+    if not may_stop(source, old) or not is_needed:
         return []
     ours, theirs = source.graph.ops.index(old), other.graph.ops.index(new)
     takes_poison = None if source.poisoned.intersection(source.graph.inputs) else False
     if other is source:
         return [repeat_problem(assumptions, ours, theirs, takes_poison)]
-    if context.problem.is_prefix or source.numbers[old] not in context.stops_that_narrow:
-        return []
-    return [prefix_problem(assumptions, ours, theirs, takes_poison)]
+    stops = (
+        Stop(ours, tuple(source.places[a] for a, _ in operands)),
+        Stop(theirs, tuple(other.places[b] for _, b in operands)),
+    )
+    return [prefix_problem(assumptions, *stops, takes_poison)]
 
 
 @rule
@@ -41,16 +50,16 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     require(old in source.keys and source.keys[old] == other.keys[new], "it is the same op")
     is_earlier = not old.results or source.places.get(new.results[0], -1) < source.places[old.results[0]]
     require(is_earlier and old is not new, "an op of the source stands only for a later one")
-    up_to_zero_sign, same_bits = resolved_alike(
-        reader, list(zip(source.uses[old], other.uses[new], strict=True))
-    )
+    operands = list(zip(source.uses[old], other.uses[new], strict=True))
+    up_to_zero_sign, same_bits = resolved_alike(reader, operands)
     is_modelled = old in source.orders
     require(not up_to_zero_sign or (is_modelled and not tells_zeros_apart(old)), "it cannot tell zeros apart")
     require(same_bits or not reads_bits_of_nans(old), "it reads the bits of no NaN that may have changed")
-    # Two runs of an op that makes garbage may differ, so it can follow only one other op.
-    way = new if makes_garbage(old) else _AS_ITS_COUNTERPART
+    # The same op on the same operands gives the same values within one program, as MLIR assumes when it merges two.
+    # Only an op that makes garbage need not, so it can follow only one other op.
+    way = new if makes_garbage(old) else _AS_EARLIER if other is source else _AS_IN_THE_TARGET
     hypotheses: list[Chosen | Problem] = [Chosen(source.numbers[old], None, way)] if old.results else []
-    hypotheses += before_a_stop(context, old, new)
+    hypotheses += before_a_stop(context, old, new, operands)
     return Derivation(SameOp(old, new, up_to_zero_sign, same_bits), tuple(hypotheses))
 
 

@@ -10,7 +10,14 @@ from types import MappingProxyType
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import ElementType, Graph, Op, TensorType, Type, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.kernel.identity import Identities, has_effects, has_hidden_content, is_pure, makes_poison
+from tosa_verify.kernel.identity import (
+    Identities,
+    has_effects,
+    has_hidden_content,
+    is_pure,
+    makes_poison,
+    tells_zeros_apart,
+)
 from tosa_verify.kernel.rule import Immutable
 from tosa_verify.ops.context import BOOLEAN, Meaning, Requirement, Setting
 from tosa_verify.ops.elaborate import elaborate
@@ -179,6 +186,7 @@ class Program(Immutable):
     effects: Mapping[Op, int]  # the place of each op that may have an effect among those
     reducing: frozenset[Op]
     poisoned: frozenset[Value]  # these may be poison
+    tells_zeros_apart: bool  # whether any of its ops does
 
     def __init__(self, read: Elaboration) -> None:
         mappings: dict[str, Mapping[object, object]] = {
@@ -192,6 +200,7 @@ class Program(Immutable):
         self._set(**{name: MappingProxyType(mapping) for name, mapping in mappings.items()})
         reducing = frozenset(op for op, meaning in read.meanings.items() if meaning.reduces)
         self._set(graph=read.graph, reducing=reducing, poisoned=frozenset(read.poisoned))
+        self._set(tells_zeros_apart=any(map(tells_zeros_apart, read.graph.ops)))
 
     def is_unwritten(self, value: Value) -> bool:
         """Whether it is the result of a `tensor.empty`."""

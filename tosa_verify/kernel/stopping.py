@@ -11,8 +11,9 @@ follows a stopping op, all that comes before that op is proved again as a proble
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from tosa_verify.ir import Graph, Op, Value
 from tosa_verify.kernel.assumptions import Assumptions, conds_of
@@ -27,20 +28,46 @@ def may_stop(program: Program, op: Op) -> bool:
     return op in program.effects or (op in program.orders and not is_pure(op))
 
 
-def horizons(source: Program, target: Program) -> dict[Op, int]:
-    """For each op of the target that comes before one that may stop the run. `theorem.conclude` checks them.
+def _stops(program: Program, numbering: dict[Hashable, int]) -> dict[int, Op]:
+    """The ops that may stop the run, without repeats. Ops that are computed alike get one number in both programs."""
+    numbers: dict[Value, Hashable] = {value: place for place, value in enumerate(program.graph.inputs)}
+    found: dict[int, Op] = {}
+    for op in program.graph.ops:
+        form = (program.keys[op], *(numbers[value] for value in program.uses[op]))
+        number = numbering.setdefault(form, len(numbering))
+        numbers.update((value, (number, position)) for position, value in enumerate(op.results))
+        if may_stop(program, op):
+            found.setdefault(number, op)
+    return found
 
-    Ops that may stop the run are taken to pair off in order, among those of one kind.
+
+def likely_counterparts(source: Program, target: Program, needless: Container[Op]) -> dict[Op, Op]:
+    """For the target's ops that may stop the run, the source's. The target need not keep the `needless` ones.
+
+    Ops that are computed alike pair off, and then the rest of each kind in order. This is needed before any op is
+    proved equal to another, so `theorem.conclude` checks all that follows from it.
     """
 
     def kind(program: Program, op: Op) -> Hashable:
         return program.effects[op] if op in program.effects else program.keys[op]
 
+    if not any(may_stop(source, op) for op in source.graph.ops):
+        return {}
+    numbering: dict[Hashable, int] = {}
+    ours, theirs = _stops(source, numbering), _stops(target, numbering)
+    found = {op: ours[number] for number, op in theirs.items() if number in ours}
     waiting: dict[Hashable, deque[Op]] = defaultdict(deque)
-    for op in (op for op in source.keys if may_stop(source, op)):
-        waiting[kind(source, op)].append(op)
-    stops = [op for op in target.keys if may_stop(target, op)]
-    counterparts = {op: waiting[kind(target, op)].popleft() for op in stops if waiting[kind(target, op)]}
+    for number, op in ours.items():
+        if number not in theirs and op not in needless:
+            waiting[kind(source, op)].append(op)
+    for op in theirs.values():
+        if op not in found and waiting[kind(target, op)]:
+            found[op] = waiting[kind(target, op)].popleft()
+    return found
+
+
+def horizons(source: Program, target: Program, counterparts: Mapping[Op, Op]) -> dict[Op, int]:
+    """For each op of the target that comes before one that may stop the run."""
     found, horizon = dict[Op, int](), TARGET_START
     for op in reversed(target.graph.ops):
         if horizon < TARGET_START:
@@ -61,15 +88,24 @@ def _operands_alone(graph: Graph, position: int) -> Graph:
     return replace(graph, ops=tuple(reversed(kept)), outputs=wanted)
 
 
-def _prefix(graph: Graph, position: int) -> Graph:
-    """All that runs before the op at `position`. It returns what that op uses."""
-    return replace(graph, ops=graph.ops[:position], outputs=graph.ops[position].uses())
+class Stop(NamedTuple):
+    """The position of an op in its graph, and the places of the values that it gets."""
+
+    position: int
+    places: tuple[int, ...]
 
 
-def stops_that_narrow(assumptions: Assumptions) -> frozenset[int]:
-    """The numbers of the source's stopping ops at or after which a new condition limits sizes that were known before.
+def _prefix(graph: Graph, stop: Stop) -> Graph:
+    """All that runs before the op. It returns what that op gets."""
+    ops = graph.ops[: stop.position]
+    values = [*graph.inputs, *(value for op in ops for value in op.results)]
+    return replace(graph, ops=ops, outputs=tuple(values[place] for place in stop.places))
 
-    The condition counts for the last such op before it. That op's prefix has all the earlier ones in it.
+
+def stops_that_narrow(assumptions: Assumptions, stops: Container[int]) -> frozenset[int]:
+    """Those of the source's `stops`, by number, at or after which a new condition limits what was known before.
+
+    The condition counts for the last stop before it. That one's prefix has all the earlier ones in it.
     """
     source, conds = assumptions.source, defaultdict(list)
     for each in assumptions.conditions:
@@ -83,18 +119,19 @@ def stops_that_narrow(assumptions: Assumptions) -> frozenset[int]:
     born = dict.fromkeys(parameters, 0)  # the number of the op that makes each unknown size
     found, seen, stop = set(), set[Cond](), 0
     for op in source.graph.ops:
-        stop = source.numbers[op] if may_stop(source, op) else stop
+        stop = source.numbers[op] if source.numbers[op] in stops else stop
         born |= {size: source.numbers[op] for size in sizes(op.results) if size not in born}
         fresh = set(conds[op]) - seen
-        if any(born.get(size, 0) < stop for cond in fresh for size in cond.variables):
+        is_about_data = any(cond.reads for cond in fresh)
+        if stop and (is_about_data or any(born.get(v, 0) < stop for cond in fresh for v in cond.variables)):
             found.add(stop)
         seen |= fresh
     return frozenset(found)
 
 
-def prefix_problem(assumptions: Assumptions, ours: int, theirs: int, takes_poison: bool | None) -> Problem:
-    """That the target's ops before the position `theirs` may replace the source's before `ours`, and that the ops at
-    those positions get the same operands. No later condition on sizes is assumed in it.
+def prefix_problem(assumptions: Assumptions, ours: Stop, theirs: Stop, takes_poison: bool | None) -> Problem:
+    """That the target's ops before `theirs` may replace the source's before `ours`, and that those two get the same
+    values. No later condition on sizes is assumed in it.
     """
     problem = assumptions.problem
     return replace(

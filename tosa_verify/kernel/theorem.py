@@ -8,9 +8,7 @@ from tosa_verify import results
 from tosa_verify.ir import Op
 from tosa_verify.kernel.choices import require_one_value
 from tosa_verify.kernel.context import Context
-from tosa_verify.kernel.identity import is_pure
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import TARGET_START
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Judgement, ancestry, require, rule
 from tosa_verify.kernel.statements import Chosen, Defined, Refines, Replaces, SameOp, Theorem, stated
@@ -19,27 +17,28 @@ from tosa_verify.kernel.stopping import may_stop
 
 def must_stay(context: Context) -> Iterator[Op]:
     """The source's effects, and its assertions that may fail. They need a counterpart even if no result uses them."""
-    source, first = context.source, context.assumptions
-    for original, op in zip(context.problem.source.ops, source.graph.ops, strict=True):
-        is_assertion = op in source.orders and not is_pure(op)
-        if op in source.effects or (is_assertion and not first.always_holds(original)):
-            yield op
+    source = context.source
+    return (op for op in source.graph.ops if may_stop(source, op) and op not in context.needless)
 
 
 def shows_defined(context: Context, pair: SameOp) -> bool:
     """The same op is defined in the target too, unless it has moved ahead of an op that may stop the run."""
-    return may_stop(context.source, pair.old) or context.source.numbers[pair.old] < context.horizon(pair.new)
+    only_stops = pair.old in context.source.effects or (
+        may_stop(context.source, pair.old) and not pair.old.regions
+    )
+    return only_stops or context.source.numbers[pair.old] < context.horizon(pair.new)
 
 
 def _keep_to_horizons(pairs: Sequence[SameOp], context: Context) -> bool:
     """Whether the horizons, which were set before any op was paired, suit these pairs."""
-    source, ops = context.source, context.target.graph.ops
+    source, target, ops = context.source, context.target, context.target.graph.ops
     before = dict(zip(ops[1:], ops, strict=False))
-    stops = (pair for pair in pairs if pair.new in before and may_stop(source, pair.old))
-    earliest: dict[Op, int] = {}
-    for old, new, _, _ in stops:
-        earliest[new] = min(earliest.get(new, TARGET_START), source.numbers[old])
-    return all(context.horizon(before[new]) <= number for new, number in earliest.items())
+    first: dict[Op, Op] = {}  # a run stops at the first copy of an assertion
+    stops = (pair for pair in pairs if pair.new in target.keys and may_stop(source, pair.old))
+    for old, new, _, _ in sorted(stops, key=lambda pair: target.numbers[pair.new]):
+        first.setdefault(old, new)
+    needed = ((old, new) for old, new in first.items() if new in before and old not in context.needless)
+    return all(context.horizon(before[new]) <= source.numbers[old] for old, new in needed)
 
 
 def _kept(pairs: Sequence[SameOp], context: Context) -> set[Op]:
@@ -78,6 +77,10 @@ def conclude(
     defined.update(pair.new for pair in pairs if shows_defined(context, pair))
     require(defined >= set(target.graph.ops), "each op of the target is defined")
     require(_keep_to_horizons(pairs, context), "no op relies on what follows an op that may stop the run")
+    paired = {source.numbers[pair.old] for pair in pairs if pair.new in target.keys}
+    require(
+        context.stops_that_narrow <= paired, "what comes before such an op is proved without later conditions"
+    )
     require(_kept(pairs, context).issuperset(must_stay(context)), "each effect and assertion is kept")
 
     hypotheses = [hypothesis for each in ancestry([*outputs, *ops]) for hypothesis in each.hypotheses]
@@ -88,6 +91,10 @@ def conclude(
 
     reliances = [each for each in hypotheses if isinstance(each, str)]
     reliances += [reliance for each in problems for reliance in inner.get(each, ())]
+    if problem.floats == "real" and (source.has_floats() or target.has_floats()):
+        reliances.append(
+            results.REAL_ARITHMETIC
+        )  # over the reals no op has a choice, so even an exact proof needs it
     if up_to_zero_sign:
         reliances.append(results.ONE_ZERO)
     if context.took_sizes_as_small:

@@ -303,6 +303,10 @@ class Leeway:
         total = whole.total(accumulator)
         if divisor is not None:
             total = total.union(total.through(accumulator.round))
+            # The specification also lets each term be multiplied by 1 / divisor, which rounds twice more.
+            rounds = np.frexp(divisor)[0] != 0.5
+            slack = np.nan_to_num(rounds * whole.magnitude * epsilon(accumulator), posinf=0)
+            total = Bounds(total.low - slack, total.high + slack, total.nan)
             counts = (divisor, accumulator.round(divisor).astype(np.float64))
             total = Bounds.union(*(Bounds(total.low / n, total.high / n, total.nan) for n in counts))
         bounds, is_open = self._rounded(whole, total, accumulator)

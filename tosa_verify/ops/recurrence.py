@@ -14,7 +14,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from tosa_verify.ops.tensors import Index
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_condition
 from tosa_verify.scalar.simplify import Simplifier

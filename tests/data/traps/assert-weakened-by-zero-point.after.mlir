@@ -1,0 +1,10 @@
+// unknown: only a later op rules out what the assertion now lets pass
+func.func @main(%a0: tensor<2xi16>, %a1: tensor<1xi16>) -> (tensor<2xi16>) {
+  %v0 = arith.constant 0 : index
+  %v1 = tensor.extract %a1[%v0] : tensor<1xi16>
+  %v2 = arith.constant 0 : i16
+  %v3 = arith.cmpi sge, %v1, %v2 : i16
+  cf.assert %v3, "no"
+  %v5 = "tosa.negate"(%a0, %a1, %a1)  : (tensor<2xi16>, tensor<1xi16>, tensor<1xi16>) -> tensor<2xi16>
+  return %v5 : tensor<2xi16>
+}
