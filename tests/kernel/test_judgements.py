@@ -92,6 +92,7 @@ def test_the_objects_of_the_kernel_cannot_be_changed(context):
     for program in (context.source, context.target):
         assert {type(each).__name__ for each in vars(program).values()} == {
             "Graph",
+            "bool",
             "mappingproxy",
             "frozenset",
         }
