@@ -69,9 +69,10 @@ def test_what_passes_rightly_do_has_no_result(before, after, file):
 def test_a_function_depends_only_on_the_private_globals_that_it_names(file):
     spare = GLOBAL.replace("@w", "@spare")
     assert others(file, GLOBAL + spare + READER, GLOBAL + READER) == {"read": "proved"}
-    changed = others(file, GLOBAL + READER, GLOBAL.replace("1.0", "2.0") + READER)
+    mutable = GLOBAL.replace("constant ", "")
+    changed = others(file, mutable + READER, mutable.replace("1.0", "2.0") + READER)
     assert changed == {"read": "unknown", "w": "unsupported"}
-    assert others(file, GLOBAL + READER, READER) == changed
+    assert others(file, mutable + READER, READER) == changed
 
 
 def test_the_compilers_own_spelling_of_a_symbol_is_no_change(file, tool):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Floats, Problem
@@ -52,11 +53,6 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
     return result
 
 
-def _bufferises_signature(source: Graph, target: Graph) -> bool:
-    old, new = ([str(value.type) for value in (*graph.inputs, *graph.outputs)] for graph in (source, target))
-    return old != new and any(name.startswith("memref<") for name in (*old, *new))
-
-
 def check_function(
     source: Graph,
     target: Graph,
@@ -69,19 +65,24 @@ def check_function(
     any_types: bool = False,
 ) -> Result:
     """Whether `target` keeps the meaning of `source`."""
-    if _bufferises_signature(source, target):
-        reason = "the signature changed, and a memref in a signature is not modelled"
-        return Result(source.name, "unsupported", reason=reason, location=target.location, spec=spec.version)
-    start, problem = time.perf_counter(), function_problem(source, target, spec, assume_finite, floats)
-    problem = replace(problem, any_types=any_types)
-    definitions: tuple[str, ...] = ()
-    if dialects:
-        from tosa_verify.expansion import expand_problem
+    start = time.perf_counter()
 
-        problem, definitions = expand_problem(problem, dialects)
-    result = decide(problem, options, progress)
-    if result.verdict == "proved":
-        result = replace(result, relies_on=(*result.relies_on, *definitions))
-    if result.verdict == "invalid":
-        result = _why_invalid(problem, result, options)
+    def judge(source: Graph, target: Graph) -> Result:
+        problem = replace(function_problem(source, target, spec, assume_finite, floats), any_types=any_types)
+        definitions: tuple[str, ...] = ()
+        if dialects:
+            from tosa_verify.expansion import expand_problem
+
+            problem, definitions = expand_problem(problem, dialects)
+        result = decide(problem, options, progress)
+        if result.verdict == "proved":
+            return replace(result, relies_on=(*result.relies_on, *definitions))
+        return _why_invalid(problem, result, options) if result.verdict == "invalid" else result
+
+    if has_buffers(source) or has_buffers(target):
+        from tosa_verify.checking.buffers import check_with_buffers  # most checks have none
+
+        result = check_with_buffers(source, target, judge, spec.version)
+    else:
+        result = judge(source, target)
     return replace(result, seconds=time.perf_counter() - start)

@@ -82,7 +82,7 @@ class Graph(ShownAsHtml):
 
     `variables` gives the type of each `tosa.variable` that it sees, and its initial value (as `tosa.const`'s
     `values`) or None. `spec` is the version of the specification that its module states, if that is a later one
-    than the default.
+    than the default. `read_only` has the positions of the inputs that bufferisation may not overwrite.
     """
 
     name: str
@@ -92,6 +92,7 @@ class Graph(ShownAsHtml):
     location: Location | None = None
     variables: Mapping[str, tuple[TensorType, Any]] = field(default_factory=dict)
     spec: str | None = None
+    read_only: frozenset[int] = frozenset()
 
     @property
     def input_names(self) -> list[str]:

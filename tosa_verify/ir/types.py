@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -170,6 +170,24 @@ class OpaqueType:
 
     def __str__(self) -> str:
         return self.text
+
+
+class Layout(NamedTuple):
+    """Where the elements of a memref lie. None is a number that the type leaves open."""
+
+    offset: int | None
+    strides: tuple[int | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class MemRefType(OpaqueType):
+    """A ranked memref. Only `dialects.memref` looks inside; to all other code it is opaque.
+
+    `tensor` is the type of its contents. Without a `layout`, they lie in row-major order with no gaps.
+    """
+
+    tensor: TensorType
+    layout: Layout | None
 
 
 Type = ElementType | TensorType | OpaqueType

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.func import is_call
+from tosa_verify.dialects.memref import TRANSLATED
 from tosa_verify.ir import Graph, Op, Opaque, OpaqueType
 from tosa_verify.kernel.identity import makes_poison, reads_bits_of_nans
 from tosa_verify.mlir import Module
@@ -100,7 +101,8 @@ def uses_of_function(modules: Modules, function: Graph) -> Uses:
         callee = callee_of(op, modules.source, symbol.scope)
         texts = list(_texts(op, skipped="callee" if callee else None))
         names.update(_named(modules, texts), [callee] if callee else [])
-        any_public |= (op.name not in BUILT_IN and not callee) or any("@" in text for text in texts)
+        any_public |= not (op.name in BUILT_IN or op.name in TRANSLATED or callee)
+        any_public |= any("@" in text for text in texts)
     return Uses(frozenset(names), any_public)
 
 

@@ -188,7 +188,18 @@ class AttributeParser(TypeParser):
             return Opaque("array" + self.canonical(opening, self.position))
         return NumberArray(tuple(self._scalar(each[1], element, each.start()) for each in literals), element)
 
-    def _dense(self, start: int) -> Attribute:
+    def elements_of(self, implied: TensorType) -> Attribute | None:
+        """A dense constant that is written without its type. None if something else comes next."""
+        start = self.position
+        if self.accept_word("dense_resource"):
+            return self._dense_resource(start, implied)
+        return self._dense(start, implied) if self.accept_word("dense") else None
+
+    def _stated_type(self) -> Type:
+        self.expect(":")
+        return self.type()
+
+    def _dense(self, start: int, implied: Type | None = None) -> Attribute:
         opening = self.position
         self.expect("<")
         if self.at("tensor<"):  # from LLVM 24 on, the type may come first
@@ -205,8 +216,7 @@ class AttributeParser(TypeParser):
             literal = re.sub(_COMMENT, "", self.text[opening + 1 : self.skip_group() - 1]).strip()
             digits = None
         end = self.position
-        self.expect(":")
-        written = self.type()
+        written = implied or self._stated_type()
         tensor, container = self._constant_type(written, start)
         if tensor is None:
             return Opaque(f"{self.canonical(start, end)} : {written}")
@@ -225,12 +235,11 @@ class AttributeParser(TypeParser):
         except ValueError as error:
             raise self.error(str(error), start) from None
 
-    def _dense_resource(self, start: int) -> Attribute:
+    def _dense_resource(self, start: int, implied: Type | None = None) -> Attribute:
         self.expect("<")
         name = self.string() if self.at('"') else self.require(WORD, "the name of a resource")[1]
         self.expect(">")
-        self.expect(":")
-        written = self.type()
+        written = implied or self._stated_type()
         tensor, container = self._constant_type(written, start)
         if name not in self.resources or tensor is None:
             return Opaque(f"{self.resource_text(name, start)} : {written}")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from tosa_verify.ir import ElementType, OpaqueType, TensorType, Type, element_type
 from tosa_verify.ir.microscaling import MXINT8
 from tosa_verify.ir.shapes import LONGEST_SHAPE, shape_type
+from tosa_verify.ir.types import Layout, MemRefType
 from tosa_verify.mlir import limits
 from tosa_verify.mlir.attributes import FunctionType
 from tosa_verify.mlir.numbers import decimal_text
@@ -23,6 +24,12 @@ _PLAIN = r"tensor<[\w?*]++>|!tosa\.shape<[0-9]++>|(?:[if][0-9]++|index)(?![\w$.]
 _PLAIN_TYPE = token(f"({_PLAIN})")
 _PLAIN_FUNCTION_TYPE = token(rf"(\([\w?*<>!., ]*+\) -> (?:{_PLAIN}))")
 _SIZE = token(rf"([0-9]{{1,19}}+|\?){SPACE}x")
+_OPEN_NUMBER = r"\?|-?[0-9]{1,19}+"
+_MEMREF = (
+    r"memref<(?P<sizes>(?:(?:\?|[0-9]{1,19}+)x)*+)(?P<element>\w++)"
+    rf"(?:,strided<\[(?P<strides>(?:(?:{_OPEN_NUMBER}),?)*+)\](?:,offset:(?P<offset>{_OPEN_NUMBER}))?>)?"
+    r"(?:,[0-9]++(?::i[0-9]++)?)?>"
+)
 _QUANTIZED = r"!quant\.(?:uniform|any)<([su]?i|u)([0-9]+)"
 _SCALE = r"([0-9]++\.[0-9]*+(?:[eE][-+]?[0-9]++)?)(?::0(?![0-9]))?|[0-9]++"
 
@@ -78,6 +85,8 @@ class TypeParser(TextParser):
         if not self.at("<"):
             raise self.expected("'<'")
         text = self.canonical(start, self.skip_group())
+        if word == "memref":
+            return _memref_type(text)
         return element_type(text) if word == "complex" else OpaqueType(text)
 
     def _tensor_type(self) -> Type:
@@ -119,6 +128,23 @@ class TypeParser(TextParser):
         if written not in self._types:
             self._types[written] = _type_of_dialect(self.canonical(start, end))
         return self._types[written]
+
+
+def _open_numbers(text: str) -> tuple[int | None, ...]:
+    return tuple(None if entry == "?" else int(entry) for entry in re.findall(_OPEN_NUMBER, text))
+
+
+def _memref_type(text: str) -> OpaqueType:
+    """One that is unranked, or has an affine layout or a named memory space, is known by its text alone."""
+    found = re.fullmatch(_MEMREF, text.replace(" ", ""))
+    if not found or not SCALAR_TYPE.fullmatch(found["element"]):
+        return OpaqueType(text)
+    shape, layout = _open_numbers(found["sizes"]), None
+    if found["strides"] is not None:
+        layout = Layout(_open_numbers(found["offset"] or "0")[0], _open_numbers(found["strides"]))
+    if len(shape) > limits.MAX_RANK or (layout and len(layout.strides) != len(shape)):
+        return OpaqueType(text)
+    return MemRefType(text, TensorType(element_type(found["element"]), shape), layout)
 
 
 def _type_of_dialect(text: str) -> Type:

@@ -14,13 +14,16 @@ from tosa_verify.frozen import frozen
 from tosa_verify.ir import Graph, Op, Opaque, TensorType, Value
 from tosa_verify.ir.opdefs import MALFORMED
 from tosa_verify.mlir.attributes import (
+    UNIT,
     UNPARSED,
     Array,
+    Attribute,
     Dictionary,
     FunctionType,
     String,
     dictionary_text,
     joined,
+    name_text,
 )
 from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
@@ -140,12 +143,23 @@ def _mismatch(call: Op, signatures: Mapping[str, object]) -> str | None:
     return None if declared == used else f"it calls {callee} as {used}, but that is a {declared}"
 
 
+def _constant_global(op: Op) -> tuple[str, Attribute] | None:
+    """How a `memref.global` is referred to, and its elements, if they never change."""
+    name, elements = op.attributes.get("sym_name"), op.attributes.get("initial_value", UNIT)
+    if op.name != "memref.global" or not isinstance(name, String) or elements == UNIT:
+        return None
+    known = {"sym_name", "sym_visibility", "type", "initial_value", "constant", "alignment"}
+    is_constant = "constant" in op.attributes and op.attributes.keys() <= known
+    return (f"@{name_text(name.value)}", elements) if is_constant else None
+
+
 class _Collector:
     def __init__(self, parser: OpParser, ops: Sequence[Op]) -> None:
         self.functions: dict[str, Graph] = {}
         self.symbols: dict[str, Symbol] = {}
         self._parser = parser
         self._spec: str | None = None
+        self._constants: dict[str, dict[str, Attribute]] = {}  # those of each module, by its prefix
         self._declared: set[str] = set()
         self._unnamed: Counter[str] = Counter()
         self._values: dict[Value, int] = {}  # the results of the ops directly in a module, numbered
@@ -182,6 +196,7 @@ class _Collector:
             for op in ops
             if op.name == FUNCTION and isinstance(op.attributes.get("sym_name"), String)
         }
+        self._constants[prefix] = dict(filter(None, map(_constant_global, ops)))
         for op in ops:
             if op.name == FUNCTION:
                 self._function(op, prefix, variables, signatures)
@@ -258,7 +273,8 @@ class _Collector:
         returns = [nested for nested in body.ops if nested.name == RETURN]
         if not returns or returns[0] is not body.ops[-1] or returns[0].results:
             raise self._error(op, "this function does not end in its one return")
-        *ops, terminator = Upgrade(self._ranks_broadcast, variables).block(body).ops
+        upgrade = Upgrade(self._ranks_broadcast, variables, self._constants.get(prefix, {}))
+        *ops, terminator = upgrade.block(body).ops
         for call in (inner for outer in ops for inner in outer.walk() if inner.name == "func.call"):
             if signatures is not None and (reason := _mismatch(call, signatures)):
                 call.attributes = {**call.attributes, MALFORMED: reason}
@@ -269,4 +285,12 @@ class _Collector:
             outputs = tuple(map(Value, signature.results))
             reason = f"returns ({joined(returned)}), but the function declares ({joined(signature.results)})"
             ops.append(Op(RETURN, terminator.operands, outputs, {MALFORMED: reason}, (), terminator.location))
-        self.functions[name] = Graph(name, inputs, tuple(ops), outputs, op.location, variables, self._spec)
+        stated = self.symbols[name].attributes
+        read_only = frozenset(
+            n
+            for n in range(len(inputs))
+            if stated.get((f"argument {n}", "bufferization.writable")) == "false"
+        )
+        self.functions[name] = Graph(
+            name, inputs, tuple(ops), outputs, op.location, variables, self._spec, read_only
+        )

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.memref import is_written_for_buffers
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
-from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
+from tosa_verify.mlir.attributes import I8, I32, Attribute, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
 from tosa_verify.mlir.upgrade_linalg import UPGRADES, read_flags
@@ -46,7 +49,11 @@ def shows_llvm_after_16(op: Op) -> bool:
 class Upgrade:
     """Changes the parser's ops in place, before anyone else has seen them."""
 
-    def __init__(self, ranks_broadcast: bool, variables: Variables) -> None:
+    def __init__(
+        self, ranks_broadcast: bool, variables: Variables, constants: Mapping[str, Attribute]
+    ) -> None:
+        """`constants` has the elements of each constant `memref.global`, by a reference to it."""
+        self._constants = constants
         self._variables = variables
         self._ranks_broadcast = ranks_broadcast
         self._tosa = TosaUpgrade()
@@ -66,6 +73,11 @@ class Upgrade:
         return Block(block.arguments, tuple(ops), ops[-1].operands if ops and not ops[-1].results else ())
 
     def _op(self, op: Op) -> None:
+        if is_written_for_buffers(op):
+            from tosa_verify.mlir.upgrade_memref import BufferUpgrade  # most files have no buffers
+
+            BufferUpgrade(self.block, self._constants, self._tosa.ops).upgrade(op)
+            return
         draft = Draft(op)
         if op.name in _CURRENT_NAMES:
             op.name, op.spelling = _CURRENT_NAMES[op.name], op.name

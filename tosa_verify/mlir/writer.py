@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.memref import TRANSLATED
 from tosa_verify.errors import InputError
 from tosa_verify.ir import Block, Graph, Op, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import MALFORMED
@@ -113,6 +114,8 @@ def _check_writable(spelling: Spelling) -> None:
     op = spelling.op
     if MALFORMED in op.attributes:
         raise UnsupportedOp(op, f"an ill-formed op cannot be written: {op.attributes[MALFORMED]}")
+    if op.name in TRANSLATED:
+        raise UnsupportedOp(op, "an op on buffers cannot be written")
     if UNPARSED in op.attributes:
         raise UnsupportedOp(op, "it was not parsed, so it cannot be written")
     if any(f"<{ELIDED} " in str(value) for value in spelling.attributes.values()):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
+from tosa_verify.dialects.memref import BUFFER_OPS
 from tosa_verify.mlir.attributes import Attribute
 from tosa_verify.mlir.forms import arith, builtin, control, linalg, loops, tensor  # noqa: F401  (they fill FORMS)
 from tosa_verify.mlir.forms.syntax import FORMS
@@ -13,6 +16,8 @@ from tosa_verify.mlir.scanner import WORD
 def custom_form(parser: OpParser, name: str, result_count: int) -> Parts:
     is_tosa = name.startswith("tosa.")
     parser.after_llvm_16 |= is_tosa
+    if name.startswith(BUFFER_OPS):
+        import_module("tosa_verify.mlir.forms.memref")  # most files have none, and should be read quickly
     if name in FORMS:
         return FORMS[name](parser, name)
     if is_tosa:

@@ -1,4 +1,4 @@
-"""Custom forms of `tensor`."""
+"""Custom forms of `tensor`, some of which `memref` shares."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tosa_verify.mlir.forms.syntax import form, index_operand, integer, sizes, t
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 
 
+@form("memref", "dim")
 @form("tensor", "dim")
 def _dim(parser: OpParser, name: str) -> Parts:
     attributes = parser.optional_dictionary()
@@ -40,6 +41,7 @@ def _init_tensor(parser: OpParser, name: str) -> Parts:
     return Parts(operands, (type_of(parser, ()),), attributes)
 
 
+@form("memref", "collapse_shape expand_shape")
 @form("tensor", "collapse_shape expand_shape")
 def _reassociate(parser: OpParser, name: str) -> Parts:
     operands = [parser.operand()]
@@ -113,6 +115,7 @@ def _window(parser: OpParser, operands: list[Value]) -> dict[str, Attribute]:
     return parser.merged(lists, parser.optional_dictionary())
 
 
+@form("memref", "subview")
 @form("tensor", "extract_slice")
 def _extract_slice(parser: OpParser, name: str) -> Parts:
     operands = [parser.operand()]
