@@ -4,7 +4,8 @@ A *judgement* is a statement that has been proved. It cannot be changed, and onl
 marked with `rule` can make one. A rule takes earlier judgements, its *premises*, and *witnesses*: guesses of the
 search that it does not trust. It checks its side conditions with `require`, and returns a `Derivation`.
 
-A judgement keeps its premises, and so everything that they assumed. `theorem.conclude` goes through it all.
+A judgement keeps its premises, so nothing that they assumed is lost. The last rule of a proof, `theorem.conclude`,
+collects the hypotheses of all the judgements that the proof rests on, and checks or reports each one.
 """
 
 from __future__ import annotations
@@ -22,7 +23,10 @@ Returned = TypeVar("Returned")
 
 
 class Goal(NamedTuple):
-    """`claim` is to hold wherever `guard` does. If it was not proved, `values` are elements on which it may fail."""
+    """A question for the solver: does `claim` hold wherever `guard` does?
+
+    A goal that was not proved guides the search for a counterexample. `values` then suggests tensor elements to try.
+    """
 
     name: str
     claim: Cond
@@ -39,13 +43,13 @@ class Rejected(Exception):
 
 
 def require(holds: bool, reason: str, goal: Goal | None = None) -> None:
-    """One side condition of a rule."""
+    """States one side condition of a rule, and raises Rejected if it fails. `reason` says what must hold."""
     if not holds:
         raise Rejected(reason, goal)
 
 
 class Immutable:
-    """Its attributes are set once, by `_set`."""
+    """A base class for objects that rules trust. Each attribute is set once, by `_set`, and can then not be changed."""
 
     __slots__ = ()
 
@@ -69,9 +73,10 @@ class Immutable:
 class Derivation(NamedTuple, Generic[Statement]):
     """What a rule concludes.
 
-    `hypotheses` are those that it adds to the ones of its premises: a choice of the source, a reliance, or a problem
-    that is still to be proved. `obligations` name the step in a report. A statement that `stands_alone` is about
-    a whole problem, and has no hypotheses left.
+    `hypotheses` are the assumptions that this step adds to those of its premises. Each is a choice of the source, a
+    reliance, or another problem that is still to be proved. `obligations` are the names under which the report lists
+    the step. A statement that `stands_alone` is about a whole problem and has no hypotheses left, so it can be used
+    in the proof of another problem.
     """
 
     statement: Statement
@@ -111,7 +116,7 @@ def ancestry(roots: Iterable[Judgement[Any]]) -> list[Judgement[Any]]:
 
 
 def _judgements_among(arguments: Iterable[object]) -> Iterator[Judgement[Any]]:
-    """So that no rule can forget a premise, every judgement that it is handed counts as one."""
+    """Finds each judgement among a rule's arguments. They all become premises, so a rule cannot forget one."""
     for argument in arguments:
         if isinstance(argument, Judgement):
             yield argument
@@ -130,10 +135,11 @@ def rule(
 @overload
 def rule(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]: ...
 def rule(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Turns the `Derivation` that a function returns into a judgement.
+    """Marks a function as a rule, and turns the `Derivation` that it returns into a judgement.
 
-    The function's first argument is the context of the proof, or a reader that has it. A rule about whole modules
-    returns a value of its own instead.
+    The function's first argument must be the `Context` of the proof, or a `Reader` for that context. The rules about
+    whole modules, in `calls.py` and `inlining.py`, return no `Derivation`, and their results are passed on as they
+    are.
     """
     if not function.__module__.startswith(f"{__package__}."):
         raise TypeError("only the kernel has rules")
