@@ -1,8 +1,10 @@
 """What a judgement can say.
 
-Each statement is about every run in which the source is defined, at all parameters that make the source legal.
-Where it has index variables, it holds for all their values. An op's choices are those of the run: any that the
-target makes, and for the source those that the judgement's hypotheses name.
+Each statement is about every run in which the source is defined, at all parameters that make the source legal. If a
+statement has index variables, it holds for all their values.
+
+Some ops have a choice, such as the order of a sum. A statement holds whichever choices the target's ops make. For the
+source's ops, it may need particular choices, which the judgement then has as `Chosen` hypotheses.
 """
 
 from __future__ import annotations
@@ -45,9 +47,10 @@ class Claim(StrEnum):
 
 
 class Equal(NamedTuple):
-    """The two terms are equal wherever `guard` and all that is `given` hold.
+    """The two terms are equal wherever `guard` and all the `given` facts hold.
 
-    With YES as the `source`, it says that a condition follows from what is given.
+    With `up_to_zero_sign`, one term may be -0 where the other is +0. To state that a condition holds, use the true
+    term YES as the `source` and the condition as the `target`, as `holds_given` does.
     """
 
     source: Term
@@ -58,7 +61,7 @@ class Equal(NamedTuple):
 
     @property
     def known(self) -> Cond:
-        """The guard, with what is given about indices."""
+        """The guard, together with those given facts that are conditions on indices."""
         if not self.given:
             return self.guard
         return all_of([self.guard, *(fact.args[0] for fact in self.given if fact.kind is Kind.TEST)])
@@ -78,10 +81,11 @@ def holds_given(claim: Term, guard: Cond = TRUE, given: tuple[Term, ...] = ()) -
 
 
 class Vanishes(NamedTuple):
-    """A polynomial in the values of terms is zero wherever `guard` holds.
+    """A polynomial is zero wherever `guard` holds. Its variables stand for the values of terms.
 
-    `ring` says how it is read: modulo the width of an integer sort, or over the reals for a float sort. With None,
-    each monomial is a term of a float sum, and the polynomial counts how often it occurs.
+    `ring` says which arithmetic is meant. For an integer sort it is modulo 2 to the sort's width, and for a float
+    sort it is that of the reals. None is used for IEEE float sums. Each monomial then stands for one term of a sum
+    and its coefficient counts that term, so a zero polynomial says that both sums have each term equally often.
     """
 
     polynomial: Expr
@@ -99,7 +103,10 @@ class Balanced(NamedTuple):
 
 
 class FiniteOperand(NamedTuple):
-    """Where `guard` holds, `value` is an element of an operand of the sum with that freedom, and so is finite."""
+    """Where `guard` holds, `value` is an element of an operand of a float sum, and is relied on to be finite.
+
+    `freedom` identifies the op that forms the sum.
+    """
 
     freedom: Freedom
     value: Term
@@ -107,23 +114,27 @@ class FiniteOperand(NamedTuple):
 
 
 class Passes(NamedTuple):
-    """Where `guard` holds, so do the `facts`, since the source checks them.
+    """Where `guard` holds, so do the `facts`, since the source checks them and is assumed to be defined.
 
-    The source also meets the `disputed` conditions, if they are needed at all.
+    The `disputed` conditions come from checks on which MLIR's documentation and its lowering disagree. They may be
+    used only to prove a disputed check of the target.
     """
 
     facts: tuple[Term, ...]
     disputed: tuple[Term, ...]
     guard: Cond
-    horizon: int  # only the checks of ops with a lower number are among them
+    horizon: int  # the facts come only from ops with a lower number; see `stopping.py`
 
 
 class Refines(NamedTuple):
-    """The value `new` has the elements of the source's value `old`, in order, wherever those are not poison.
+    """The value `new` may replace the source's value `old`: their elements are equal, wherever `old` is not poison.
 
-    If `new` is an earlier value of the source, the two are equal in their poison too. With `same_bits`, they come
-    from the same ops, so even a NaN is the same. With `skips_unwritten`, nothing is said of the elements that `old`
-    takes straight from `tensor.empty`.
+    Elements are compared in row-major order, so the two may differ by a reshape. `new` is a value of the target, or
+    an earlier value of the source. In the second case, the two are also poison in the same places.
+
+    With `up_to_zero_sign`, a zero may have the other sign. With `same_bits`, both come from the same ops, so even the
+    bits of a NaN agree. With `skips_unwritten`, nothing is said of the elements that `old` takes straight from
+    `tensor.empty`.
     """
 
     old: Value
@@ -143,7 +154,10 @@ class SameOp(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """The source's `value` may be read as the unknown tensor `elements`, which is poison where `poison` is set."""
+    """The source's `value` may be read as the unknown tensor `elements`, in place of its formula.
+
+    If the value may hold poison, `poison` is a second unknown tensor that says which elements do.
+    """
 
     value: Value
     elements: Source
@@ -173,10 +187,11 @@ Theorem = Judgement[Replaces]
 
 
 class Chosen(NamedTuple):
-    """A hypothesis: the source's op of that `order` uses a freedom in this way.
+    """A hypothesis: an op of the source, whose number is `order`, makes a choice in a particular `way`.
 
-    For one element, at `place` and where `guard` holds, `way` has the nodes that determine its value. Without a
-    `place` the choice is for every element, and without a `freedom` for all the freedoms of the op.
+    With a `place`, the choice is for the element at that index, where `guard` holds, and `way` lists the nodes that
+    determine the element's value. Without a `place`, it is for every element. Without a `freedom`, it settles all the
+    freedoms of the op.
     """
 
     order: int
@@ -187,7 +202,7 @@ class Chosen(NamedTuple):
 
 
 def is_implied(cond: Cond, known: Cond) -> bool:
-    """Whether each conjunct of `cond` is one of `known`."""
+    """A quick test, without a solver, that `known` implies `cond`: each conjunct of `cond` is one of `known`."""
     return cond is known or cond is TRUE or known is FALSE or set(conjuncts(cond)) <= set(conjuncts(known))
 
 
@@ -199,7 +214,10 @@ def stated(judgement: Judgement[Any], kind: type[Expected]) -> Expected:
 
 
 def settles(proof: Judgement[object], goal: Equal) -> bool:
-    """Whether `proof` is of the goal's two terms, and assumes no more than the goal. It may differ in a zero's sign."""
+    """Whether `proof` equates the goal's two terms, and assumes no more than the goal does.
+
+    The proof may hold only up to the sign of a zero. `settles_exactly` rules that out.
+    """
     shown = stated(proof, Equal)
     return shown.source is goal.source and shown.target is goal.target and shown.assumes_no_more_than(goal)
 
