@@ -15,7 +15,7 @@ from tosa_verify.symbolic.logic import all_of, eq, implies, negate
 from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import FALSE, Cond, Expr, atoms_in
 
-# The value of each of these follows from its data and its indices.
+# The kinds of term whose value is fixed by the tensor or op that they belong to, and by their indices.
 _PLACED = (Kind.READ, Kind.FORMULA, Kind.TEST, Kind.CHOICE, Kind.OPEN)
 
 
@@ -24,13 +24,13 @@ def exact(goal: Equal) -> Equal:
 
 
 def as_exact_as(goal: Equal, *proofs: Judgement[Equal] | None) -> Equal:
-    """The goal, up to the sign of a zero only if one of the proofs is."""
+    """The goal as a conclusion from these proofs. It holds only up to the sign of a zero if any of them does."""
     return goal._replace(up_to_zero_sign=any(proof.statement.up_to_zero_sign for proof in proofs if proof))
 
 
 @rule
 def identical(context: Context, goal: Equal) -> Derivation[Equal]:
-    """A term equals itself. A condition follows if it is given, and anything follows from NO."""
+    """A term equals itself. A condition holds if it is among the given facts. Any goal holds if NO (false) is given."""
     is_given = NO in goal.given or (goal.source is YES and goal.target in goal.given)
     require(goal.source is goal.target or is_given, "the terms are the same")
     return Derivation(exact(goal))
@@ -52,7 +52,7 @@ def weakened(context: Context, goal: Equal, proof: Judgement[Equal]) -> Derivati
 
 @rule
 def by_indices(context: Context, goal: Equal, name: str) -> Derivation[Equal]:
-    """A condition on indices holds if the solver proves it. Any goal holds if the solver refutes its guard."""
+    """A condition on indices holds if the solver proves it. Any other goal holds if its guard can never be met."""
     is_about_indices = goal.source is YES and goal.target.kind is Kind.TEST
     context.require_proved(Goal(name, goal.target.args[0] if is_about_indices else FALSE, goal.known))
     return Derivation(exact(goal), obligations=(name,))
@@ -69,7 +69,10 @@ def same_place(
 ) -> Derivation[Equal]:
     """Two reads of one tensor are equal if their indices are. So are two index formulas, and two choices of one op.
 
-    `indices` equate elements that serve as indices in the source with such elements of the target.
+        x[i + 1 - 1] = x[i]
+
+    An index may itself be read from a tensor, as in a `gather`. Each of `indices` then proves such an element of the
+    source equal to its counterpart in the target.
     """
     goal, renamed = Equal(source, target, guard), {}
     for shown in (stated(each, Equal) for each in indices):
@@ -95,7 +98,7 @@ def same_place(
 
 
 def rewritten(context: Context, goal: Equal, replacements: Mapping[Term, Term]) -> Equal:
-    """The goal with other terms in place of some. Nothing is replaced inside a reduction or an index."""
+    """The goal after the `replacements`. Nothing is replaced inside a reduction or an index."""
     rewrite = context.simplify.replacing(replacements)
     given = tuple(part for fact in goal.given for part in conjuncts(rewrite(fact)))
     return Equal(rewrite(goal.source), rewrite(goal.target), goal.known, given, goal.up_to_zero_sign)
@@ -105,9 +108,11 @@ def rewritten(context: Context, goal: Equal, replacements: Mapping[Term, Term]) 
 def by_rewriting(
     context: Context, goal: Equal, equalities: Sequence[Judgement[Equal]], rest: Judgement[Equal]
 ) -> Derivation[Equal]:
-    """A goal holds if it does once the target of each equality is replaced by its source.
+    """Equals may replace equals. Given `a = b`, a goal holds if it does with `a` in place of `b`, which `rest`
+    proves.
 
-    An equality up to the sign of a zero may be used only where no op can see that sign.
+    An equality that holds only up to the sign of a zero may be used only where no op can see that sign. For example,
+    it may not be used in the divisor of `1 / b`.
     """
     shown = [stated(each, Equal) for each in equalities]
     replacements = {each.target: each.source for each in shown}
@@ -126,9 +131,10 @@ def by_rewriting(
 
 
 def case(context: Context, goal: Equal, condition: Term, value: Term, *, at_top: bool = False) -> Equal:
-    """The goal where `condition` has that value.
+    """The goal in the case that `condition` has the given `value`, YES or NO.
 
-    With `at_top`, only a side that is itself a choice on the condition changes. That costs nothing, however large.
+    With `at_top`, the condition is not looked for throughout the terms, which is slow if they are large. Only a side
+    of the form `select(condition, a, b)` changes, to `a` or to `b`.
     """
 
     def arm(side: Term) -> Term:
@@ -157,7 +163,7 @@ def by_cases(
 ) -> Derivation[Equal]:
     """A goal holds if it does where a condition is true, and where it is false.
 
-    A case that cannot arise needs no proof.
+    The proof of a case may be None if the solver shows that this case cannot arise.
     """
     require(condition.sort is BOOL, "the cases are those of a condition")
     require(context.has_values([condition], goal.variables, goal.known), "each index variable has a value")
@@ -199,7 +205,10 @@ def with_zero_signs_dropped(context: Context, goal: Equal) -> Equal:
 
 @rule
 def ignoring_zero_signs(context: Context, goal: Equal, rest: Judgement[Equal]) -> Derivation[Equal]:
-    """Up to the sign of a zero, it does not matter which sign an op gives a zero that no later op can tell apart."""
+    """Some ops, such as `maximum`, may give a zero either sign. That choice may be ignored if no later op can see it.
+
+    The conclusion then holds only up to the sign of a zero.
+    """
     require(
         settles(rest, with_zero_signs_dropped(context, goal)), "the premise is the goal without those signs"
     )
