@@ -1,4 +1,7 @@
-"""Rules that hand a goal to a decision procedure, which takes every read, reduction and choice for a variable."""
+"""Rules that decide a goal about scalars, with the SMT solver or by trying every value.
+
+They see only the arithmetic. To them, an element of an input, a reduction or an op's choice is an unknown value.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +48,7 @@ def as_condition(goal: Equal) -> Term:
 
 
 def _known(context: Context, node: Term, name: Term) -> Iterator[Term]:
-    """What the form of `node` says of the variable that names it."""
+    """Facts about the variable `name`, which stands for `node`: that it is finite, or that it is in the node's range."""
     if node.sort.is_float:
         if context.simplify.is_finite(node):
             yield build.is_finite(name)
@@ -57,9 +60,11 @@ def _known(context: Context, node: Term, name: Term) -> Iterator[Term]:
 def by_abstraction(
     context: Context, goal: Equal, hidden: Collection[Term], name: str, effort: int
 ) -> Derivation[Equal]:
-    """A goal holds if the solver proves it with a variable in place of each `hidden` term.
+    """A goal holds if the solver proves it with a new variable in place of each `hidden` term.
 
-    Hiding what both programs compute only makes a goal harder, and mostly leaves a small one.
+    This is sound because the new goal is more general. It is also smaller, if what both programs compute is hidden:
+
+        (a * b + 1) - 1 = a * b    becomes    (p + 1) - 1 = p
     """
     claim = as_condition(goal)
     leaves = [n for n in subterms([claim], hidden.__contains__) if n in hidden or n.kind in OPAQUE]
@@ -91,7 +96,8 @@ def by_solver(
 ) -> Derivation[Equal]:
     """A goal holds if the solver proves it over bit vectors and IEEE floats, from its guard and what is given.
 
-    The solver is told the elements of constants, up to `most_listed` in all.
+    The solver is told the elements of constant tensors, up to `most_listed` elements in all. Others are unknown to
+    it.
     """
     grounding = Grounding(most_listed)
     negated, *facts = grounding.terms([build.not_(as_condition(goal)), *goal.given])
@@ -119,9 +125,10 @@ def combinations(goal: Equal, hidden: Collection[Term]) -> tuple[dict[Node, tupl
 
 @rule
 def by_enumeration(context: Context, goal: Equal, hidden: Collection[Term], name: str) -> Derivation[Equal]:
-    """A goal holds if it does for every value of the integers that it depends on. A `hidden` term counts as one.
+    """A goal holds if numpy finds it true for every combination of the integers that it depends on.
 
-    Unlike the solver, this reads a constant table at an index that the data gives.
+    A `hidden` term counts as one such integer, and is not looked into. Unlike the solver, this rule easily reads a
+    constant table at an index that comes from the data.
     """
     ranges, count = combinations(goal, hidden)
     require(count <= MOST_COMBINATIONS and len(ranges) <= 24, "there are few enough combinations")
