@@ -20,7 +20,7 @@ MOST_ELEMENTS = 1 << 23
 
 
 def _formulas(nodes: Sequence[Term]) -> list[Expr]:
-    """All through which the terms depend on an index."""
+    """The index formulas in the terms. The terms depend on an index variable only through these."""
     found: list[Expr] = []
     for leaf in (node for node in subterms(nodes) if node.kind in OPAQUE):
         if leaf.kind is Kind.TEST:
@@ -31,10 +31,11 @@ def _formulas(nodes: Sequence[Term]) -> list[Expr]:
 
 
 def _points(nodes: Sequence[Term], guard: Cond) -> dict[Atom, Array]:
-    """Points at which the terms take every value that the guard may allow.
+    """Enough values of the index variables for the terms to take every value that they can have under the guard.
 
-    Variables that nothing ties together are gone through apart, and of the points of one such group that add
-    the same to every formula, one is enough.
+    To keep the points few, the variables are split into groups that share no condition and no part of a formula, and
+    each group is enumerated by itself. Of the points of a group that contribute the same to every formula, one is
+    kept. For `w[i + j]`, for example, one pair `(i, j)` is kept for each value of `i + j`.
     """
     variables, formulas = frozenset().union(*(node.variables for node in nodes)), _formulas(nodes)
     conds = [c for c in conjuncts(guard) if c.variables and c.variables <= variables and not c.holds & VARIES]
@@ -59,7 +60,7 @@ def _points(nodes: Sequence[Term], guard: Cond) -> dict[Atom, Array]:
 
 
 def elements(nodes: Sequence[Term], guard: Cond) -> list[Array] | None:
-    """The values of each term, at the same points for all. None if they are too many, or one is no constant."""
+    """The values of each term, at the same points for all. None if there are too many, or a term reads an input."""
     if any(node.holds & VARIES for node in nodes):
         return None
     try:
