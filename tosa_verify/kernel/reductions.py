@@ -1,4 +1,7 @@
-"""Rules about reductions that are no sums: maxima and their kin, and folds that carry a state."""
+"""Rules about reductions that need no laws of sums: maxima, minima, `and`, `or`, and folds.
+
+A *fold* is a loop that carries one or more *states* from step to step, as `argmax` carries a value and its index.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ MOST_WRITTEN_OUT = 64
 
 
 def points_of(box: Sequence[Atom]) -> list[dict[Atom, Expr]] | None:
-    """In the order of the loops. None unless they are few."""
+    """All the points of a box, in loop order. None if an extent is dynamic, or there are more than MOST_WRITTEN_OUT."""
     extents = [variable.args[0].value for variable in box]
     if None in extents or math.prod(extents) > MOST_WRITTEN_OUT:
         return None
@@ -41,7 +44,10 @@ def fresh_variables(sorts: Sequence[Sort], *nodes: Node) -> tuple[Term, ...]:
 
 @rule
 def written_out(context: Context, reduction: Term) -> Derivation[Equal]:
-    """A reduction over a few points is the term that takes its steps one by one."""
+    """A reduction over a few points equals its unrolled form.
+
+    max of x[i] for i < 2, from s    =    max(max(s, x[0]), x[1])
+    """
     simplify, points = context.simplify, points_of(reduction.box) if reduction.kind in REDUCTIONS else None
     require(points is not None, "it is a reduction over a few points")
     if reduction.kind is Kind.REDUCE:
@@ -56,7 +62,10 @@ def written_out(context: Context, reduction: Term) -> Derivation[Equal]:
 
 
 def induction(context: Context, goal: Equal, order: Sequence[int]) -> list[Equal]:
-    """That two folds start alike, and that a step keeps them so. The target's state `n` is the source's `order[n]`."""
+    """The goals of an induction over two folds: their states start equal, and a step keeps them equal.
+
+    State `n` of the target corresponds to state `order[n]` of the source.
+    """
     source, target, guard = goal.source, goal.target, goal.known
     require(source.kind is target.kind is Kind.FOLD, "both are folds")
     (_, starts, states), (_, other_starts, other_states) = source.fold, target.fold
@@ -100,7 +109,11 @@ def _applied(context: Context, outer: Term, inner: Term, value: Term) -> Term:
 
 
 def monotonicity(context: Context, outer: Term, inner: Term, kind: Kind, guard: Cond) -> Equal:
-    """That `f(max(u, v)) = kind(f(u), f(v))`, where `outer` is `f(inner)`, and `inner` is a maximum or the like."""
+    """The goal that a function `f` is monotone: `f(max(u, v)) = kind(f(u), f(v))` for all `u` and `v`.
+
+    `inner` is a reduction such as a maximum, and `outer` is `f(inner)`. For a maximum, `kind` is the maximum if `f`
+    rises, and the minimum if it falls.
+    """
     require(
         inner.kind is Kind.REDUCE and {inner.data, kind} <= EXTREMA, "both are maxima, minima or the like"
     )
@@ -114,7 +127,10 @@ def monotonicity(context: Context, outer: Term, inner: Term, kind: Kind, guard: 
 def moved_inside(
     context: Context, outer: Term, inner: Term, kind: Kind, guard: Cond, proof: Judgement[Equal]
 ) -> Derivation[Equal]:
-    """A monotone function of a maximum is the maximum, or the minimum, of that function of each candidate."""
+    """A monotone function of a maximum is the maximum, or the minimum, of that function of each candidate.
+
+    clamp(max of x[i])    =    max of clamp(x[i])
+    """
     require(
         settles_exactly(proof, monotonicity(context, outer, inner, kind, guard)), "the function is monotone"
     )
@@ -126,7 +142,7 @@ def moved_inside(
 
 
 class Candidate(NamedTuple):
-    """`value`, at each point of `box` that meets `guard`, takes part in a maximum."""
+    """Values that compete for a maximum: `value`, at each point of `box` that meets `guard`."""
 
     box: tuple[Atom, ...]
     guard: Cond
@@ -134,7 +150,7 @@ class Candidate(NamedTuple):
 
 
 class Rival(NamedTuple):
-    """A witness: the candidate of the other side at `position`, at this point of its box."""
+    """A witness: the other side's candidate number `position`, taken at this `point` of its box."""
 
     position: int
     point: tuple[Expr, ...]
@@ -143,7 +159,10 @@ class Rival(NamedTuple):
 def candidates(
     context: Context, goal: Equal, kind: Kind, closed: Container[Term]
 ) -> tuple[list[Candidate], list[Candidate]]:
-    """What each side takes the maximum of, if `kind` is a maximum. The `closed` reductions stay whole."""
+    """The values of which the source, and the target, take the maximum (or whichever operation `kind` is).
+
+    Nested maxima are flattened, except that a reduction in `closed` counts as one value.
+    """
     names = fresh_names(goal.source, goal.target, goal.known)
 
     def parts(box: tuple[Atom, ...], guard: Cond, node: Term) -> Iterator[Candidate]:
@@ -168,7 +187,10 @@ def candidates(
 def contest(
     context: Context, kind: Kind, guard: Cond, own: Candidate, other: Candidate, point: Sequence[Expr]
 ) -> tuple[Cond, Equal]:
-    """The condition that `other` has this point, and the goal that there it is at least as large as `own`."""
+    """What it takes for the candidate `other`, at this `point`, to match or beat `own`.
+
+    Returns the condition under which `other` has that point, and the goal that it is at least as large there.
+    """
     move = Substitution(dict(zip(other.box, point, strict=True)))
     inside = (below(at, variable.args[0]) for variable, at in zip(other.box, point, strict=True))
     occurs, winner = all_of([move(other.guard), *inside]), context.simplify(move(other.value))
