@@ -1,8 +1,13 @@
-"""Two sums are equal if, key by key, their terms are.
+"""Two sums are equal if their terms pair off.
 
-The search gives each point of a summand a *key*, mostly the indices that it reads, and a way back from a key to
-a point. If that way finds every point again, no two points of one summand share a key. Each term can then be compared
-with the few others of its key, and no quantifier is needed.
+A *summand* is a family of terms, one for each point of a box. To pair off the terms, the search gives each point a
+*key*, which is mostly the indices that it reads. It also guesses the *way back*, a formula from a key to its point:
+
+    sum of x[k] for k < N            key k            way back: k = key
+    sum of x[N - 1 - k] for k < N    key N - 1 - k    way back: k = N - 1 - key
+
+If the way back recovers every point from its key, no two points of one summand share a key. Each term then needs to
+be compared only with the one term of that key in each other summand, and the solver needs no quantifier.
 """
 
 from __future__ import annotations
@@ -47,9 +52,9 @@ def vanishes_by_cases(
     cond: Cond,
     proofs: tuple[Judgement[Vanishes] | None, Judgement[Vanishes] | None],
 ) -> Derivation[Vanishes]:
-    """A polynomial vanishes if it does where `cond` holds, and where it does not.
+    """A polynomial is zero if it is where `cond` holds, and where it does not.
 
-    A case that cannot arise needs no proof.
+    The proof of a case may be None if the solver shows that this case cannot arise.
     """
     scope = goal.polynomial.variables | goal.guard.variables
     require(context.has_values([cond], scope, goal.guard), "each index variable has a value")
@@ -62,7 +67,10 @@ def vanishes_by_cases(
 
 
 def _as_factor(node: Term, goal: Vanishes) -> Expr:
-    """In a float sum, a constant is a term like any other. In a ring it is a number."""
+    """A term as a factor of the polynomial. A constant becomes a number, except in an IEEE float sum.
+
+    There it stays a symbol, since `1.0 + 2.0` and `3.0` are not the same terms.
+    """
     return as_factor(node) if node.kind is Kind.CONSTANT and goal.ring is not None else value_of(node)
 
 
@@ -70,9 +78,10 @@ def _as_factor(node: Term, goal: Vanishes) -> Expr:
 def vanishes_by_weights(
     context: Context, goal: Vanishes, equalities: Sequence[Judgement[Equal]], name: str
 ) -> Derivation[Vanishes]:
-    """A polynomial vanishes if, once equal factors are one, each product of them has the weight 0.
+    """A polynomial is zero if each product of values in it has the coefficient, or *weight*, 0.
 
-    No sum can see the sign of a zero factor, so the equalities may be up to that sign.
+    The `equalities` are used first, to merge factors that are equal. Given `a = b`, for example, `a*w - b*w` is `0 *
+    a*w`. They need to hold only up to the sign of a zero, which does not change the value of a sum.
     """
     shown, scope = (
         [stated(each, Equal) for each in equalities],
@@ -104,10 +113,10 @@ def vanishes_by_weights(
 
 
 class Keyed(NamedTuple):
-    """A witness that tells the points of a box apart by a `key`. Only summands of one `group` are compared.
+    """A witness that tells the points of a summand apart by a `key`. Only summands of one `group` are compared.
 
-    `point` finds the point again: it has a formula for each variable of the box, in the `unknowns` that stand for
-    the key.
+    `point` is the way back. It has a formula for each variable of the box, in terms of the `unknowns`, which stand
+    for the entries of the key.
     """
 
     group: Hashable
@@ -125,7 +134,7 @@ class _Part(NamedTuple):
     keyed: Keyed
 
     def at(self, key: Sequence[Expr]) -> Expr:
-        """Its term with that key, negated for the target, or 0 if the way back finds none."""
+        """This summand's term with the given key, or 0 if the way back finds none. The target's terms are negated."""
         box, point = self.summand.box, self.keyed.point_at(key)
         move = Substitution(dict(zip(box, point, strict=True)))
         inside = (below(at, variable.args[0]) for variable, at in zip(box, point, strict=True))
@@ -138,8 +147,10 @@ class _Part(NamedTuple):
 
 
 class Cancellation(NamedTuple):
-    """What `by_keys` needs of one summand: that the terms with the key of each point cancel, and that the way back
-    finds that point.
+    """The two things that `by_keys` needs to know of one summand.
+
+    `cancels` says that each of its terms cancels against the other summands' terms of the same key. `is_found` says
+    that the way back recovers each of its points. That is not needed if no other summand is in its group.
     """
 
     name: str
@@ -169,7 +180,11 @@ def _cancellation(goal: Balanced, own: _Part, others: tuple[_Part, ...]) -> Canc
 
 
 def cancellations(goal: Balanced, keys: Sequence[Keyed]) -> Iterator[Cancellation]:
-    """First one for all the groups in which no summand has a box, then one for each summand of the others."""
+    """What `by_keys` needs to be proved, in order.
+
+    The first entry covers all the groups that hold only single terms, without a box. Then comes one entry for each
+    summand of the other groups.
+    """
     groups = _groups(goal, keys)
     boxed = [group for group in groups if any(part.summand.box for part in group)]
     single = (part for group in groups if group not in boxed for part in group)
