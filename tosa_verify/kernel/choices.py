@@ -1,7 +1,8 @@
-"""The freedom that the specification gives an op of the source, and the law that each choice is made once.
+"""Rules that let an op of the source make a choice, and the check that all these choices fit together.
 
-A target with a choice must be right for each way, so its choices are unknowns. The source may choose to suit the
-target. A rule that makes such a choice adds it to its hypotheses, and a theorem needs them all to agree.
+The specification leaves some things open, such as the sign of `maximum(-0, +0)`. The target must be right whichever
+way its ops choose, so its choices stay unknown. The source may choose to suit the target. A rule that makes such a
+choice records it as a hypothesis. At the end, `require_one_value` checks that no op has chosen in two ways.
 """
 
 from __future__ import annotations
@@ -37,7 +38,10 @@ _FLAGS = (Open.ZERO_SIGN, Open.LATE_BIAS)
 
 
 def chosen_element(choice: Term, guard: Cond, way: tuple[Node, ...]) -> Chosen:
-    """The hypothesis that, where `guard` holds, this choice of the source is made in the way that the nodes fix."""
+    """The hypothesis that, where `guard` holds, the source makes this choice for one element.
+
+    `way` lists the nodes that determine the element's value.
+    """
     require(is_of_source(choice.data), "only the source may choose")
     require(
         not any(map(variables_in, (*way, guard, choice))), "the choice does not depend on an arbitrary value"
@@ -47,7 +51,10 @@ def chosen_element(choice: Term, guard: Cond, way: tuple[Node, ...]) -> Chosen:
 
 @rule
 def chosen_flag(context: Context, flag: Term, value: Term, guard: Cond) -> Derivation[Equal]:
-    """The source may give a zero either sign, and may add a bias before or after it narrows a sum."""
+    """The source may settle a two-way choice, `flag`, as any condition `value`.
+
+    There are two such choices: the sign of a zero, and whether a bias is added before or after a sum is narrowed.
+    """
     is_flag = flag.kind is Kind.CHOICE and flag.data.what in _FLAGS
     require(is_flag and value.sort is BOOL, "the choice is between two ways")
     require(flag.data not in freedoms_in(value), "the choice does not depend on itself")
@@ -76,7 +83,10 @@ def ieee_zeros(
 
 
 def _form_and_indices(way: Sequence[Node]) -> tuple[Hashable, list[Expr]]:
-    """Two ways of one form give the same value if their indices are equal."""
+    """Splits a way of choosing into its structure and the indices in it.
+
+    Two ways with the same structure give the same value wherever their indices are equal.
+    """
     terms = subterms(node for node in way if isinstance(node, Term))
     numbers = {node: number for number, node in enumerate(terms)}
     form: list[Hashable] = [numbers[node] if isinstance(node, Term) else None for node in way]
@@ -95,12 +105,13 @@ def _form_and_indices(way: Sequence[Node]) -> tuple[Hashable, list[Expr]]:
 
 
 def _agreement(first: Chosen, second: Chosen) -> Goal:
-    """That the two choices are the same wherever they are for the same element."""
+    """The goal that two choices are made in the same way wherever they are for the same element."""
     assert first.place is not None and second.place is not None
     (form, indices), (other_form, others) = (_form_and_indices(each.way) for each in (first, second))  # type: ignore[arg-type]
     nodes: list[Node] = [second.guard, *second.place, *others]
     variables: set[Atom] = {variable for node in nodes for variable in node.variables if variable.args}
-    # Each holds for all values of its own variables. One that is the index on an axis in both has one value.
+    # Each choice holds for all values of its own index variables, so those of the second are renamed. The exception
+    # is a variable that is the index of the same axis in both: for one element it has the same value in both.
     shared = {a.atom for a, b in zip(first.place, second.place, strict=False) if a is b}
     names, own = fresh_names(first.guard, *first.place, *indices, *nodes), variables - shared
     apart = Substitution({v: index_variable(next(names), v.args[0]) for v in sorted(own, key=by_digest)})
@@ -112,7 +123,10 @@ def _agreement(first: Chosen, second: Chosen) -> Goal:
 
 
 def _has_circular_flag(choices: Iterable[Chosen]) -> bool:
-    """Whether a two-way choice depends on itself, through others or its guard. No run has `a = b` and `b = not a`."""
+    """Whether a two-way choice depends on itself, directly, through other choices or through its guard.
+
+    Such choices may be impossible to make: no run has both `a = b` and `b = not a`.
+    """
     needs: dict[Freedom, set[Freedom]] = {}
     for _, freedom, way, place, guard in choices:
         if freedom is not None and place is not None:
@@ -129,7 +143,11 @@ def _has_circular_flag(choices: Iterable[Chosen]) -> bool:
 
 
 def require_one_value(context: Context, hypotheses: Iterable[Chosen]) -> None:
-    """The source can make all these choices in one run: no two of them, or one at two points, disagree."""
+    """Requires that the source can make all these choices in one run.
+
+    No two choices for the same element may disagree. Each is also compared with itself, since one choice may reach
+    the same element at two values of its index variables.
+    """
     by_op: dict[int, list[Chosen]] = {}
     for chosen in dict.fromkeys(hypotheses):
         by_op.setdefault(chosen.order, []).append(chosen)
