@@ -1,7 +1,10 @@
-"""Reads the elements of both programs, as far back as the judgements at hand say.
+"""Gives the term for an element of either program, using what has been proved so far.
 
-Without any, an element is followed back to the inputs. A `Refines` makes one value read as the other, so that both
-programs have the same term for it. A `Cut` makes a value read as an unknown tensor, so that the term stays small.
+With no judgements, a term goes all the way back to the inputs. Two kinds of judgement shorten it:
+
+- A *link* (`Refines`) says that two values are equal. One is then read as the other, so both programs get the same
+  term for it.
+- A *cut* (`Cut`) lets a value be read as an unknown tensor, so that the terms after it stay small.
 """
 
 from __future__ import annotations
@@ -24,7 +27,7 @@ from tosa_verify.symbolic.logic import all_of, eq
 
 
 class Resolved(NamedTuple):
-    """The value `base`, as which another is read, and how nearly the two are equal. See `Refines`."""
+    """Where a chain of links ends, and how exactly `base` equals the value at its start. See `Refines` for the flags."""
 
     base: Value
     up_to_zero_sign: bool
@@ -32,10 +35,10 @@ class Resolved(NamedTuple):
 
 
 def direction(context: Context, link: Refines) -> tuple[Value, Value]:
-    """Which of the two values is read as the other.
+    """The two values of a link: first the one that is replaced, then the one that is read in its place.
 
-    A value of the target reads as the source's, and one of the source as an earlier one. So there is no circle.
-    Only a loop's result that has no rank in the source reads as the target's, to get a rank.
+    A value of the target is read as the source's, and one of the source as an earlier one, so links form no cycle.
+    The exception is a loop's result that has no rank in the source. It is read as the target's, which has a rank.
     """
     gains_a_rank = link.old not in context.source.shapes and link.new in context.target.shapes
     is_targets = link.new not in context.source.places
@@ -43,7 +46,11 @@ def direction(context: Context, link: Refines) -> tuple[Value, Value]:
 
 
 class Reader(Immutable):
-    """Each term that it gives is the element, or for the target something that the element refines."""
+    """Reads elements through the given links and cuts, which become premises of each rule that uses the reader.
+
+    For the source, a term is exactly the element. For the target, it equals the element wherever the term is not
+    poison.
+    """
 
     context: Context
     premises: tuple[Judgement[Any], ...]
@@ -72,7 +79,8 @@ class Reader(Immutable):
         element = reshaped(tensor, shape, context.facts.holds)
         if not link.up_to_zero_sign or not tensor.sort.is_float:
             return element
-        # No op of the source has this order, so no rule can choose the sign.
+        # The link leaves the sign of a zero open. That choice gets the number 0, which no op of the source has, so no
+        # rule can settle it.
         part = (int(value in context.source.places), context.program_of(value).places[value])
         sign = Freedom(Open.ZERO_SIGN, 0, part)
         return lambda index: build.either_zero(element(index), choice(sign, index))
@@ -111,17 +119,19 @@ class Reader(Immutable):
         return self._read(reshaped(tensor, shape, self.context.facts.holds), index)
 
     def computed_shapes(self, op: Op) -> list[Index]:
-        """Of all the tensors that running an op computes: first its results, then those that only hold checks."""
+        """The shapes of all the tensors that an op computes: first its results, then helpers that only hold checks."""
         return [tensor.shape for tensor in self.context._meanings[op].computed]
 
     def computed(self, op: Op, position: int, index: Index) -> Term:
-        """An element of one of those, as the op itself computes it."""
+        """An element of the op's computed tensor number `position`, by the op's own formula even if that tensor is
+        cut.
+        """
         tensor = self.context._meanings[op].computed[position]
         known = self._known.get(tensor, {})
         return known[index] if index in known else self._read(tensor.function, index)
 
     def elements_read(self, op: Op, position: int) -> dict[Index, Term]:
-        """The elements of one of those that this reader has come across so far."""
+        """The elements of the op's computed tensor number `position` that this reader has come across so far."""
         return dict(self._known.get(self.context._meanings[op].computed[position], {}))
 
     def operand_element(self, freedom: Freedom, position: int, index: Index) -> Term:
@@ -140,8 +150,10 @@ def _unknown_element(cut: Cut) -> Element:
 
 @rule
 def cut(reader: Reader, value: Value) -> Derivation[Cut]:
-    """A value of the source is some tensor, of which only this is kept: its sign or its range, whether it is finite,
-    and whether it may be poison.
+    """A value of the source may be read as an unknown tensor, which forgets how it is computed.
+
+    Three things are still known of it: its range (for floats, its sign), whether it is finite, and whether it may be
+    poison.
     """
     context, simplify = reader.context, reader.context.simplify
     require(value in context.source.shapes, "the value is the source's, and has a rank")
