@@ -24,7 +24,10 @@ _SAME_SHAPE = "the shapes are equal"
 
 
 def is_reshaped(ours: Index, theirs: Index) -> bool:
-    """Whether they are other shapes, but surely have as many elements. Fusion leaves many a value only so."""
+    """Whether the two shapes surely differ, but have as many elements.
+
+    After fusion, the target often has a value of the source only in such another shape.
+    """
     differ = len(ours) != len(theirs) or any(eq(a, b) is FALSE for a, b in zip(ours, theirs, strict=True))
     return differ and product(ours) is product(theirs)
 
@@ -44,7 +47,8 @@ def elements(reader: Reader, old: Value, new: Value) -> tuple[Index, Term, Term]
     require(ours is not None and theirs is not None, "both have a rank")
     assert ours is not None and theirs is not None
     if is_reshaped(ours, theirs):
-        # In the finer shape, the indices of both sides are plain digits.
+        # Use the shape with more axes. An index of the other shape is then mostly a sum of products, without
+        # divisions.
         shape = max(theirs, ours, key=lambda sizes: sum(size.value != 1 for size in sizes))
         index = anywhere(shape)
         return index, reader.element(old, shape, index), reader.element(new, shape, index)
@@ -62,16 +66,24 @@ def _is_unwritten(node: Term) -> Term:
 
 
 class ElementGoals(NamedTuple):
-    """That the elements are `equal`, and that the new one is no poison, wherever the old one matters."""
+    """The two goals that show one value to refine another.
+
+    `equal` says that their elements are equal, and `is_sound` that the new element is not poison. Neither has to hold
+    where the old element is poison.
+    """
 
     equal: Equal
     is_sound: Equal
     skips_unwritten: bool
-    may_be_poison: bool  # the old one
+    may_be_poison: bool  # whether the old value may be poison
 
 
 def element_goals(reader: Reader, old: Value, new: Value, *, is_result: bool = False) -> ElementGoals:
-    """Anything may replace poison. In a result, any value but poison may replace an element that was never written."""
+    """The goals that show `new` to refine `old`.
+
+    Where `old` is poison, `new` may be anything. Where a function's result was never written, `new` may be anything
+    but poison.
+    """
     context, simplify = reader.context, reader.context.simplify
     _require_comparable(context, old, new)
     index, source, target = elements(reader, old, new)
@@ -111,7 +123,7 @@ def same_elements(
     *,
     is_result: bool = False,
 ) -> Derivation[Refines]:
-    """`new` refines `old` if, wherever an element of `old` matters, that of `new` is equal and is no poison."""
+    """`new` refines `old` if both of their `element_goals` are proved: the elements are equal, and not poison."""
     goals = element_goals(reader, old, new, is_result=is_result)
     require(settles(equal, goals.equal), Claim.SAME_ELEMENT)
     _require_sound(reader.context, new, goals, is_sound)
@@ -121,7 +133,7 @@ def same_elements(
 
 
 def may_be_inexact(context: Context, old: Value) -> bool:
-    """Whether the problem lets this value of the source be within its tolerance."""
+    """Whether the problem's tolerance applies to this value of the source."""
     problem, sort, place = context.problem, context.source.sorts[old], context.source.places[old]
     if not problem.tolerance or sort.is_float or sort.bits > 32:
         return False
@@ -131,7 +143,7 @@ def may_be_inexact(context: Context, old: Value) -> bool:
 
 
 def nearness(context: Context, old: Value, equal: Equal) -> Equal:
-    """That two integers differ by no more than the tolerance."""
+    """The goal that two integers differ by no more than the tolerance."""
     element = element_of(old.type)
     signed, steps = element is None or element.storage.limits[0] < 0, context.problem.tolerance
     ours, theirs = (build.convert(side, I64, signed=signed) for side in (equal.source, equal.target))
@@ -143,9 +155,11 @@ def nearness(context: Context, old: Value, equal: Equal) -> Equal:
 def within_tolerance(
     reader: Reader, old: Value, new: Value, is_near: Judgement[Equal], is_sound: Judgement[Equal]
 ) -> Derivation[Refines]:
-    """A value that may be inexact counts as equal if each element is within the tolerance. A reliance names its op.
+    """Under `--tolerance`, two values count as equal if each element is within the tolerance. A reliance names the
+    op.
 
-    What follows is then proved for equal operands, so the theorem speaks of each op alone.
+    Later ops are then compared as if their operands were equal. So the theorem bounds the error of each op by itself,
+    and not the error of the whole program.
     """
     context, goals = reader.context, element_goals(reader, old, new)
     require(may_be_inexact(context, old) and old in context.source.producers, "the value may be inexact")
@@ -168,8 +182,9 @@ def same_garbage(context: Context, old: Value, new: Value) -> Derivation[Refines
 
 
 def resolved_alike(reader: Reader, pairs: Sequence[tuple[Value, Value]]) -> tuple[bool, bool]:
-    """Requires the two values of each pair to be read as one. Gives whether that is only up to the sign of a zero,
-    and whether all their bits are the same.
+    """Requires that the links make the two values of each pair read as the same value, and that they have one shape.
+
+    Returns two flags for all the pairs together: `up_to_zero_sign` and `same_bits`, as in `Refines`.
     """
     resolved = [(reader.resolve(old), reader.resolve(new)) for old, new in pairs]
     require(all(ours.base is theirs.base for ours, theirs in resolved), "both are read as one value")
@@ -180,7 +195,7 @@ def resolved_alike(reader: Reader, pairs: Sequence[tuple[Value, Value]]) -> tupl
 
 @rule
 def linked(reader: Reader, old: Value, new: Value) -> Derivation[Refines]:
-    """`new` refines `old` if both are read as the same value, and have one shape."""
+    """`new` refines `old` if earlier links make both read as the same value, and they have one shape."""
     context = reader.context
     require(old in context.source.places and new in context.target.places, "one value is of each program")
     return Derivation(Refines(old, new, *resolved_alike(reader, [(old, new)])))
