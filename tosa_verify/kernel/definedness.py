@@ -35,9 +35,11 @@ from tosa_verify.symbolic.terms import Atom, Cond, Expr
 def passed_in(
     context: Context, element: Term, guard: Cond, horizon: int, since: int = SOURCE_START
 ) -> Passes:
-    """What an element of the source checks, where `guard` holds and its index is in bounds.
+    """The facts that follow from the source passing each check on the way to `element`, where `guard` holds.
 
-    A check in a reduction that may be empty says nothing. Nor does one that depends on the state of a fold.
+    The element's index must be in bounds. Only the checks of ops numbered from `since` up to `horizon` count. A check
+    inside a reduction that may be empty is left out, since it may never run. So is one that depends on a fold's
+    state.
     """
     facts: dict[bool, dict[Term, None]] = {False: {}, True: {}}
     poison = Poison(context.simplify, surely=True)
@@ -54,7 +56,11 @@ def passed_in(
 def source_checks(
     reader: Reader, op: Op, position: int, index: Index, guard: Cond, horizon: int, *, own_only: bool = False
 ) -> Derivation[Passes]:
-    """The source passes each check on the way to an element that one of its ops computes."""
+    """The source passes each check on the way to an element that one of its ops computes.
+
+    For example, if the source computes `x[i] / y[i]`, then `y[i] != 0`. With `own_only`, the checks of earlier ops
+    are left out.
+    """
     context = reader.context
     require(op in context.source.orders, "the op is the source's")
     shape = reader.computed_shapes(op)[position]
@@ -96,7 +102,7 @@ def with_facts(goal: Equal, passes: Iterable[Passes], *, disputed: bool = False)
 
 
 def stands_for_all(shape: Index, index: Index) -> bool:
-    """Whether the index has a variable of its own for each axis, which runs over the whole of it."""
+    """Whether the index covers every element: each axis has a variable of its own, which runs over the whole axis."""
     variables = [
         (at.atom, size) for at, size in zip(index, shape, strict=True) if size.value != 1 or at.value != 0
     ]
@@ -118,7 +124,7 @@ class Demanded(NamedTuple):
 
 
 def target_checks(reader: Reader, op: Op, indices: Sequence[Index]) -> list[Demanded]:
-    """The checks that an op of the target makes. `indices` has one for each tensor that it computes."""
+    """The checks that an op of the target makes, as goals. `indices` has an index for each tensor that it computes."""
     context, simplify, found = reader.context, reader.context.simplify, []
     poison = Poison(simplify, surely=False)
     shapes = reader.computed_shapes(op)
@@ -127,7 +133,8 @@ def target_checks(reader: Reader, op: Op, indices: Sequence[Index]) -> list[Dema
         require(stands_for_all(shape, index), "the index stands for every element")
         element = reader.computed(op, position, index)
         for check, path, node, carried, box in checks_in(element, simplify, context.target.orders[op]):
-            # The state of a fold does not show whether it is poison, so there the whole element must be none.
+            # A check on poison fails. A fold's state does not record whether it is poison, so a check on a state also
+            # requires that the whole element is not poison.
             spoilt = build.or_(poison(node.args[0]), poison(element)) if carried else poison(node.args[0])
             claim = simplify(build.and_(node.args[0], build.not_(spoilt)))
             guard = context.not_empty([*shape, *(variable.args[0] for variable in box)])
@@ -143,7 +150,10 @@ def defined(
     passes: Sequence[Judgement[Passes]],
     proofs: Sequence[Judgement[Equal | MayWrap]],
 ) -> Derivation[Defined]:
-    """An op of the target is defined if each of its checks follows from the source's, or may wrap."""
+    """An op of the target is defined if each of its checks follows from those that the source passes.
+
+    A check for overflow is also satisfied by a `MayWrap` judgement for that op.
+    """
     require(op in reader.context.target.orders, "the op is the target's")
     facts, checks = [stated(each, Passes) for each in passes], target_checks(reader, op, indices)
     horizon, shown = reader.context.horizon(op), []
