@@ -1,8 +1,11 @@
-"""Which overflows of the target are taken to wrap.
+"""Which integer overflows of the target are taken to wrap.
 
-Integer terms wrap, so a proof of equal values holds whether or not the target overflows on the way. But to TOSA an
-overflow is undefined, and a sum in another order may overflow where the source's does not. That alone is let pass,
-with a reliance that names the op.
+Terms use wrapping arithmetic, so a proof that two values are equal holds even if the target overflows on the way. But
+in TOSA an overflow is undefined, and a sum in another order may overflow where the source's does not:
+
+    (MAX - 1) + 1 is defined    (MAX + 1) - 1 is not
+
+Only an overflow inside such a regrouped sum is allowed, and a reliance then names the op.
 """
 
 from __future__ import annotations
@@ -31,7 +34,7 @@ _IN_A_SUM = "each element of the op is part of a regrouped sum"
 
 
 def _summed_tensors(simplify: Simplifier, source: Term) -> frozenset[Source]:
-    """The tensors that go into the sums of a source's element, as far as the source checks those for overflow."""
+    """The tensors that go into those sums of a source's element that the source checks for overflow."""
     checked = (each.node for each in checks_in(source, simplify) if each.check.overflow)
     sums = [node for node in checked if node.reduces]
     require(bool(sums), "the source has a sum that must not overflow")
@@ -40,7 +43,11 @@ def _summed_tensors(simplify: Simplifier, source: Term) -> frozenset[Source]:
 
 @rule
 def sum_may_wrap(reader: Reader, refines: Judgement[Refines], op: Op) -> Derivation[MayWrap]:
-    """A summing op of the target may wrap if it adds up terms of a source's sum, on the way to a right value."""
+    """A summing op of the target, such as a convolution, may wrap if it regroups a sum of the source.
+
+    The op must help to compute a value that `refines` has proved right. It must also read a tensor that the source's
+    sum reads, unless it adds up constants.
+    """
     simplify, link = reader.context.simplify, stated(refines, Refines)
     _, source, target = elements(reader, link.old, link.new)
     checks = (each.node for each in checks_in(target, simplify) if each.check.op is op)
@@ -57,7 +64,9 @@ def sum_may_wrap(reader: Reader, refines: Judgement[Refines], op: Op) -> Derivat
 
 
 class Occurrence(NamedTuple):
-    """An element of an op, the term `node` at `place`, goes into a sum at each point of `box` that meets `guard`."""
+    """A use of an op's element in a sum. The element at index `place`, whose term is `node`, is used at each point of
+    `box` that meets `guard`.
+    """
 
     node: Term
     place: Index
@@ -109,9 +118,10 @@ def any_element(reader: Reader, op: Op) -> Index:
 def addition_may_wrap(
     reader: Reader, refines: Judgement[Refines], op: Op, points: Sequence[Mapping[Atom, Expr]]
 ) -> Derivation[MayWrap]:
-    """An addition of the target may wrap if each of its elements is a term or a partial sum of a source's sum.
+    """An elementwise op of the target may wrap if each of its elements is a term or a partial sum of a source's sum.
 
-    For each of its `occurrences`, `points` says where `any_element` of the op is found there.
+    That must be shown for an arbitrary element, `any_element`. The witness `points` has an entry for each of the op's
+    `occurrences`: the point at which that occurrence uses this element.
     """
     context, link = reader.context, stated(refines, Refines)
     require(
