@@ -51,10 +51,11 @@ _MOST_TERMS = 1024
 
 
 class Opening(NamedTuple):
-    """A witness: how far two sums are taken apart. Whatever it says, each stays the same multiset of terms.
+    """A witness that says how far two sums are taken apart into terms. Every setting is sound; it only helps a match.
 
-    A `closed` node is one term. So is the body of a reduction, unless `nested` is set. With `pointwise`, each point
-    of a short reduction is a term of its own. With `by_cases`, a term that tests an index is one term for each answer.
+    A node in `closed` counts as one term. So does the body of a reduction, unless `nested` is set. With `pointwise`,
+    a short reduction is unrolled into one term for each point. With `by_cases`, a term that tests an index is split
+    into one term for each answer.
     """
 
     closed: frozenset[Term]
@@ -90,14 +91,19 @@ class FloatTerm(NamedTuple):
 
 
 class Multiset(NamedTuple):
-    """The terms of one side. `sums` has the choice of each op whose sum was taken apart, and where it stands."""
+    """The terms of one side. `sums` lists each sum that was taken apart: its op's choice, and the place where it
+    occurs.
+    """
 
     terms: tuple[FloatTerm, ...]
     sums: tuple[tuple[Term, Place], ...]
 
 
 def in_format(context: Context, node: Term, sort: Sort) -> Term:
-    """A term with the same value: of that format if it is an exact copy of a value that the format holds."""
+    """A term with the same value, converted to the format `sort` if that is known to be exact.
+
+    Widenings are looked through, so `f64(x)` in the format f32 is `x` if `x` is an f32.
+    """
     while node.kind is Kind.FCONVERT and covers(node.sort, node.args[0].sort):
         node = node.args[0]
     converted = context.simplify(build.convert(node, sort))
@@ -112,7 +118,10 @@ def _first_test(node: Term) -> Term | None:
 
 
 def _may_choose(node: Term) -> bool:
-    """Whether the source may give an open term any of its values. A tiled sum has only some of the orders."""
+    """Whether an open term belongs to the source, and a rule may pick any of its values.
+
+    A tiled sum does not qualify, since its loop allows only some of the orders.
+    """
     freedom = node.args[1].data
     return is_of_source(freedom) and freedom.what is not Open.TILED_SUM
 
@@ -140,7 +149,10 @@ class _Terms:
             yield place, in_format(self._context, node, self._sort)
 
     def term(self, node: Term, place: Place) -> None:
-        """A product in a format that is narrower than the accumulator has been rounded, and so is a plain value."""
+        """Records `node` as one term: a product of two factors, or else a plain value.
+
+        A product in a format narrower than the accumulator has already been rounded, so it counts as a plain value.
+        """
         if self._opening.by_cases and (test := _first_test(node)) is not None:
             (cond,) = test.args
             for way, answer in ((cond, YES), (negate(cond), NO)):
@@ -158,7 +170,9 @@ class _Terms:
         require(len(self._terms) <= _MOST_TERMS, Claim.FEW_CASES)
 
     def _parts(self, node: Term, place: Place) -> Iterator[tuple[Term, Place, bool]]:
-        """What a reduction adds: its start, and its body. With each, whether it may be taken further apart."""
+        """What a reduction adds up: its start and its body. Each comes with its place, and whether it may be split
+        too.
+        """
         reduction, simplify = node.args[0] if node.kind is Kind.OPEN else node, self._context.simplify
         if node.kind is Kind.OPEN:
             self._sums.append((node.args[1], place))
@@ -172,7 +186,11 @@ class _Terms:
             yield from ((simplify.at(body, point), place, self._opening.nested) for point in points)
 
     def _is_source_sum(self, node: Term) -> bool:
-        """Whether it is a sum of the source, or one where an index says so and 0 elsewhere, or a sum and an addend."""
+        """Whether the source may regroup this node.
+
+        It may if the node is the sum of one of its ops, or such a sum with an addend, or a selection by index between
+        such sums and 0.
+        """
         if node in self._opening.closed or not node.reduces:
             return False
         if node.chooses_by_index:
@@ -182,7 +200,11 @@ class _Terms:
         return node.kind is Kind.OPEN and is_sum(node) and _may_choose(node)
 
     def of_source(self, node: Term, place: Place, *, may_join: bool = True) -> None:
-        """Only an op that sums gives the freedom to regroup. Any other addition of the source is part of a term."""
+        """Collects the terms of a source's sum.
+
+        Only an op that sums, such as `reduce_sum`, allows regrouping, and one addend may join it. Any other addition
+        has a fixed order, and stays inside a term.
+        """
         if not self._is_source_sum(node):
             self.term(node, place)
         elif node.chooses_by_index:
@@ -208,7 +230,7 @@ class _Terms:
         return node.kind in _ADDITIONS or is_sum(node)
 
     def of_target(self, node: Term, place: Place) -> None:
-        """Any addition of the target may be that of two partial sums, if its format is wide enough."""
+        """Collects the terms of the target. Any addition may be split, if its format is as wide as the accumulator."""
         if not self._adds(node):
             self.term(node, place)
             return
@@ -227,7 +249,7 @@ class _Terms:
 
 
 def multisets(context: Context, goal: Equal, opening: Opening) -> tuple[Multiset, Multiset]:
-    """The terms of the source and of the target. A source that is no sum is one term."""
+    """The terms of the source and of the target. A source that is not a sum counts as one term."""
     sort, everywhere = goal.source.sort, Place((), TRUE)
     require(sort.is_float and goal.target.sort is sort, "both are floats of one format")
     names = fresh_names(goal.source, goal.target, goal.known)
@@ -259,14 +281,18 @@ def _holds_a_special_value(node: Term) -> bool:
 
 
 def _relied_on_as_finite(context: Context, freedom: Freedom, position: int) -> str:
-    """A reliance that is false on every input would prove nothing."""
+    """The reliance that an operand is finite.
+
+    It is rejected if a constant puts an infinity or a NaN there, since a reliance that is always false proves
+    nothing.
+    """
     element = context.simplify(context.any_operand_element(freedom, position))
     require(not _holds_a_special_value(element), "the operand can be finite")
     return context.finite_operand(freedom, position)
 
 
 def _reliances_of_padding(context: Context, freedom: Freedom) -> list[str]:
-    """A padded convolution may multiply its weight by the padding. That does nothing if the weight is finite."""
+    """A padded convolution may multiply its weights by the zero padding, so they must be finite: `0 * inf` is NaN."""
     position = context.padded_operand(freedom)
     if position is None or context.simplify.is_finite(context.any_operand_element(freedom, position)):
         return []
@@ -276,7 +302,7 @@ def _reliances_of_padding(context: Context, freedom: Freedom) -> list[str]:
 def as_balance(
     context: Context, sides: tuple[Multiset, Multiset], guard: Cond, finite: Sequence[FiniteOperand]
 ) -> Balanced:
-    """That both sides have the same terms, less those that are zero."""
+    """The goal that both sides have the same terms, leaving out those that are known to be zero."""
 
     def is_zero(each: FloatTerm) -> bool:
         here = all_of([guard, each.place.guard])
@@ -295,7 +321,7 @@ def as_balance(
 
 
 def operand_goal(reader: Reader, operand: FiniteOperand, position: int, index: Index) -> Equal:
-    """That the operand's element at `index` is the value."""
+    """The goal that `operand.value` is the element at `index` of the sum's operand number `position`."""
     element = reader.context.simplify(reader.operand_element(operand.freedom, position, index))
     return Equal(in_format(reader.context, element, operand.value.sort), operand.value, operand.guard)
 
@@ -304,7 +330,7 @@ def operand_goal(reader: Reader, operand: FiniteOperand, position: int, index: I
 def finite_operand(
     reader: Reader, operand: FiniteOperand, position: int, index: Index, proof: Judgement[Equal]
 ) -> Derivation[FiniteOperand]:
-    """An element of an operand of a sum is finite, with the reliance that names the operand."""
+    """A value may be taken as finite if it is an element of an operand of a sum. A reliance then names that operand."""
     context, guard = reader.context, operand.guard
     scope = operand.value.variables | guard.variables
     require(context.has_values(index, scope, guard), "each index variable has a value")
@@ -320,7 +346,7 @@ def _has_a_plus_zero(side: Multiset) -> bool:
 
 
 def _reliance_on_zero_sums(context: Context) -> tuple[str]:
-    """Replace and Pad can change the sign of a sum that is zero, which only TOSA allows."""
+    """The reliance for a sum whose zero may change its sign, as Replace and Pad can cause. A TOSA sum needs none."""
     return (ZERO_SUM if context.source.tells_zeros_apart else ONE_ZERO,)
 
 
@@ -334,8 +360,9 @@ def regrouped(
 ) -> Derivation[Equal]:
     """The source's sum may take the target's value if both have the same terms, apart from zeros.
 
-    A TOSA sum that is zero may have either sign. Any other is -0 only if all its terms are, so a term +0 must stay if
-    the sign is to. Where the source is one term and no sum, the sign is left open.
+    The sign of a zero result needs care. A TOSA sum that is zero may have either sign. Any other sum is -0 only if
+    all its terms are, so adding or dropping a term +0 can change the sign. In that case the conclusion holds only up
+    to the sign of a zero. The same goes for a source that is a single term and not a sum.
     """
     guard, (source, target) = goal.known, multisets(context, goal, opening)
     finite = [stated(each, FiniteOperand) for each in paddings]
@@ -347,7 +374,8 @@ def regrouped(
         stated(proof, Balanced) == as_balance(context, (source, target), guard, finite),
         "the terms are the same",
     )
-    # A sum that occurs twice must not be regrouped in two ways, so each occurrence is a way of its own.
+    # A sum that occurs twice must not be regrouped in two ways. Numbering the occurrences makes their choices differ,
+    # so that `require_one_value` rejects two of them for the same element.
     chosen = [
         chosen_element(
             choice, all_of([guard, at.guard]), (goal.source, goal.target, lift(n), *map(lift, at.box))
@@ -367,7 +395,11 @@ def regrouped(
 
 @rule
 def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
-    """An op of the source may do just what one of the target does with the same formula, or take it as it stands."""
+    """An op of the source may round exactly as the target does, if both have the same formula.
+
+    The target is either an op with the same choice, or the bare formula, evaluated in the order in which it is
+    written.
+    """
     source, target = goal.source, goal.target
     require(source.kind is Kind.OPEN and _may_choose(source), "the source's op has a choice")
     is_open = target.kind is Kind.OPEN
