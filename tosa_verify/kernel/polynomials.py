@@ -1,4 +1,7 @@
-"""Rules that multiply terms out: exactly for integers, and over the reals where floats may be taken for those."""
+"""Rules that compare terms as polynomials.
+
+That is exact for integers. Floats are compared so, as reals, only under `--floats real` and for a bilinear `resize`.
+"""
 
 from __future__ import annotations
 
@@ -46,7 +49,9 @@ class Multiplied(NamedTuple):
 
 
 def choice_of_values(polynomial: Expr) -> Cond | None:
-    """A condition on indices by which the polynomial chooses between values of terms, if it has one."""
+    """A condition `c` on indices for which the polynomial holds `a if c else b` with values of terms, if there is
+    one.
+    """
 
     def chooses(atom: Atom) -> bool:
         return atom.kind == "ite" and any(arm.reads or arm.real or has_values(arm) for arm in atom.args[1:])
@@ -91,7 +96,10 @@ def _summands(polynomial: Polynomial, split: Split) -> Iterator[Summand]:
 
 @lru_cache(16)
 def multiplied_out(source: Term, target: Term, guard: Cond, how: Multiplied) -> Balanced:
-    """That the two terms are equal as polynomials. The first summand of each side is all that is in no reduction."""
+    """The goal that the two terms are equal as polynomials.
+
+    The first summand of each side collects all that is outside any reduction.
+    """
     ring = Ring(how.closed, fresh_names(source, target, guard))
     ours, theirs = (tuple(_summands(ring(side), how.split)) for side in (source, target))
     return Balanced(ours, theirs, guard, source.sort)
@@ -122,7 +130,11 @@ def _whole_number(node: Term) -> Expr | None:
 
 
 def _is_weight(node: Term, sort: Sort) -> Cond:
-    """The condition under which it is a fraction from -1 to 1, or 1 less one, or a product of such."""
+    """The condition under which a term is an interpolation weight.
+
+    That is a constant from 0 to 1, a ratio of index formulas from -1 to 1, `1 - w` for such a `w`, or a product of
+    weights.
+    """
     if not covers(node.sort, sort):
         return FALSE
     match node.kind:
@@ -143,7 +155,7 @@ def _is_weight(node: Term, sort: Sort) -> Cond:
 
 
 def _mixes(node: Term, sort: Sort, depth: int) -> Cond:
-    """The condition under which it is a short sum of elements with such weights, in formats as wide as `sort`."""
+    """The condition under which a term is a short weighted sum of elements, in formats at least as wide as `sort`."""
     if depth > _DEEPEST_MIX or not covers(node.sort, sort):
         return FALSE
     if node.kind in (Kind.FADD, Kind.FCONVERT) or node.chooses_by_index:
@@ -155,7 +167,11 @@ def _mixes(node: Term, sort: Sort, depth: int) -> Cond:
 
 
 def _gain(node: Term) -> float:
-    """By how much its constant weights can make it exceed its largest element. Infinite if a part of it overflows."""
+    """How many times larger than its largest element a weighted sum can become through its constant weights.
+
+    It is infinite if any part can exceed its elements by more than rounding, as `a + b` does in `(a + b) * 0.5`: that
+    part may overflow.
+    """
     parts = [arg for arg in node.args if isinstance(arg, Term) and arg.sort.is_float and arg.reads]
     if node.kind is Kind.FADD:
         gain = sum(map(_gain, parts))
@@ -169,7 +185,7 @@ def _gain(node: Term) -> float:
 
 
 def elements_mixed(node: Term) -> frozenset[Term]:
-    """The terms that such a sum weighs."""
+    """The elements of a weighted sum, without their weights: `a` and `b` for `0.25 * a + 0.75 * b`."""
     is_weighted = node.kind is Kind.FMUL and not all(arg.reads for arg in node.args)
     if node.kind in (Kind.FADD, Kind.FCONVERT) or node.chooses_by_index or is_weighted:
         return frozenset().union(
@@ -179,14 +195,17 @@ def elements_mixed(node: Term) -> frozenset[Term]:
 
 
 def as_interpolations(goal: Equal) -> Balanced:
-    """That the source, a bilinear resize, and the target give each element the same total weight."""
+    """The goal that the source, a bilinear resize, and the target give each element the same total weight."""
     formula = goal.source.args[0]
     closed = elements_mixed(formula) | elements_mixed(goal.target)
     return multiplied_out(formula, goal.target, goal.known, Multiplied(closed, Split.CASES))
 
 
 def _operand(reader: Reader, resize: Term) -> Source | None:
-    """The tensor of which a resize takes plain elements. None if they are computed, since that must stay exact."""
+    """The tensor that a resize reads, if its operand is an input, a constant or a cut.
+
+    None if the operand is a computed formula, since only the resize itself may be compared over the reals.
+    """
     freedom = resize.args[1].data
     index = anywhere(reader.context.operand_shapes(freedom)[0])
     element = reader.context.simplify(reader.operand_element(freedom, 0, index))
