@@ -1,4 +1,4 @@
-"""What a proof may assume: that the parameters make the source legal, and which inputs are no poison."""
+"""What a proof may assume: that the parameters make the source legal, and that certain inputs are not poison."""
 
 from __future__ import annotations
 
@@ -33,11 +33,13 @@ def _reduced(graph: Graph) -> set[Value]:
 
 
 def poison_from_outside(problem: Problem, graph: Graph) -> Callable[[Value], bool]:
-    """Which of the graph's arguments, and results of ops without a meaning, may be poison.
+    """Returns a test for whether an argument of the graph, or a result of an opaque op, may be poison.
 
-    TOSA knows no poison, so none arrives at a source with a TOSA op. A source without ops is in the target's dialect.
-    Otherwise a value may be poison, unless it is a tensor that goes into a reduction: padding that must be
-    allowed to read more of its elements.
+    TOSA has no poison, so a source with a TOSA op is never given any. If the source has no ops, the target's ops
+    decide.
+
+    In other programs any such value may be poison, except a tensor that goes into a reduction. A pass may pad a
+    reduction, which then reads more of the tensor's elements, and that would be wrong if they could be poison.
     """
     if problem.takes_poison is not None:
         return lambda _: bool(problem.takes_poison)
@@ -64,7 +66,7 @@ def read_source(
     naming: Naming,
     holds: Callable[[Cond], bool],
 ) -> tuple[Setting, Elaboration]:
-    """Starts to give the source its meaning. Over the reals, no op has a choice to make."""
+    """Prepares the `Elaboration` of the source. With `floats="real"` nothing rounds, so no op gets a choice."""
     counts, with_freedoms = list(map(product, shapes)), problem.floats == "ieee"
     setting = Setting(
         problem.spec, BUILT_IN, problem.assume_finite, holds, counts, with_freedoms=with_freedoms
@@ -76,12 +78,15 @@ def read_source(
 
 
 def computable(graph: Graph) -> list[Cond]:
-    """For each op, that no formula in it divides by zero."""
+    """For each op, the condition that no formula in it divides by zero."""
     return [all_of(map(defined, formulas_in(op))) for op in graph.ops]
 
 
 def _at_both_ends(cond: Cond) -> Cond:
-    """A condition on a loop holds at every point, if there is one. An assumption can only speak of given points."""
+    """Turns a condition on all the iterations of a loop into one on the first and the last iteration.
+
+    An assumption cannot have a quantifier, so only these two instances are assumed.
+    """
     loops = [variable for variable in cond.variables if variable.args]
     ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
     # The end of an inner loop may name an outer one.
@@ -89,7 +94,9 @@ def _at_both_ends(cond: Cond) -> Cond:
 
 
 def _conditions(problem: Problem, source: Elaboration) -> list[Condition]:
-    """Gives `source` its meaning. Raises IllegalOp where no sizes can make it legal."""
+    """Elaborates `source`, and returns the conditions under which it is legal. Raises IllegalOp if one is plainly
+    false.
+    """
     conditions: list[Condition] = [ge(size, 0) for shape in problem.shapes for size in shape]
     if problem.parameters:
         conditions += [defined(size) for shape in problem.shapes for size in shape]
@@ -103,7 +110,7 @@ def _conditions(problem: Problem, source: Elaboration) -> list[Condition]:
 
 
 def source_conditions(problem: Problem) -> list[Condition]:
-    """What makes a source legal, all of whose ops are modelled. Raises OpFault otherwise."""
+    """The conditions under which the source is legal. Raises OpFault if one of its ops is illegal or has no meaning."""
     source = read_source(problem, problem.source, problem.shapes, Naming(), evident)[1]
     conditions = _conditions(problem, source)
     for fault in source.opaque.values():
@@ -116,10 +123,12 @@ def conds_of(conditions: Sequence[Condition]) -> list[Cond]:
 
 
 class Assumptions(Immutable):
-    """The source's `conditions` and the author's assumptions, as `facts`. Raises IllegalOp if no sizes meet them.
+    """The source's `conditions` and the assumptions of the rule's author, as `facts` for the solver.
 
-    A simple condition such as `N >= 1` is moved into the parameter itself. `narrowed` has, for each parameter of the
-    problem, the formula that stands for it in the facts.
+    Raises IllegalOp if a condition of the source is plainly false.
+
+    A simple condition such as `N >= 1` is not kept as a fact. It is built into the parameter, as its range.
+    `narrowed` maps each parameter of the problem to the formula that stands for it in the facts.
     """
 
     problem: Problem
@@ -144,6 +153,6 @@ class Assumptions(Immutable):
         self._set(_naming=naming, _setting=setting, _source=source)
 
     def always_holds(self, assertion: Op) -> bool:
-        """Whether the condition of an assertion is true by its form, whatever else is assumed."""
+        """Whether the condition of an assertion simplifies to true, without any assumption."""
         meaning = self._source.meanings[assertion]
         return not meaning.computed and all(each.cond is TRUE for each in meaning.requirements)
