@@ -42,9 +42,11 @@ def _have_a_part_in_common(source: Graph, target: Graph) -> bool:
 
 
 class Context(Immutable):
-    """Each op of the target meets its conditions on sizes and types, and the results keep their shapes.
+    """The source and the target, once the target is proved legal.
 
-    If that is not proved, it raises Rejected. `watch` is told of each demand before it is tried.
+    Legal means that each op meets its conditions on sizes and types, and that the results keep their shapes. If that
+    is not proved, the constructor raises Rejected. It calls `watch` with each such demand before it tries to prove
+    it.
     """
 
     problem: Problem
@@ -67,7 +69,7 @@ class Context(Immutable):
         if problem.parameters:
             setting, source = self._source_under_its_conditions()
             narrowed = Substitution(assumptions.narrowed)
-            # Before narrowing, which may simplify a division away.
+            # The divisors are collected before narrowing, which may simplify a division away.
             graph, divisors = map_graph(graph, narrowed), list(map(narrowed, computable(graph)))
         elif _have_a_part_in_common(source.graph, graph):
             graph = map_graph(graph, lambda formula: formula)  # each value and each op belongs to one program
@@ -95,7 +97,7 @@ class Context(Immutable):
         return TARGET_START if op is None else self._horizons.get(op, TARGET_START)
 
     def _source_under_its_conditions(self) -> tuple[Setting, Elaboration]:
-        """With parameters the source is read twice: to learn its conditions, and then to simplify by them."""
+        """Elaborates the source a second time. The first time gave its conditions, which now simplify its formulas."""
         problem, first = self.problem, self.assumptions.source
         narrowed = Substitution(self.assumptions.narrowed)
         shapes = [tuple(map(narrowed, shape)) for shape in problem.shapes]
@@ -128,16 +130,22 @@ class Context(Immutable):
         return all_of(cond for cond in conds if not self.facts.holds(cond))
 
     def has_values(self, nodes: Iterable[Node], scope: Collection[Atom], guard: Cond) -> bool:
-        """Whether each index variable of the nodes has a value, if those of `scope` have one and `guard` holds.
+        """Whether each index variable in `nodes` has at least one value, given `guard` and that those in `scope` have
+        one.
 
-        A premise about all values of a variable says nothing if there is none.
+        Rules need this because a premise about all values of a variable says nothing if its range is empty. For `N =
+        0`, "for all `i < N`, 1 = 2" is true.
         """
         others = {variable for node in nodes for variable in node.variables} - set(scope)
         have_ranges = all(variable.range[0] <= variable.range[1] for variable in others)
         return have_ranges and self.has_a_point((variable for variable in others if variable.args), guard)
 
     def has_a_point(self, box: Iterable[Atom], guard: Cond) -> bool:
-        """One extent at a time. An extent may name another variable of the box, and so take that one to exist."""
+        """Whether the box is proved not to be empty where `guard` holds.
+
+        Each extent is proved positive by itself. One extent may mention another variable of the box, and a single
+        query about both would take for granted that this variable has a value.
+        """
         return all(self.holds(self.not_empty([variable.args[0]]), guard) for variable in box)
 
     def finite_operand(self, freedom: Freedom, position: int) -> str:
@@ -151,16 +159,16 @@ class Context(Immutable):
         return self._setting.sums[freedom].padded
 
     def any_operand_element(self, freedom: Freedom, position: int) -> Term:
-        """Of the op that forms this float sum, followed back to the inputs."""
+        """An arbitrary element of an operand of the op that forms this float sum, followed back to the inputs."""
         operand = self._setting.sums[freedom].operands[position]
         return operand.at(*operand.anywhere())
 
     def leaves_zero_sign_open(self, freedom: Freedom) -> bool:
-        """TOSA bounds only the error of a float sum. Other dialects add as IEEE 754 does."""
+        """Whether this float sum may give a zero either sign. A TOSA sum may; other dialects add as IEEE 754 does."""
         return BUILT_IN.follows_tosa(self._setting.sums[freedom].op)
 
     def operand_shapes(self, freedom: Freedom) -> list[tuple[Expr, ...]]:
-        """Of the op that forms this float sum."""
+        """The shapes of the operands of the op that forms this float sum."""
         return [operand.shape for operand in self._setting.sums[freedom].operands]
 
     @property
