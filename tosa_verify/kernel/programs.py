@@ -1,4 +1,4 @@
-"""A graph with the meaning of each op. An op that has none is known by its name and its operands alone."""
+"""A graph together with the meaning of each op. An op without a meaning is known only by its text and operands."""
 
 from __future__ import annotations
 
@@ -28,19 +28,20 @@ from tosa_verify.symbolic.integers import variable
 from tosa_verify.symbolic.logic import ge
 from tosa_verify.symbolic.terms import Atom, Cond, lift
 
-# Ops are numbered so that those of the source come first. Each has room for the numbers of the ops inside it.
+# Each op has a number, and those of the source are lower than those of the target. Neighbours are `_ROOM` apart,
+# which leaves numbers for the ops in their regions.
 _ROOM = 1 << 32
 SOURCE_START, TARGET_START = _ROOM, 1 << 80
 
 
 def element_of(kind: Type) -> ElementType | None:
-    """None if it is not modelled."""
+    """The element type of a tensor or a scalar. None if it is not modelled."""
     element = kind.element if isinstance(kind, TensorType) else kind
     return element if isinstance(element, ElementType) and element.kind != "other" else None
 
 
 def declared_shape(kind: Type, name: str, least: int = 0) -> Index | None:
-    """With a parameter for each `?`. None for a type that is not modelled, or has no rank."""
+    """The shape of a type, with a parameter for each `?`. None if the type is not modelled, or has no rank."""
     sizes = kind.shape if isinstance(kind, TensorType) else ()
     if element_of(kind) is None or sizes is None:
         return None
@@ -97,9 +98,10 @@ class Elaboration:
         self._seen: Counter[Hashable] = Counter()
 
     def requirements(self, opaque: Mapping[int, UnsupportedOp] = {}) -> Iterator[Requirement]:
-        """Gives each op its meaning, once the requirements of those before it have been dealt with.
+        """Gives each op its meaning in turn, and yields its conditions on sizes.
 
-        The ops at the positions in `opaque` get none.
+        This is a generator so that the caller can assume or prove an op's conditions before the next op relies on
+        them. The ops at the positions in `opaque` get no meaning.
         """
         for position, op in enumerate(self.graph.ops):
             # An op's unknowns have the same names each time that the graph is read.
@@ -124,7 +126,7 @@ class Elaboration:
                 values.update(zip(op.results, meaning.results, strict=True))
 
     def makers_of_sizes(self, cond: Cond) -> tuple[UnsupportedOp, ...]:
-        """Why the sizes in `cond` are unknown, where they are those of an op without a meaning."""
+        """For each size in `cond` that comes from an opaque op, the reason why that op has no meaning."""
         return tuple(self._makers[size] for size in cond.variables if size in self._makers)
 
     def _follow_poison(self, op: Op) -> None:
@@ -135,13 +137,14 @@ class Elaboration:
             self._has_stored_poison |= not is_pure(op)
 
     def _operands_are_not_empty(self, op: Op) -> Iterator[Requirement]:
-        """This much is known even of a TOSA op without a meaning."""
+        """TOSA forbids empty tensors, so this much is known even of a TOSA op without a meaning."""
         for value in op.operands if BUILT_IN.least_size(op) else ():
             for axis, size in enumerate(self.tensors[value].shape):
                 if size.value is None and size.range[0] < 1:
                     yield Requirement(op, f"operand size >= 1 (axis {axis})", ge(size, 1))
 
     def _name_only(self, op: Op, fault: UnsupportedOp, serial: int) -> None:
+        """Treats an op as opaque: its results become unknown tensors, and it gets a key by which it can be paired."""
         self.opaque[op] = fault
         key = self._naming.identities.key(op, with_types=True)
         self._seen[key] += 1
@@ -149,7 +152,8 @@ class Elaboration:
         if not is_pure(op):
             label = self.effects[op] = len(self.effects)
         is_static = all(not isinstance(v.type, TensorType) or v.type.is_static for v in op.results)
-        # Two ops that are not the same one must not share their dynamic sizes, nor two effects their place.
+        # An op with hidden content equals no other. If an op has dynamic results or an effect, its key also has its
+        # position, so that the nth such op of the source pairs only with the nth of the target.
         self.keys[op] = (
             object() if has_hidden_content(op) else key if is_static and is_pure(op) else (label, key)
         )
@@ -208,7 +212,7 @@ class Program(Immutable):
         return op is not None and BUILT_IN.role(op) is Role.UNWRITTEN and op in self.orders
 
     def constant(self, value: Value) -> Op | None:
-        """The op that makes it out of nothing, if there is one."""
+        """The op that makes this value, if it is a constant. `tensor.empty` is not one."""
         op = self.producers.get(value)
         is_constant = op is not None and op in self.orders and not self.uses[op]
         return op if is_constant and not self.is_unwritten(value) else None
