@@ -32,14 +32,16 @@ class Problem:
     assumptions: tuple[Cond, ...] = ()
     assume_finite: bool = False
     floats: Floats = "ieee"
-    is_rule: bool = False  # its report points at no segment
+    is_rule: bool = False  # it comes from a rule, so a refutation shows no faulty segment
     any_types: bool = False  # the target may leave the specification's tables of element types
     # By how many steps each of the source's `inexact_values` may differ, given equal operands.
     tolerance: int = 0
     inexact_values: frozenset[Value] = frozenset()
-    # The results of an inner problem are used further, so they keep their garbage and the sign of a zero.
+    # An inner problem is part of another, such as the body of a loop. Its results are used further, so they must also
+    # keep the sign of a zero and the contents of `tensor.empty`.
     is_inner: bool = False
-    # It is the start of a larger problem, which also has a problem for each shorter start that needs one.
+    # It covers the ops before an assertion or an effect of a larger problem (see `stopping.py`). That problem also
+    # has each shorter prefix that is needed, so this one needs no prefixes of its own.
     is_prefix: bool = False
     takes_poison: bool | None = (
         None  # whether all inputs may be poison, or none; by default the source decides
