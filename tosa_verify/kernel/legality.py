@@ -50,7 +50,7 @@ def is_as_declared(op: Op, spec: Spec) -> bool:
 
 
 def ops_outside_tables(graph: Graph, spec: Spec) -> Iterator[Op]:
-    """Those whose element types the specification does not list."""
+    """The TOSA ops whose element types the specification does not list."""
     ops = (inner for op in graph.ops for inner in op.walk() if BUILT_IN.follows_tosa(inner))
     return (op for op in ops if is_as_declared(op, spec) and outside_tables(op, spec))
 
@@ -70,9 +70,10 @@ def _demands_of_ops(target: Elaboration) -> Iterator[Demand]:
 
 
 def demands(source: Elaboration, target: Elaboration, computable: list[Cond]) -> Iterator[Demand]:
-    """Gives `target` its meaning. Each demand may rely on the earlier ones, so none may be passed over.
+    """Elaborates `target`, and yields each condition that must be proved for it to be legal.
 
-    `computable` says of each op of the target that its formulas divide by no zero.
+    A demand may rely on the earlier ones, so the caller must prove them in order and skip none. `computable` has, for
+    each op of the target, the condition that its formulas do not divide by zero.
     """
     graph = target.graph
     mismatch = signature_mismatch(source.graph, graph)
