@@ -1,11 +1,15 @@
 """What an op of the target may rely on, if an assertion or an effect may stop the run after it.
 
-The source `assert n != 0; x / n` stops cleanly at `n = 0`. The target `x / n; assert n != 0` is undefined there. So an
-op of the target may use only the conditions of those source ops that run whenever it does. Its *horizon* is the
-number of the first source op that may not.
+    source:  assert n != 0; x / n      stops cleanly at n = 0
+    target:  x / n; assert n != 0      is undefined at n = 0
 
-A horizon limits the checks on values. Conditions on sizes are built into all the formulas of a proof, so where one
-follows a stopping op, all that comes before that op is proved again as a problem of its own.
+The target's division must not be excused by the source's, since the source never reaches its own at `n = 0`. So an op
+of the target may rely only on those source ops that run whenever it does. Its *horizon* is the number of the first
+source op that it may not rely on. An op that may stop the run is called a *stop*.
+
+A horizon limits only the checks on values. Conditions on sizes cannot be limited so, since they are built into all
+the formulas of a proof. If such a condition comes after a stop, the ops before that stop are therefore proved a
+second time, as a problem of their own (a *prefix*) that does not assume it.
 """
 
 from __future__ import annotations
@@ -29,7 +33,10 @@ def may_stop(program: Program, op: Op) -> bool:
 
 
 def _stops(program: Program, numbering: dict[Hashable, int]) -> dict[int, Op]:
-    """The ops that may stop the run, without repeats. Ops that are computed alike get one number in both programs."""
+    """The ops that may stop the run, by value number, keeping only the first of any repeats.
+
+    `numbering` is shared by both programs, so that the same op on the same operands gets the same number in each.
+    """
     numbers: dict[Value, Hashable] = {value: place for place, value in enumerate(program.graph.inputs)}
     found: dict[int, Op] = {}
     for op in program.graph.ops:
@@ -42,10 +49,11 @@ def _stops(program: Program, numbering: dict[Hashable, int]) -> dict[int, Op]:
 
 
 def likely_counterparts(source: Program, target: Program, needless: Container[Op]) -> dict[Op, Op]:
-    """For the target's ops that may stop the run, the source's. The target need not keep the `needless` ones.
+    """For each stop of the target, a guess at the source's stop that it stands for.
 
-    Ops that are computed alike pair off, and then the rest of each kind in order. This is needed before any op is
-    proved equal to another, so `theorem.conclude` checks all that follows from it.
+    Stops that are computed in the same way are paired first. The others are paired in order, kind by kind, skipping
+    the `needless` ones, which the target may drop. The horizons need this guess before any op is proved equal to
+    another. `theorem.conclude` later checks them against the proved pairs.
     """
 
     def kind(program: Program, op: Op) -> Hashable:
@@ -67,7 +75,7 @@ def likely_counterparts(source: Program, target: Program, needless: Container[Op
 
 
 def horizons(source: Program, target: Program, counterparts: Mapping[Op, Op]) -> dict[Op, int]:
-    """For each op of the target that comes before one that may stop the run."""
+    """The horizon of each op of the target that comes before a stop. The other ops may rely on the whole source."""
     found, horizon = dict[Op, int](), TARGET_START
     for op in reversed(target.graph.ops):
         if horizon < TARGET_START:
@@ -89,23 +97,25 @@ def _operands_alone(graph: Graph, position: int) -> Graph:
 
 
 class Stop(NamedTuple):
-    """The position of an op in its graph, and the places of the values that it gets."""
+    """The position of a stop in its graph, and the places of its operands among the graph's values."""
 
     position: int
     places: tuple[int, ...]
 
 
 def _prefix(graph: Graph, stop: Stop) -> Graph:
-    """All that runs before the op. It returns what that op gets."""
+    """The part of a graph that runs before a stop. Its results are the stop's operands."""
     ops = graph.ops[: stop.position]
     values = [*graph.inputs, *(value for op in ops for value in op.results)]
     return replace(graph, ops=ops, outputs=tuple(values[place] for place in stop.places))
 
 
 def stops_that_narrow(assumptions: Assumptions, stops: Container[int]) -> frozenset[int]:
-    """Those of the source's `stops`, by number, at or after which a new condition limits what was known before.
+    """The numbers of those `stops` of the source that need a prefix problem.
 
-    The condition counts for the last stop before it. That one's prefix has all the earlier ones in it.
+    A stop needs one if it, or a later op, adds a condition on data or on a size that existed before the stop. The ops
+    before the stop must not rely on that condition. Only the last stop before the condition is listed, since its
+    prefix contains the earlier ones.
     """
     source, conds = assumptions.source, defaultdict(list)
     for each in assumptions.conditions:
@@ -130,8 +140,10 @@ def stops_that_narrow(assumptions: Assumptions, stops: Container[int]) -> frozen
 
 
 def prefix_problem(assumptions: Assumptions, ours: Stop, theirs: Stop, takes_poison: bool | None) -> Problem:
-    """That the target's ops before `theirs` may replace the source's before `ours`, and that those two get the same
-    values. No later condition on sizes is assumed in it.
+    """The problem of the ops before two stops: `ours` in the source, and `theirs` in the target.
+
+    The target's ops must be able to replace the source's, and both stops must get the same operands. No later
+    condition on sizes is assumed.
     """
     problem = assumptions.problem
     return replace(
@@ -145,7 +157,10 @@ def prefix_problem(assumptions: Assumptions, ours: Stop, theirs: Stop, takes_poi
 
 
 def repeat_problem(assumptions: Assumptions, later: int, earlier: int, takes_poison: bool | None) -> Problem:
-    """That two assertions of the source, at these positions, test the same without the conditions that follow."""
+    """The problem of whether the source's assertion at `later` repeats the one at `earlier`.
+
+    Both must test the same value, without assuming the conditions of the later assertion or of any op after it.
+    """
     problem, late = assumptions.problem, set(assumptions.problem.source.ops[later:])
     early = [c for c in assumptions.conditions if not (isinstance(c, Requirement) and c.op in late)]
     parameters = {parameter.atom for parameter in problem.parameters}
