@@ -1,4 +1,4 @@
-"""The last rule of a proof, which gathers all hypotheses and discharges them."""
+"""The last rule of a proof. It gathers the hypotheses of all steps, and checks each or reports it as a reliance."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ def must_stay(context: Context) -> Iterator[Op]:
 
 
 def shows_defined(context: Context, pair: SameOp) -> bool:
-    """The same op is defined in the target too, unless it has moved ahead of an op that may stop the run."""
+    """Whether a pair of equal ops shows that the target's op is defined, given that the source's is.
+
+    It does, unless the op has moved ahead of an op that may stop the run.
+    """
     only_stops = pair.old in context.source.effects or (
         may_stop(context.source, pair.old) and not pair.old.regions
     )
@@ -30,7 +33,7 @@ def shows_defined(context: Context, pair: SameOp) -> bool:
 
 
 def _keep_to_horizons(pairs: Sequence[SameOp], context: Context) -> bool:
-    """Whether the horizons, which were set before any op was paired, suit these pairs."""
+    """Whether the horizons, which rest on a guess at how the stops pair off, are right for the proved pairs."""
     source, target, ops = context.source, context.target, context.target.graph.ops
     before = dict(zip(ops[1:], ops, strict=False))
     first: dict[Op, Op] = {}  # a run stops at the first copy of an assertion
@@ -42,7 +45,7 @@ def _keep_to_horizons(pairs: Sequence[SameOp], context: Context) -> bool:
 
 
 def _kept(pairs: Sequence[SameOp], context: Context) -> set[Op]:
-    """The source's ops that have a counterpart in the target, or are the same as an earlier op that has."""
+    """The source's ops that have a counterpart in the target, or repeat an earlier op that has one."""
     kept = {pair.old for pair in pairs if pair.new in context.target.keys}
     for pair in sorted(pairs, key=lambda pair: context.source.numbers[pair.old]):
         if pair.new in kept:
