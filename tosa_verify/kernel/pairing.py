@@ -20,7 +20,10 @@ _AS_IN_THE_TARGET, _AS_EARLIER = "as the same op of the target does", "as the sa
 def before_a_stop(
     context: Context, old: Op, new: Op, operands: Sequence[tuple[Value, Value]]
 ) -> list[Problem]:
-    """What is left to prove if `old` may stop the run, and `new` is to stand for it on equal `operands`."""
+    """The problems that are left to prove if `old` may stop the run, and `new` replaces it on equal `operands`.
+
+    `stopping.py` explains why they are needed.
+    """
     source, other, assumptions = context.source, context.program_of(new), context.assumptions
     is_needed = other is source or (
         source.numbers[old] in context.stops_that_narrow and not context.problem.is_prefix
@@ -42,8 +45,9 @@ def before_a_stop(
 def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     """`new` does what `old` does if it is the same op on equal operands.
 
-    It is an op of the target, or an earlier one of the source. Effects keep their order, since an op's place among
-    them is part of its key. Where the op has a choice, the source makes it as the other op does.
+    `new` is an op of the target, or an earlier op of the source. Two ops are the same if their keys are equal. An
+    effect's key includes its position among the effects, so effects keep their order. If the op has a choice, `old`
+    makes it as `new` does.
     """
     context, source = reader.context, reader.context.source
     other = context.program_of(new)
@@ -55,8 +59,9 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
     is_modelled = old in source.orders
     require(not up_to_zero_sign or (is_modelled and not tells_zeros_apart(old)), "it cannot tell zeros apart")
     require(same_bits or not reads_bits_of_nans(old), "it reads the bits of no NaN that may have changed")
-    # The same op on the same operands gives the same values within one program, as MLIR assumes when it merges two.
-    # Only an op that makes garbage need not, so it can follow only one other op.
+    # Within one program, the same op on the same operands gives the same values, as MLIR assumes when it merges two.
+    # So `old` may be paired with several ops. Two `tensor.empty` may differ, though, so an op with one in it records
+    # its partner, and cannot be paired with a second.
     way = new if makes_garbage(old) else _AS_EARLIER if other is source else _AS_IN_THE_TARGET
     hypotheses: list[Chosen | Problem] = [Chosen(source.numbers[old], None, way)] if old.results else []
     hypotheses += before_a_stop(context, old, new, operands)
@@ -65,7 +70,7 @@ def same_op(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
 
 @rule
 def same_result(context: Context, proof: Judgement[SameOp], position: int) -> Derivation[Refines]:
-    """Each result of such an op refines that of the source's op."""
+    """If two ops do the same, each result of the new one refines that of the old one."""
     old, new, up_to_zero_sign, same_bits = stated(proof, SameOp)
     is_float = context.source.sorts[old.results[position]].is_float
     return Derivation(
