@@ -1,4 +1,4 @@
-"""Two `while` loops are equal if they start alike, and test and step alike whatever they carry."""
+"""Two `while` loops are equal if they start with equal values, and their tests and bodies agree on any values."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def is_loop(op: Op) -> bool:
 
 
 def _as_test(op: Op) -> Block:
-    """The first region, so that it yields one scalar."""
+    """The region that tests whether to go on, rewritten to yield just one scalar condition."""
     block = op.regions[0]
     condition, *forwarded = block.results
     passes_on = BUILT_IN.follows_tosa(op) or tuple(forwarded) == block.arguments
@@ -54,7 +54,7 @@ def _keeping_types(body: Block, carried: Sequence[Value]) -> Block:
 
 
 def _form(value: Value) -> tuple[bool, object]:
-    """Equal values may differ in this, as in signedness, and ops then treat them differently."""
+    """Whether a value is a tensor, and its storage type. Ops treat equal bits differently if these differ."""
     element = element_of(value.type)
     return isinstance(value.type, TensorType), element and element.storage
 
@@ -88,13 +88,14 @@ def _steps(
     captured: Sequence[dict[Value, Hashable]],
     constants: Sequence[Sequence[Op]],
 ) -> list[Problem]:
-    """One problem for the test and one for the body.
+    """One problem for the two loops' tests, and one for their bodies.
 
-    For each loop, `captured` has the outer values that it uses, of which those with one label are equal, and
-    `constants` the outer ops without operands that it uses.
+    `captured` has, for each loop, the outer values that it uses, each with a label. Values with the same label are
+    equal. `constants` has, for each loop, the outer constants that it uses.
     """
     outer = {label: Value(value.type) for side in captured for value, label in side.items()}
-    # Both regions take what the target declares, which its body must then be shown to keep.
+    # The carried values get the types that the target declares. The casts of `_keeping_types` then make the proof
+    # show that the target's body keeps those types.
     carried = [Value(value.type) for value in loops[1].results]
     is_static = all(not isinstance(value.type, TensorType) or value.type.is_static for value in carried)
     require(
@@ -127,7 +128,7 @@ def _steps(
 
 
 def _require_declared_starts(reader: Reader, loop: Op) -> None:
-    """Each start of the target's loop has the type that its regions take."""
+    """Requires each initial value of the target's loop to have the type that the loop's regions declare."""
     context, types = reader.context, [value.type for value in loop.results]
     are_alike = all([v.type for v in block.arguments] == types for block in loop.regions)
     require(are_alike, "the regions take the types of the results")
@@ -139,7 +140,7 @@ def _require_declared_starts(reader: Reader, loop: Op) -> None:
 
 
 def _captured(reader: Reader, program: Program, loop: Op) -> dict[Value, Hashable]:
-    """A label for each outer value that a loop uses, but for constants. Values with one label are equal."""
+    """A label for each outer value that a loop uses, other than constants. Values with the same label are equal."""
     labels: dict[Value, Hashable] = {}
     for value in program.uses[loop]:
         if not program.constant(value):
@@ -150,9 +151,10 @@ def _captured(reader: Reader, program: Program, loop: Op) -> dict[Value, Hashabl
 
 @rule
 def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
-    """A `while` loop does what the source's does if both start alike, and test and step alike whatever they carry.
+    """A `while` loop does what the source's does if both start with equal values, and their tests and bodies agree.
 
-    The tests and the steps are two problems of their own, which the judgement has as hypotheses.
+    They must agree on any carried values, since no loop invariant is used. The tests and the bodies become two
+    problems of their own, which the judgement has as hypotheses.
     """
     context, source, target = reader.context, reader.context.source, reader.context.target
     are_loops = all(is_loop(op) and is_as_declared(op, context.problem.spec) for op in (old, new))
