@@ -1,8 +1,8 @@
 """From proofs of single functions to a proof of a module.
 
-The prover looks at one function. It takes a call, or a read of a global, for an op without a model: the same op on
-equal operands gives equal results. That holds only if the symbol that the op refers to is kept as well. So a proof
-of a function gives a `Kept`, a judgement with that hypothesis, and `link` discharges the hypotheses of all at once.
+The prover looks at one function. To it, a call or a read of a global is an opaque op: the same op on equal operands
+gives equal results. That is true only if the callee or the global has kept its meaning as well. So the proof of a
+function gives a `Kept`, which lists the symbols that it depends on. `link` then checks those lists all at once.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ from tosa_verify.results import (
     kind_of,
 )
 
-# Each of these is about values inside the function, so it reads the same when the function is part of a caller.
-# Others are about its arguments or its results. A caller may pass an infinity, or divide by a zero of the other sign.
+# The reliances that still hold when a function is called by another, since they are about values inside it. The
+# others are about its arguments or results: a caller may pass an infinity, or divide by a zero of the other sign.
 _SAFE_UNDER_A_CALL = frozenset(
     [REAL_ARITHMETIC, REGROUPED_SUMS, INTERPOLATION, FINITE_OPERAND, WRAPPING_SUM, SMALL_SIZES, ZERO_SUM]
 )
@@ -118,9 +118,8 @@ def same_symbol(modules: Modules, name: str, same_weights: bool) -> Kept:
 def proved_function(modules: Modules, source: Graph, target: Graph, result: Result) -> Kept:
     """A function is kept if the prover's `result` on its two bodies is a proof, and its interface is the same.
 
-    The prover takes the results of a call not to be poison. So in a module that may make poison, or that reads
-    the bits of a NaN, a function that
-    has changed must not use a function of the module.
+    The proof does not follow poison, or the bits of a NaN, through a call. So if the module may make poison or read
+    such bits, a function that has changed must not use another function of the module.
     """
     require(result.verdict == "proved", "it is not proved")
     name, uses = source.name, uses_of_function(modules, source)
@@ -158,10 +157,10 @@ def why_unusable(kept: Kept) -> str | None:
 
 @rule
 def link(modules: Modules, kept: Sequence[Kept]) -> dict[str, tuple[str, ...]]:
-    """All of `kept` hold without hypotheses, if each uses only symbols that are among them and `usable`.
+    """All the symbols in `kept` keep their meaning, if each uses only symbols that are in `kept` and `usable`.
 
-    They may use each other in a circle: by induction on the depth of calls, each run that returns is kept. The
-    result gives each symbol its own reliances and those of all that it uses.
+    They may be recursive: by induction on the depth of calls, each run that returns gives the same result. Returns,
+    for each symbol, its own reliances and those of all the symbols that it uses.
     """
     fit = {each.name for each in kept if why_unusable(each) is None}
     unfit_public = modules.public - fit
@@ -175,7 +174,8 @@ def link(modules: Modules, kept: Sequence[Kept]) -> dict[str, tuple[str, ...]]:
 
 
 def _with_inherited_reliances(modules: Modules, kept: Sequence[Kept]) -> dict[str, tuple[str, ...]]:
-    # None stands between the public symbols and those that may use any of them, to keep the edges few.
+    # `users` is a graph along which reliances spread. None is a hub between the public symbols and the symbols that
+    # may use any of them, which avoids an edge for each such pair.
     users: dict[str | None, list[str | None]] = {None: [each.name for each in kept if each.uses.any_public]}
     users |= {each.name: [None] if each.name in modules.public else [] for each in kept}
     for each in kept:
@@ -197,8 +197,9 @@ def _with_inherited_reliances(modules: Modules, kept: Sequence[Kept]) -> dict[st
 def hidden_by_callers(modules: Modules, linked: Mapping[str, object], names: Collection[str]) -> None:
     """The functions in `names` may be changed in any way, or dropped, since no run of the module can show it.
 
-    They must be private, and each public symbol that reaches one must be `linked`. The module must have a public
-    function. One without is a collection of samples, as in a lit test, and not a program that does nothing.
+    They must be private, and each public symbol that reaches one must be proved, that is, in `linked`. The module
+    must also have a public function. A module without one is a set of samples, as in a lit test, and each sample
+    matters.
     """
     require(not names or bool(modules.public_functions), "the module has no public function")
     require(modules.public.isdisjoint(names), "a function is public")
