@@ -22,8 +22,8 @@ def _types(values: Sequence[Value]) -> list[object]:
 def called_body(call: Op, module: Module, scope: str) -> Graph:
     """The function whose body may take the place of `call`.
 
-    Its types must be those of the call. Neither may have an attribute that bears on a run: with `llvm.noundef`, for
-    one, the call is undefined on a poison operand, and the body alone is not.
+    Its types must be those of the call. Neither the call nor the function may have an attribute that affects a run.
+    With `llvm.noundef`, for example, the call is undefined on a poison operand, and the body alone is not.
     """
     name = callee_of(call, module, scope)
     require(name is not None, "it is no call of a function with a body")
