@@ -16,7 +16,8 @@ from tosa_verify.ir import Block, Graph, Op, Opaque, OpaqueType, TensorType, Typ
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.mlir.attributes import UNPARSED
 
-# A constant that was not decoded, or in longer text a resource that has its quoted name in place of a digest.
+# Matches a constant whose elements are unknown. Inside longer text, a resource whose data was found has been replaced
+# by a digest, so one that still has its quoted name is unknown too.
 _HIDDEN = re.compile(r'^dense_resource|^opaque<|dense_resource<"|__elided__')
 
 
@@ -33,7 +34,7 @@ def is_pure(op: Op) -> bool:
 
 
 def has_effects(op: Op) -> bool:
-    """Other than assertions, which are checks."""
+    """Whether it, or an op in it, may have an effect. An assertion does not count, since it is modelled as a check."""
     inside = (inner for inner in op.walk() if not inner.regions)
     return any(not is_pure(inner) and BUILT_IN.role(inner) is not Role.ASSERTION for inner in inside)
 
@@ -54,7 +55,7 @@ def tells_zeros_apart(op: Op) -> bool:
 
 
 def reads_bits_of_nans(op: Op) -> bool:
-    """Of an op that is not known, its name may say so, as that of `llvm.bitcast` does."""
+    """Whether it, or an op in it, can see the sign or payload of a NaN. An unknown op is judged by its name."""
     return any(
         BUILT_IN[inner.name].traits.reads_bits
         if inner.name in BUILT_IN
@@ -64,7 +65,7 @@ def reads_bits_of_nans(op: Op) -> bool:
 
 
 def makes_poison(op: Op) -> bool:
-    """Whether it, or an op in it, may give poison for operands that are none."""
+    """Whether it, or an op in it, may give poison even if no operand is poison."""
 
     return any(
         may_make_poison(inner)
@@ -74,12 +75,12 @@ def makes_poison(op: Op) -> bool:
 
 
 def makes_garbage(op: Op) -> bool:
-    """Whether two runs of it may give different elements."""
+    """Whether it is or holds a `tensor.empty`, so that two runs of it may give different elements."""
     return any(BUILT_IN.role(inner) is Role.UNWRITTEN for inner in op.walk())
 
 
 def hides_content(text: str) -> bool:
-    """A constant that was printed without its elements looks like every other such constant."""
+    """Whether the text has a constant without its elements. Two such constants may print alike and still differ."""
     return _HIDDEN.search(text) is not None
 
 
@@ -91,7 +92,7 @@ def has_hidden_content(op: Op) -> bool:
 
 
 class _Names:
-    """Numbers for the values in an op's regions: its uses by position, and its own ones below 0."""
+    """Numbers the values in an op's regions: those from outside by their position, and the regions' own from -1 down."""
 
     def __init__(self, outer: dict[Value, int]) -> None:
         self._numbers, self._own = outer, itertools.count(-1, -1)
@@ -104,14 +105,14 @@ class _Names:
 
 
 class Identities:
-    """Keys of ops. Each array is digested once."""
+    """Computes the keys of ops. Ops with equal keys do the same. Each constant's array is hashed only once."""
 
     def __init__(self) -> None:
         self._digests: dict[int, tuple[Any, bytes]] = {}
         self._keys: dict[tuple[Op, bool], Hashable] = {}
 
     def content(self, array: Any) -> bytes:
-        """Stands for the elements in order, whatever their shape."""
+        """A hash of an array's elements in order, whatever its shape."""
         if id(array) not in self._digests:
             import hashlib  # it loads OpenSSL, which a program of splats does not need
 
@@ -120,7 +121,9 @@ class Identities:
         return self._digests[id(array)][1]
 
     def key(self, op: Op, *, with_types: bool) -> Hashable:
-        """Without `with_types`, declared shapes and quantisation, which change no modelled op, are left out."""
+        """The op's key. Without `with_types`, it leaves out declared shapes and quantisation, which no meaning
+        depends on.
+        """
         if (op, with_types) not in self._keys:
             outer = {value: position for position, value in enumerate(op.uses())} if op.regions else {}
             typed = with_types or BUILT_IN[op.name].traits.shaped_by_type
@@ -134,7 +137,8 @@ class Identities:
         attributes = tuple(sorted((name, self._attribute(value)) for name, value in op.attributes.items()))
         results = tuple(value.type if with_types else _element(value.type, True) for value in op.results)
         operands = tuple(_element(value.type, not with_types) for value in op.operands)
-        # An attribute that is not understood may mean something else to the op that was written.
+        # The reader turns several spellings into one op. An attribute that is not understood may mean something else
+        # in each, so the key then has the name that was written.
         is_doubtful = any(isinstance(v, Opaque) for name, v in op.attributes.items() if name != "values")
         return (
             op.label if is_doubtful else op.name,
