@@ -26,7 +26,10 @@ def at_line(location: Location | None) -> str:
 
 
 class Attempt:
-    """It keeps what it got to, so that a failure can be explained. `cutter` is None until the target is shown legal."""
+    """One attempt at a proof. It keeps its progress, so that a failure can be explained.
+
+    `cutter` is None until the target has been proved legal.
+    """
 
     def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
         self.problem, self.solver, self._progress = problem, solver, progress
@@ -56,7 +59,8 @@ class Attempt:
         try:
             context = Context(self.read_source(), watch)
         except Rejected as rejected:
-            # Nothing is known of the sizes of an op that only the target has, so that op is what is in the way.
+            # The condition may be about sizes from an opaque op that only the target has. Nothing is known of those
+            # sizes, so the report names that op and not the condition.
             ours = {op.label for op in self.read_source().source.opaque}
             if faults := [fault for fault in asked[0][0].unmodelled if fault.op.label not in ours]:
                 raise Unmatched(faults) from None
@@ -87,7 +91,7 @@ class Attempt:
             return None
 
     def succeeds_soon(self) -> bool:
-        """For a question that only explains a verdict."""
+        """Whether a quick attempt finds a proof. This only serves hints, such as "it holds for finite inputs"."""
         try:
             self.prove(is_impatient=True)
         except (IllegalOp, Undecided, Unmatched, UnsupportedOp, OutOfTime):
