@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Progress", "decide"]
 
-# An element is followed through a chain of ops by recursion.
+# Building an element's term recurses through each op behind it, so a long chain of ops needs a deep stack.
 _STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
 _SAMPLES_FOR_A_RUN = 3
 _VALUES = "the values are equal"
@@ -110,7 +110,7 @@ class _Decision:
         return None
 
     def _only_for_empty_inputs(self) -> Result | None:
-        """A proof says nothing if each input of unknown size has to be empty."""
+        """The verdict `vacuous`, if the source is legal only when all its inputs of dynamic size are empty."""
         counts = [count for count in map(product, self.problem.shapes) if count.value is None]
         assumptions, some_element = self.attempt.read_source(), any_of(ge(count, 1) for count in counts)
         never = negate(Substitution(assumptions.narrowed)(some_element))
@@ -121,7 +121,10 @@ class _Decision:
         return self.result("vacuous", reason, condition.op.location)
 
     def _prove_or_run(self, explain: bool) -> Theorem | Result:
-        """A fault makes all that follows it slow to compare, so a proof that stalls gives way to a run."""
+        """Tries a quick proof. If that stalls, looks for a counterexample, and only then tries a patient proof.
+
+        A stall often means a fault: no value after it matches, and each of them is slow to compare.
+        """
         try:
             return self.attempt.prove(is_impatient=True)
         except OutOfTime:
@@ -131,7 +134,11 @@ class _Decision:
         return self._refuted(stalled, explain) or self.attempt.prove()
 
     def _can_be_run(self) -> bool:
-        """An op without a model may forbid the very sizes at which a fault shows."""
+        """Whether sizes for a run can be chosen.
+
+        They cannot if an input has no rank, or an opaque op has an operand of dynamic size. That op may forbid the
+        very sizes at which a fault shows.
+        """
         source = self.attempt.read_source().source
         shapes = (source.shapes.get(value, ()) for op in source.opaque for value in source.uses[op])
         has_shapes = all(declared_shape(value.type, "") is not None for value in source.graph.inputs)
@@ -146,7 +153,7 @@ class _Decision:
                 yield {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
 
     def _run(self) -> Confirmation:
-        """Runs both programs, at other parameters too for as long as the source is not defined."""
+        """Runs both programs. If the source is undefined at the first parameters, it tries a few others."""
         outcome = Confirmation(ran=False)
         for parameters in self._parameters_for_a_run() if self._can_be_run() else ():
             outcome = confirm(self.problem, parameters, deadline=self.solver.deadline)
@@ -163,7 +170,9 @@ class _Decision:
         return self.result("vacuous", reason, check.op.location)
 
     def _confirmed(self, theorem: Theorem) -> Result:
-        """A proof stands if a run shows that the source can be defined, and shows no difference."""
+        """The verdict after a proof. It is `proved` unless a run finds a difference, or finds the source never
+        defined.
+        """
         cutter, reliances = self.attempt.cutter, theorem.statement.reliances
         assert cutter is not None and theorem.statement.problem is self.problem
         self.attempt.log.working_on = "the run that follows the proof"
@@ -194,7 +203,7 @@ class _Decision:
         )
 
     def _type_notes(self) -> list[str]:
-        """Where `any_types` has let the target leave the tables."""
+        """A note for each op that is outside the type tables and was allowed only by `any_types`."""
         problem, spec = self.problem, self.problem.spec
         if not problem.any_types or any(ops_outside_tables(problem.source, spec)):
             return []
@@ -204,7 +213,10 @@ class _Decision:
         ]
 
     def _unsupported(self, faults: Sequence[UnsupportedOp]) -> Result | None:
-        """Lists each op in the way. One whose counterpart is there, with other operands, is not."""
+        """The verdict `unsupported`, with a line for each opaque op that stopped the proof.
+
+        An op is not listed if the target has it too, and only its operands were not proved equal.
+        """
         for fault in self.attempt.read_source().source.opaque.values() if faults else ():
             if isinstance(fault, MeaninglessOp):
                 return self.result("invalid", str(fault), fault.op.location)
@@ -243,7 +255,8 @@ class _Decision:
         ranks = [len(assumptions.source.shapes.get(value, ())) for value in self.problem.source.outputs]
         if found := refuter.refute(undecided.goals, ranks):
             return found
-        # The facts take each assertion of the source to hold, so a target that loses one is right under them.
+        # The facts assume that each assertion of the source holds, so they exclude the very sizes at which a lost
+        # assertion shows. Look outside them.
         for problem in cutter.proof.failed_assertions.values() if cutter else ():
             if (weaker := self._refute_alone(problem)) and (found := refuter.at(weaker.parameters)):
                 return found
