@@ -30,7 +30,7 @@ class Undecided(Exception):
 
 
 class Unmatched(Exception):
-    """Ops without a meaning, for which the other program has no counterpart."""
+    """The proof stopped at ops that have no meaning, and no counterpart in the other program."""
 
     def __init__(self, faults: Sequence[UnsupportedOp]) -> None:
         super().__init__(*faults)
@@ -45,7 +45,7 @@ class Subject(NamedTuple):
 
 
 class Log:
-    """What a report says of a proof, even of one that is cut short."""
+    """The obligations so far, and the one in hand. The report shows them even if the proof is cut short."""
 
     def __init__(self) -> None:
         self.obligations: list[Obligation] = []
@@ -62,14 +62,18 @@ def _observed(program: Program, *, outputs: bool) -> set[Value]:
 
 
 class Proof:
-    """`prove_inner` gives the theorem of a problem that a step has as a hypothesis, or None."""
+    """The links, cuts and other judgements that have been made about one pair of programs.
+
+    Some steps leave another problem to prove, such as the body of a loop. `prove_inner` is called for it, and returns
+    its theorem or None.
+    """
 
     def __init__(self, context: Context, log: Log, prove_inner: Callable[[Problem], Theorem | None]) -> None:
         self.context, self.source, self.target = context, context.source, context.target
         self.tactics, self.has_compared_values = Comparison(context), False
         self.links: dict[Value, Judgement[Refines]] = {}  # by the value that is read as another
         self.cuts: dict[Value, Judgement[Cut]] = {}
-        self.looked_through: Collection[Value] = ()  # cuts that are read by their formula all the same
+        self.looked_through: Collection[Value] = ()  # cuts to ignore for now, so that their formulas show
         self.failed_assertions: dict[Op, Problem] = {}
         self._log, self._prove_inner = log, prove_inner
         self._pairs: list[Judgement[SameOp]] = []
@@ -83,7 +87,7 @@ class Proof:
         self._observed = _observed(self.source, outputs=is_inner) | _observed(self.target, outputs=is_inner)
 
     def base(self, value: Value) -> Value:
-        """The value as which this one is read."""
+        """The value that is read in place of this one: the end of its chain of links."""
         value = self._inputs.get(value, value)
         while value in self.links:
             value = self._inputs.get(
@@ -105,7 +109,7 @@ class Proof:
         return program.producers.get(value) in program.opaque
 
     def reader(self, values: Iterable[Value], *, links_only: bool = False) -> Reader:
-        """One with just the links and the cuts that lie between these values and the inputs."""
+        """A reader that has only the links and the cuts that lie between these values and the inputs."""
         links, cuts, pending, seen = [], [], list(values), set()
         while pending:
             value = pending.pop()
@@ -156,7 +160,10 @@ class Proof:
             self._recorded.add(self.cuts[value])
 
     def _share_garbage(self, old: Op, new: Op) -> None:
-        """Each `tensor.empty` of the source may follow one other, so that ops which start from them can be paired."""
+        """Links each `tensor.empty` that `old` uses to the one that `new` uses, so that the two ops can be paired.
+
+        A `tensor.empty` of the source can be linked only once.
+        """
         other = self.context.program_of(new)
         for ours, theirs in zip(self.source.uses[old], other.uses[new], strict=False):
             ours, theirs = self.base(ours), self.base(theirs)
@@ -174,7 +181,9 @@ class Proof:
                 self._link(link)
 
     def pair(self, old: Op, new: Op) -> bool:
-        """An op of the target, or an earlier one of the source, is the same op as `old` on equal operands."""
+        """Tries to prove that `new` is the same op as `old` on equal operands. `new` is the target's, or an earlier
+        op.
+        """
         other = self.context.program_of(new)
         if self.source.keys[old] != other.keys[new] or (new.results and other.is_unwritten(new.results[0])):
             return False
@@ -262,18 +271,21 @@ class Proof:
         return None
 
     def _show_nearby_defined(self, link: Judgement[Refines], nearby: Sequence[Op]) -> None:
-        """While the elements are at hand. An op that is not shown now is tried again at the end."""
+        """Tries to prove the target's `nearby` ops defined now, while the terms that `link` compared are at hand.
+
+        An op that is not proved now is tried again in `conclude`.
+        """
         sources = [op for op in nearby if op in self.source.orders]
         for op in nearby:
             if op in self.target.orders and not self._is_read_elsewhere(op):
                 self._show_defined(op, link, sources)
 
     def _is_read_elsewhere(self, op: Op) -> bool:
-        """Whether the reader at hand stops before the op, and so has no cuts for its operands."""
+        """Whether a result of the op is already linked. The current reader then stops there, and lacks the op's cuts."""
         return any(value in self.links for value in op.results)
 
     def equate(self, old: Value, new: Value, subject: Subject, nearby: Sequence[Op]) -> bool:
-        """Prove a value of the target equal to one of the source. `nearby` are the ops that compute the two."""
+        """Tries to prove a value of the target equal to one of the source. `nearby` are the ops that compute the two."""
         ours, theirs = self.base(old), self.base(new)
         if (
             ours is theirs
@@ -281,7 +293,8 @@ class Proof:
             or theirs not in self.context.program_of(theirs).shapes
         ):
             return ours is theirs
-        # The target's value gives way, unless it already stands for an earlier one of the source.
+        # Normally the target's value is linked to the source's. If it is already linked to an earlier value of the
+        # source, `old` is linked to that earlier value.
         is_sources = theirs in self.source.places
         if is_sources and refinement.is_reshaped(self.source.shapes[old], self.target.shapes[new]):
             return False
@@ -320,7 +333,7 @@ class Proof:
         return faults
 
     def conclude(self) -> Theorem:
-        """Raises Unmatched or Undecided unless all is shown."""
+        """The theorem. Raises Unmatched if an op lacks its counterpart, and Undecided if anything else is not proved."""
         if lost := next((op for op in self.failed_assertions if op not in self._paired), None):
             raise Undecided("the assertion is kept", lost.location, [])
         if faults := self.unmatched():
