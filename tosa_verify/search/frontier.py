@@ -1,4 +1,7 @@
-"""The values that both programs are known to share, and what lies just past them."""
+"""How far a proof has got: the values that both programs are proved to share, and the ops just after them.
+
+The next cut is looked for among those ops.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,16 @@ from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.search.proof import Proof
 
-# A value this many ops past the last cut is matched only if a reduction or an op without a meaning needs it.
+# A value that is more than this many ops past the last cuts is matched only if it has to be: if it is the result of a
+# reduction, or the operand of a reduction or of an opaque op.
 NEAR = 24
 
 
 class Cone(NamedTuple):
-    """What lies between a value and the cuts before it. `depth` counts the reductions on its longest path."""
+    """The ops that compute a value from the cuts before it.
+
+    `leaves` are those cuts, `size` counts the ops, and `depth` counts the reductions on the longest path.
+    """
 
     leaves: frozenset[Value] = frozenset()
     size: int = 0
@@ -26,7 +33,7 @@ class Cone(NamedTuple):
 
 
 def _inline(program: Program) -> set[Value]:
-    """The values that follow from constants and sizes alone. They are no place to cut."""
+    """The values that follow from constants and sizes alone. They are never cut, since proofs need their formulas."""
     found: set[Value] = set()
     for op in program.orders:
         if BUILT_IN.role(op) is Role.SIZE or found.issuperset(program.uses[op]):
@@ -62,7 +69,7 @@ class Frontier:
         self.share(self._target.graph.inputs, [op for op, missing in self._pending.items() if not missing])
 
     def signature(self, program: Program, op: Op) -> Hashable:
-        """It is the same for two ops that may be paired."""
+        """The op's key and its operands, after links. Two ops are worth pairing only if their signatures are equal."""
 
         def token(value: Value) -> Hashable:
             shape, base = program.shapes.get(value, ()), self._proof.base(value)
@@ -73,7 +80,11 @@ class Frontier:
         return (program.keys[op], *map(token, program.uses[op]))
 
     def share(self, values: tuple[Value, ...], ready: list[Op] | None = None) -> None:
-        """These values of the target now stand for ones of the source. So may what is computed from them."""
+        """Records that these values of the target are proved equal to values of the source, and cuts there.
+
+        Each op of the target whose operands are now all shared is then paired with the same op of the source. If the
+        source has not reached such an op yet, it waits.
+        """
         source, target, fresh, ready = self._source, self._target, list(values), ready or []
         while fresh or ready:
             if ready:
@@ -110,7 +121,7 @@ class Frontier:
         return Cone(frozenset().union(*(part.leaves for part in parts)), size, depth)
 
     def ops_behind(self, program: Program, value: Value) -> list[Op]:
-        """Those that compute it from the cuts, in order."""
+        """The ops that compute a value from the cuts before it, in program order."""
         found: dict[Op, None] = {}
         pending = [value]
         while pending:
@@ -125,11 +136,14 @@ class Frontier:
         return sorted(found, key=program.numbers.__getitem__)
 
     def downstream(self, cone: Cone) -> Iterator[Value]:
-        """The open values of the target that are computed from just the cone's leaves, nearest first."""
+        """The target's unmatched values that are computed from exactly the cone's leaves, nearest first.
+
+        These are the values that may equal the one at the cone's tip.
+        """
         target, cones = self._target, dict[Value, Cone | None]()
 
         def cone_of(value: Value) -> Cone | None:
-            """None if it needs anything else."""
+            """The value's own cone. None if it has other leaves than `cone`, more reductions, or far more ops."""
             if value not in cones:
                 op, cones[value] = target.producers.get(value), None
                 if op and op in target.orders and len(cones) + len(target.uses[op]) < 8 * (cone.size + NEAR):
