@@ -31,9 +31,10 @@ def shared_terms(goal: Equal) -> set[Term]:
 
 
 class Tactics:
-    """`failed` collects the goals that were not shown, as hints for a counterexample.
+    """The state that all tactics share.
 
-    `reader` is the one that gave the terms at hand, and `chosen` has, by op, the source's choices so far.
+    `failed` collects the goals that were not proved, as hints for a counterexample. `reader` is the reader that gave
+    the terms in hand. `chosen` has the choices that the source has made so far, by the number of the op.
     """
 
     def __init__(self, context: Context) -> None:
@@ -49,7 +50,7 @@ class Tactics:
     def trying(
         self, step: Callable[Arguments, Made], *args: Arguments.args, **named: Arguments.kwargs
     ) -> Made | None:
-        """What a function of the kernel gives, or None if it rejects the step."""
+        """Calls a function of the kernel. If it rejects the step, records the failed goal and returns None."""
         try:
             return step(*args, **named)
         except Rejected as rejected:
@@ -71,14 +72,17 @@ class Tactics:
         *args: Arguments.args,
         **named: Arguments.kwargs,
     ) -> Made | None:
-        """As `attempt`, for a step whose failure says nothing of a fault."""
+        """Like `attempt`, but a failure is not recorded, since it is no hint at a counterexample."""
         try:
             return rule(self.context, *args, **named)
         except Rejected:
             return None
 
     def prove(self, goal: Equal, name: str = Claim.SAME_ELEMENT) -> Proved | None:
-        """The proof is up to the sign of a zero only if the goal is, and that is needed."""
+        """Looks for a proof of the goal, and remembers the answer.
+
+        The proof may ignore the sign of a zero only if the goal allows that.
+        """
         self.context.facts.solver.check_time()
         if goal not in self._answers:
             self._answers[goal] = None  # in case it is asked again on the way
@@ -94,7 +98,11 @@ class Tactics:
         return self._answers[goal]
 
     def same(self, left: Term, right: Term, guard: Cond, *, up_to_zero_sign: bool = False) -> Proved | None:
-        """Either of the two may be the source's."""
+        """Proves `left = right`, where either term may be the source's.
+
+        Rules let only the first term of a goal make choices, so the two are swapped if just the second has any to
+        make.
+        """
 
         def has_choices(node: Term, other: Term) -> bool:
             return any(map(is_of_source, freedoms_in(node) - freedoms_in(other)))
@@ -105,7 +113,10 @@ class Tactics:
         return proof and self.attempt(equality.symmetric, proof)
 
     def may_choose(self, freedom: Freedom, way: object = None) -> bool:
-        """Whether the source can still use a freedom: for single elements, or in this `way` for all of them."""
+        """Whether no earlier choice stops the source from using this freedom.
+
+        Without a `way`, the new choice is for single elements. With one, it is for all elements, in that way.
+        """
         earlier = (each for each in self.chosen.get(freedom.order, ()) if each.freedom in (None, freedom))
         return is_of_source(freedom) and all(
             (each.way if each.place is None else None) == way for each in earlier
@@ -113,7 +124,7 @@ class Tactics:
 
 
 class Rewriting:
-    """A goal that is rewritten step by step. A proof of its last form gives one of its first."""
+    """A goal that is rewritten step by step. `closed_by` turns a proof of its last form into a proof of its first."""
 
     def __init__(self, tactics: Tactics, goal: Equal) -> None:
         self._tactics, self.goal = tactics, goal
@@ -124,7 +135,7 @@ class Rewriting:
         return self.goal.source is self.goal.target
 
     def use(self, equalities: Sequence[Proved]) -> bool:
-        """Replaces the target of each by its source. False if that changes nothing."""
+        """Rewrites the goal with each equality `a = b`, putting `a` in place of `b`. False if that changes nothing."""
         if not equalities:
             return False
         replacements = {each.statement.target: each.statement.source for each in equalities}
