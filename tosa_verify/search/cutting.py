@@ -1,5 +1,9 @@
 """Looks for values that the two programs share, so that a long function becomes many small proofs.
 
+It goes through the source in order. For each value, it picks a few *rivals*, values of the target that may be equal
+to it, and tries to prove one equal. A proved pair becomes a *cut*, which later proofs treat as an input. If no rival
+is proved equal, that is a *miss*. The proof goes on, since a later pair may still match.
+
 Nothing here is trusted: the kernel checks each proposal, and a bad one costs only time.
 """
 
@@ -19,7 +23,7 @@ from tosa_verify.search.frontier import NEAR, Cone, Frontier
 from tosa_verify.search.proof import Proof, Subject, Undecided
 
 _RIVALS = 4
-# Through more reductions than this, no element is followed.
+# A value is not matched if more reductions than this lie between it and the last cuts.
 _DEEPEST = 3
 _AFTER_A_MISS = 0.5  # seconds
 
@@ -32,7 +36,11 @@ class Miss(NamedTuple):
 
 
 class Cutter:
-    """If it `is_impatient`, the time runs out early: soon after a miss, or when one step takes a quarter of it."""
+    """Drives one proof through the source's ops.
+
+    If it `is_impatient`, it raises OutOfTime early, so that a counterexample can be looked for: soon after a miss, or
+    when one op takes a quarter of the time limit.
+    """
 
     def __init__(
         self,
@@ -46,7 +54,7 @@ class Cutter:
         self._source_keys = set(proof.source.keys.values())
         self.misses: dict[Value, Miss] = {}
         self.failed: list[Goal] = []
-        self.suspects: list[Goal] = []  # those of the first miss
+        self.suspects: list[Goal] = []  # the failed goals of the first miss
         self.blocked: set[Op] = set()  # ops that have a counterpart, whose operands are not proved equal
 
     def is_inline(self, op: Op) -> bool:
@@ -54,14 +62,14 @@ class Cutter:
         return self.frontier.inline[self._source].issuperset(op.results)
 
     def is_in_the_way(self, op: Op) -> bool:
-        """Whether a miss rests on this op of the source, which has no meaning and no counterpart."""
+        """Whether a miss depends on a result of this opaque op of the source, and the op has no counterpart."""
         results = set(map(self.proof.base, op.results)) - self.frontier.holders.keys()
         return any(
             not results.isdisjoint(self.frontier.cone(miss.old).leaves) for miss in self.misses.values()
         )
 
     def match(self) -> None:
-        """Goes through the source's ops in order."""
+        """Goes through the source's ops in order, and pairs or cuts wherever it can."""
         ops, solver = list(self._source.keys), self.proof.context.facts.solver
         self.frontier.start()
         for done, op in enumerate(ops):
@@ -97,7 +105,11 @@ class Cutter:
                 self._guess(op, value, cone)
 
     def _match_repeat(self, op: Op) -> None:
-        """`op` repeats an earlier op of the source, so the target may repeat what it made of that one."""
+        """Handles an op that repeats an earlier op of the source.
+
+        The target may have lowered both copies in the same way, so this looks for a repeat of the first copy's
+        counterpart.
+        """
         target, frontier, proof = self._target, self.frontier, self.proof
         cone = frontier.joined(self._source, op, lambda value: frontier.cones.get(proof.base(value)))
         for first in map(proof.base, op.results if cone.leaves else ()):
@@ -144,7 +156,8 @@ class Cutter:
             for h in self.frontier.holders.get(leaf, ())[:1]
             if cone.size <= 4 and fits(h)
         ]
-        # An op that the target lacks may have done nothing.
+        # The source's op may do nothing, as `x + 0` does, so its `unchanged` inputs are tried too. Rivals from a new
+        # kind of op come first, since they are the likeliest replacements.
         first = list(itertools.takewhile(is_new, rivals[:2]))
         for rival in dict.fromkeys([*views, *first, *unchanged, *rivals[: _RIVALS if is_anchor else 2]]):
             if self._equate(
@@ -161,7 +174,11 @@ class Cutter:
             self.misses[value] = Miss(value, rivals[0])
 
     def _guess_past_reshape(self, value: Value, cone: Cone, fits: Callable[[Value], bool]) -> None:
-        """The target may have merged a reshape into the op that follows it, and so bypass the cut at its result."""
+        """Looks for rivals that start from the operand of the reshape just before `value`.
+
+        The target may have merged that reshape into the next op, and then does not use the cut at the reshape's
+        result.
+        """
         source, proof = self._source, self.proof
         cut = next(iter(cone.leaves))
         op = source.producers.get(cut)
@@ -173,7 +190,9 @@ class Cutter:
             self._equate_through(cut, value, list(filter(fits, following)))
 
     def _equate_through(self, cut: Value, old: Value, rivals: list[Value]) -> None:
-        """Guesses that `old` is one of the nearest `rivals`, with `cut` read by its formula."""
+        """Tries to prove `old` equal to one of the first two `rivals`, using the formula of `cut` and not just its
+        range.
+        """
         self.proof.looked_through = (cut,)
         try:
             for rival in rivals[:2]:
@@ -213,7 +232,11 @@ class Cutter:
             self.misses.pop(value, None)
 
     def _opened(self, attempt: Callable[[], bool], cone: Cone, *, fully: bool = False) -> bool:
-        """Tries again through the cuts before the cone, since they may hide what it relies on."""
+        """Repeats a failed `attempt`, now with the formulas of the cuts before the cone.
+
+        A cut forgets how its value is computed, and the proof may need that. The nearest cuts are opened first. The
+        result of a reduction is opened only with `fully`.
+        """
         source, proof, opened = self._source, self.proof, set[Value]()
         layer, tried = set(cone.leaves), 0
         try:
@@ -235,7 +258,9 @@ class Cutter:
             proof.looked_through = ()
 
     def _counterpart(self, op: Op) -> Iterator[Op]:
-        """For an op that has to stay: the same op in the target, once its operands are proved equal."""
+        """Finds the target's copy of an op that must be kept, proves their operands equal, and yields it if that
+        works.
+        """
         source, target, proof = self._source, self._target, self.proof
 
         def is_like(rival: Op) -> bool:
