@@ -1,7 +1,7 @@
 """Looks for a proof that two terms are equal.
 
-Each step makes the two more alike: a read, a constant or a reduction that is proved equal to one of the other side is
-replaced by it. What is left goes to the solver for scalars, if need be case by case.
+Each step makes the two terms more alike. If a read, a constant or a reduction on one side is proved equal to one on
+the other side, it is replaced by that one. What is left goes to the solver for scalars, case by case if need be.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ class Comparison(Tactics):
         return rewriting.closed_by(self._when_aligned(rewriting.goal, name))
 
     def aligned(self, goal: Equal) -> Rewriting:
-        """The goal, with all that is proved equal on both sides made one term."""
+        """Rewrites the goal so that reads, constants and reductions that are proved equal become the same term."""
         rewriting = Rewriting(self, goal)
         rewriting.use(list(self._equal_leaves(goal)))
         if not rewriting.is_settled:
@@ -105,7 +105,7 @@ class Comparison(Tactics):
         return self.quietly(same_constants, goal) if is_constant else None
 
     def _same_elements(self, goal: Equal, name: str) -> Proved | None:
-        """Each side is one element or a number."""
+        """Proves a goal in which each side is just an element of a tensor, or a number."""
         source, target, guard = goal.source, goal.target, goal.known
         if _tensor_or_op(source) == _tensor_or_op(target) and (
             proof := self._same_leaf(source, target, guard)
