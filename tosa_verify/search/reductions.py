@@ -1,6 +1,7 @@
-"""Finds the part of each term that goes with a reduction that only one of them has, and compares the two.
+"""Matches a reduction that only one of two terms has with the equal part of the other term.
 
-The smallest parts are tried first, and a reduction that both terms have is never looked into.
+In `clamp(sum(a) + b)` against `clamp(sum(c))`, for example, it finds that `sum(a) + b` is to be compared with
+`sum(c)`. The smallest parts are tried first, and a reduction that both terms have is never looked into.
 """
 
 from __future__ import annotations
@@ -57,7 +58,10 @@ class Pair(NamedTuple):
 def _around_reductions(
     nodes: Sequence[Term], shared: Collection[Term], real: bool
 ) -> dict[Term, Combining | Kind]:
-    """The terms that are such a reduction, or combine one further, each with the kind of combining."""
+    """The terms that are a reduction of only one side, or that extend one, as `sum(a) + b` does.
+
+    Each is mapped to what combines its elements: a sum, or a kind of maximum.
+    """
     found: dict[Term, Combining | Kind] = {}
     for node in nodes:
         if node in shared:
@@ -83,7 +87,10 @@ def _widened(tactics: Tactics, node: Term, sort: Sort) -> Term:
 
 
 def _without_a_rival(tactics: Tactics, ours: Sequence[Term], theirs: Sequence[Term]) -> Iterator[Pair]:
-    """For a float sum that the source narrows, where the target has no sum: plain arithmetic, or nothing at all."""
+    """Pairs for a float sum that the source narrows, where the target has no sum.
+
+    The sum may have become plain arithmetic, as a 1x1 convolution becomes a product, or it may be zero.
+    """
     for narrowed in (node for node in ours if node.kind is Kind.FCONVERT and is_sum(node.args[0])):
         (wide,) = narrowed.args
         alike = (
@@ -101,7 +108,7 @@ def _interpolations(ours: Sequence[Term], theirs: Sequence[Term]) -> Iterator[Pa
                 for node in reversed(theirs)
                 if node.sort is old.sort and sources_in(node) == sources_in(old)
             ]
-            # The rival mixes the most elements, and does nothing more.
+            # The likeliest rival is the weighted sum of the most elements, before any later op is applied to it.
             alike.sort(
                 key=lambda node: -len(elements_mixed(node.args[0] if node.kind is Kind.OPEN else node))
             )
@@ -143,7 +150,9 @@ def _pairs(tactics: Tactics, goal: Equal, shared: Collection[Term]) -> list[Pair
 
 
 def matched(tactics: Tactics, goal: Equal) -> Proved | None:
-    """An equality that takes such a reduction out of one side."""
+    """Proves a reduction of one side equal to a part of the other side. Rewriting with the result removes one of the
+    two.
+    """
     real = tactics.context.problem.floats == "real"
     if not (real or goal.target.reduces or any(node.reduces for node in source_side(goal))):
         return None
@@ -167,7 +176,8 @@ def matched(tactics: Tactics, goal: Equal) -> Proved | None:
                 else sums.same_polynomial(tactics, pair, closed)
             )
         if proof is not None:
-            # A value that the source chooses need not occur in the target as it is, so it goes into the source.
+            # If the source chooses its sum to suit the target, the target's term replaces the sum in the source. The
+            # other way round would not work, since that exact term need not occur in the target.
             replaces_old = (is_chosen and old.reduces) or new in shared or new.kind is Kind.CONSTANT
             return tactics.attempt(equality.symmetric, proof) if replaces_old else proof
     if not real and _narrows_a_sum(goal, shared):
@@ -200,7 +210,7 @@ def same_fold(tactics: Tactics, ours: Term, theirs: Term, guard: Cond) -> Proved
 def _moved_inside(
     tactics: Tactics, nodes: Sequence[Term], inner: Term, other: Term, guard: Cond
 ) -> Proved | None:
-    """A function of the maximum `inner` as a reduction like `other`."""
+    """Tries to turn `f(inner)`, where `inner` is a maximum, into one reduction of the same kind as `other`."""
     around = (
         n for n in reversed(nodes) if n.sort is other.sort and n is not inner and inner in subterms([n])
     )
@@ -215,7 +225,7 @@ def _moved_inside(
 
 
 def other_forms(tactics: Tactics, goal: Equal) -> Iterator[Proved]:
-    """Equal forms of the reductions that found no match: inside out, or else written out."""
+    """Other forms of the reductions that found no match: with a monotone function moved inside, or else unrolled."""
     shared = shared_terms(goal)
     sides = [[n for n in subterms(roots) if n not in shared] for roots in (source_side(goal), [goal.target])]
     left = [
@@ -229,7 +239,7 @@ def other_forms(tactics: Tactics, goal: Equal) -> Iterator[Proved]:
             return
     of_constants = (node for node in sides[0] if node.kind is Kind.OPEN and not sources_in(node))
     yield from filter(None, (sums.as_written(tactics, node, goal.known) for node in of_constants))
-    # Two long ones that did not match seldom do so term by term, and the solver takes long to say so.
+    # If both sides have a long reduction, unrolling seldom helps, and the solver takes long to fail.
     most = 8 if all(left) else reductions.MOST_WRITTEN_OUT
     for node in (*left[0], *left[1]):
         points = reductions.points_of(node.box)
