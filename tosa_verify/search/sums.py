@@ -23,7 +23,11 @@ _MOST_COMPARISONS = 2500
 
 
 class _Balancing:
-    """With `coincidences`, it also tries the cases in which two reads of one tensor are of the same element."""
+    """Looks for a proof that two sums have the same terms.
+
+    With `coincidences`, it also splits on whether two reads of one tensor are of the same element. A resize needs
+    that at a border, where two neighbours become one.
+    """
 
     def __init__(self, tactics: Tactics, *, coincidences: bool = False) -> None:
         self._tactics, self._context, self._coincidences = tactics, tactics.context, coincidences
@@ -90,7 +94,9 @@ class _Balancing:
                 known.append(node)
 
     def _coincidence(self, goal: Vanishes) -> Cond | None:
-        """That two reads have the same index on an axis, if that is neither sure nor impossible."""
+        """A condition to split on: that two reads of one tensor have the same index on an axis, if that can go either
+        way.
+        """
         reads = [read for node in self._factors(goal) for read in witness.reads_in(node)]
         pairs = ((a, b) for a, b in itertools.combinations(reads, 2) if a.data == b.data)
         conds = dict.fromkeys(
@@ -109,13 +115,15 @@ def _way(cond: Cond, holds: bool) -> Cond:
 
 
 def _is_worth_writing_out(tactics: Tactics, goal: Balanced) -> bool:
-    """Two long sums that do not pair off seldom agree term by term."""
+    """Whether to unroll sums that did not pair off. Two long sums seldom agree that way, so a guess does not try
+    them.
+    """
     are_long = [any(each.box for each in side) for side in (goal.source, goal.target)]
     return any(are_long) and not (tactics.is_guessing and all(are_long))
 
 
 def same_polynomial(tactics: Tactics, goal: Equal, closed: Collection[Term]) -> Proved | None:
-    """For integers, and for floats that are taken as reals."""
+    """Proves two terms equal as polynomials. This is for integers, and for floats that are taken as reals."""
     tried: list[tuple[Balanced, bool]] = []
     for split, by_constants in (
         (Split.CASES, True),
@@ -190,7 +198,7 @@ def _paddings(
             done.statement.value is value and is_implied(done.statement.guard, here) for done in found
         )
         if not is_known and not tactics.context.holds(FALSE, here):
-            # One proof for all the padding will mostly do.
+            # Try the wider guard first: one proof then mostly covers all the padded terms.
             proofs = (
                 _finite_operand(tactics, sides[0], value, where) for where in dict.fromkeys([guard, here])
             )
@@ -200,7 +208,10 @@ def _paddings(
 
 
 def _whole_terms(goal: Equal, shared: Collection[Term]) -> frozenset[Term]:
-    """The additions that are taken to be terms: those of both sides, narrow ones, and those in the source's bias."""
+    """The nodes that count as one term of a float sum, even if they are additions.
+
+    They are those that both sides have, those that the target computes in a narrower format, and the source's bias.
+    """
     ours, theirs = subterms([goal.source]), subterms([goal.target])
     starts = [node.args[0].args[1] for node in ours if node.kind is Kind.OPEN and is_sum(node)]
     narrow = (node for node in theirs if node.sort.is_float and not covers(node.sort, goal.source.sort))
@@ -236,11 +247,13 @@ def same_float_sum(tactics: Tactics, goal: Equal, shared: Collection[Term]) -> P
 
 
 def _is_progress(goal: Equal, sides: tuple[Multiset, Multiset]) -> bool:
-    """If neither side is a sum, comparing their terms would ask the same question again."""
+    """Whether any sum was taken apart. If none was, comparing the terms would only ask the same question again."""
     return any(side.sums for side in sides)
 
 
 def as_written(tactics: Tactics, node: Term, guard: Cond = TRUE) -> Proved | None:
-    """The source's op takes its formula as it stands, and so a sum of constants can be computed."""
+    """Lets the source's op add in the order in which its formula is written, so that a sum of constants can be
+    computed.
+    """
     proof = tactics.attempt(float_sums.same_order, Equal(node, node.args[0], guard))
     return proof and tactics.attempt(equality.symmetric, proof)
