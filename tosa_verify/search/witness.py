@@ -1,4 +1,8 @@
-"""Guesses which point of a reduction reads given elements. Nothing here is trusted: obligations check it."""
+"""Guesses which point of a reduction reads given elements, by solving equations between indices.
+
+If a sum over `k` reads `x[y + k]`, for example, it reads `x[i]` at `k = i - y`. Nothing here is trusted: the kernel
+checks each guess.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ Linear = tuple[dict[Atom, Expr], Expr]
 
 
 def _without_remainders(expr: Expr, box: set[Atom]) -> Expr:
-    """With `a mod b` written as `a - b * (a div b)`, the two digits of an index give the index back."""
+    """Writes `a mod b` as `a - b * (a div b)`, so that `b * (a div b) + a mod b` simplifies to `a`."""
     while remainders := [a for a in expr.atoms if a.kind == "mod" and not box.isdisjoint(a.variables)]:
         parts = split_by(expr, {remainders[0]})
         dividend, divisor = remainders[0].args
@@ -26,7 +30,10 @@ def _without_remainders(expr: Expr, box: set[Atom]) -> Expr:
 
 
 def _linear(equation: Expr, box: set[Atom]) -> Linear | None:
-    """The coefficient of each unknown, and the rest. A quotient of a bound variable is an unknown of its own."""
+    """Splits a linear equation into the coefficient of each unknown, and the rest. None if it is not linear.
+
+    A quotient of a box variable, such as `k div 2`, counts as an unknown of its own.
+    """
     parts = split_by(equation, {atom for atom in equation.atoms if not box.isdisjoint(atom.variables)})
     rest = parts.pop((), ZERO)
     if not parts or any(len(monomial) > 1 for monomial in parts):
@@ -43,7 +50,7 @@ def _step(equations: list[Linear]) -> tuple[Atom, Expr] | None:
         lows = (lift(a) for a in dividend.atoms if a.kind == "mod" and a.args[1] is divisor)
         whole = (dividend + low for low in lows if divide(dividend + low, divisor)[1] is low)
         return unknown, divide(next(whole, dividend), divisor)[0]
-    # The lowest digit of a mixed-radix number is its remainder.
+    # In `n = radix * high + low`, guess that `low` is `n mod radix`.
     for unknowns, rest in equations:
         for unknown, coefficient in unknowns.items():
             others = [other for atom, other in unknowns.items() if atom is not unknown]
@@ -59,7 +66,7 @@ def _solved(box: Sequence[Atom], equations: list[Expr]) -> dict[Atom, Expr]:
         unknown, value = step
         solved[unknown] = value
         equations = list(map(Substitution({unknown: value}), equations))
-        # Both digits of a number give the number.
+        # Once both `a div b` and `a mod b` are solved, `a = b * (a div b) + a mod b` is a new equation.
         for low in [atom for atom in solved if atom.kind == "mod"]:
             high = quotient_of(low).atom
             if high is not None and high in solved and unknown in (low, high):
@@ -71,7 +78,7 @@ def _solved(box: Sequence[Atom], equations: list[Expr]) -> dict[Atom, Expr]:
 def _finds_the_last_point(
     point: Mapping[Atom, Expr], indices: Sequence[Expr], wanted: Sequence[Expr]
 ) -> bool:
-    """With all sizes 3, and all other indices 0."""
+    """A quick test of a guess: does it recover the last point of the box, with all sizes 3 and all other indices 0?"""
     free = {v for each in (*indices, *(v.args[0] for v in point)) for v in each.variables} - set(point)
     sized = Substitution({v: lift(0 if v.args else 3) for v in free})
     last = {v: sized(v.args[0]) - 1 for v in point}
@@ -83,7 +90,9 @@ def _finds_the_last_point(
 
 
 def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) -> dict[Atom, Expr]:
-    """For each variable of `box` a formula, free of them all, that should make `indices` equal `wanted`."""
+    """Guesses the point of `box` at which `indices` equal `wanted`: a formula for each variable, using none of the
+    box's.
+    """
     equations = [index - goal for index, goal in zip(indices, wanted, strict=True)]
     plain = [_without_remainders(equation, set(box)) for equation in equations]
     point = _solved(box, plain)
@@ -94,7 +103,7 @@ def solve(box: Sequence[Atom], indices: Sequence[Expr], wanted: Sequence[Expr]) 
 
 
 def reads_in(root: Node) -> list[Term]:
-    """The elements that it reads outside of reductions, those that serve as indices included."""
+    """The elements that a node reads outside of reductions, including those that serve as indices."""
     found, pending, seen = [], [root], set()
     while pending:
         node = pending.pop()
@@ -107,7 +116,11 @@ def reads_in(root: Node) -> list[Term]:
 
 
 def keyed(box: Sequence[Atom], body: Node, by_constants: bool) -> Keyed:
-    """By the indices that a point reads, in an order that both programs are likely to share."""
+    """Guesses a key for the points of a sum, and the way back from a key to its point.
+
+    The key is the indices that a point reads, in an order that both programs are likely to share. Reads of constants
+    count only with `by_constants`.
+    """
 
     def order(read: Term) -> tuple[str, list[list[str]]]:
         return read.data.name, [
@@ -127,7 +140,7 @@ def keyed(box: Sequence[Atom], body: Node, by_constants: bool) -> Keyed:
 
 
 def instances(box: Sequence[Atom], fact: Term, claim: Term) -> Iterator[Mapping[Atom, Expr]]:
-    """The points at which the fact reads what the claim does."""
+    """Guesses the points of `box` at which `fact` reads the same elements as `claim`, and so may help to prove it."""
     ours, theirs = reads_in(fact), reads_in(claim)
     partners = [(read, [other for other in theirs if other.data == read.data]) for read in ours]
     partners = [(read, others) for read, others in partners if others]
