@@ -32,14 +32,14 @@ class Culprits(NamedTuple):
 
 
 def _main(program: Program, ops: Sequence[Op]) -> Op | None:
-    """The op that does the most."""
+    """The op to name for a group of ops: the last reduction, or else the last op that computes anything."""
     computing = [op for op in ops if op in program.orders and program.uses[op]]
     reducing = [op for op in computing if op in program.reducing]
     return next(reversed(reducing or computing or ops), None)
 
 
 def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
-    """The first op behind the miss whose value the other program computes nowhere, even inside a fused body."""
+    """Blames the first source op behind the miss whose value the target never computes, not even inside a fused body."""
     source, target, tactics = proof.source, proof.target, proof.tactics
     tactics.reader = reader = proof.reader(miss)
     goals = tactics.trying(element_goals, reader, *miss)
@@ -47,7 +47,7 @@ def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
         return None
 
     def plain(node: Term) -> Term:
-        """No fault lies in the sign of a zero that an op leaves open."""
+        """The term with IEEE's zeros, so that a sign that an op leaves open is not taken for the fault."""
         return tactics.simplify(with_ieee_zeros(node, freedoms_in(node)))
 
     goal = goals.equal._replace(source=plain(goals.equal.source), target=plain(goals.equal.target))
@@ -73,7 +73,10 @@ def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
 
 
 def _if_fused(proof: Proof, cutter: Cutter, found: Culprits, later: Miss | None) -> Culprits | None:
-    """A sum seems to be lacking when its last step was fused with what follows. Then the next miss shows it."""
+    """A better culprit from the `later` miss, if the op that was `found` only seemed to be missing.
+
+    That happens to a sum whose last step the target has fused with the ops that follow.
+    """
     behind = cutter.frontier.ops_behind(proof.source, later.old) if later else []
     sums = [op for op in behind if op in proof.source.reducing]
     if later is None or found.old not in behind or any(op is not found.old for op in sums):
@@ -106,7 +109,10 @@ def culprits(proof: Proof, cutter: Cutter) -> Culprits | None:
 
 
 def first_unmatched(proof: Proof, cutter: Cutter) -> Op | None:
-    """For a target that was cut off before an illegal op: the op of the source that it was on the way to replace."""
+    """The source op that an illegal op of the target was meant to replace.
+
+    The proof's target ends just before the illegal op, so this is one of the first source ops that find no match.
+    """
     cutter.match()
     source = proof.source
     shared = [value for value in source.shapes if value in source.producers and proof.is_cut(value)]
