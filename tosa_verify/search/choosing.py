@@ -11,7 +11,7 @@ from tosa_verify.scalar.terms import NO, YES, Freedom, Kind, Open, Term, freedom
 from tosa_verify.search.tactics import Proved, Rewriting, Tactics, source_side
 from tosa_verify.symbolic.terms import CHOOSES, OPEN_ZEROS
 
-# What is left to do, given the name of the obligation.
+# A tactic that is ready to run. It takes the name of the obligation.
 Step = Callable[[str], Proved | None]
 
 
@@ -47,10 +47,10 @@ def _ignoring_signs(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
 
 
 def for_zero_signs(tactics: Tactics, goal: Equal) -> Step | None:
-    """The step that deals with the zeros whose sign is open, if there are any.
+    """The step that settles the zeros whose sign an op leaves open, if there are any.
 
-    If the target leaves none open, the source gives its zeros IEEE's signs. Otherwise the signs are ignored where that
-    is allowed, and where it is not, the source follows the target.
+    If only the source has such zeros, it gives them the signs of IEEE 754. If the target has some too, the signs are
+    ignored where the goal allows that. Where it does not, the source chooses the same signs as the target.
     """
     if not any(node.holds & OPEN_ZEROS for node in (*source_side(goal), goal.target)):
         return None
