@@ -15,7 +15,7 @@ _MOST_RIVALS = 8
 
 
 def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
-    """The largest such terms, unless both programs have them."""
+    """The largest subterms that are computed from constants alone, other than plain numbers and `shared` terms."""
 
     def is_part(node: Term) -> bool:
         return not node.holds & VARIES
@@ -25,7 +25,10 @@ def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
 
 
 def equalities(tactics: Tactics, goal: Equal) -> Iterator[Proved]:
-    """Each such part of either side is replaced by a number, or one of the target by one of the source."""
+    """Equalities that simplify the constant parts of a goal.
+
+    A part whose elements are all equal becomes that number. A part of the target becomes an equal part of the source.
+    """
     shared, guard = shared_terms(goal), goal.known
     ours, theirs = _parts(source_side(goal), shared), _parts([goal.target], shared)
     known: dict[object, Term] = {}
