@@ -29,7 +29,10 @@ class Unproved(NamedTuple):
 
 
 def _covering_indices(tactics: Comparison, op: Op) -> list[Index]:
-    """Where an element has been compared with the source's, its index is used: the source's facts are about that."""
+    """For each tensor that the op computes, an index that stands for all its elements.
+
+    An index that was used to compare values is preferred, since the source's facts are stated at that index.
+    """
     indices = []
     for position, shape in enumerate(tactics.reader.computed_shapes(op)):
         read = (
@@ -97,7 +100,10 @@ def _follows(tactics: Comparison, demanded: Demanded, facts: Facts) -> Judgement
 
 
 def _is_beyond_the_solver(demanded: Demanded, facts: Facts) -> bool:
-    """Whether the check is about a sum that the source's facts do not have. Only a fact could then prove it."""
+    """Whether this is an overflow check on a sum that none of the source's facts mentions.
+
+    The solver does not look inside a sum, so asking it would only waste time.
+    """
     known = set(subterms(fact for each in facts for fact in each.statement.facts))
     sums = (node for node in subterms([demanded.goal.target]) if node.kind in (Kind.ACCUMULATES, Kind.REDUCE))
     return demanded.check.overflow and not known.issuperset(sums)
@@ -106,7 +112,11 @@ def _is_beyond_the_solver(demanded: Demanded, facts: Facts) -> bool:
 def defined(
     tactics: Comparison, op: Op, link: Judgement[Refines] | None, sources: Sequence[Op]
 ) -> Judgement[Defined] | Unproved | None:
-    """`link` is the value that the op was just seen to help compute, and `sources` are ops whose checks may help."""
+    """Tries to prove each check of an op of the target.
+
+    `link`, if given, is the value that was just proved right, and that this op helps to compute. `sources` are the
+    ops of the source whose checks may imply this op's.
+    """
     indices, passes, proofs = _covering_indices(tactics, op), Facts(), list[Judgement[Any]]()
     near: dict[Cond, Facts] = {}
     horizon = tactics.context.horizon(op)
