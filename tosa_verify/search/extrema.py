@@ -18,7 +18,7 @@ from tosa_verify.symbolic.terms import CHOOSES, ZERO, Cond, Expr, lift
 
 
 def _first_point(rival: Candidate) -> tuple[Expr, ...]:
-    """A guess at some point of a rival that reads other tensors."""
+    """Guesses the first point that meets a rival's guard. It is used if no shared read suggests a better point."""
     limits = [cond.args[0] for cond in conjuncts(rival.guard) if cond.kind == "ge"]
     lows = ([lift(variable) - limit for limit in limits] for variable in rival.box)
     return tuple(
@@ -27,7 +27,7 @@ def _first_point(rival: Candidate) -> tuple[Expr, ...]:
 
 
 def _rivals(own: Candidate, others: Sequence[Candidate]) -> Iterator[Rival]:
-    """Candidates of the other side that may beat it: first those that read what it reads."""
+    """The other side's candidates that may match or beat `own`. Those that read the same tensors come first."""
     order = sorted(range(len(others)), key=lambda n: (others[n].value is not own.value, len(others[n].box)))
     keyed = witness.keyed(own.box, own.value, False)
     for position in order if own.value.reads else ():
@@ -38,7 +38,11 @@ def _rivals(own: Candidate, others: Sequence[Candidate]) -> Iterator[Rival]:
 
 
 def _wins(tactics: Tactics, contest: Equal, own: Term) -> Proved | None:
-    """Two candidates that have choices in them must be compared side by side, so that the source can choose."""
+    """Proves that a rival is at least as large as `own`.
+
+    If both have choices in them, such as float sums, they are first proved equal. That lets the source choose to suit
+    the target.
+    """
     rewriting = Rewriting(tactics, contest)
     if own.holds & contest.source.holds & CHOOSES and (
         same := tactics.same(contest.source, own, contest.guard)
