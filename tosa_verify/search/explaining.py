@@ -20,7 +20,7 @@ POISON_HINT = (
 
 
 def _if_finite(attempt: Attempt) -> Attempt | None:
-    """The same attempt for finite inputs, if that is another."""
+    """The same attempt with `assume_finite`. None if that could not change the outcome."""
     if (
         attempt.problem.assume_finite
         or attempt.cutter is None
@@ -44,7 +44,7 @@ def hint(attempt: Attempt) -> str | None:
 
 
 def _with_replaced_op(attempt: Attempt, result: Result, found: Counterexample) -> Result:
-    """For an illegal op of the target: the op of the source that it was on the way to replace."""
+    """Adds to the report of an illegal op which op of the source it was meant to replace."""
     problem = attempt.problem
     if not found.op or found.kind != "illegal" or problem.is_rule or not problem.source.location:
         return result
@@ -79,7 +79,7 @@ def explained(
     found: Counterexample,
     refute: Callable[[Problem], Counterexample | None],
 ) -> Result:
-    """A refutation, with the ops at fault and a counterexample for those alone, which `refute` looks for."""
+    """Adds to a refutation the ops at fault, and a counterexample for those ops alone, which `refute` looks for."""
     if attempt.cutter is None:
         return _with_replaced_op(attempt, result, found)
     if found.kind != "value":
