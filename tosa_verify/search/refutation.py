@@ -32,12 +32,15 @@ _SHRINK_STEPS = 150
 
 
 def _as_stored(number: int | float, element: ElementType | None) -> int | float:
-    """A term's value is signed, whatever the type."""
+    """A term's value as the tensor stores it. Terms keep all integers as signed, so -1 in a ui8 becomes 255."""
     return number if element is None or element.limits[0] < 0 else int(number) % (1 << element.bits)
 
 
 class Refuter:
-    """`narrowed` gives each of the problem's parameters as a formula in those that the facts speak of."""
+    """Picks parameters and inputs at which a failed proof may show a fault, and replays both programs there.
+
+    `narrowed` gives each of the problem's parameters as a formula in the parameters of `facts`.
+    """
 
     def __init__(self, problem: Problem, facts: Facts, narrowed: Mapping[Atom, Expr]) -> None:
         self._problem, self._facts, self._narrowed = problem, facts, narrowed
@@ -69,7 +72,9 @@ class Refuter:
         return Hints(planted, indices, fills=fills)
 
     def _replay(self, model: Model, hints: Hints) -> Counterexample | None:
-        """At parameters that were tried before, only the hints are new."""
+        """Replays at the model's parameters. If those were tried before, only the inputs that the hints suggest are
+        run.
+        """
         self._facts.solver.check_time()
         parameters = self.parameters(model)
         is_new = parameters not in self._tried
@@ -84,7 +89,12 @@ class Refuter:
         )
 
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:
-        """Try where each goal fails, then at parameters without coincidences. `ranks` are the outputs'."""
+        """Looks for a counterexample. `ranks` are those of the results.
+
+        It tries the smallest parameters at which each goal fails. Then it tries sampled parameters that avoid
+        coincidences, such as two equal sizes. Last, it tries each branch of the programs' formulas that no replay has
+        taken.
+        """
         facts = self._facts
         distinct: dict[object, Goal] = {}
         for goal in goals:
@@ -110,11 +120,11 @@ class Refuter:
         return None
 
     def at(self, parameters: Mapping[str, int]) -> Counterexample | None:
-        """At parameters of the problem, which need not meet the facts."""
+        """Replays at the given parameters of the problem, which need not meet the facts."""
         return replay(self._problem, parameters, deadline=self._facts.solver.deadline)
 
     def past_an_assertion(self, conditions: Sequence[Condition]) -> Counterexample | None:
-        """At the smallest sizes at which the source is legal but for one assertion."""
+        """Replays at the smallest sizes that break one assertion of the source, and meet all its other conditions."""
         problem = self._problem
         asserted = [each for each in conditions if isinstance(each, Requirement) and each.is_assertion]
         for assertion in asserted[:_MOST_BRANCHES]:
@@ -129,7 +139,7 @@ class Refuter:
         return None
 
     def _untaken_branches(self) -> Iterator[Cond]:
-        """The ways through the programs' formulas that no replay so far went."""
+        """The condition of each branch in the programs' formulas that no replay has taken so far."""
         graphs, narrowed = (self._problem.target, self._problem.source), Substitution(self._narrowed)
         for atom in atoms_in(
             *(formula for graph in graphs for op in graph.ops for formula in formulas_in(op))
