@@ -1,4 +1,7 @@
-"""What the source's own checks on values come to: which may fail, and whether one always does."""
+"""Finds the checks on values that a proof assumed of the source, such as `x >= 0` for a `pow`.
+
+They become notes in the report. If one of them fails on every input, the proof says nothing and is `vacuous`.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +42,7 @@ def _own_checks(proof: Proof, reader: Reader, op: Op) -> Iterator[Assumed]:
 
 
 def assumed_checks(proof: Proof) -> list[Assumed]:
-    """The checks that the ranges of their operands do not settle, in order."""
+    """The source's checks that may fail, in order. Those that always pass, by ranges or on constants, are left out."""
     reader = Reader(proof.context, proof.links.values(), proof.cuts.values())
     found = [each for op in proof.source.orders for each in _own_checks(proof, reader, op)]
     return [
@@ -48,7 +51,7 @@ def assumed_checks(proof: Proof) -> list[Assumed]:
 
 
 def notes(assumed: list[Assumed]) -> list[str]:
-    """One for each kind of op."""
+    """The report's notes on the assumed checks: one for each kind of op."""
     ops: dict[str, dict[Op, None]] = {}
     texts: dict[str, dict[str, None]] = {}
     for check, _ in assumed:
