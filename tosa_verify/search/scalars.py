@@ -1,6 +1,6 @@
-"""Tactics for goals in which every read, reduction and unknown function is a variable.
+"""Tactics for goals about scalar arithmetic, in which each read, reduction and unknown function is a variable.
 
-What both programs compute is hidden behind a variable first. That mostly leaves a small goal.
+Each subterm that both programs compute is first replaced by a variable too. That mostly leaves a small goal.
 """
 
 from __future__ import annotations
@@ -115,7 +115,10 @@ def _solved(tactics: Tactics, goal: Equal, shared: Collection[Term], name: str) 
 
 
 def fingerprints(roots: Sequence[Term], given: Sequence[Term], *, up_to_zero_sign: bool) -> dict[Term, bytes]:
-    """The values of each term on samples that meet what is given."""
+    """The values of each term on sample inputs that meet the `given` facts.
+
+    Terms with the same fingerprint are probably equal. Conditions, and terms with at most two values, get none.
+    """
     everything = [*roots, *given]
     values = evaluated(everything, sampled(variables_of(everything)))
     met = reduce(np.logical_and, (values[fact] != 0 for fact in given), np.ones(SAMPLES, np.bool_))
@@ -130,7 +133,10 @@ def fingerprints(roots: Sequence[Term], given: Sequence[Term], *, up_to_zero_sig
 
 
 def _sweep(tactics: Tactics, rewriting: Rewriting, name: str) -> None:
-    """From the leaves up, replaces each term of the target that is proved equal to one of the source's by that one."""
+    """Replaces each subterm of the target by an equal subterm of the source, from the leaves up.
+
+    Fingerprints suggest the pairs, and the solver proves each. One hard goal so becomes many small ones.
+    """
     source, target, guard, given, up_to_zero_sign = rewriting.goal
     up_to_zero_sign = up_to_zero_sign and not tells_zeros_apart([source, target, *given])
     prints, ours = fingerprints([source, target], given, up_to_zero_sign=up_to_zero_sign), subterms([source])
