@@ -92,7 +92,7 @@ def has_hidden_content(op: Op) -> bool:
 
 
 class _Names:
-    """Numbers the values in an op's regions: those from outside by their position, and the regions' own from -1 down."""
+    """Numbers the values in an op's regions: outer ones by their position, and the regions' own from -1 down."""
 
     def __init__(self, outer: dict[Value, int]) -> None:
         self._numbers, self._own = outer, itertools.count(-1, -1)
