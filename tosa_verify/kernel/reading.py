@@ -27,7 +27,7 @@ from tosa_verify.symbolic.logic import all_of, eq
 
 
 class Resolved(NamedTuple):
-    """Where a chain of links ends, and how exactly `base` equals the value at its start. See `Refines` for the flags."""
+    """Where a chain of links ends, and how exactly `base` equals the value at its start. `Refines` has the flags."""
 
     base: Value
     up_to_zero_sign: bool
