@@ -48,7 +48,7 @@ def as_condition(goal: Equal) -> Term:
 
 
 def _known(context: Context, node: Term, name: Term) -> Iterator[Term]:
-    """Facts about the variable `name`, which stands for `node`: that it is finite, or that it is in the node's range."""
+    """Facts about the variable `name`, which stands for `node`: that it is finite, or in the node's range."""
     if node.sort.is_float:
         if context.simplify.is_finite(node):
             yield build.is_finite(name)
