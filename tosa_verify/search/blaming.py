@@ -39,7 +39,7 @@ def _main(program: Program, ops: Sequence[Op]) -> Op | None:
 
 
 def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
-    """Blames the first source op behind the miss whose value the target never computes, not even inside a fused body."""
+    """Blames the first source op behind the miss whose value the target never computes, even in a fused body."""
     source, target, tactics = proof.source, proof.target, proof.tactics
     tactics.reader = reader = proof.reader(miss)
     goals = tactics.trying(element_goals, reader, *miss)
