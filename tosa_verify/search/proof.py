@@ -281,11 +281,11 @@ class Proof:
                 self._show_defined(op, link, sources)
 
     def _is_read_elsewhere(self, op: Op) -> bool:
-        """Whether a result of the op is already linked. The current reader then stops there, and lacks the op's cuts."""
+        """Whether a result of the op is linked. The current reader then stops there, and lacks the op's cuts."""
         return any(value in self.links for value in op.results)
 
     def equate(self, old: Value, new: Value, subject: Subject, nearby: Sequence[Op]) -> bool:
-        """Tries to prove a value of the target equal to one of the source. `nearby` are the ops that compute the two."""
+        """Tries to prove a value of the target equal to one of the source. `nearby` are the ops behind the two."""
         ours, theirs = self.base(old), self.base(new)
         if (
             ours is theirs
@@ -333,7 +333,7 @@ class Proof:
         return faults
 
     def conclude(self) -> Theorem:
-        """The theorem. Raises Unmatched if an op lacks its counterpart, and Undecided if anything else is not proved."""
+        """The theorem. Raises Unmatched if an op lacks its counterpart, and Undecided if another step is missing."""
         if lost := next((op for op in self.failed_assertions if op not in self._paired), None):
             raise Undecided("the assertion is kept", lost.location, [])
         if faults := self.unmatched():
