@@ -95,6 +95,14 @@ def _weakened_assertion(
     return next(filter(None, map(pair.fault_of_assertions, trials)), None)
 
 
+def _may_be_tolerated(problem: Problem, found: Counterexample) -> bool:
+    """A tolerance is for each inexact value. The errors of several can add up to any difference."""
+    if not problem.tolerance or found.expected is None or found.actual is None:
+        return False
+    is_one_op = problem.inexact_values <= {*problem.source.outputs}
+    return not is_one_op or abs(found.expected - found.actual) <= problem.tolerance
+
+
 def _search(
     pair: Pair, hints: Hints, deadline: float, effort: float, whole_powers: bool
 ) -> Counterexample | None:
@@ -108,6 +116,8 @@ def _search(
         found
     ):  # a narrow accumulator loses far more than that, which is plainer to see
         found = _first_fault(pair, runner, pair.inputs.swamping(), deadline) or found
+    if found and _may_be_tolerated(pair.problem, found):
+        return None
     return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
 
 

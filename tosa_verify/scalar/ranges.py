@@ -58,6 +58,11 @@ def _span(node: Term) -> tuple[float, float] | None:
             return node.data.limits  # type: ignore[no-any-return]
         case Kind.REDUCE if node.data is Kind.ADD:
             return partial_sums(node)
+        case Kind.REDUCE if node.data in (Kind.SMAX, Kind.SMIN):
+            (a, b), (c, d) = map(span, node.args[:2])
+            if any(variable.args[0].range[0] < 1 for variable in node.box):
+                return min(a, c), max(b, d)  # of no elements, it is the start
+            return (max(a, c), max(b, d)) if node.data is Kind.SMAX else (min(a, c), min(b, d))
         case Kind.SEXT | Kind.TRUNC:
             return span(node.args[0])
         case Kind.ZEXT:

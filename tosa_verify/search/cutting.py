@@ -146,8 +146,13 @@ class Cutter:
             views = [view for view in views if len(self.frontier.consumers[target][view]) > 1][:2]
         else:
             views = views[:2] if is_anchor and not rivals else []
+        fans_out = len(self.frontier.consumers[source][value]) > 1
         rivals.sort(
-            key=lambda rival: (is_needed and not self.frontier.is_needed(target, rival), not is_new(rival))
+            key=lambda rival: (
+                is_needed and not self.frontier.is_needed(target, rival),
+                fans_out and len(self.frontier.consumers[target][rival]) < 2,
+                not is_new(rival),
+            )
         )
         leaves = sorted(cone.leaves, key=lambda leaf: self.frontier.ages.get(leaf, -1))
         unchanged = [

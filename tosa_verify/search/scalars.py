@@ -17,6 +17,7 @@ from tosa_verify.scalar.sampling import SAMPLES, evaluated, sampled, variables_o
 from tosa_verify.scalar.terms import BOOL, OPAQUE, YES, Kind, Term, subterms
 from tosa_verify.scalar.undefined import conjuncts
 from tosa_verify.scalar.zeros import tells_zeros_apart
+from tosa_verify.search import fixed_point
 from tosa_verify.search.tactics import Proved, Rewriting, Tactics, shared_terms
 from tosa_verify.smt.scalars import FULL_EFFORT, GUESS_EFFORT
 
@@ -62,7 +63,7 @@ def _equal(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
     rewriting = Rewriting(tactics, goal)
     own = set(subterms([goal.source])).symmetric_difference(subterms([goal.target]))
     if len(own) > _FEW_OPERATIONS or any(node.kind in _HARD for node in own):
-        if proof := _enumerated(tactics, goal, shared_terms(goal), name):
+        if proof := _computed(tactics, goal, shared_terms(goal), name):
             return proof
         _sweep(tactics, rewriting, name)
     goal = rewriting.goal
@@ -71,19 +72,15 @@ def _equal(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
     return rewriting.closed_by(_solved(tactics, goal, shared_terms(goal), name))
 
 
-def _enumerated(tactics: Tactics, goal: Equal, shared: Collection[Term], name: str) -> Proved | None:
-    """By trying every value, where the goal depends on a few small integers."""
-    if tactics.context.facts.solver.may_enumerate:
-        for hidden in (frozenset[Term](), frozenset(node for node in shared if node.kind not in OPAQUE)):
-            count = scalars.combinations(goal, hidden)[1]
-            most = (
-                _FEW_COMBINATIONS
-                if tactics.is_guessing or not _reads_a_table(goal)
-                else scalars.MOST_COMBINATIONS
-            )
-            if count <= most:
-                return tactics.quietly(scalars.by_enumeration, goal, hidden, name)
-    return None
+def _computed(tactics: Tactics, goal: Equal, shared: Collection[Term], name: str) -> Proved | None:
+    """By trying every value, where the goal depends on a few small integers, and else by bounding its errors."""
+    if not tactics.context.facts.solver.may_enumerate:
+        return None
+    most = _FEW_COMBINATIONS if tactics.is_guessing or not _reads_a_table(goal) else scalars.MOST_COMBINATIONS
+    for hidden in (frozenset[Term](), frozenset(node for node in shared if node.kind not in OPAQUE)):
+        if scalars.combinations(goal, hidden)[1] <= most:
+            return tactics.quietly(scalars.by_enumeration, goal, hidden, name)
+    return fixed_point.by_error_bounds(tactics, goal, name)
 
 
 def _reads_a_table(goal: Equal) -> bool:
@@ -95,7 +92,7 @@ def _solved(tactics: Tactics, goal: Equal, shared: Collection[Term], name: str) 
     effort = GUESS_EFFORT if tactics.is_guessing else FULL_EFFORT
     nodes = subterms([goal.source, goal.target])
     is_hard = _reads_a_table(goal) or any(node.kind in _HARD and node not in shared for node in nodes)
-    if is_hard and (proof := _enumerated(tactics, goal, shared, name)):
+    if is_hard and (proof := _computed(tactics, goal, shared, name)):
         return proof
     inner = frozenset(node for node in nodes if node in shared and node.kind not in OPAQUE)
     for hidden in filter(
