@@ -21,6 +21,7 @@ EXPECTED = {
         *["bad>refuted"] * 2,
         "good>proved",
     ],
+    "6-tflite": ["good>proved", "MAX_POOL_2D", "op.tflite", "good>proved"],
 }
 
 
@@ -55,6 +56,8 @@ def test_every_notebook_is_listed_and_has_no_outputs():
 def test_notebook_shows_what_its_prose_says(name, tool):
     if name == "4-compilers":
         tool("mlir-opt-15"), tool("mlir-opt-22")
+    if name == "6-tflite":
+        tool("tosa-converter-for-tflite")
     outputs = iter(outputs_of(name))
     for wanted in EXPECTED[name]:
         assert any(wanted in output for output in outputs), wanted

@@ -19,7 +19,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 QUICKER = {
     r"^make ": f"make --dry-run -C {ROOT} ",
     r"^tosa-verify (prove|mutate)( \w[\w/-]*)*": r"tosa-verify \1 my_proofs",
-    r"^(tosa-verify audit (?!.*--pass).*?)( [\w/-]+/[\w-]*)*$": r"\1 canonicalize/negate-of-negate",
+    r"^tosa-verify audit --converter .*": r"\g<0> round",
+    r"^(tosa-verify audit (?!.*--pass|.*--converter).*?)( [\w/-]+/[\w-]*)*$": r"\1 canonicalize/negate-of-negate",
     r"--budget \d+": "--budget 1",
     r"--count \d+": "--count 2",
     r"mobilenet_v2_int8": "unet_int8",
@@ -45,6 +46,10 @@ def furnish(folder):
     }
     for name, text in texts.items():
         (folder / name).write_text(text)
+    (folder / "model.tflite").symlink_to(ROOT / "tosa_verify/examples/small_cnn_int8.tflite")
+    (folder / "docs").mkdir()
+    (folder / "docs/findings").symlink_to(ROOT / "docs/findings")
+    np.save(folder / "image", np.zeros((1, 16, 16, 3), np.int8))
     for name in ("input", "a", "b"):
         np.save(folder / name, np.arange(6, dtype=np.int8).reshape(2, 3))
 
@@ -102,6 +107,8 @@ def test_a_reader_can_follow_the_page(page, tmp_path, monkeypatch, tool):
     furnish(tmp_path)
     if re.search(r"(mlir|my)-opt", "".join(text.split("```")[1::2])):
         install_compilers(tmp_path / "bin", tool("mlir-opt-22"))
+    if "--converter" in "".join(text.split("```")[1::2]):
+        tool("tosa-converter-for-tflite")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}")

@@ -10,7 +10,7 @@ from tosa_verify.dialects.tflite.fixed_point import float32
 from tosa_verify.tflite.model import Model, Operator, Quantization, Tensor, one_op_model
 from tosa_verify.tflite.writer import model_bytes
 
-NETWORK = Path(__file__).parents[1] / "data/tflite/small_cnn_int8.tflite"
+NETWORK = Path(__file__).parents[2] / "tosa_verify/examples/small_cnn_int8.tflite"
 
 
 def tensor(name, shape, dtype="float32", scale=None, zero_point=0, **more):

@@ -11,10 +11,11 @@ import pytest
 import tosa_verify
 from tests.tflite.networks import one_op, operator, saved, small_cnn, tensor
 from tosa_verify import InputError
-from tosa_verify.checking.tflite.verdict import REAL_FUNCTIONS
+from tosa_verify.checking.tflite.verdict import ERRORS_ADD_UP, REAL_FUNCTIONS
+from tosa_verify.dialects.tflite.fixed_point import float32
 from tosa_verify.dialects.tflite.recipes import draw_model
 from tosa_verify.tflite.interpreter import interpret
-from tosa_verify.tflite.model import Model
+from tosa_verify.tflite.model import Model, Quantization
 from tosa_verify.tflite.reader import read_model
 
 
@@ -32,18 +33,12 @@ def changed(text, old, new):
     return text.replace(old, new, 1)
 
 
-def logits():
-    """The small network, up to its softmax."""
-    model = small_cnn()
-    return replace(model, operators=model.operators[:-1], outputs=model.operators[-2].outputs)
-
-
 def requantize(scale=0.0213, zero_point=3):
     return one_op("QUANTIZE", [tensor("x", [8], "int8", 0.004)], tensor("y", [8], "int8", scale, zero_point))
 
 
 def test_a_network_is_proved_and_the_rounding_is_named(check, convert):
-    result = check(logits(), convert(logits()))
+    result = check(small_cnn(), convert(small_cnn()))
     assert result.verdict == "proved"
     assert "ops 0, 1, 2, 3, 7: computed with double rounding" in result.notes
 
@@ -114,6 +109,61 @@ def test_a_refutation_by_one_step_names_the_option(check, convert):
     assert "--tolerance 1" in result.reason
     result = check(requantize(), convert(requantize(zero_point=5)), tolerance=1)
     assert (result.verdict, result.reason) == ("refuted", None)
+
+
+def test_a_tolerance_is_proved_for_the_op_that_needs_it(check, convert):
+    model = small_cnn()
+    stem = model.operators[0]
+    scale = stem.outputs[0].quantization.scales[0]
+    nudged = replace(stem.outputs[0], quantization=Quantization((float32(scale * 1.003),), (-128,)))
+    alone, close = (
+        Model("m", model.inputs, (replace(stem, outputs=(each,)),), (each,))
+        for each in (*stem.outputs, nudged)
+    )
+    assert check(alone, convert(close)).verdict == "refuted"
+    result = check(alone, convert(close), tolerance=1)
+    assert result.verdict == "proved"
+    assert [each for each in result.relies_on if each.endswith("op 0 (CONV_2D)")]
+
+
+def test_errors_may_add_up_but_no_op_may_pass_the_tolerance(check, convert):
+    """The second op multiplies the error of the first by 8, or divides it by 4."""
+
+    def chain(scale, lowest):
+        x, middle, y = (
+            tensor(name, [64], "int8", each) for name, each in zip("xmy", (0.05, 0.1, scale), strict=True)
+        )
+        model = Model(
+            "m",
+            (x,),
+            (operator("RELU6", [x], [middle]), operator("LEAKY_RELU", [middle], [y], alpha=0.5)),
+            (y,),
+        )
+        text = convert(model)
+        line = next(line for line in text.splitlines() if "tosa.clamp" in line)
+        return model, changed(text, line, changed(line, "min_val = 0", f"min_val = {lowest}"))
+
+    result = check(*chain(0.0125, 1), tolerance=1)
+    assert (result.verdict, result.notes[-1]) == ("proved", ERRORS_ADD_UP)
+    found = check(*chain(0.4, 3), tolerance=1).counterexample
+    assert (found.op, abs(found.actual - found.expected)) == ("op 0 (RELU6)", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "positions", "tolerance"),
+    [
+        ("SUM", {"size_0": 4, "input_scale": 3, "output_scale": 1}, 0),
+        ("BATCH_MATMUL", {"inner": 3, "left_scale": 2, "right_scale": 4, "output_scale": 5}, 0),
+        ("RESIZE_BILINEAR", {"height": 2, "width": 3, "new_height": 6, "new_width": 4}, 1),
+    ],
+)
+def test_another_rounding_of_the_same_value(check, convert, name, positions, tolerance):
+    model = draw_model(name, "int8", 0, positions).model
+    text = convert(model)
+    assert check(model, text, tolerance=tolerance).verdict == "proved"
+    multiplier = re.findall(r"dense<(\d{10})>", text)[0]
+    wrong = changed(text, multiplier, str(int(multiplier) * 49 // 50))
+    assert check(model, wrong, tolerance=tolerance).verdict == "refuted"
 
 
 def test_an_index_has_no_tolerance(check, convert):

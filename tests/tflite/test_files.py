@@ -1,5 +1,6 @@
 """Reading `.tflite` files: what is refused, and what is named as not modelled."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,11 +12,13 @@ from ai_edge_litert import schema_py_generated as schema
 import tosa_verify
 from tests.tflite.networks import NETWORK, one_op, saved, small_cnn, tensor
 from tosa_verify import InputError, UnsupportedProgram
+from tosa_verify.dialects.tflite import DECLARATIONS
 from tosa_verify.dialects.tflite.drawing import integers
 from tosa_verify.tflite.interpreter import interpret
 from tosa_verify.tflite.reader import parse_model
 from tosa_verify.tflite.writer import model_bytes
 
+ROOT = NETWORK.parents[2]
 X, Y = tensor("x", [2]), tensor("y", [2])
 ONES = [np.ones(2, np.float32)]
 
@@ -162,3 +165,9 @@ def test_without_litert_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert.schema_py_generated", None)
     with pytest.raises(InputError, match="extra `tflite`"):
         tosa_verify.run(NETWORK, [])
+
+
+def test_the_manual_lists_each_op_with_its_types():
+    rows = re.findall(r"^\| ([a-z0-9, ]+) \| (`.*) \|$", (ROOT / "docs/tflite.md").read_text(), re.MULTILINE)
+    listed = {name: types for types, names in rows for name in re.findall(r"`(\w+)`", names)}
+    assert listed == {name: ", ".join(each.dtypes) for name, each in DECLARATIONS.items()}

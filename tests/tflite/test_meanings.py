@@ -65,6 +65,13 @@ def test_every_value_of_a_byte(name, scale):
     assert_as_litert(model, [np.arange(-128, 128, dtype=np.int8)])
 
 
+@pytest.mark.parametrize("scale", [2**-12, 2**-11, 0.00037])
+@pytest.mark.parametrize("name", ["LOGISTIC", "TANH"])
+def test_every_value_of_an_int16(name, scale):
+    model = one_op(name, [tensor("x", [65536], "int16", scale)], tensor("y", [65536], "int16", 1 / 32768))
+    assert_as_litert(model, [np.arange(-32768, 32768, dtype=np.int16)])
+
+
 @pytest.mark.parametrize("dtype", ["int8", "int16"])
 @pytest.mark.parametrize("scale", [0.004, 0.0625, 0.17, 1.3])
 def test_softmax_on_many_rows_and_on_sums_that_are_powers_of_two(dtype, scale):

@@ -244,22 +244,40 @@ class Aligner:
             if gaps.max() <= self.allowed(tensor):
                 gap = max(float(distances(*pair).max()) for pair in pairs)
                 if gap == 0:
-                    return self._last_copy(value, runs), 0
+                    return self._last_copy(value, expected[0], runs), 0
                 if gap < best[1]:
                     best = value, gap
-        return best if best[0] or not guesses else (min(guesses, key=guesses.__getitem__), math.inf)
+        if best[0] is None and guesses:
+            best = min(guesses, key=guesses.__getitem__), math.inf
+        return best[0] and self._last_copy(best[0], expected[0], runs), best[1]
 
-    def _last_copy(self, value: Value, runs: Sequence[Run]) -> Value:
-        """An op that changes nothing, such as a clamp to the whole range, belongs with the one before it."""
+    def _last_copy(self, value: Value, expected: Array, runs: Sequence[Run]) -> Value:
+        """Ops that change nothing, such as a clamp to the whole range, or that only give the shape, belong to it."""
+        found = value
         while len(self._users[value]) == 1 and value not in self.target.outputs:
-            later = self._users[value][0].results[:1]
-            if not all(
-                later and np.array_equal(run.values.get(value, 0), run.values.get(later[0], ()))
-                for run in runs
-            ):
+            later = next(iter(self._users[value][0].results), value)
+            pairs = [(run.values[value], run.values[later]) for run in runs if later in run.values]
+            if later is value or not pairs or not all(np.array_equal(a.ravel(), b.ravel()) for a, b in pairs):
                 break
-            (value,) = later
-        return value
+            value = later
+            found = value if pairs[0][1].shape == expected.shape else found
+        return found
+
+    def is_located(self, alignment: Alignment, step: Step) -> bool:
+        """Whether the guessed counterpart of its result is right: given that value, the next op agrees exactly."""
+        (tensor, *others), (guess, *_) = step.operator.outputs, step.counterparts
+        user = next((each for each in self.model.operators if tensor in each.inputs), None)
+        if others or guess is None or user is None or any(run.failure for run in alignment.runs):
+            return False
+        runs = [
+            replace(run, tensors=run.tensors | {tensor: run.values[guess].reshape(run.tensors[tensor].shape)})
+            for run in alignment.runs
+        ]
+        try:
+            later = self._step(user, runs, self._following(frozenset([guess]))[1:], None)
+        except _SourceUndefined:
+            return False
+        return later.distance == 0
 
     def replacing_ops(self, ends: Iterable[Value | None], anchors: frozenset[Value]) -> list[Op]:
         """The TOSA ops between the values `anchors` and the values `ends`."""

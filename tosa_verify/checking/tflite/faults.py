@@ -14,12 +14,13 @@ from tosa_verify.checking.tflite.witness import litert_outputs
 from tosa_verify.dialects.tflite.graphs import held, model_graph, op_label, stored
 from tosa_verify.errors import Location
 from tosa_verify.executor import execute
-from tosa_verify.ir import Graph, OpFault
+from tosa_verify.ir import Graph, OpFault, Spec
 from tosa_verify.results import Counterexample, Reproducer
-from tosa_verify.tflite.model import Array, Model, one_op_model
+from tosa_verify.tflite.model import Array, Model, Tensor, one_op_model
 from tosa_verify.tflite.writer import model_bytes
 
 _MOST_LISTED = 12
+_NO_OVERFLOW = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,14 @@ class Fault:
 
 def _shape_text(array: Array) -> str:
     return "x".join(map(str, array.shape)) or "a scalar"
+
+
+def _wrong_value(tensor: Tensor, expected: Array, actual: Array) -> Counterexample:
+    """At the element that differs most."""
+    index = tuple(map(int, np.unravel_index(distances(expected, actual).argmax(), expected.shape)))
+    right, wrong = (stored(array, tensor)[index] for array in (expected, actual))
+    message = f"{tensor.name!r} at {list(index)} is {wrong!s}, but should be {right!s}"
+    return Counterexample({}, "value", message, index=index, expected=right.item(), actual=wrong.item())
 
 
 def _input_lines(model: Model, run: Run) -> tuple[str, ...]:
@@ -83,19 +92,27 @@ class _Judge:
                 return self._confirmed(Counterexample({}, "shape", message, output=output), culprit)
             gaps = distances(expected, actual)
             if gaps.max() > self._aligner.allowed(tensor) and self._differs_over_the_reals(output):
-                index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
-                right, wrong = (stored(array, tensor)[index] for array in (expected, actual))
-                message = f"{tensor.name!r} at {list(index)} is {wrong!s}, but should be {right!s}"
-                found = Counterexample(
-                    {},
-                    "value",
-                    message,
-                    output=output,
-                    index=index,
-                    expected=right.item(),
-                    actual=wrong.item(),
+                return self._confirmed(
+                    replace(_wrong_value(tensor, expected, actual), output=output), culprit
                 )
-                return self._confirmed(found, culprit)
+        suspects = (step for step in self._alignment.steps if not step.agrees and self._aligner.tolerance)
+        return next(filter(None, map(self._beyond_the_tolerance, suspects)), None)
+
+    def _beyond_the_tolerance(self, step: Step) -> Fault | None:
+        """The tolerance is for each op, so later ops that shrink its error do not excuse it, unless none is left."""
+        inner, value = step.operator.outputs[0], step.counterparts[0]
+        if not inner.quantization or value is None or not self._aligner.is_located(self._alignment, step):
+            return None
+        right = self._run.tensors[inner]
+        wrong = self._run.values[value].reshape(right.shape)
+        if distances(right, wrong).max() <= self._aligner.tolerance:
+            return None
+        for output, expected in enumerate(map(held, execute(self._source(), self._arrays, Spec()))):
+            actual = self._run.values[self._target.outputs[output]]
+            if distances(expected, actual).any():
+                found = _wrong_value(self._model.outputs[output], expected, actual)
+                message = f"{_wrong_value(inner, right, wrong).message}; and {found.message}"
+                return self._confirmed(replace(found, message=message, output=output), step)
         return None
 
     def _step_around(self, failure: OpFault) -> Step | None:
@@ -117,6 +134,8 @@ class _Judge:
             )
         except OpFault:
             return False
+        if any(array.dtype.kind == "f" and np.abs(array).max() > _NO_OVERFLOW for array in self._arrays):
+            actual = np.where(np.isfinite(actual), actual, expected)  # even float64 may have overflowed
         return bool(distances(expected, actual).max() > self._aligner.allowed(self._model.outputs[output]))
 
     def _confirmed(self, found: Counterexample, culprit: Step | None) -> Fault:

@@ -22,6 +22,7 @@ from tosa_verify.ir import Graph, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.results import REAL_ARITHMETIC, Counterexample, Result, Verdict
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
+from tosa_verify.symbolic.logic import ge
 from tosa_verify.tflite.model import Model, Operator
 
 REAL_FUNCTIONS = "TFLite fixes no rounding for its float ops, so they are taken as functions of real numbers"
@@ -96,6 +97,7 @@ class _Checker:
         self._has_floats = any("float" in tensor.dtype for tensor in tensors)
         elements = sum(math.prod(tensor.shape) for tensor in tensors)
         self._count = max(_FEWEST_TRIALS, min(_MOST_TRIALS, _ELEMENTS // max(elements, 1)))
+        self._further_batches = itertools.islice(self._batches(with_edges=True), _SEARCHES)
 
     def _batches(self, *, with_edges: bool) -> Iterator[list[Trial]]:
         series = trials(self._model, [kind.shape or () for kind in self._kinds], with_edges=with_edges)
@@ -113,8 +115,8 @@ class _Checker:
         return None if fault is None else _result_of(fault, self._conversion)
 
     def search(self) -> Result | None:
-        """By runs alone."""
-        for batch in itertools.islice(self._batches(with_edges=True), _SEARCHES):
+        """By runs alone. A second call has no trials left."""
+        for batch in self._further_batches:
             if time.monotonic() < self._deadline and (refuted := self._refutation(self._align(batch))):
                 return refuted
         return None
@@ -137,10 +139,12 @@ class _Checker:
                 preferences.pop(0)
                 continue
             tried.append(alignment.ways)
+            if not all(step.agrees for step in alignment.steps) and (refuted := self.search()):
+                return refuted
             result = self._prove(alignment)
             if result.verdict not in ("refuted", "unknown"):
                 return result
-            if not failures and (refuted := self.search()):
+            if refuted := self.search():
                 return refuted
             failures.append(result)
             if result.counterexample and result.counterexample.reproducer:
@@ -157,6 +161,8 @@ class _Checker:
             floats="real" if self._has_floats else "ieee",
             assume_finite=self._has_floats,
             any_types=self._conversion.any_types,
+            assumptions=tuple(ge(size, 1) for size in self._question.parameters),  # TOSA has no empty tensors
+            takes_poison=False,
             tolerance=tolerance,
             inexact_values=frozenset(meaning.values[each] for each in results if self._aligner.allowed(each)),
         )

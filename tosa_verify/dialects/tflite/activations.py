@@ -10,7 +10,14 @@ import numpy as np
 
 from tosa_verify.dialects.tflite.building import all_values, divided, same_rank, splat, tabulated
 from tosa_verify.dialects.tflite.declaring import NUMBERS, Call, builtin, require, scale, zero_point
-from tosa_verify.dialects.tflite.fixed_point import Multiplier, float32, high_product, rounded, shifted_right
+from tosa_verify.dialects.tflite.fixed_point import (
+    Multiplier,
+    float32,
+    high_product,
+    rounded,
+    shifted_right,
+    sigmoid_samples,
+)
 from tosa_verify.dialects.tflite.requantising import centred, clamped, reach, requantised, saturated
 from tosa_verify.rules import tosa
 from tosa_verify.rules.builder import Tensor
@@ -93,17 +100,46 @@ def _in_float32(function: Callable[[float], float], x: Array) -> Array:
     return np.array([function(each) for each in x.tolist()]).astype(np.float32)
 
 
-@builtin("LOGISTIC", _UP_TO_8_BITS)
+def _sigmoid_of_16_bits(call: Call, *, fraction_bits: int, most_shift: int, last: int) -> tuple[Array, Array]:
+    """For each input, whether it is negative, and the sigmoid of its magnitude with `16 + fraction_bits` bits.
+
+    The kernel interpolates between samples at each 24th. Beyond them it gives `last`. A scale of 2**-12, shifted
+    left by up to `most_shift`, needs no multiplier.
+    """
+    given, output = call.input(), call.output
+    is_standard = zero_point(given) == zero_point(output) == 0 and scale(output) == 1 / 32768
+    require(is_standard and scale(given) < 1, "its scales are not ones that LiteRT takes")
+    exponent, values = math.log2(scale(given)) + 12, all_values("i16")
+    if abs(exponent - round(exponent)) < 1e-3 and 0 <= round(exponent) <= most_shift:
+        scaled = values * (3 << round(exponent))
+    else:
+        factor, shift = scale(given) * 4096 * 3, 0
+        while factor <= 32767 / 2 and shift <= 30:
+            factor, shift = 2 * factor, shift + 1
+        scaled = (values * int(factor) + (1 << shift >> 1)) >> shift
+    position, fraction = np.divmod(np.abs(scaled), 1 << fraction_bits)
+    samples, inside = sigmoid_samples(), np.minimum(position, 254)
+    between = (samples[inside] << fraction_bits) + fraction * (samples[inside + 1] - samples[inside])
+    return scaled < 0, np.where(position < 255, between, last << fraction_bits)
+
+
+@builtin("LOGISTIC", NUMBERS)
 def logistic(x: Tensor, *, call: Call) -> Tensor:
     call.require_same_type(0)
     if x.dtype == "f32":
         return tosa.sigmoid(x)
+    if x.dtype == "i16":
+        is_negative, value = _sigmoid_of_16_bits(call, fraction_bits=9, most_shift=0, last=65534)
+        return tabulated(x, (np.where(is_negative, (1 << 25) - value - 1, value) + (1 << 9)) >> 10)
     return _through_floats(x, lambda v: 1 / (1 + _in_float32(np.exp, -v)), call)
 
 
-@builtin("TANH", _UP_TO_8_BITS)
+@builtin("TANH", NUMBERS)
 def tanh(x: Tensor, *, call: Call) -> Tensor:
     call.require_same_type(0)
+    if x.dtype == "i16":  # tanh(x) = 2 * sigmoid(2 * x) - 1
+        is_negative, value = _sigmoid_of_16_bits(call, fraction_bits=8, most_shift=1, last=65535)
+        return tabulated(x, (np.where(is_negative, (1 << 23) - value - 1, value - (1 << 23)) + (1 << 7)) >> 8)
     return tosa.tanh(x) if x.dtype == "f32" else _through_floats(x, lambda v: _in_float32(math.tanh, v), call)
 
 

@@ -20,6 +20,7 @@ from tosa_verify.dialects.tflite.fixed_point import float32
 from tosa_verify.dialects.tflite.requantising import activated, centred, reach, requantised
 from tosa_verify.rules import arith, tosa
 from tosa_verify.rules.builder import Tensor
+from tosa_verify.tflite import model
 
 Unary = Callable[[Tensor], Tensor]
 Binary = Callable[[Tensor, Tensor], Tensor]
@@ -34,17 +35,14 @@ def _is_quantised(call: Call) -> bool:
 def _on_common_scale(a: Tensor, b: Tensor, call: Call, common: float, left_shift: int) -> list[Tensor]:
     """Both inputs as i32, in units of `common / 2**left_shift`."""
     largest = ((32768 if a.dtype == "i16" else 256) << left_shift) - 1
-    scaled = [
-        requantised(
-            centred(x, tensor, left_shift),
-            [scale(tensor) / common],
-            call.rounding(),
-            largest,
-            None,
-        )
-        for x, tensor in ((a, call.input(0)), (b, call.input(1)))
-    ]
-    return same_rank(*scaled)
+
+    def scaled(x: Tensor, tensor: model.Tensor) -> Tensor:
+        factor, way = scale(tensor) / common, call.rounding()
+        if factor == 0.5:  # nothing is rounded
+            return centred(x, tensor, left_shift - 1)
+        return requantised(centred(x, tensor, left_shift), [factor], way, largest, None)
+
+    return same_rank(scaled(a, call.input(0)), scaled(b, call.input(1)))
 
 
 def _twice_the_larger_scale(call: Call) -> float:

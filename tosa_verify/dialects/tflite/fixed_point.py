@@ -88,3 +88,10 @@ def interpolation_table(function: Any, first: float, last: float, output_scale: 
     error = rounded((exact[1:] + samples[:-1]) / 2) - rounded(middles)
     samples[:-1] -= rounded(error / 2)
     return np.asarray(np.clip(samples, -32768, 32767), np.int64)
+
+
+def sigmoid_samples() -> Array:
+    """The sigmoid at each 24th from 0, with 16 fraction bits. Each sample halves the error of its segment's middle."""
+    start, middle, end = (65536 / (1 + np.exp(-(np.arange(256) + part) / 24)) for part in (0, 0.5, 1))
+    samples = rounded(start + (middle - (start + end) / 2) / 2)
+    return np.append(samples[:-1], 65535).astype(np.int64)

@@ -158,10 +158,14 @@ def model_graph(
 def _labelled(graph: Graph, model: Model) -> Graph:
     """Each op is named for the operator that it is part of. A model's file has no lines to point at."""
     labels = [f"op {index} ({operator.name})" for index, operator in enumerate(model.operators)]
-    ops = [
-        replace(op, spelling=labels[op.location.line], location=None) if op.location else op
-        for op in graph.ops
-    ]
+
+    def labelled(op: Op) -> Op:
+        if op.location is None:
+            return op
+        regions = tuple(replace(block, ops=tuple(map(labelled, block.ops))) for block in op.regions)
+        return replace(op, spelling=labels[op.location.line], location=None, regions=regions)
+
+    ops = list(map(labelled, graph.ops))
     for op in ops:  # what follows an op without a meaning has no shape, so only the first one is of interest
         for mark in (UNMODELLED, MALFORMED):
             if mark in op.attributes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tosa_verify.dialects.tflite.declaring import DECLARATIONS, QUANTISED, UINT8_OFFSET
@@ -135,9 +135,18 @@ def _pair(draw: Draw) -> list[Tensor]:
     return [left, draw.filled(right) if draw.dtype != "bool" and draw.feature("constant operand") else right]
 
 
-@_recipe("ADD SUB MUL DIV SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD LOGICAL_AND LOGICAL_OR PRELU")
+@_recipe("ADD SUB MUL DIV SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD LOGICAL_AND LOGICAL_OR")
 def _binary(draw: Draw) -> Operands:
     return Operands(_pair(draw), [draw.tensor("output")])
+
+
+@_recipe("PRELU")
+def _prelu(draw: Draw) -> Operands:
+    x = draw.tensor("input", draw.shape(2))
+    shape: Sequence[int] = (
+        [*[1] * (len(x.shape) - 2), x.shape[-1]] if draw.feature("broadcast") else x.shape[1:]
+    )
+    return Operands([x, draw.filled(draw.tensor("alpha", shape))], [draw.tensor("output")])
 
 
 @_recipe("MAXIMUM MINIMUM")

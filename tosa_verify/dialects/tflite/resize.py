@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from tosa_verify.dialects.tflite.building import each, require_rank, take
-from tosa_verify.dialects.tflite.declaring import NUMBERS, Call, Way, builtin, require
+from tosa_verify.dialects.tflite.building import each, require_rank, splat, take
+from tosa_verify.dialects.tflite.declaring import NUMBERS, UINT8_OFFSET, Call, Way, builtin, require
 from tosa_verify.dialects.tflite.fixed_point import rounded
 from tosa_verify.rules import arith, tosa
 from tosa_verify.rules.builder import Tensor
@@ -116,13 +117,37 @@ def _interpolated(x: Tensor, axes: Sequence[_Axis]) -> Tensor:
     return x
 
 
-@builtin("RESIZE_BILINEAR", ("float32", "int8", "int16"), "ResizeBilinear")
+def _in_float32(x: Tensor, call: Call, align_corners: bool, half_pixel_centers: bool) -> Tensor:
+    """The kernel for uint8 adds up four weighted floats and one half, in this order, and drops the fraction."""
+    neighbours = []
+    for number, (size, outputs) in enumerate(_sizes(x, call), start=1):
+        inputs, parts = _ratio(size, outputs, align_corners)
+        half, shape = 0.5 * half_pixel_centers, [outputs if axis == number else 1 for axis in range(4)]
+        places = (np.arange(outputs, dtype=np.float32) + half) * np.float32(inputs / parts) - half
+        before = np.maximum(np.floor(places), 0)
+        far = places - before
+        neighbours.append(
+            [(before, tosa.const(1 - far, shape, "f32")), (np.ceil(places), tosa.const(far, shape, "f32"))]
+        )
+    real = tosa.cast(tosa.add(tosa.cast(x, "i32"), splat(UINT8_OFFSET, x, "i32")), "f32")
+    terms = [
+        tosa.mul(tosa.mul(_picked(_picked(real, 1, rows), 2, columns), row_weights), column_weights)
+        for columns, column_weights in neighbours[1]
+        for rows, row_weights in neighbours[0]
+    ]
+    whole = tosa.cast(tosa.floor(reduce(tosa.add, [*terms, splat(0.5, real)])), "i32")
+    return tosa.cast(tosa.sub(whole, splat(UINT8_OFFSET, whole)), "i8")
+
+
+@builtin("RESIZE_BILINEAR", NUMBERS, "ResizeBilinear")
 def resize_bilinear(
     x: Tensor, _: Tensor, *, call: Call, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Tensor:
     require(
         not (align_corners and half_pixel_centers), "LiteRT refuses align_corners with half_pixel_centers"
     )
+    if call.input().dtype == "uint8":
+        return _in_float32(x, call, align_corners, half_pixel_centers)
     axes = []
     for size, outputs in _sizes(x, call):
         inputs, parts = _ratio(size, outputs, align_corners)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from tosa_verify.dialects.tflite.building import splat, take
+from tosa_verify.dialects.tflite.building import each, splat
 from tosa_verify.dialects.tflite.declaring import (
     FLOAT,
     NUMBERS,
@@ -27,7 +27,7 @@ from tosa_verify.dialects.tflite.fixed_point import (
     shifted_right,
 )
 from tosa_verify.dialects.tflite.requantising import centred, requantised, saturated
-from tosa_verify.rules import tosa
+from tosa_verify.rules import arith, tensor, tosa
 from tosa_verify.rules.builder import Tensor
 from tosa_verify.tflite.model import Array
 
@@ -96,7 +96,14 @@ def _of_8_bits(x: Tensor, call: Call, beta: float) -> Tensor:
     )
     table = _exponentials(beta * scale(call.input()))
     difference = _below_maximum(centred(x, call.input()))
-    exponential = take(tosa.const(table, dtype="i32"), 0, tosa.sub(splat(0, difference), difference))
+    entries = tosa.const(table, dtype="i32")
+
+    def looked_up(value: Tensor) -> Tensor:
+        return tensor.extract(
+            entries, [arith.index_cast(arith.subi(arith.constant(0, "i32"), value), "index")]
+        )
+
+    exponential = each(looked_up, "i32", difference)
     denominator, zeros = _normalised(tosa.reduce_sum(_rounding_shift(exponential, 12), _last_axis(x)))
     reciprocal = _reciprocal(denominator)
     if _saturation_matters(table):
