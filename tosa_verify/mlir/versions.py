@@ -71,7 +71,7 @@ UNSIGNED_LOOPS_SINCE = 22
 TERMINATORS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["linalg.generic", "linalg.map", "linalg.reduce", *NAMED_LINALG], ("linalg.yield",)),
     **dict.fromkeys(["tosa.cond_if", "tosa.while_loop"], ("tosa.yield", "tosa.yield")),
-    "tensor.pad": ("tensor.yield",),
+    **dict.fromkeys(["tensor.generate", "tensor.pad"], ("tensor.yield",)),
     "scf.if": ("scf.yield", "scf.yield"),
     "scf.for": ("scf.yield",),
     "scf.while": ("scf.condition", "scf.yield"),

@@ -5,7 +5,7 @@ from tosa_verify.ir.dialect import Dialect
 TENSOR = Dialect._built_in(
     "tensor",
     __name__,
-    creation="dim empty from_elements splat",
+    creation="dim empty from_elements generate splat",
     movement="cast collapse_shape concat expand_shape pad",
     slices="extract extract_slice insert insert_slice",
 )

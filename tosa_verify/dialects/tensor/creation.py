@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from tosa_verify.dialects.family import Family
+from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.tensor.signatures import (
     DYNAMIC_SIZES,
     RESULT,
@@ -16,19 +17,21 @@ from tosa_verify.dialects.tensor.signatures import (
     product_of_sizes,
     takes_sizes,
 )
-from tosa_verify.ir import Op
+from tosa_verify.ir import Op, element_type
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.ir.opdefs.declared import illegal, sizes_of
+from tosa_verify.ir.opdefs.declared import declared_element, expect_types, illegal, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
-from tosa_verify.numeric.elements import Pattern
+from tosa_verify.numeric.elements import Pattern, grid
 from tosa_verify.numeric.kernel import Kernel, Site, generated, moved
+from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.poison import OPEN, alike, mark
 from tosa_verify.numeric.sizes import declared_numbers, with_dynamic_sizes
 from tosa_verify.ops.context import Context
+from tosa_verify.ops.elaborate import run_body
 from tosa_verify.ops.movement import joined, reindex, without_elements
 from tosa_verify.ops.sizes import computed_sizes, declared_formulas
-from tosa_verify.ops.tensors import Tensor, unknown_tensor
-from tosa_verify.scalar.terms import INDEX, formula
+from tosa_verify.ops.tensors import Index, Tensor, anywhere, unknown_tensor
+from tosa_verify.scalar.terms import INDEX, Term, formula
 from tosa_verify.symbolic.terms import lift, product
 
 family = Family("tensor")
@@ -43,6 +46,13 @@ def _check_empty(op: Op) -> None:
 
 def _check_splat(op: Op) -> None:
     takes_sizes(op, 1, sizes_of(op.results[0].type))
+
+
+def _check_generate(op: Op) -> None:
+    (body,), sizes = op.regions, sizes_of(op.results[0].type)
+    takes_sizes(op, 0, sizes)
+    expect_types(op, "the body takes", body.arguments, [element_type("index")] * len(sizes or ()))
+    expect_types(op, "the body yields", body.results, [declared_element(op.results[0].type)])
 
 
 def _check_from_elements(op: Op) -> None:
@@ -71,6 +81,7 @@ family.declare(
     SHAPED_BY_TYPE,
     rule=_check_from_elements,
 )
+family.declare("generate", [DYNAMIC_SIZES], RESULT, SHAPED_BY_TYPE, regions=("body",), rule=_check_generate)
 family.mark("empty", Role.UNWRITTEN)
 family.mark("dim", Role.SIZE)
 family.mark("from_elements splat", Role.PACKING)
@@ -95,6 +106,17 @@ def splat(context: Context) -> Tensor:
     return context.result(
         computed_sizes(context, declared_formulas(context), operands), lambda _: value.only()
     )
+
+
+@family.meaning("tensor.generate")
+def generate(context: Context) -> Tensor:
+    shape = computed_sizes(context, declared_formulas(context), context.operands)
+
+    def element(index: Index) -> Term:
+        return run_body(context, context.op.regions[0], [formula(i, INDEX) for i in index])[0]
+
+    element(anywhere(shape))  # what is not modelled must show now, even if nothing reads the result
+    return context.result(shape, element)
 
 
 @family.meaning("tensor.from_elements")
@@ -162,6 +184,21 @@ def plan_splat(site: Site) -> Kernel:
     shape = with_dynamic_sizes(site, declared_numbers(site), 1)
     kernel = moved(shape, lambda scalar: np.broadcast_to(scalar, shape), lambda _: ())
     return replace(kernel, reads=site.op.operands[:1])
+
+
+@family.kernel("tensor.generate")
+def plan_generate(site: Site) -> Kernel:
+    shape, body = with_dynamic_sizes(site, declared_numbers(site), 0), Body(site)
+    roots = [*body.results, *body.checks]
+    outer = body.captured(roots)
+
+    def dense(*captured: Array) -> Array:
+        if 0 in shape:  # the body never runs
+            return np.zeros(shape, site.numerics.dtype(site.result))
+        given = dict(zip((*body.arguments, *outer), (*grid(shape), *captured), strict=True))
+        return np.broadcast_to(body.evaluate(given, roots)[0], shape)
+
+    return Kernel(shape, dense, None, reads=outer)
 
 
 @family.kernel("tensor.from_elements")

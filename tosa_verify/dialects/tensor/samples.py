@@ -81,6 +81,12 @@ def _pad(b: Builder) -> Op:
     return b.add(Op(b.name, (b.main,), (result,), {"low": low, "high": high}, (body,)))
 
 
+def _generate(b: Builder) -> Op:
+    value = _element(b)
+    body = block_of([INDEX] * len(b.shape), lambda *_: ([], [value]))
+    return b.add(Op(b.name, (), (Value(TensorType(b.element, b.shape)),), {}, (body,)))
+
+
 def _window(b: Builder) -> dict[str, Shape]:
     offsets, sizes, strides = [], [], []
     for axis, size in enumerate(b.shape):
@@ -147,6 +153,7 @@ RECIPES = {
     "tensor.extract": on_any_bits(lambda b: filled(b, _element(b), (1,))),
     "tensor.extract_slice": on_any_bits(_extract_slice),
     "tensor.from_elements": on_any_bits(_from_elements),
+    "tensor.generate": on_any_bits(_generate),
     "tensor.insert": on_any_bits(
         lambda b: tensor_op(b, [_element(b), b.operand("dest", b.shape), *any_index(b, "place")], b.shape)
     ),

@@ -70,6 +70,15 @@ def _pad(parser: OpParser, name: str) -> Parts:
     return Parts(operands, (parser.type(),), attributes, (body,))
 
 
+@form("tensor", "generate")
+def _generate(parser: OpParser, name: str) -> Parts:
+    operands = parser.separated(lambda: index_operand(parser)) if parser.at("%") else []
+    with parser.scope_of(name):
+        body = parser.region()
+    attributes = parser.optional_dictionary()
+    return Parts(operands, (type_of(parser, ()),), attributes, (body,))
+
+
 def _indices(parser: OpParser) -> list[Value]:
     return parser.bracketed("[", lambda: index_operand(parser))
 

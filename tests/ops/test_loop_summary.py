@@ -1,0 +1,119 @@
+"""The summary of a loop gives what running its trips gives."""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from tests.ops.comparing import assert_agree
+from tosa_verify import check
+from tosa_verify.dialects.scf import control
+from tosa_verify.mlir import read
+
+ROW = "tensor<24xi32>"
+BOUNDS = st.tuples(st.integers(0, 2), st.integers(0, 5), st.integers(1, 3))
+PLACES = st.tuples(st.integers(0, 3), st.integers(0, 1), st.integers(0, 2))
+
+
+def index(name, place):
+    return (
+        f"%{name} = affine.apply affine_map<(i, j) -> (i * {place[0]} + j * {place[1]} + {place[2]})>(%i, %j)"
+    )
+
+
+def nest(outer, inner, body):
+    return f"""func.func @main(%x: {ROW}, %y: {ROW}) -> {ROW} {{
+      %r = affine.for %i = {outer[0]} to {outer[1]} step {outer[2]} iter_args(%a = %y) -> {ROW} {{
+        %s = affine.for %j = {inner[0]} to {inner[1]} step {inner[2]} iter_args(%b = %a) -> {ROW} {{
+          {body}
+          affine.yield %c : {ROW}
+        }}
+        affine.yield %s : {ROW}
+      }}
+      return %r : {ROW}
+    }}"""
+
+
+def on_elements(read_at, old_at, written_at, op, width):
+    return f"""{index("p", read_at)} {index("q", old_at)} {index("w", written_at)}
+      %v = tensor.extract %x[%p] : {ROW}
+      %old = tensor.extract %b[%q] : {ROW}
+      %new = arith.{op} %old, %v : i32
+      %c = tensor.insert %new into %b[%w] : {ROW}"""
+
+
+def on_tiles(read_at, old_at, written_at, op, width):
+    tile = f"tensor<{width}xi32>"
+    return f"""{index("p", read_at)} {index("q", old_at)} {index("w", written_at)}
+      %v = tensor.extract_slice %x[%p] [{width}] [1] : {ROW} to {tile}
+      %old = tensor.extract_slice %b[%q] [{width}] [1] : {ROW} to {tile}
+      %new = arith.{op} %old, %v : {tile}
+      %c = tensor.insert_slice %new into %b[%w] [{width}] [1] : {tile} into {ROW}"""
+
+
+@settings(max_examples=120)
+@given(
+    outer=BOUNDS,
+    inner=BOUNDS,
+    body=st.sampled_from([on_elements, on_tiles]),
+    places=st.tuples(PLACES, PLACES, PLACES),
+    in_place=st.sampled_from([True, True, True, False]),
+    op=st.sampled_from(["addi", "subi", "maxsi", "minui", "muli", "andi"]),
+    width=st.integers(1, 3),
+)
+def test_a_summary_agrees_with_the_executor(
+    tmp_path_factory, outer, inner, body, places, in_place, op, width
+):
+    read_at, old_at, written_at = places
+    path = tmp_path_factory.getbasetemp() / "nest.mlir"
+    path.write_text(
+        nest(outer, inner, body(read_at, written_at if in_place else old_at, written_at, op, width))
+    )
+    graph = read(path)[0].functions["main"]
+    arrays = list(np.random.default_rng(0).integers(-9, 9, (2, 24), np.int32))
+    assume(assert_agree(graph, arrays))
+
+
+def tiled_sum(size, tile, limit="s0 - d0", kind="f32", add="addf"):
+    return f"""func.func @main(%x: tensor<{size}x{kind}>, %start: tensor<{kind}>) -> tensor<{kind}> {{
+      %zero = arith.constant 0 : index
+      %tile = arith.constant {tile} : index
+      %n = tensor.dim %x, %zero : tensor<{size}x{kind}>
+      %r = scf.for %i = %zero to %n step %tile iter_args(%sum = %start) -> tensor<{kind}> {{
+        %length = affine.min affine_map<(d0)[s0] -> ({limit}, {tile})>(%i)[%n]
+        %part = tensor.extract_slice %x[%i] [%length] [1] : tensor<{size}x{kind}> to tensor<?x{kind}>
+        %new = linalg.reduce {{ arith.{add} }} ins(%part : tensor<?x{kind}>) outs(%sum : tensor<{kind}>) dimensions = [0]
+        scf.yield %new : tensor<{kind}>
+      }}
+      return %r : tensor<{kind}>
+    }}"""
+
+
+def whole_sum(size, kind="f32", add="addf"):
+    return f"""func.func @main(%x: tensor<{size}x{kind}>, %start: tensor<{kind}>) -> tensor<{kind}> {{
+      %r = linalg.reduce {{ arith.{add} }} ins(%x : tensor<{size}x{kind}>) outs(%start : tensor<{kind}>) dimensions = [0]
+      return %r : tensor<{kind}>
+    }}"""
+
+
+@pytest.fixture
+def verdict(tmp_path, monkeypatch):
+    monkeypatch.setattr(control, "MOST_TRIPS", 1)  # so that nothing is proved by unrolling
+
+    def of(before, after):
+        for name, text in (("before", before), ("after", after)):
+            (tmp_path / f"{name}.mlir").write_text(text)
+        return check(tmp_path / "before.mlir", tmp_path / "after.mlir", jobs=1)[0].verdict
+
+    return of
+
+
+@pytest.mark.parametrize("size", ["?", 10, 10**9 + 1])
+@pytest.mark.parametrize(("kind", "add"), [("f32", "addf"), ("i8", "addi"), ("f32", "maximumf")])
+def test_a_reduction_in_partial_tiles_is_proved_at_any_size(verdict, size, kind, add):
+    assert verdict(whole_sum(size, kind, add), tiled_sum(size, 4, kind=kind, add=add)) == "proved"
+
+
+def test_a_tiled_float_sum_does_not_allow_every_order(verdict):
+    assert verdict(tiled_sum(10, 4), whole_sum(10)) != "proved"
+    assert verdict(tiled_sum(10, 4, kind="i8", add="addi"), whole_sum(10, "i8", "addi")) == "proved"
