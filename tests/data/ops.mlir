@@ -276,3 +276,16 @@ func.func @partial_assertion(%c: i1, %x: tensor<4xui8>) -> tensor<4xi8> {
   %r = builtin.unrealized_conversion_cast %x : tensor<4xui8> to tensor<4xi8>
   return %r : tensor<4xi8>
 }
+
+func.func @generating(%x: tensor<?xi32>) -> tensor<?x2xi32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?xi32>
+  %0 = tensor.generate %n {
+  ^bb0(%i: index, %j: index):
+    %element = tensor.extract %x[%i] : tensor<?xi32>
+    %column = arith.index_cast %j : index to i32
+    %sum = arith.addi %element, %column : i32
+    tensor.yield %sum : i32
+  } : tensor<?x2xi32>
+  return %0 : tensor<?x2xi32>
+}

@@ -82,7 +82,8 @@ def tiled_sum(size, tile, limit="s0 - d0", kind="f32", add="addf"):
       %r = scf.for %i = %zero to %n step %tile iter_args(%sum = %start) -> tensor<{kind}> {{
         %length = affine.min affine_map<(d0)[s0] -> ({limit}, {tile})>(%i)[%n]
         %part = tensor.extract_slice %x[%i] [%length] [1] : tensor<{size}x{kind}> to tensor<?x{kind}>
-        %new = linalg.reduce {{ arith.{add} }} ins(%part : tensor<?x{kind}>) outs(%sum : tensor<{kind}>) dimensions = [0]
+        %new = linalg.reduce {{ arith.{add} }} ins(%part : tensor<?x{kind}>)
+          outs(%sum : tensor<{kind}>) dimensions = [0]
         scf.yield %new : tensor<{kind}>
       }}
       return %r : tensor<{kind}>
@@ -91,7 +92,8 @@ def tiled_sum(size, tile, limit="s0 - d0", kind="f32", add="addf"):
 
 def whole_sum(size, kind="f32", add="addf"):
     return f"""func.func @main(%x: tensor<{size}x{kind}>, %start: tensor<{kind}>) -> tensor<{kind}> {{
-      %r = linalg.reduce {{ arith.{add} }} ins(%x : tensor<{size}x{kind}>) outs(%start : tensor<{kind}>) dimensions = [0]
+      %r = linalg.reduce {{ arith.{add} }} ins(%x : tensor<{size}x{kind}>)
+        outs(%start : tensor<{kind}>) dimensions = [0]
       return %r : tensor<{kind}>
     }}"""
 

@@ -13,10 +13,10 @@ from tosa_verify.scalar.undefined import conjuncts
 from tosa_verify.scalar.zeros import reached_by_zero_signs, without_open_zeros
 from tosa_verify.symbolic.logic import all_of, eq, implies, negate
 from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import FALSE, Cond, Expr, atoms_in
+from tosa_verify.symbolic.terms import FALSE, Cond, atoms_in
 
 # The kinds of term whose value is fixed by the tensor or op that they belong to, and by their indices.
-_PLACED = (Kind.READ, Kind.FORMULA, Kind.TEST, Kind.CHOICE, Kind.OPEN)
+_PLACED = (Kind.READ, Kind.FORMULA, Kind.TEST, Kind.CHOICE)
 
 
 def exact(goal: Equal) -> Equal:
@@ -58,11 +58,6 @@ def by_indices(context: Context, goal: Equal, name: str) -> Derivation[Equal]:
     return Derivation(exact(goal), obligations=(name,))
 
 
-def _place(node: Term) -> tuple[object, tuple[Expr, ...]]:
-    leaf = node.args[1] if node.kind is Kind.OPEN else node
-    return (node.kind, node.sort, leaf.data), leaf.args
-
-
 @rule
 def same_place(
     context: Context, source: Term, target: Term, guard: Cond, indices: Sequence[Judgement[Equal]] = ()
@@ -85,7 +80,8 @@ def same_place(
         )
         renamed.update(dict.fromkeys(values, value_of(shown.source)))
     require(source.kind in _PLACED, "the source is determined by its indices")
-    (ours, our_index), (theirs, their_index) = _place(source), _place(target)
+    ours, theirs = ((node.kind, node.sort, node.data) for node in (source, target))
+    our_index, their_index = source.args, target.args
     require(ours == theirs and len(our_index) == len(their_index), "both are of the same tensor or op")
     pairs = [(a, substitute(b, renamed)) for a, b in zip(our_index, their_index, strict=True)]
     if source.kind is Kind.TEST:

@@ -80,7 +80,11 @@ class Recurrence:
         """Takes apart the element after a trip. An op that inserts keeps the old element in its second arm."""
         if path is FALSE or self._is_before(after, path):
             return []
-        cond = self._test_of(after) if self._reads_carried(after) else None
+        if not self._reads_carried(after):
+            return [Write(path, after)]
+        if after.kind is Kind.BRANCH and after.args[0].kind is Kind.TEST and after.args[0].reads:
+            raise NoSummary("the data decides which element a trip writes")
+        cond = self._test_of(after)
         if cond is None:
             return [Write(path, after)]
         if self._follows(cond, path):

@@ -22,7 +22,7 @@ from tosa_verify.symbolic.terms import FALSE, TRUE, VARIES, Atom, Cond, Node
 
 _MOST_CASES = 50_000
 _ELEMENTS = {Kind.READ, Kind.CONSTANT}
-_MATCHED_BY_PLACE = (Kind.READ, Kind.FORMULA, Kind.TEST, Kind.FOLD, Kind.CHOICE, Kind.OPEN)
+_MATCHED_BY_PLACE = (Kind.READ, Kind.FORMULA, Kind.TEST, Kind.FOLD, Kind.CHOICE)
 
 
 def _used_as_indices(node: Node) -> Iterator[Term]:
@@ -35,8 +35,7 @@ def _used_as_indices(node: Node) -> Iterator[Term]:
 
 def _tensor_or_op(node: Term) -> object:
     """What two leaves must share if they are to be compared by their indices."""
-    data = node.args[1].data if node.kind is Kind.OPEN else None if node.kind is Kind.FOLD else node.data
-    return node.kind, node.sort, data
+    return node.kind, node.sort, None if node.kind is Kind.FOLD else node.data
 
 
 class Comparison(Tactics):
@@ -152,7 +151,7 @@ class Comparison(Tactics):
         if ours.kind is Kind.FOLD:
             return reductions.same_fold(self, ours, theirs, guard)
         indices: list[Proved] = []
-        if theirs.kind is not Kind.OPEN and any(arg.reads for arg in theirs.args):
+        if any(arg.reads for arg in theirs.args):
             known = dict.fromkeys(_used_as_indices(ours))
             for index in (each for each in dict.fromkeys(_used_as_indices(theirs)) if each not in known):
                 proofs = (self.same(k, self.simplify(index), guard) for k in known if k.sort is index.sort)
