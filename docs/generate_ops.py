@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.dialects.linalg.named import ELEMENTWISE_OPS, NAMED_OPS
 from tosa_verify.ir.opdefs import Elements, OpDef, Port
+from tosa_verify.mlir.versions import NAMED_LINALG, PACKING
 
 PAGE = Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -96,10 +96,12 @@ def page() -> str:
             if (BUILT_IN[name].since or name.partition(".")[0]) in dialects.split():
                 alike.setdefault(_cells(BUILT_IN[name]), []).append(name)
         lines += ["", f"## {title}", "", *_table([(_names(names), *cells) for cells, names in alike.items()])]
-    others = (f"linalg.{name}" for name in ("broadcast", "dot", "map", "reduce", "transpose"))
+    named = sorted([*NAMED_LINALG, "linalg.map", "linalg.reduce"])
     lines += [
         "",
-        f"Each of these is read as a `linalg.generic`: {_names(sorted([*NAMED_OPS, *ELEMENTWISE_OPS, *others]))}.",
+        f"Each of these is read as a `linalg.generic`: {_names(named)}.",
+        "",
+        f"Each of these is read as the ops that pad, reshape, transpose and slice: {_names(list(PACKING))}.",
     ]
     return "\n".join(lines) + "\n"
 

@@ -222,7 +222,7 @@ def test_ill_formed_ops_are_illegal(body, reason):
         ("%0 = arith.xori %n, %n overflow<nsw> : N", "overflow"),
         ("%0 = arith.shrsi %n, %n exact : N", "exact"),
         ("%0 = arith.addf %f, %f fastmath<fast> : F", "fastmath"),
-        ("%0 = linalg.copy {cast = #linalg.type_fn<cast_unsigned>} ins(%q : Q) outs(%i : I) -> I", "cast"),
+        ("%0 = linalg.fill {cast = #linalg.type_fn<cast_unsigned>} ins(%q : Q) outs(%i : I) -> I", "cast"),
     ],
 )
 def test_an_attribute_that_is_not_understood_is_never_dropped(body, attribute):

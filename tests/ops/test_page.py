@@ -3,7 +3,7 @@ import runpy
 from pathlib import Path
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.mlir.versions import NAMED_LINALG
+from tosa_verify.mlir.versions import NAMED_LINALG, PACKING
 from tosa_verify.strategies import OPS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -15,7 +15,13 @@ def test_the_page_is_current():
 
 
 def test_the_page_lists_every_op():
-    assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {*BUILT_IN, *NAMED_LINALG, "linalg.map", "linalg.reduce"}
+    assert set(re.findall(r"`(\w+\.\w+)`", PAGE)) == {
+        *BUILT_IN,
+        *NAMED_LINALG,
+        *PACKING,
+        "linalg.map",
+        "linalg.reduce",
+    }
 
 
 def test_every_op_with_a_symbolic_meaning_can_be_drawn():

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tosa_verify.dialects.linalg.named import (
+    ELEMENTWISE_KINDS,
     ELEMENTWISE_OPS,
     NAMED_OPS,
     expand_broadcast,
+    expand_contract,
     expand_dot,
     expand_elementwise,
     expand_map,
@@ -42,6 +44,25 @@ from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, SEGMENTS, pred
 
 _ITERATOR = enum("linalg.iterator_type", "parallel reduction")
 _SIGNED_CAST = enum("linalg.type_fn", "cast_signed")
+_CAST = enum("linalg.type_fn", "cast_signed cast_unsigned")
+_KINDS = " ".join(ELEMENTWISE_KINDS)
+# Up to LLVM 20 these two took the place of `linalg.elementwise`. Each has its enum, and its default function.
+_ELEMWISE = {
+    "linalg.elemwise_unary": (enum("linalg.unary_fn", _KINDS), "exp"),
+    "linalg.elemwise_binary": (enum("linalg.binary_fn", _KINDS), "add"),
+}
+_MATMULS = ("linalg.matmul", "linalg.batch_matmul", "linalg.batch_reduce_matmul")
+# Any other op ignores `cast`. So does LLVM 22's `batch_reduce_matmul`, although it declares it.
+_TAKE_A_CAST = {
+    "linalg.matmul",
+    "linalg.batch_matmul",
+    *_ELEMWISE,
+    "linalg.contract",
+    "linalg.copy",
+    "linalg.matmul_transpose_a",
+    "linalg.matmul_transpose_b",
+}
+_MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
 _NO_FASTMATH = Opaque("#arith.fastmath<none>")
 _OVERFLOWS: dict[Attribute, tuple[str, ...]] = {
     Opaque(f"#arith.overflow<{text}>"): tuple(flag for flag in ("nsw", "nuw") if flag in text)
@@ -135,6 +156,8 @@ def _check_open_sizes(draft: Draft, count: int) -> None:
 def _generic(draft: Draft) -> None:
     if not _has_tensor_outs(draft):
         return
+    draft.take("doc", string)
+    draft.take(_MEMOIZED_MAPS, affine_maps)  # left over from a named op; a generic never reads it
     draft.move("indexing_maps", affine_maps)
     draft.move("iterator_types", lambda iterators: each(iterators, _ITERATOR))
 
@@ -155,34 +178,53 @@ def _with_body(draft: Draft) -> None:
         _become(draft, expand_reduce(op.operands, op.results, axes, op.regions[0], op.location))
 
 
+def _expansion(draft: Draft) -> Op | None:
+    """That of a named op. None if its attributes do not say which."""
+    op, result = draft.op, draft.op.results[0]
+    unsigned = draft.take("cast", _CAST if op.name in _TAKE_A_CAST else _SIGNED_CAST) == "cast_unsigned"
+    if named := NAMED_OPS.get(op.name):
+        window: dict[str, Any] = {}
+        if named.windows and named.strided:
+            window = {key: draft.take(key, integers) for key in ("strides", "dilations")}
+        return expand_named(op.name, op.operands, result, unsigned=unsigned, location=op.location, **window)
+    if op.name in ELEMENTWISE_OPS:
+        return expand_elementwise(op.name, op.operands, result, op.location)
+    if op.name == "linalg.elementwise":
+        kind = draft.take("kind", enum("linalg.elementwise_kind", _KINDS))
+        return expand_elementwise(op.name, op.operands, result, op.location, kind=kind) if kind else None
+    if op.name in _ELEMWISE:
+        functions, default = _ELEMWISE[op.name]
+        if not (kind := draft.take("fun", functions) if "fun" in draft.written else default):
+            return None
+        return expand_elementwise(
+            op.name, op.operands, result, op.location, kind=kind, cast_signed=not unsigned
+        )
+    if op.name == "linalg.contract":
+        maps = draft.take("indexing_maps", affine_maps)
+        return expand_contract(op.operands, result, maps, op.location, unsigned=unsigned) if maps else None
+    if op.name == "linalg.dot":
+        return expand_dot(op.operands, result, op.location)
+    axes = draft.take(NAMED_LINALG[op.name], integers)
+    if axes is None or len(op.operands) != 2:
+        draft.malformed(f"takes two operands and the attribute '{NAMED_LINALG[op.name]}'")
+        return None
+    expand = expand_transpose if op.name == "linalg.transpose" else expand_broadcast
+    return expand(op.operands[0], op.operands[1], result, axes, op.location)
+
+
 def _named(draft: Draft) -> None:
     op = draft.op
-    if not _has_tensor_outs(draft) or len(op.results) != 1:
+    if not _has_tensor_outs(draft) or len(op.results) != 1 or (generic := _expansion(draft)) is None:
         return
-    draft.take("cast", _SIGNED_CAST)
-    if op.name in NAMED_OPS:
-        window: dict[str, Any] = {}
-        if NAMED_OPS[op.name].windows:
-            window = {key: draft.take(key, integers) for key in ("strides", "dilations")}
-        generic = expand_named(op.name, op.operands, op.results[0], location=op.location, **window)
-    elif op.name in ELEMENTWISE_OPS:
-        generic = expand_elementwise(op.name, op.operands, op.results[0], op.location)
-    elif op.name == "linalg.dot":
-        generic = expand_dot(op.operands, op.results[0], op.location)
-    else:
-        axes = draft.take(NAMED_LINALG[op.name], integers)
-        if axes is None or len(op.operands) != 2:
-            draft.malformed(f"takes two operands and the attribute '{NAMED_LINALG[op.name]}'")
-            return
-        expand = expand_transpose if op.name == "linalg.transpose" else expand_broadcast
-        generic = expand(op.operands[0], op.operands[1], op.results[0], axes, op.location)
     draft.attributes.update(generic.attributes)
-    if op.name in ("linalg.matmul", "linalg.batch_matmul"):  # from LLVM 20 on these may choose their maps
+    if op.name == "linalg.elementwise":
+        draft.move("indexing_maps", affine_maps)
+    elif op.name in _MATMULS:  # from LLVM 20 on these may choose their maps
         draft.move("indexing_maps", affine_maps)
         maps = zip(*(each.attributes.get("indexing_maps", ()) for each in (draft, generic)), strict=False)
         if not all({*chosen.results} <= {*usual.results} for chosen, usual in maps):
             draft.malformed("an indexing map names a loop that is not its operand's")
-    memoized = draft.take("linalg.memoized_indexing_maps", affine_maps)
+    memoized = draft.take(_MEMOIZED_MAPS, affine_maps)
     if memoized is not None and MALFORMED not in draft.attributes:
         maps = draft.attributes["indexing_maps"]
         if list(map(_linear_map, memoized)) != list(map(_linear_map, maps)):

@@ -59,7 +59,9 @@ LAST_VERSION = {"tosa.fully_connected": 20}
 
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
 # Each named op, with the attribute that lists its axes if it has one.
-NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") | {
+NAMED_LINALG = {
+    **dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot", "linalg.contract"], ""),
+    **dict.fromkeys(["linalg.elementwise", "linalg.elemwise_unary", "linalg.elemwise_binary"], ""),
     "linalg.transpose": "permutation",
     "linalg.broadcast": "dimensions",
 }
@@ -67,6 +69,7 @@ NAMED_LINALG = dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot"], "") |
 # that one is an attribute of ours, which MLIR accepts and ignores.
 LOOP_FLAGS = {"unsigned": "unsignedCmp", "parallel": "tosa_verify.parallel"}
 UNSIGNED_LOOPS_SINCE = 22
+PACKING = ("linalg.pack", "linalg.unpack", "tensor.pack", "tensor.unpack")
 # The last op of each region.
 TERMINATORS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["linalg.generic", "linalg.map", "linalg.reduce", *NAMED_LINALG], ("linalg.yield",)),

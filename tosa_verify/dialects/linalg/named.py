@@ -22,6 +22,7 @@ class NamedOp(NamedTuple):
     operands: tuple[str, ...]
     combine: str
     signed: bool = True
+    strided: bool = True  # whether the op has attributes for its strides and dilations
 
     @property
     def windows(self) -> str:
@@ -52,6 +53,56 @@ for _plain, _quantized, _loops, _left, _right, _init in (
 ):
     NAMED_OPS[f"linalg.{_plain}"] = NamedOp(_loops, (_left, _right, _init), "dot")
     NAMED_OPS[f"linalg.{_quantized.format(_plain)}"] = NamedOp(_loops, (_left, _right, "", "", _init), "dot")
+# The ops up to here are those that TOSA is lowered to.
+LOWERING_OPS = tuple(NAMED_OPS)
+
+for _name, _loops, _left, _right, _init in (
+    ("matvec", "mk", "mk", "k", "m"),
+    ("vecmat", "nk", "k", "kn", "n"),
+    ("batch_matvec", "bmk", "bmk", "bk", "bm"),
+    ("batch_vecmat", "bnk", "bk", "bkn", "bn"),
+    ("batch_reduce_matmul", "bmnk", "bmk", "bkn", "mn"),
+    ("mmt4d", "mnkijl", "mkil", "nkjl", "mnij"),
+    ("batch_mmt4d", "bmnkijl", "bmkil", "bnkjl", "bmnij"),
+    ("matmul_transpose_a", "mnk", "km", "kn", "mn"),
+    ("matmul_transpose_b", "mnk", "mk", "nk", "mn"),
+    ("batch_matmul_transpose_a", "bmnk", "bkm", "bkn", "bmn"),
+    ("batch_matmul_transpose_b", "bmnk", "bmk", "bnk", "bmn"),
+    ("conv_1d_nwc_wcf", "nwfxc", "nWc", "xcf", "nwf"),
+    ("conv_1d_ncw_fcw", "nfwcx", "ncW", "fcx", "nfw"),
+    ("conv_2d_nchw_fchw", "nfhwcyx", "ncHW", "fcyx", "nfhw"),
+    ("conv_2d_ngchw_fgchw", "ngfhwcyx", "ngcHW", "fgcyx", "ngfhw"),
+    ("conv_2d_ngchw_gfchw", "ngfhwcyx", "ngcHW", "gfcyx", "ngfhw"),
+    ("conv_2d_nhwgc_gfhwc", "nhwgfyxc", "nHWgc", "gfyxc", "nhwgf"),
+    ("conv_3d_ncdhw_fcdhw", "nfdhwczyx", "ncDHW", "fczyx", "nfdhw"),
+    ("depthwise_conv_1d_nwc_wc", "nwcx", "nWc", "xc", "nwc"),
+    ("depthwise_conv_1d_ncw_cw", "nwcx", "ncW", "cx", "ncw"),
+    ("depthwise_conv_1d_nwc_wcm", "nwcmx", "nWc", "xcm", "nwcm"),
+    ("depthwise_conv_2d_nchw_chw", "nhwcyx", "ncHW", "cyx", "nchw"),
+    ("depthwise_conv_3d_ndhwc_dhwc", "ndhwzyxc", "nDHWc", "zyxc", "ndhwc"),
+    ("depthwise_conv_3d_ncdhw_cdhw", "ndhwzyxc", "ncDHW", "czyx", "ncdhw"),
+    ("depthwise_conv_3d_ndhwc_dhwcm", "ndhwmzyxc", "nDHWc", "zyxcm", "ndhwcm"),
+):
+    NAMED_OPS[f"linalg.{_name}"] = NamedOp(_loops, (_left, _right, _init), "dot")
+    if _name in ("conv_2d_nchw_fchw", "conv_2d_ngchw_gfchw", "conv_2d_nhwgc_gfhwc"):
+        NAMED_OPS[f"linalg.{_name}_q"] = NamedOp(_loops, (_left, _right, "", "", _init), "dot")
+NAMED_OPS["linalg.matmul_unsigned"] = NAMED_OPS["linalg.matmul"]._replace(signed=False)
+for _name, _image, _window in (("conv_1d", "w", "x"), ("conv_2d", "hw", "yx"), ("conv_3d", "dhw", "zyx")):
+    _operands = (_image.upper(), _window, _image)
+    NAMED_OPS[f"linalg.{_name}"] = NamedOp(_image + _window, _operands, "dot", strided=False)
+for _image, _window, _kinds in (
+    ("nWc", "x", "sum max min max_unsigned min_unsigned"),
+    ("ncW", "x", "sum max"),
+    ("ncHW", "yx", "sum max"),
+    ("nDHWc", "zyx", "sum max min"),
+):
+    for _kind in _kinds.split():
+        NAMED_OPS[f"linalg.pooling_{_image.lower()}_{_kind}"] = NamedOp(
+            _image.lower() + _window,
+            (_image, _window, _image.lower()),
+            "add" if _kind == "sum" else _kind.removesuffix("_unsigned"),
+            signed=not _kind.endswith("_unsigned"),
+        )
 
 # The arith op for floats, for signed integers, for unsigned ones and for i1.
 _ARITHMETIC = {
@@ -78,7 +129,18 @@ ELEMENTWISE_OPS: dict[str, tuple[int, str, str]] = {
     "linalg.select": (3, "arith.select", "arith.select"),
     "linalg.square": (1, "arith.mulf", "arith.mulf"),
 }
-_ON_BOOLEANS = {"linalg.add": "arith.ori", "linalg.mul": "arith.andi"}
+# The same for each `kind` of `linalg.elementwise`.
+ELEMENTWISE_KINDS: dict[str, tuple[int, str, str]] = {
+    **{
+        name.removeprefix("linalg.") + ("_signed" if name in ("linalg.max", "linalg.min") else ""): row
+        for name, row in ELEMENTWISE_OPS.items()
+    },
+    "max_unsigned": (2, "arith.maximumf", "arith.maxui"),
+    "min_unsigned": (2, "arith.minimumf", "arith.minui"),
+    "sin": (1, "math.sin", "math.sin"),
+    "cos": (1, "math.cos", "math.cos"),
+}
+_ON_BOOLEANS = {"add": "arith.ori", "mul": "arith.andi"}
 
 
 def _like_the_init(operands: Sequence[Value]) -> list[tuple[AffineExpr, ...]]:
@@ -87,24 +149,36 @@ def _like_the_init(operands: Sequence[Value]) -> list[tuple[AffineExpr, ...]]:
 
 
 def expand_elementwise(
-    name: str, operands: Sequence[Value], result: Value, location: Location | None = None
+    name: str,
+    operands: Sequence[Value],
+    result: Value,
+    location: Location | None = None,
+    *,
+    kind: str | None = None,
+    cast_signed: bool | None = None,
 ) -> Op:
-    """One of ELEMENTWISE_OPS. These neither broadcast nor cast."""
-    count, for_floats, for_integers = ELEMENTWISE_OPS[name]
+    """One of ELEMENTWISE_OPS, or an op that names one of ELEMENTWISE_KINDS.
+
+    With `cast_signed`, which is True or False, the inputs are first cast to the type of the init.
+    """
+    count, for_floats, for_integers = ELEMENTWISE_KINDS[kind] if kind else ELEMENTWISE_OPS[name]
+    kind = kind or name.removeprefix("linalg.")
     if len(operands) != count + 1:
         return _malformed(
             name, operands, result, f"takes {count + 1} operands, not {len(operands)}", location
         )
     arguments = tuple(Value(_element(operand)) for operand in operands)
-    inputs, element, ops = arguments[:-1], _element(operands[-1]), []
-    if name == "linalg.square":
+    inputs, element, ops = arguments[:-1], _element(operands[-1]), list[Op]()
+    if cast_signed is not None:
+        inputs = tuple(_cast(each, element, cast_signed, ops, location) for each in inputs)
+    if kind == "square":
         inputs *= 2
-    elif name == "linalg.reciprocal":
+    elif kind == "reciprocal":
         one = 1.0 if element.is_float else 1
         ops.append(Op("arith.constant", (), (Value(element),), {"value": one}, location=location))
-        inputs = (*ops[0].results, *inputs)
+        inputs = (*ops[-1].results, *inputs)
     if element.bits == 1:
-        for_integers = _ON_BOOLEANS.get(name, for_integers)
+        for_integers = _ON_BOOLEANS.get(kind, for_integers)
     ops.append(
         Op(for_floats if element.is_float else for_integers, inputs, (Value(element),), location=location)
     )
@@ -121,14 +195,16 @@ def expand_named(
     strides: Sequence[Any] | None = None,
     dilations: Sequence[Any] | None = None,
     body: Block | None = None,
+    unsigned: bool = False,
     location: Location | None = None,
 ) -> Op:
     """The `linalg.generic` that the op `name`, with or without its dialect, stands for.
 
-    `operands` are the ins and then the init. Strides and dilations may be formulas.
+    `operands` are the ins and then the init. Strides and dilations may be formulas. `unsigned` is
+    MLIR's `cast = cast_unsigned`.
     """
     name = name if name.startswith("linalg.") else f"linalg.{name}"
-    named = NAMED_OPS[name]
+    named = NAMED_OPS[name]._replace(signed=False) if unsigned else NAMED_OPS[name]
     ones = (1,) * len(named.windows)
     strides, dilations = ones if strides is None else strides, ones if dilations is None else dilations
     if len(operands) != len(named.operands):
@@ -191,6 +267,26 @@ def expand_dot(operands: Sequence[Value], result: Value, location: Location | No
     return _generic(
         "linalg.dot", operands, [result], [_dims([0]), _dims([0]), ()], ("reduction",), body, location
     )
+
+
+def expand_contract(
+    operands: Sequence[Value],
+    result: Value,
+    maps: Sequence[AffineMap],
+    location: Location | None = None,
+    *,
+    unsigned: bool = False,
+) -> Op:
+    """`linalg.contract`: a sum of products over each loop that does not index the init."""
+    name = "linalg.contract"
+    if len(operands) != 3 or len(maps) != 3 or len({each.dimensions for each in maps}) > 1:
+        return _malformed(name, operands, result, "takes 3 operands, and 3 maps of the same loops", location)
+    loops = _dims(range(maps[0].dimensions))
+    if not all(index in loops for each in maps for index in each.results):
+        return _malformed(name, operands, result, "each index is one loop", location)
+    iterators = tuple("parallel" if loop in maps[-1].results else "reduction" for loop in loops)
+    body = _scalar_body(NamedOp("", (), "dot", signed=not unsigned), operands, location)
+    return _generic(name, operands, [result], [each.results for each in maps], iterators, body, location)
 
 
 def expand_map(
@@ -277,9 +373,7 @@ def _scalar_body(named: NamedOp, operands: Sequence[Value], location: Location |
         return ops[-1].results[0]
 
     def cast(value: Value) -> Value:
-        if value.type == accumulator:
-            return value
-        return emit(_cast_name(_element(value), accumulator, named.signed), value)
+        return _cast(value, accumulator, named.signed, ops, location)
 
     def apply(function: str, left: Value, right: Value) -> Value:
         for_float, for_signed, for_unsigned, for_bool = _ARITHMETIC[function]
@@ -299,6 +393,15 @@ def _scalar_body(named: NamedOp, operands: Sequence[Value], location: Location |
     else:
         yielded = apply(named.combine, arguments[-1], cast(arguments[0]))
     return Block(arguments, tuple(ops), (yielded,))
+
+
+def _cast(value: Value, target: ElementType, signed: bool, ops: list[Op], location: Location | None) -> Value:
+    """Appends the cast to `ops`, if one is needed."""
+    if value.type == target:
+        return value
+    name = f"arith.{_cast_name(_element(value), target, signed)}"
+    ops.append(Op(name, (value,), (Value(target),), location=location))
+    return ops[-1].results[0]
 
 
 def _cast_name(source: ElementType, target: ElementType, signed: bool) -> str:

@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.dialects.linalg.named import NAMED_OPS, expand_broadcast, expand_named, expand_transpose
+from tosa_verify.dialects.linalg.named import (
+    LOWERING_OPS,
+    NAMED_OPS,
+    expand_broadcast,
+    expand_named,
+    expand_transpose,
+)
 from tosa_verify.generating.builder import Builder, Shape, Types, element_of
 from tosa_verify.generating.choices import KERNEL, RANK
 from tosa_verify.generating.declared import I1, attribute, main_port, permutation
@@ -180,7 +186,7 @@ def _named_recipe(name: str) -> Recipe:
 
 
 RECIPES = {
-    **{name: _named_recipe(name) for name in NAMED_OPS},
+    **{name: _named_recipe(name) for name in LOWERING_OPS},
     "linalg.broadcast": on_any_bits(_broadcast),
     "linalg.generic": on_any_bits(_reduction),
     "linalg.index": Recipe(_index, "input", RANKS[:4], keeping_type(Elements.INDEX), fed=False),

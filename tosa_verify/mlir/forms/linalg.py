@@ -14,7 +14,7 @@ from tosa_verify.mlir.attributes import (
     NumberArray,
     String,
 )
-from tosa_verify.mlir.forms.syntax import FORMS, arrow_types, form, integer, type_of
+from tosa_verify.mlir.forms.syntax import FORMS, arrow_types, form, integer, sizes, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.scanner import WORD
 from tosa_verify.mlir.versions import NAMED_LINALG, SEGMENTS
@@ -69,7 +69,12 @@ def _named(parser: OpParser, name: str) -> Parts:
         parser.expect("=")
         return {key: parser.attribute()}
 
-    attributes = parser.merged(keyword_attribute("indexing_maps"), parser.optional_dictionary())
+    attributes = keyword_attribute("kind")
+    if parser.accept("<"):  # how LLVM 24 writes the kind of a `linalg.elementwise`
+        attributes["kind"] = Opaque(f"#linalg.elementwise_kind<{parser.require(WORD, 'a kind')[1]}>")
+        parser.expect(">")
+    for more in (keyword_attribute("indexing_maps"), parser.optional_dictionary()):
+        attributes = parser.merged(attributes, more)
     operands, segments = _ins_and_outs(parser)
     axes = NAMED_LINALG[name]
     for more in (segments, keyword_attribute(axes or "indexing_maps"), parser.optional_dictionary()):
@@ -104,6 +109,29 @@ def _with_payload(parser: OpParser, name: str) -> Parts:
         with parser.scope_of(name):
             body = parser.region(parser.bracketed("(", parser.argument))
     return Parts([*ins, *outs], [o.type for o in outs if isinstance(o.type, TensorType)], attributes, (body,))
+
+
+@form("linalg", "pack unpack")
+@form("tensor", "pack unpack")
+def _packing(parser: OpParser, name: str) -> Parts:
+    source, padding, tiles = parser.operand(), _group(parser, "padding_value"), list[Value]()
+    attributes: dict[str, Attribute] = {}
+    for key in ("outer_dims_perm", "inner_dims_pos"):
+        if parser.accept_word(key):
+            parser.expect("=")
+            attributes[key] = NumberArray(tuple(parser.bracketed("[", lambda: integer(parser))), I64)
+    parser.expect_word("inner_tiles")
+    parser.expect("=")
+    attributes["static_inner_tiles"] = sizes(parser, tiles)
+    parser.expect_word("into")
+    dest = parser.operand()
+    attributes = parser.merged(attributes, parser.optional_dictionary())
+    type_of(parser, [source])
+    parser.expect("->")
+    start, declared = parser.position, parser.type()
+    parser.check_types([dest], [declared], start)
+    results = [] if str(declared).startswith("memref") else [declared]
+    return Parts([source, dest, *padding, *tiles], results, attributes)
 
 
 FORMS.update(dict.fromkeys(NAMED_LINALG, _named))
