@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Generator, Mapping, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -28,9 +29,10 @@ from tosa_verify.ir.opdefs import AttributeKind
 from tosa_verify.ir.shapes import INFERRED, split_operands
 from tosa_verify.numeric.bounds import causes_of
 from tosa_verify.numeric.leeway import UNKNOWN, Arithmetic, Bounding, Leeway, Unsettled
-from tosa_verify.numeric.limits import CHUNK, TRIP_LIMIT
+from tosa_verify.numeric.limits import CHUNK, LOOP_WORK_LIMIT, TRIP_LIMIT, TooLarge
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape, UndefinedResult
 from tosa_verify.numeric.poison import OPEN, alike, compress, is_marked, mark, split, spread, worst
+from tosa_verify.numeric.races import Accesses
 
 LEVEL_8K_LIMIT = 8192
 # What an op needs of one operand: the elements at an index, all of it (`...`) or nothing (None).
@@ -55,6 +57,22 @@ class Kernel:
     reads: tuple[Value, ...] | None = None
     may_fail: bool = False
     has_effect: bool = False
+
+    @property
+    def work(self) -> int:
+        """What `dense` costs, in elements. The terms of a sum are much cheaper than that."""
+        return prod(self.shape) * (1 + (self.terms or 0) // 16)
+
+
+class OpenSize(UnsupportedOp):
+    """A shape depends on a scalar `value` that is not known before the run. In a loop it can wait for the run."""
+
+    def __init__(self, op: Op, reason: str, value: Value) -> None:
+        super().__init__(op, reason)
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenSize, (self.op, self.reason, self.value)
 
 
 class Step(NamedTuple):
@@ -85,7 +103,8 @@ class Mode(NamedTuple):
 
     With `exact`, floats are float64 and are never rounded to their type. `wrapping` says in which ops, or
     whether in all, an integer sum that overflows wraps. With `strict_types`, element types must be among those
-    that the spec lists. `trips` limits the loops whose length depends on the inputs' values. With
+    that the spec lists. `trips` limits the loops whose length depends on the inputs' values, and
+    `loop_work` what one `scf.for` may cost with the loops in it, as `Kernel.work` counts. With
     `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does. With
     `bounding`, each result holds all that the program may give, and not only what it gives under `choices`.
     `watch` may put a kernel of its own around each op's.
@@ -101,18 +120,23 @@ class Mode(NamedTuple):
     microscaling: bool = False
     choices: Choices = Choices()
     watch: Callable[[Op, Kernel], Kernel] | None = None
+    loop_work: int = LOOP_WORK_LIMIT
 
 
 class State:
-    """What changes during one run. `choices_met` names the fields of `Choices` that have mattered to any run."""
+    """What changes during one run. `choices_met` names the fields of `Choices` that have mattered to any run.
+
+    `loop_work` is what the loops of all runs have cost. The code that runs now will run about `repeats` times.
+    """
 
     def __init__(self) -> None:
+        self.loop_work, self.repeats = 0, 1.0
         self.choices_met: set[str] = set()
         self.clear()
 
     def clear(self) -> None:
         self.variables: dict[str, Array] = {}
-        self.trips = self.unforeseen_trips = 0
+        self.unforeseen_trips = 0
 
 
 @dataclass(slots=True)
@@ -121,6 +145,8 @@ class Planning:
 
     `constants` are the values of any size that need none, in a run that computes bounds.
     `causes` has each op and condition that may make poison. In a `conditional` region an op may never run.
+    `in_place` has the versions of each tensor that a loop carries in one array, which an insertion overwrites. With
+    each go the records of the parallel loops that are now running on it, which must hear of every access.
     """
 
     spec: Spec
@@ -135,6 +161,28 @@ class Planning:
     state: State = field(default_factory=State)
     conditional: bool = False
     depth: int = 0
+    in_loop: bool = False
+    in_place: dict[Value, list[Accesses]] = field(default_factory=dict)
+
+    @contextmanager
+    def repeated(self, times: float) -> Iterator[None]:
+        """For a part of a loop, whose cost is to be taken that many times."""
+        before = self.state.repeats
+        self.state.repeats *= times
+        try:
+            yield
+        finally:
+            self.state.repeats = before
+
+    def charge(self, loop: Op, work: int) -> None:
+        """Comes before the work. So a loop that is too long is declined on its first trip."""
+        self.state.loop_work += work
+        if (total := work * self.state.repeats) > self.mode.loop_work:
+            raise TooLarge(
+                f"{loop.label} would take about {total:.1e} operations on elements; "
+                f"the executor's limit is {self.mode.loop_work:.1e}",
+                loop.location,
+            )
 
 
 def admits(declared: Type, shape: Shape) -> bool:
@@ -365,7 +413,8 @@ class Site:
         """An operand on which a shape depends."""
         value = self.known(position)
         if value is None:
-            self.unsupported("a size that does not follow from the inputs' shapes is not modelled")
+            reason = "a size that does not follow from the inputs' shapes is not modelled"
+            raise OpenSize(self.op, reason, self.operands[position])
         return int(value.item())
 
     def zero_point(self, position: int, name: str, element: ElementType) -> Callable[[Array], int]:

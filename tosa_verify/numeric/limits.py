@@ -1,4 +1,4 @@
-"""How much the executor holds in memory."""
+"""How much the executor holds in memory, and how long its loops run."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from tosa_verify.errors import InputError, Location
 ELEMENT_LIMIT = 2**27  # elements of one whole tensor
 GATHER_LIMIT = 2**23  # elements that `probe` pulls from one tensor
 CHUNK = 2**20  # elements of a temporary array, where an op is computed piece by piece
-TRIP_LIMIT = 2**16  # trips of all the loops of one run
+TRIP_LIMIT = 2**16  # trips of all the loops of one run whose length depends on data
+LOOP_WORK_LIMIT = 2**35  # operations on elements, by one loop and those in it: a few minutes
+WORK_OF_AN_OP = 2_000  # what it costs to run an op at all, in operations on elements
 
 
 class TooLarge(InputError):

@@ -61,6 +61,11 @@ def mark(array: Array, causes: Any) -> Array:
     return as_marked(array, causes) if np.any(causes) else array
 
 
+def unmarked(array: Array) -> Array:
+    """The plain values, if the marks say nothing."""
+    return np.asarray(array["value"]) if _is_only_marked(array) and not array["cause"].any() else array
+
+
 def alike(*arrays: Array) -> list[Array]:
     """All marked if one is, so that numpy can join them."""
     if not any(map(is_marked, arrays)):

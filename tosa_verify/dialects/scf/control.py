@@ -1,27 +1,25 @@
-"""Branches and loops.
-
-In the body of a Linalg op, the kernels get a scalar as an array with one *lane* for each point of the loops, and a
-condition may differ between lanes. A region then runs on just the lanes that enter it.
-"""
+"""Branches and loops."""
 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
 import numpy as np
 
 from tosa_verify.dialects.family import Family
+from tosa_verify.dialects.scf.lanes import bind, count_unforeseen_trips, merge, run_on
 from tosa_verify.dialects.scf.summary import Summary
-from tosa_verify.ir import Block, ElementType, IllegalOp, Op, TensorType, UnsupportedOp, Value, element_type
+from tosa_verify.ir import Block, IllegalOp, Op, TensorType, UnsupportedOp, Value, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, FLAG, PLAIN, Elements, scalar_port, value_ports
 from tosa_verify.numeric.kernel import (
     DONE,
     Kernel,
+    OpenSize,
     Site,
     Step,
     effect_kernel,
@@ -29,9 +27,7 @@ from tosa_verify.numeric.kernel import (
     together,
     unchanged,
 )
-from tosa_verify.numeric.limits import TRIP_LIMIT, TooLarge
-from tosa_verify.numeric.numerics import Array, Shape, wide
-from tosa_verify.numeric.poison import choose, compress, spread
+from tosa_verify.numeric.numerics import Array, Shape
 from tosa_verify.numeric.regions import Region
 from tosa_verify.ops.context import Context, provided
 from tosa_verify.ops.elaborate import declared_sizes, nested
@@ -277,24 +273,6 @@ def _captured(site: Site, *regions: Region) -> tuple[Value, ...]:
     return tuple(dict.fromkeys(value for each in regions for value in each.reads if value not in arguments))
 
 
-def _run_on(lanes: Array, region: Region, given: Mapping[Value, Array]) -> list[Array]:
-    """The results of `region`, which mean something only in `lanes`. At least one of those is set."""
-    if lanes.all():
-        return region.run(given)
-    scalars = [value for value in region.reads if isinstance(value.type, ElementType)]
-    lanes = np.broadcast_to(lanes, np.broadcast_shapes(lanes.shape, *(given[each].shape for each in scalars)))
-    entering = {**given, **{value: compress(lanes, given[value]) for value in scalars}}
-    return [spread(lanes, result) for result in region.run(entering)]
-
-
-def _merge(lanes: Array, new: Sequence[Array], old: Sequence[Array]) -> list[Array]:
-    return list(new) if lanes.all() else [choose(lanes, a, b) for a, b in zip(new, old, strict=True)]
-
-
-def _bind(names: Sequence[Value], arrays: Sequence[Array]) -> dict[Value, Array]:
-    return dict(zip(names, arrays, strict=True))
-
-
 def _one_condition(site: Site, value: Value) -> None:
     shape = site.context.shapes[value]
     if prod(shape) != 1 or stored_element(value).bits != 1:
@@ -323,7 +301,7 @@ def plan_branch(site: Site) -> Sequence[Kernel | Step]:
     shapes = _shapes(site, legal[0].results)
     if (others := _shapes(site, legal[-1].results)) != shapes:
         if op.name == "scf.if":
-            site.unsupported("a shape that depends on the branch is not modelled")
+            raise OpenSize(op, "a shape that depends on the branch is not modelled", op.operands[0])
         site.illegal("both branches give the same shapes", f"they give {shapes} and {others}")
     captured = _captured(site, *legal)
 
@@ -333,9 +311,9 @@ def plan_branch(site: Site) -> Sequence[Kernel | Step]:
             if lanes.any():
                 if isinstance(region, IllegalOp):
                     raise region
-                given = _bind((*inputs, *captured), arrays) | dict(zip(block.arguments, arrays, strict=False))
-                results.append(_run_on(lanes, region, given))
-        return results[0] if len(results) == 1 else _merge(holds, *results)
+                given = bind((*inputs, *captured), arrays) | dict(zip(block.arguments, arrays, strict=False))
+                results.append(run_on(lanes, region, given))
+        return results[0] if len(results) == 1 else merge(holds, *results)
 
     return together(shapes, run, (*op.operands, *captured), any(region.has_effect for region in legal))
 
@@ -347,38 +325,11 @@ def _keeps_shapes(site: Site, before: Sequence[Shape], after: Sequence[Value]) -
         site.unsupported("a shape that changes from trip to trip is not modelled")
 
 
-def _count_trip(site: Site, *, foreseen: bool = False) -> None:
-    state = site.context.state
-    state.trips += 1
-    state.unforeseen_trips += not foreseen
-    if state.unforeseen_trips > site.context.mode.trips or state.trips > TRIP_LIMIT:
-        raise TooLarge(f"the loops have not ended after {state.trips - 1:,} trips", site.op.location)
-
-
 @family.kernel("scf.for")
 def plan_for(site: Site) -> Sequence[Kernel]:
-    (block,), shapes = site.op.regions, site.shapes[3:]
-    body = _plan_body(site, block, [(), *shapes], site.op.operands[3:])
-    _keeps_shapes(site, shapes, body.results)
-    captured = _captured(site, body)
-    foreseen = all(site.known(position) is not None for position in range(3))
+    from tosa_verify.dialects.scf.counted import plan_counted_loop  # most programs with a branch have no loop
 
-    def run(*arrays: Array) -> list[Array]:
-        counter, upper, step = (wide(site.sound(bound, "a loop's bound")) for bound in arrays[:3])
-        site.require(step > 0, "a loop's step is > 0", step)
-        carried, outer = list(arrays[3 : len(site.shapes)]), _bind(captured, arrays[len(site.shapes) :])
-        lanes = np.asarray(counter < upper)
-        while lanes.any():
-            _count_trip(site, foreseen=foreseen)
-            arguments = _bind(block.arguments, [np.asarray(counter).astype(arrays[0].dtype), *carried])
-            carried = _merge(lanes, _run_on(lanes, body, outer | arguments), carried)
-            if (lanes & (counter > site.elements[0].limits[1] - step)).any():
-                site.unsupported("a loop whose counter overflows is not modelled")
-            counter = np.asarray(counter + step)
-            lanes = np.asarray(lanes & (counter < upper))
-        return carried
-
-    return together(shapes, run, (*site.op.operands, *captured), body.has_effect)
+    return plan_counted_loop(site)
 
 
 @family.kernel("scf.while")
@@ -394,16 +345,16 @@ def plan_while(site: Site) -> Sequence[Kernel]:
     captured = _captured(site, test, body)
 
     def run(*arrays: Array) -> list[Array]:
-        carried, outer = list(arrays[: len(site.shapes)]), _bind(captured, arrays[len(site.shapes) :])
+        carried, outer = list(arrays[: len(site.shapes)]), bind(captured, arrays[len(site.shapes) :])
         lanes: Array = DONE
         results: list[Array] = []
         while True:
-            condition, *forwarded = _run_on(lanes, test, outer | _bind(first.arguments, carried))
-            results = _merge(lanes, forwarded, results)
+            condition, *forwarded = run_on(lanes, test, outer | bind(first.arguments, carried))
+            results = merge(lanes, forwarded, results)
             lanes = np.asarray(lanes & site.sound(condition, "a condition"))
             if not lanes.any():
                 return results
-            _count_trip(site)
-            carried = _run_on(lanes, body, outer | _bind(second.arguments, results))
+            count_unforeseen_trips(site)
+            carried = run_on(lanes, body, outer | bind(second.arguments, results))
 
     return together(shapes, run, (*site.op.operands, *captured), test.has_effect or body.has_effect)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -236,6 +236,35 @@ def _point(site: Site, indices: Sequence[Array], shape: Shape) -> ArrayIndex:
     return tuple(require_in_bounds(site, index, size) for index, size in zip(indices, shape, strict=True))
 
 
+def _reader(site: Site) -> Callable[[Array, Any], Array]:
+    """Gives the elements of the first operand at an index."""
+    watching = site.context.in_place.get(site.operands[0])
+
+    def read(source: Array, index: Any) -> Array:
+        if watching is None:
+            return np.asarray(source[index])
+        for accesses in watching:
+            accesses.note(source.shape, index, writes=False)
+        return np.array(source[index])  # no view, since a loop will overwrite the source
+
+    return read
+
+
+def _writer(site: Site) -> Callable[[Array, Any, Array], Array]:
+    """Gives the second operand with new elements at an index."""
+    watching = site.context.in_place.get(site.operands[1])
+
+    def write(destination: Array, index: Any, values: Array) -> Array:
+        values, destination = alike(values, destination)
+        for accesses in watching or ():
+            accesses.note(destination.shape, index, writes=True)
+        result = destination.copy() if watching is None else destination
+        result[index] = values
+        return result
+
+    return write
+
+
 @family.kernel("tensor.extract")
 def plan_extract(site: Site) -> Kernel:
     shape = site.ranked(0, "source", len(site.shapes) - 1)
@@ -244,18 +273,19 @@ def plan_extract(site: Site) -> Kernel:
         _, *indices = yield [None, *[...] * len(shape)]
         return (yield [_point(site, indices, shape), *[None] * len(shape)])[0]
 
-    return Kernel((), lambda source, *indices: source[_point(site, indices, shape)], pull, may_fail=True)
+    read = _reader(site)
+    return Kernel(
+        (), lambda source, *indices: read(source, _point(site, indices, shape)), pull, may_fail=True
+    )
 
 
 @family.kernel("tensor.insert")
 def plan_insert(site: Site) -> Kernel:
     shape = site.ranked(1, "dest", len(site.shapes) - 2)
+    write = _writer(site)
 
     def dense(scalar: Array, destination: Array, *indices: Array) -> Array:
-        scalar, destination = alike(scalar, destination)
-        result = destination.copy()
-        result[_point(site, indices, shape)] = scalar
-        return result
+        return write(destination, _point(site, indices, shape), scalar)
 
     def pull(index: ArrayIndex) -> Pull:
         scalar, destination, *indices = yield [..., index, *[...] * len(shape)]
@@ -326,7 +356,10 @@ class _ArraySlice:
         return runs
 
     def box(self, operands: Sequence[Array]) -> Any:
-        return np.ix_(*(run.positions for run in self.runs(operands)))
+        runs = self.runs(operands)
+        if all(run.stride > 0 for run in runs):
+            return (*(slice(run.offset, run.offset + run.size * run.stride, run.stride) for run in runs), ...)
+        return np.ix_(*(run.positions for run in runs))
 
 
 @family.kernel("tensor.extract_slice")
@@ -341,8 +374,9 @@ def plan_extract_slice(site: Site) -> Kernel:
         at = (wide(run.offset + steps.get(n, 0) * run.stride) for n, run in enumerate(part.runs(operands)))
         return (yield [tuple(at), *[None] * count])[0]
 
+    read = _reader(site)
     return Kernel(
-        part.shape, lambda source, *operands: np.asarray(source[part.box(operands)]).reshape(part.shape), pull
+        part.shape, lambda source, *operands: read(source, part.box(operands)).reshape(part.shape), pull
     )
 
 
@@ -351,12 +385,10 @@ def plan_insert_slice(site: Site) -> Kernel:
     part = _ArraySlice(site, site.shapes[1], 2, site.shapes[0])
     site.equal("the source's shape", list(site.shapes[0]), "the slice's", list(part.shape))
     count = len(site.shapes) - 2
+    write = _writer(site)
 
     def dense(source: Array, destination: Array, *operands: Array) -> Array:
-        source, destination = alike(source, destination)
-        result = destination.copy()
-        result[part.box(operands)] = source.reshape(part.sizes)
-        return result
+        return write(destination, part.box(operands), source.reshape(part.sizes))
 
     def pull(index: ArrayIndex) -> Pull:
         _, _, *operands = yield [None, None, *[...] * count]
