@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 
@@ -72,6 +74,98 @@ class _Function:
         head = ", ".join(f"{argument}: {self.types[argument]}" for argument in self.arguments)
         body = "\n  ".join([*self._lines, f"return {result} : {self.types[result]}"])
         return f"func.func @{name}({head}) -> {self.types[result]} {{\n  {body}\n}}\n"
+
+
+def transformer(blocks: int, tokens: int = 32, width: int = 768, heads: int = 12) -> str:
+    """Blocks of GPT-2's shape, as torch-mlir writes them. The weights are arguments."""
+
+    def tensor(*shape: int) -> str:
+        return f"tensor<{'x'.join(map(str, shape))}xf32>"
+
+    f, depth = _Function(tensor(1, tokens, width), tensor(1, 1, tokens, tokens)), width // heads
+
+    def weight(*shape: int) -> str:
+        f.arguments.append(f"%arg{len(f.arguments)}")
+        f.types[f.arguments[-1]] = tensor(*shape)
+        return f.arguments[-1]
+
+    @cache
+    def constant(value: float, kind: str = tensor(1, 1, 1)) -> str:
+        return f.op("const", attributes=f"values = dense<{value:.8e}> : {kind}", kind=kind)
+
+    @cache
+    def sizes(*values: int) -> str:
+        content = f"values = dense<{list(values)}> : tensor<{len(values)}xindex>"
+        return f.op("const_shape", attributes=content, kind=f"!tosa.shape<{len(values)}>")
+
+    no_shift = f.op("const", attributes="values = dense<0> : tensor<1xi8>", kind="tensor<1xi8>")
+
+    def mul(left: str, right: str) -> str:
+        return f.op("mul", left, right, no_shift)
+
+    def matmul(left: str, right: str, *shape: int) -> str:
+        return f.op("matmul", left, right, *[constant(0, tensor(1))] * 2, kind=tensor(*shape))
+
+    def reshape(value: str, *shape: int) -> str:
+        return f.op("reshape", value, sizes(*shape), kind=tensor(*shape))
+
+    def transpose(value: str, perms: str, *shape: int) -> str:
+        return f.op("transpose", value, attributes=f"perms = array<i32: {perms}>", kind=tensor(*shape))
+
+    def mean(value: str) -> str:
+        total = f.op("reduce_sum", value, attributes="axis = 2 : i32", kind=tensor(1, tokens, 1))
+        return mul(total, constant(1 / width))
+
+    def normalised(value: str) -> str:
+        centred = f.op("sub", value, mean(value))
+        scale = f.op("rsqrt", f.op("add", mean(mul(centred, centred)), constant(1e-5)))
+        return f.op("add", mul(mul(centred, scale), weight(1, 1, width)), weight(1, 1, width))
+
+    def linear(value: str, before: int, after: int) -> str:
+        rows = reshape(matmul(value, weight(1, before, after), 1, tokens, after), tokens, after)
+        return reshape(f.op("add", rows, weight(1, after)), 1, tokens, after)
+
+    def softmax(value: str) -> str:
+        along = {"attributes": "axis = 3 : i32", "kind": tensor(1, heads, tokens, 1)}
+        powers = f.op("exp", f.op("sub", value, f.op("reduce_max", value, **along)))
+        return mul(powers, f.op("reciprocal", f.op("reduce_sum", powers, **along)))
+
+    def attention(value: str) -> str:
+        joined, parts = linear(value, width, 3 * width), []
+        for start in range(0, 3 * width, width):
+            part = f.op("slice", joined, sizes(0, 0, start), sizes(1, tokens, width), kind=f.types[value])
+            parts.append(transpose(reshape(part, tokens, heads, depth), "1, 0, 2", heads, tokens, depth))
+        keys = transpose(parts[1], "0, 2, 1", heads, depth, tokens)
+        scores = reshape(matmul(parts[0], keys, heads, tokens, tokens), 1, heads, tokens, tokens)
+        shares = softmax(f.op("add", mul(scores, constant(depth**-0.5, tensor(1, 1, 1, 1))), "%arg1"))
+        mixed = matmul(reshape(shares, heads, tokens, tokens), parts[2], heads, tokens, depth)
+        rows = reshape(transpose(mixed, "1, 0, 2", tokens, heads, depth), 1, tokens, width)
+        return linear(rows, width, width)
+
+    def gelu(value: str) -> str:
+        inner = f.op("add", value, mul(mul(mul(value, value), value), constant(0.044715)))
+        gate = f.op("add", f.op("tanh", mul(inner, constant(0.7978846))), constant(1))
+        return mul(mul(value, constant(0.5)), gate)
+
+    value = "%arg0"
+    for _ in range(blocks):
+        value = f.op("add", attention(normalised(value)), value)
+        hidden = gelu(linear(normalised(value), width, 4 * width))
+        value = f.op("add", value, linear(hidden, 4 * width, width))
+    return f.text(value)
+
+
+def faulty_calls(count: int) -> tuple[str, str]:
+    """A chain of calls, and the same with another op in the last callee."""
+    kind = "tensor<4xi32>"
+
+    def function(number: int, body: str) -> str:
+        head = f"func.func {'private ' * (number > 0)}@f{number}(%x: {kind}) -> {kind}"
+        return f"{head} {{\n  %y = {body} : ({kind}) -> {kind}\n  return %y : {kind}\n}}\n"
+
+    callers = "".join(function(n, f"func.call @f{n + 1}(%x)") for n in range(count))
+    right, wrong = (callers + function(count, f"tosa.{name} %x") for name in ("bitwise_not", "clz"))
+    return right, wrong
 
 
 def transposed_chain(length: int, *, residual: bool = False, name: str = "main") -> str:

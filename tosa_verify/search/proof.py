@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import Op, UnsupportedOp, Value
-from tosa_verify.kernel import loops, pairing, reading, refinement, theorem
+from tosa_verify.kernel import loops, pairing, reading, refinement, softmax, theorem
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.identity import is_pure, tells_zeros_apart
 from tosa_verify.kernel.problem import Problem
@@ -17,8 +17,10 @@ from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Goal, Judgement, Rejected
 from tosa_verify.kernel.statements import Chosen, Claim, Cut, Defined, Refines, SameOp, Theorem
 from tosa_verify.results import Obligation
+from tosa_verify.scalar.terms import Sign
 from tosa_verify.search import definedness
 from tosa_verify.search.comparison import Comparison
+from tosa_verify.search.softmax import values_inside
 
 
 class Undecided(Exception):
@@ -156,8 +158,24 @@ class Proof:
     def cut(self, value: Value) -> None:
         """From now on, forget how a value of the source is computed."""
         if value in self.source.shapes and not self.is_cut(value) and value not in self.links:
-            self.cuts[value] = reading.cut(self.reader([value]), value)
+            cut = reading.cut(self.reader([value]), value)
+            self.cuts[value] = self._as_denominator(cut) or cut
             self._recorded.add(self.cuts[value])
+
+    def _as_denominator(self, cut: Judgement[Cut]) -> Judgement[Cut] | None:
+        value = cut.statement.value
+        if (
+            cut.statement.elements.sign is not Sign.NOT_NEGATIVE
+            or self.source.producers[value] not in self.source.reducing
+        ):
+            return None
+        before, self.looked_through = self.looked_through, values_inside(self.source, self.base, value)
+        try:
+            return softmax.positive_denominator(self.reader([value]), cut) if self.looked_through else None
+        except (Rejected, UnsupportedOp):
+            return None
+        finally:
+            self.looked_through = before
 
     def _share_garbage(self, old: Op, new: Op) -> None:
         """Links each `tensor.empty` that `old` uses to the one that `new` uses, so that the two ops can be paired.
