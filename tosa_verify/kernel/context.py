@@ -127,7 +127,7 @@ class Context(Immutable):
     def not_empty(self, extents: Iterable[Expr]) -> Cond:
         """The condition that a box with these extents has a point. It is TRUE if that is proved."""
         conds = (ge(extent, 1) for extent in extents)
-        return all_of(cond for cond in conds if not self.facts.holds(cond))
+        return all_of(cond for cond in conds if not self.holds(cond))
 
     def has_values(self, nodes: Iterable[Node], scope: Collection[Atom], guard: Cond) -> bool:
         """Whether each index variable in `nodes` has at least one value, given `guard` and that those in `scope` have

@@ -138,6 +138,11 @@ def segment(proof: Proof, cutter: Cutter, miss: Miss) -> Problem | None:
             kind = TensorType(value.type.element, sizes) if isinstance(value.type, TensorType) else value.type
             renamed[value] = inputs.setdefault((base, shape), Value(kind, value.name))
         sides.append((ops, [output], renamed))
+    source_reads, target_reads = (set(renamed.values()) for _, _, renamed in sides)
+    if (
+        not target_reads <= source_reads
+    ):  # inputs that are related in the whole would be unrelated in the part
+        return None
     graph, facts = proof.source.graph, proof.context.facts
     if all(base in graph.inputs for base, _ in inputs) and graph.outputs == (miss.old,):
         return None

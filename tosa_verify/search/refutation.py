@@ -29,6 +29,7 @@ _MOST_GOALS = 6
 _GENERIC_SAMPLES = 4
 _MOST_BRANCHES = 8
 _SHRINK_STEPS = 150
+_SHRINK_EFFORT = 0.25  # a fault has been found, so a smaller one is not worth a whole search
 
 
 def _as_stored(number: int | float, element: ElementType | None) -> int | float:
@@ -159,7 +160,13 @@ class Refuter:
                 for value in range(goal, values[name], 1 if values[name] > goal else -1)[:4]:
                     steps += 1
                     parameters = self.parameters(Model({**values, name: value}, {}))
-                    smaller = replay(self._problem, parameters, hints, deadline=self._facts.solver.deadline)
+                    smaller = replay(
+                        self._problem,
+                        parameters,
+                        hints,
+                        deadline=self._facts.solver.deadline,
+                        effort=_SHRINK_EFFORT,
+                    )
                     if smaller is not None:
                         found, values[name], improved = smaller, value, True
                         break

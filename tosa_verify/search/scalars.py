@@ -80,7 +80,8 @@ def _computed(tactics: Tactics, goal: Equal, shared: Collection[Term], name: str
     for hidden in (frozenset[Term](), frozenset(node for node in shared if node.kind not in OPAQUE)):
         if scalars.combinations(goal, hidden)[1] <= most:
             return tactics.quietly(scalars.by_enumeration, goal, hidden, name)
-    return fixed_point.by_error_bounds(tactics, goal, name)
+    # Error bounds need the numbers of a real model. A rule leaves its multipliers open, so it goes to the solver.
+    return None if tactics.context.problem.is_rule else fixed_point.by_error_bounds(tactics, goal, name)
 
 
 def _reads_a_table(goal: Equal) -> bool:
