@@ -1,4 +1,10 @@
-"""A rule for fixed-point arithmetic: two ways of rounding the same real value, on integers too wide to enumerate."""
+"""A rule for fixed-point arithmetic, where two programs round the same real value in different ways.
+
+Their integers are too wide to try every value. So each result is bounded as a linear function of the unknowns, plus
+a rounding error. That is *affine arithmetic*. For example, `(x + 8) >> 4` is `x / 16` with an error of at most 1/2.
+
+In this file a *box* is a range for each unknown. A box on which the bounds do not decide the goal is halved.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +39,10 @@ def _is_plain_sum(node: Term) -> bool:
 
 
 def _deviation(base: Term, other: Term) -> tuple[Fraction, Fraction, Fraction]:
-    """A factor, and bounds on `other - factor * base`. The bounds of two sums are those of their terms, added up."""
+    """A `factor`, and the least and the greatest value of `other - factor * base`.
+
+    For two sums, the bounds are those of one pair of terms, times the number of terms.
+    """
     if _is_plain_sum(base) and _is_plain_sum(other):
         extents = [variable.args[0].value for variable in base.box]
         is_same_box = None not in extents and extents == [variable.args[0].value for variable in other.box]
@@ -63,7 +72,7 @@ def _as_multiple(base: Term, other: Term) -> Multiple:
 
 
 def _written_out(node: Term, done: dict[Term, Term]) -> Term:
-    """Without the sums of one term, as which an interpolation is marked."""
+    """The term with each sum over no index replaced by a plain addition. An interpolation is marked as such a sum."""
     if node not in done:
         is_one_term = node.kind is Kind.REDUCE and node.data is Kind.ADD and not node.box
         plain = term(Kind.ADD, node.sort, node.args[:2]) if is_one_term else node
@@ -77,7 +86,7 @@ def _unknowns(claim: Term) -> list[Term]:
 
 
 def _is_same_element(first: Term, second: Term, values: Values) -> Array:
-    """At each value of the indices. False where it is not known."""
+    """Whether two reads are of the same element, for each value of the indices. False where that is not known."""
     found = np.array(first.kind is second.kind is Kind.READ and first.data == second.data)
     for ours, theirs in zip(first.args, second.args, strict=False) if found else ():
         if ours is not theirs:
@@ -87,7 +96,7 @@ def _is_same_element(first: Term, second: Term, values: Values) -> Array:
 
 
 def _first_boxes(claim: Term, unknowns: Sequence[Term]) -> Boxes:
-    """One for each value of the indices on which a weight or a constant depends."""
+    """The boxes to start from: one for each value of the indices on which a weight or a constant depends."""
     variables = frozenset[Atom]().union(*(n.variables for n in subterms([claim]) if not n.holds & VARIES))
     axes = grid(variables, _MOST_BOXES)
     indices = dict(zip(axes, (each.ravel() for each in np.broadcast_arrays(*axes.values())), strict=True))
@@ -132,10 +141,12 @@ def _require_everywhere(
 def by_error_bounds(
     context: Context, goal: Equal, proportional: Sequence[tuple[Term, Term]], name: str
 ) -> Derivation[Equal]:
-    """A goal on integers holds if affine arithmetic shows it on each of some boxes that cover its unknowns' ranges.
+    """A goal on integers holds if affine arithmetic proves it on boxes that together cover all values of its
+    unknowns.
 
-    The second sum of each `proportional` pair is no unknown of its own. If each of its n terms is within e of a
-    multiple of the first sum's term, it is within n * e of that multiple of the first sum.
+    In each `proportional` pair of sums, the second is not an unknown of its own, but is bounded by the first. If
+    each of its n terms is within e of c times the first sum's term, then it is within n * e of c times the first
+    sum.
     """
     claim = _written_out(as_condition(goal), {})
     require(not any(node.sort.is_float for node in subterms([claim])), "the goal is about integers")
