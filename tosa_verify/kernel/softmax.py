@@ -1,4 +1,4 @@
-"""The one fact about a softmax that the shape of a term does not show: its denominator is not zero."""
+"""The denominator of a softmax is not zero. Ranges alone cannot show that, since each `exp` may underflow to 0."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ def _inside(node: Term, *wrappers: Kind) -> Term:
 
 
 def _require_attained(context: Context, total: Term, value: Term, largest: Term) -> None:
-    """At some point of the sum `total`, `value` is NaN or equals `largest`."""
+    """Requires that `largest` is the maximum of `value` over the points of the sum `total`.
+
+    Then at some point of the sum, `value` equals `largest` or is NaN.
+    """
     require((largest.kind, largest.data) in _MAXIMA, "what is subtracted is a maximum")
     require(largest.variables.isdisjoint(total.box), "it is the same for all terms of the sum")
     extents = [variable.args[0] for variable in total.box]
