@@ -9,7 +9,11 @@ from tosa_verify.search.tactics import Proved, Tactics
 
 
 def by_error_bounds(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
-    """Of two sums of the same elements, the one with the wider range is taken for a multiple of the other."""
+    """Tries the kernel's rule of this name on an integer goal with a right shift in it.
+
+    If the goal has two sums over the same tensors, it guesses that the one with the wider range is a multiple of the
+    other.
+    """
     nodes = subterms([goal.source, goal.target])
     if any(node.sort.is_float for node in nodes) or not any(node.kind is Kind.ASHR for node in nodes):
         return None
