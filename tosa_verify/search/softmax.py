@@ -1,4 +1,8 @@
-"""Finds the denominator of a softmax, whose cut must keep that it is positive, or nothing after it is finite."""
+"""Finds the denominator of a softmax.
+
+Its cut must record that it is positive. Otherwise the division by it may overflow, and no later value is known to be
+finite.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ _LONGEST_CHAIN = 10
 
 
 def values_inside(source: Program, base: Callable[[Value], Value], total: Value) -> set[Value]:
-    """If `total` may be `sum(f(x - g(x)))`, the values between it and `x`. If not, none."""
+    """If `total` has the form `sum(f(x - g(x)))`, the values between it and `x`. Otherwise an empty set."""
 
     def operands(value: Value) -> list[Value]:
         op = source.producers.get(value)
@@ -19,7 +23,7 @@ def values_inside(source: Program, base: Callable[[Value], Value], total: Value)
         return [base(each) for each in uses if source.sorts[each].is_float]
 
     def chain(value: Value) -> list[Value]:
-        """Back through the ops that have one operand."""
+        """The value and those before it, for as long as each is computed from a single float operand."""
         found = [value]
         while len(found) < _LONGEST_CHAIN and len(before := operands(found[-1])) == 1:
             found += before
