@@ -1,6 +1,6 @@
 """Finds the denominator of a softmax.
 
-Its cut must record that it is positive. Otherwise the division by it may overflow, and no later value is known to be
+Its cut must record that it is positive. Otherwise it might be 0, and no later value is known to be
 finite.
 """
 
