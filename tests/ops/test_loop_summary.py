@@ -116,6 +116,10 @@ def test_a_reduction_in_partial_tiles_is_proved_at_any_size(verdict, size, kind,
     assert verdict(whole_sum(size, kind, add), tiled_sum(size, 4, kind=kind, add=add)) == "proved"
 
 
+def test_a_last_tile_that_is_too_short_is_refuted(verdict):
+    assert verdict(whole_sum("?"), tiled_sum("?", 4, "s0 - d0 - 1")) == "refuted"
+
+
 def test_a_tiled_float_sum_does_not_allow_every_order(verdict):
     assert verdict(tiled_sum(10, 4), whole_sum(10)) != "proved"
     assert verdict(tiled_sum(10, 4, kind="i8", add="addi"), whole_sum(10, "i8", "addi")) == "proved"

@@ -18,7 +18,7 @@ from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import YES, Kind, Open, Source, Term, formula
 from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import eq, ge, implies
+from tosa_verify.symbolic.logic import any_of, eq, ge, implies
 from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr
 
@@ -86,12 +86,27 @@ class Summary:
         writes = recurrence.writes(with_own_variables(without_checks(after.at(*index)), self._name))
         if not writes:
             return index, start
+        if context.attributes.get("parallel"):
+            self._require_own_slices(position, index, any_of(write.cond for write in writes))
         if (owner := recurrence.owner(writes)) is not None:
             return index, recurrence.by_owner(writes, owner, start)
         if context.attributes.get("parallel"):
             self._require("no two iterations write the same element", recurrence.has_one_writer(writes))
         self._reduces, (state,) = True, context.states([before.sort])
         return index, recurrence.by_fold(writes, state, start, partial(self._tiled, position, index))
+
+    def _require_own_slices(self, position: int, index: Index, written: Cond) -> None:
+        """An iteration of a parallel loop may take from a shared tensor only the elements that it writes.
+
+        That holds even if their values are never used: once it is bufferised, an op computes in the slice that it took.
+        """
+        for tensor in (tensor for meaning in self._meanings for tensor in meaning.results):
+            element = without_checks(tensor.at(*box(tensor.shape, ())))
+            if element.kind is Kind.POISON and element.args[1].data == self._carried[position]:
+                taken = element.args[1].args[len(self._trips) :]
+                point = {axis.atoms[0]: at for axis, at in zip(index, taken, strict=True) if axis.atoms}
+                if not self._context.setting.holds(substitute(written, point)):
+                    raise NoSummary("an iteration takes an element that another may write")
 
     def _tiled(self, position: int, index: Index, fold: Term) -> Term:
         """If an op in the body may choose the order of its part of a float sum, the whole has some of the orders."""
