@@ -7,7 +7,6 @@ from tosa_verify import prove, rule, tosa
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.ir import IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value, element_type
-from tosa_verify.ir.opdefs import OpDef
 from tosa_verify.ir.opdefs.model import Traits
 
 
@@ -26,9 +25,14 @@ def concat(count):
     return Op("tosa.concat", (tensor("i8", 1),) * count, (tensor("i8", count),), {"axis": 0})
 
 
-def test_no_part_of_a_declaration_has_a_default():
-    assert not OpDef._field_defaults and not Traits._field_defaults
-    assert OpDef._fields[-len(Traits._fields) :] == Traits._fields
+def test_no_trait_that_a_proof_rests_on_has_a_default():
+    assert Traits._field_defaults.keys() == {
+        "role",
+        "reads_bits",
+        "no_arithmetic",
+        "mistaken_for",
+        "swappable",
+    }
 
 
 @pytest.mark.parametrize(
