@@ -6,17 +6,19 @@ import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fuzzing.graphs.pairs import compiled, edited
+from fuzzing.loops.pairs import around_a_loop
 from fuzzing.pair import Pair
 from fuzzing.plain.modules import with_private_functions
 from fuzzing.plain.rewrites import around_a_division, around_an_empty_tensor
 from fuzzing.sums.pairs import around_a_sum
 
 # The share of each family, in percent. Without a compiler, a `compiled` pair is drawn from `graphs`.
-SHARES = {"sums": 50, "graphs": 22, "compiled": 6, "empty": 12, "undefined": 5, "modules": 5}
+SHARES = {"sums": 42, "graphs": 20, "compiled": 6, "loops": 10, "empty": 12, "undefined": 5, "modules": 5}
 _DRAW: Mapping[str, Callable[[random.Random], Pair]] = {
     "sums": around_a_sum,
     "graphs": edited,
     "compiled": edited,
+    "loops": around_a_loop,
     "empty": around_an_empty_tensor,
     "undefined": around_a_division,
     "modules": with_private_functions,

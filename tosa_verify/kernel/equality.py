@@ -86,7 +86,7 @@ def same_place(
     pairs = [(a, substitute(b, renamed)) for a, b in zip(our_index, their_index, strict=True)]
     if source.kind is Kind.TEST:
         ((first, second),) = pairs
-        claim = all_of([implies(first, second), implies(second, first)])  # type: ignore[arg-type]
+        claim = all_of([implies(first, second), implies(second, first)])
     else:
         claim = all_of(eq(a, b) for a, b in pairs if a is not b)
     context.require_proved(Goal(Claim.SAME_INDEX, claim, guard))

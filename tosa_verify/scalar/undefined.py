@@ -13,7 +13,7 @@ from tosa_verify.symbolic.terms import POISONS, Atom, lift
 class Poison:
     """The condition under which a term is poison.
 
-    It is exact but for a fold that is no plain reduction, since a later step may drop the poison of an earlier one.
+    It is exact but for a fold in which a later step may drop the poison of an earlier one.
     With `surely`, such a fold counts as no poison. Without, it counts as poison if any step makes some.
     """
 
@@ -48,7 +48,7 @@ class Poison:
         names = {state.args[0].atom for state in states}
         in_a_step = self._simplify(build.some([self(step) for step in steps]))
         depends_on_states = not names.isdisjoint(in_a_step.variables)
-        is_plain = len(states) == 1 and not depends_on_states and self._simplify(node).kind is Kind.REDUCE
+        is_plain = len(states) == 1 and not depends_on_states
         if self._surely and not (is_plain and _carries_poison(steps[0], states[0])):
             return NO
         at_the_start = build.some([self(start) for start in starts])
@@ -60,7 +60,14 @@ def _carries_poison(step: Term, state: Term) -> bool:
     """Whether a step is poison whenever the state is, as `state + x` is and `select(c, state, x)` is not."""
     if step.kind in (Kind.POISON, Kind.CHECKED, Kind.AFTER):
         return _carries_poison(step.args[1], state)
-    return step.kind not in (Kind.SELECT, Kind.BRANCH) and state in step.args
+    if step.kind is Kind.OPEN:
+        return _carries_poison(step.args[0], state)
+    if step.kind in (Kind.SELECT, Kind.BRANCH):
+        return all(_carries_poison(arm, state) for arm in step.args[1:])
+    if step.kind is Kind.FOLD:
+        steps, starts, states = step.fold
+        return len(states) == 1 and _carries_poison(starts[0], state) and _carries_poison(steps[0], states[0])
+    return step is state or (step.kind is not Kind.REDUCE and state in step.args)
 
 
 class Passed(NamedTuple):

@@ -1,0 +1,1 @@
+"""Loops of loads and stores over a list of any length, and an interpreter for them."""

@@ -1,0 +1,139 @@
+"""Loops that update a copy `y` of the list `x`, whose length is `n`: how they run, and how they are written."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from fuzzing.pair import Undefined
+
+# A number, the name of a counter or `n`, or an op of `arith` with its two operands.
+Index: TypeAlias = "int | str | tuple[str, Index, Index]"
+OPS: Mapping[str, Callable[[int, int], int]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "minsi": min,
+    "maxsi": max,
+    "floordivsi": operator.floordiv,
+    "xori": operator.xor,
+}
+LIST, BUFFER = "tensor<?xi8>", "memref<?xi8>"
+
+
+class Update(NamedTuple):
+    """`y[written] = op(y[old], x[read])`"""
+
+    written: Index
+    op: str
+    old: Index
+    read: Index
+
+
+class Loop(NamedTuple):
+    counter: str
+    lower: Index
+    upper: Index
+    step: int
+    body: Update | Loop
+    is_parallel: bool = False
+
+
+class _Run:
+    def __init__(self, x: Sequence[int]) -> None:
+        self.x, self.y = x, list(x)
+
+    def value(self, index: Index, counters: Mapping[str, int]) -> int:
+        if isinstance(index, tuple):
+            return OPS[index[0]](self.value(index[1], counters), self.value(index[2], counters))
+        return counters[index] if isinstance(index, str) else index
+
+    def statement(self, each: Update | Loop, counters: Mapping[str, int]) -> tuple[set[int], set[int]]:
+        """Gives the places of `y` that it has read, and those that it has written."""
+        if isinstance(each, Update):
+            written, old, read = (self.value(at, counters) for at in (each.written, each.old, each.read))
+            if not all(0 <= at < len(self.x) for at in (written, old, read)):
+                raise Undefined("an access is out of bounds")
+            self.y[written] = (OPS[each.op](self.y[old], self.x[read]) + 128) % 256 - 128
+            return {old}, {written}
+        reads, writes = set[int](), set[int]()
+        for counter in range(self.value(each.lower, counters), self.value(each.upper, counters), each.step):
+            new_reads, new_writes = self.statement(each.body, {**counters, each.counter: counter})
+            if each.is_parallel and (new_writes & (reads | writes) or new_reads & writes):
+                raise Undefined("two iterations race")
+            reads, writes = reads | new_reads, writes | new_writes
+        return reads, writes
+
+
+def run(loops: Sequence[Loop], x: Sequence[int]) -> list[int]:
+    state = _Run(x)
+    for loop in loops:
+        state.statement(loop, {"n": len(x)})
+    return state.y
+
+
+class _Text:
+    def __init__(self, on_buffers: bool) -> None:
+        self.lines: list[str] = []
+        self._on_buffers = on_buffers
+        self._names: Iterator[str] = (f"%v{number}" for number in itertools.count())
+
+    def emit(self, text: str) -> str:
+        name = next(self._names)
+        self.lines.append(f"{name} = {text}")
+        return name
+
+    def index(self, index: Index) -> str:
+        if isinstance(index, tuple):
+            return self.emit(f"arith.{index[0]} {self.index(index[1])}, {self.index(index[2])} : index")
+        return f"%{index}" if isinstance(index, str) else self.emit(f"arith.constant {index} : index")
+
+    def statement(self, each: Update | Loop, y: str) -> str:
+        """Gives the name of `y` after it."""
+        if isinstance(each, Loop):
+            return self._loop(each, y)
+        written, old, read = map(self.index, (each.written, each.old, each.read))
+        left = (
+            f"memref.load {y}[{old}] : {BUFFER}"
+            if self._on_buffers
+            else f"tensor.extract {y}[{old}] : {LIST}"
+        )
+        new = self.emit(
+            f"arith.{each.op} {self.emit(left)}, {self.emit(f'tensor.extract %x[{read}] : {LIST}')} : i8"
+        )
+        if not self._on_buffers:
+            return self.emit(f"tensor.insert {new} into {y}[{written}] : {LIST}")
+        self.lines.append(f"memref.store {new}, {y}[{written}] : {BUFFER}")
+        return y
+
+    def _loop(self, loop: Loop, y: str) -> str:
+        lower, upper, step = map(self.index, (loop.lower, loop.upper, loop.step))
+        head = f"scf.for %{loop.counter} = {lower} to {upper} step {step}"
+        if self._on_buffers:
+            parallel = f"scf.parallel (%{loop.counter}) = ({lower}) to ({upper}) step ({step})"
+            self.lines.append(f"{parallel if loop.is_parallel else head} {{")
+            self.statement(loop.body, y)
+            self.lines.append("}")
+            return y
+        carried = next(self._names)
+        result = self.emit(f"{head} iter_args({carried} = {y}) -> {LIST} {{")
+        self.lines += [f"scf.yield {self.statement(loop.body, carried)} : {LIST}", "}"]
+        return result
+
+
+def text_of(loops: Sequence[Loop], *, on_buffers: bool) -> str:
+    """Only loops on buffers can be parallel."""
+    text, y = _Text(on_buffers), "%x"
+    text.lines.append(f"%n = tensor.dim %x, {text.index(0)} : {LIST}")
+    if on_buffers:
+        given = text.emit(f"bufferization.to_buffer %x read_only : {LIST} to {BUFFER}")
+        y = text.emit(f"memref.alloc(%n) : {BUFFER}")
+        text.lines.append(f"memref.copy {given}, {y} : {BUFFER} to {BUFFER}")
+    for loop in loops:
+        y = text.statement(loop, y)
+    result = text.emit(f"bufferization.to_tensor {y} : {BUFFER} to {LIST}") if on_buffers else y
+    return "\n".join(
+        [f"func.func @main(%x: {LIST}) -> {LIST} {{", *text.lines, f"return {result} : {LIST}", "}\n"]
+    )
