@@ -37,7 +37,7 @@ _SECTIONS = (
     ("TOSA", "tosa"),
     ("New in [TOSA 1.1](tosa-1.1.md)", "1.1"),
     ("Tensor", "tensor"),
-    ("Scalars, and each element of tensors", "arith math"),
+    ("Scalars, and each element of tensors", "arith math ub"),
     ("Control flow and casts", "scf cf builtin"),
     ("Linalg", "linalg"),
 )

@@ -25,7 +25,7 @@ def test_the_page_lists_every_op():
 
 
 def test_every_op_with_a_symbolic_meaning_can_be_drawn():
-    need_a_context = {"cf.assert", "scf.while", "tosa.variable_read", "tosa.variable_write"}
+    need_a_context = {"cf.assert", "ub.poison", "scf.while", "tosa.variable_read", "tosa.variable_write"}
     assert set(BUILT_IN) - need_a_context - {
         "tosa.const_shape",
         *(name for name in BUILT_IN if BUILT_IN[name].since),

@@ -24,10 +24,13 @@ from tosa_verify.mlir.attributes import (
 from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.versions import (
+    FLAGS_SINCE,
     LOOP_FLAGS,
     OLD_SEGMENTS,
     OVERFLOW_SINCE,
+    ROUNDING_MODES,
     SEGMENTS,
+    UNIT_FLAGS,
     UNSIGNED_LOOPS_SINCE,
     predicates,
 )
@@ -60,6 +63,21 @@ def _overflow(spelling: Spelling) -> None:
         if spelling.llvm < OVERFLOW_SINCE[spelling.name]:
             raise spelling.cannot("overflow flags here")
         spelling.attributes["overflowFlags"] = Opaque(f"#arith.overflow<{', '.join(flags)}>")
+
+
+def spell_flags(spelling: Spelling) -> None:
+    """Those of an `arith` or `math` op, other than its overflow flags."""
+    for flag, since in FLAGS_SINCE.items():
+        if not (value := spelling.pending.pop(flag, None)):
+            continue
+        if spelling.llvm < since:
+            raise spelling.cannot(f"the attribute '{flag}'")
+        if flag == "fastmath":
+            spelling.attributes[flag] = Opaque(f"#arith.fastmath<{','.join(value)}>")
+        elif flag == "rounding":
+            spelling.attributes["roundingmode"] = Number(ROUNDING_MODES.index(value), I32)
+        else:
+            spelling.attributes[UNIT_FLAGS[flag]] = UNIT
 
 
 def _strings(spelling: Spelling) -> None:

@@ -10,7 +10,8 @@ from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
 from tosa_verify.mlir.attributes import I8, I32, Attribute, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
-from tosa_verify.mlir.upgrade_linalg import UPGRADES, read_flags
+from tosa_verify.mlir.upgrade_flags import read_flags
+from tosa_verify.mlir.upgrade_linalg import UPGRADES
 from tosa_verify.mlir.upgrade_loops import LOOP_UPGRADES
 from tosa_verify.mlir.upgrade_packing import expand_packing
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade

@@ -63,18 +63,6 @@ _TAKE_A_CAST = {
     "linalg.matmul_transpose_b",
 }
 _MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
-_NO_FASTMATH = Opaque("#arith.fastmath<none>")
-_OVERFLOWS: dict[Attribute, tuple[str, ...]] = {
-    Opaque(f"#arith.overflow<{text}>"): tuple(flag for flag in ("nsw", "nuw") if flag in text)
-    for text in ("none", "nsw", "nuw", "nsw, nuw", "nuw, nsw")
-}
-
-
-def read_flags(draft: Draft) -> None:
-    if draft.written.get("fastmath") == _NO_FASTMATH:
-        del draft.written["fastmath"]
-    if flags := draft.take("overflowFlags", _OVERFLOWS.get):
-        draft.attributes["overflow"] = flags
 
 
 def _has_tensor_outs(draft: Draft) -> bool:
@@ -157,6 +145,9 @@ def _generic(draft: Draft) -> None:
     if not _has_tensor_outs(draft):
         return
     draft.take("doc", string)
+    draft.take(
+        "library_call", string
+    )  # a function that a back end may call, and that must do what the body says
     draft.take(_MEMOIZED_MAPS, affine_maps)  # left over from a named op; a generic never reads it
     draft.move("indexing_maps", affine_maps)
     draft.move("iterator_types", lambda iterators: each(iterators, _ITERATOR))
@@ -251,10 +242,11 @@ def _linear(expression: AffineExpr) -> dict[AffineExpr | None, int]:
     return {term: coefficient for term, coefficient in terms.items() if coefficient}
 
 
-UPGRADES: dict[str, Callable[[Draft], None]] = {
+UPGRADES: dict[str, Callable[[Draft], object]] = {
     "arith.constant": _constant,
     "arith.cmpi": _compare,
     "arith.cmpf": _compare,
+    "ub.poison": lambda draft: draft.take("value", lambda value: value == Opaque("#ub.poison") or None),
     "tensor.empty": _empty,
     "tensor.collapse_shape": _reassociate,
     "tensor.expand_shape": _reassociate,

@@ -26,7 +26,17 @@ OLD_NAMES = {
     "tosa.variable_write": (("tosa.variable.write", 20),),
 }
 # Ops that mean the same as one of the graph form.
-SYNONYMS = {"index.mul": "arith.muli", "index.remu": "arith.remui"}
+SYNONYMS = {
+    "index.constant": "arith.constant",
+    **{f"index.{name}": f"arith.{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl")},
+    **{
+        f"index.{name}{sign}": f"arith.{name}{sign}i"
+        for name in ("div", "ceildiv", "max", "min", "shr")
+        for sign in "su"
+    },
+    "index.floordivs": "arith.floordivsi",
+    "index.remu": "arith.remui",
+}
 _IN_DRAFT = (
     "tosa.dim tosa.add_shape tosa.div_ceil_shape tosa.div_floor_shape tosa.max_shape tosa.min_shape"
     " tosa.mod_shape tosa.mul_shape tosa.sub_shape tosa.exp2_shape tosa.log2_ceil_shape"
@@ -40,7 +50,7 @@ FIRST_VERSION = {
     for version, names in (
         (16, "arith.mulsi_extended arith.mului_extended arith.addui_extended arith.index_castui"),
         (16, "math.absi math.roundeven math.trunc"),
-        (17, "tosa.erf tosa.fft2d tosa.rfft2d"),
+        (17, "ub.poison tosa.erf tosa.fft2d tosa.rfft2d"),
         (18, "arith.maxnumf arith.minnumf tensor.concat tosa.variable_read tosa.variable_write"),
         (19, "tosa.sin tosa.cos"),
         (20, "tosa.const_shape"),
@@ -55,6 +65,11 @@ FIRST_VERSION = {
 }
 UNSIGNED_CAST_SINCE = 24
 OVERFLOW_SINCE = {"arith.addi": 18, "arith.subi": 18, "arith.muli": 18, "arith.shli": 19, "arith.trunci": 21}
+# Flags without a value, as the generic form writes them, and the first version that has each.
+UNIT_FLAGS = {"exact": "isExact", "nneg": "nonNeg"}
+FLAGS_SINCE = {"fastmath": 16, "rounding": 19, "exact": 22, "nneg": 23}
+# In the order of their numbers in the generic form. The first is the default.
+ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 LAST_VERSION = {"tosa.fully_connected": 20}
 
 SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"

@@ -21,7 +21,7 @@ from tosa_verify.mlir.attributes import (
     quote,
 )
 from tosa_verify.mlir.draft import element_of
-from tosa_verify.mlir.spell_linalg import SPELLERS
+from tosa_verify.mlir.spell_linalg import SPELLERS, spell_flags
 from tosa_verify.mlir.spell_tosa import spell_tosa
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.upgrade import without_absorbed
@@ -82,6 +82,8 @@ class _Speller:
         _check_writable(spelling)
         opaque = set(spelling.attributes)
         is_modelled = _is_modelled(spelling)
+        if is_modelled and op.name.startswith(("arith.", "math.")):
+            spell_flags(spelling)
         if is_modelled and op.name in SPELLERS:
             SPELLERS[op.name](spelling)
         elif is_modelled and op.name.startswith("tosa."):

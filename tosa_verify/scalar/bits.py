@@ -7,6 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from tosa_verify.ir.types import FLOAT_FORMATS
+from tosa_verify.scalar.numeric import DIRECTED
 from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, constant, subterms
 
 _TEMPLATES = {
@@ -17,7 +18,10 @@ _TEMPLATES = {
     Kind.UDIV: "(bvudiv {0} {1})",
     Kind.SREM: "(bvsrem {0} {1})",
     Kind.UREM: "(bvurem {0} {1})",
-    Kind.FLOORDIV: "(ite (= (bvsrem {0} {1}) (bvsmod {0} {1})) (bvsdiv {0} {1}) (bvsub (bvsdiv {0} {1}) {one}))",
+    Kind.FLOORDIV: (
+        "(ite (and (distinct {1} {zero}) (distinct (bvsrem {0} {1}) {zero}) (bvslt (bvxor {0} {1}) {zero}))"
+        " (bvsub (bvsdiv {0} {1}) {one}) (bvsdiv {0} {1}))"
+    ),
     Kind.SMULHI: "({high} (bvmul ((_ sign_extend {bits}) {0}) ((_ sign_extend {bits}) {1})))",
     Kind.UMULHI: "({high} (bvmul ((_ zero_extend {bits}) {0}) ((_ zero_extend {bits}) {1})))",
     Kind.AND: "(bvand {0} {1})",
@@ -115,6 +119,29 @@ def _counted(kind: Kind, value: str, bits: int) -> str:
     return text
 
 
+def _formula(node: Term, args: Sequence[str]) -> str | None:
+    """For a function that SMT-LIB has, on formats that it has."""
+    if FINITE_ONLY in (node.sort.name, node.args[0].sort.name):
+        return None
+    if node.data == "bitcast" and not node.args[0].sort.is_float:
+        return f"((_ to_fp {_format(node.sort)}) {args[0]})"
+    return (
+        f"((_ to_fp {_format(node.sort)}) {DIRECTED[node.data]} {args[0]})" if node.data in DIRECTED else None
+    )
+
+
+def _definition(node: Term, call: str, args: Sequence[str]) -> str | None:
+    """What is known of a function that reads a float's bits. Of a NaN's, that is at most that they are a NaN's."""
+    source = node.args[0].sort
+    if node.data == "copysign":
+        magnitude = f"(fp.abs {args[0]})"
+        signed = f"(ite (fp.isNegative {args[1]}) (fp.neg {magnitude}) {magnitude})"
+        return f"(or (fp.isNaN {args[1]}) (= {call} {signed}))"
+    if node.data == "bitcast" and not node.sort.is_float and source.name != FINITE_ONLY:
+        return f"(= ((_ to_fp {_format(source)}) {call}) {args[0]})"
+    return None
+
+
 class Script:
     """Declares `roots`. Names follow the order of the terms alone, so terms of one shape give one text."""
 
@@ -122,6 +149,7 @@ class Script:
         self.names: dict[Term, str] = {}
         self.variables: list[Term] = []
         self.has_floats = self.has_functions = False
+        self.is_computable = True  # whether `numeric` knows the one value of each function in it
         self._lines: dict[str, None] = {}
         for node in subterms(roots):
             self._define(node)
@@ -142,7 +170,9 @@ class Script:
             return
         args = [self.names[arg] for arg in node.args]
         rounds = node.sort.name == FINITE_ONLY and node.kind not in _EXACT
-        if node.kind is Kind.FUNCTION or rounds:
+        if node.kind is Kind.FUNCTION and (formula := _formula(node, args)):
+            body = formula
+        elif node.kind is Kind.FUNCTION or rounds:
             body = self._call(node, args)
         elif node.kind in (Kind.CLZ, Kind.POPCOUNT):
             body = _counted(node.kind, args[0], node.sort.bits)
@@ -153,6 +183,7 @@ class Script:
                 bits=bits,
                 top=bits - 1,
                 growth=bits - node.args[0].sort.bits,
+                zero=f"(_ bv0 {bits})",
                 one=f"(_ bv1 {bits})",
                 high=f"(_ extract {2 * bits - 1} {bits})",
                 wider="(_ sign_extend 1)",
@@ -163,6 +194,7 @@ class Script:
 
     def _call(self, node: Term, args: Sequence[str]) -> str:
         self.has_functions = True
+        self.is_computable &= node.data == "remainder"
         name = "_".join(map(str, (node.kind, node.data, *(arg.sort for arg in node.args), node.sort)))
         sorts = " ".join(sort_text(arg.sort) for arg in node.args)
         self._lines[f"(declare-fun {name} ({sorts}) {sort_text(node.sort)})"] = None
@@ -170,7 +202,10 @@ class Script:
             for pair in (*SPECIAL_VALUES[node.data], (_NAN, _NAN)):
                 argument, result = (literal(constant(number, node.sort)) for number in pair)
                 self._lines[f"(assert (= ({name} {argument}) {result}))"] = None
-        return f"({name} {' '.join(args)})"
+        call = f"({name} {' '.join(args)})"
+        if definition := _definition(node, call, args):
+            self._lines[f"(assert {definition})"] = None
+        return call
 
 
 def parse_value(item: str | list[object], sort: Sort) -> int | float:

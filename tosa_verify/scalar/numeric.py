@@ -25,6 +25,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "tanh": np.tanh,
 }
+# The functions whose value IEEE 754 fixes, at least for operands that are not NaN.
+DIRECTED = {f"round_{direction}": direction for direction in ("RTN", "RTP", "RTZ", "RNA")}
+EXACT_FUNCTIONS = frozenset(("bitcast", "copysign", "remainder", *DIRECTED))
 _ROUNDINGS: dict[str, Callable[[Array], Any]] = {
     "RNE": np.rint,
     "RTP": np.ceil,
@@ -110,6 +113,27 @@ def _divided(kind: Kind, left: Array, right: Array, sort: Sort) -> Array:
     return np.where(right == 0, np.where(left < 0, 1, -1), quotient)
 
 
+def _bitcast(values: Array, source: Sort, target: Sort) -> Array:
+    word = np.dtype(f"int{source.bits}")
+    bits = np.asarray(values).astype(source.element.packed_dtype if source.is_float else word)
+    return bits.view(target.element.packed_dtype if target.is_float else word)
+
+
+def _rounded(values: Array, sort: Sort, direction: str) -> Array:
+    """To a whole multiple of the format's step at that size. Rounding towards zero never overflows."""
+    exponent_bits, fraction_bits = FLOAT_FORMATS[sort.name]
+    exponent = np.maximum(np.frexp(values)[1] - 1, 2 - 2 ** (exponent_bits - 1))
+    step = np.ldexp(1.0, exponent - fraction_bits)
+    result = _ROUNDINGS[direction](values / step) * step
+    low, high = sort.element.limits
+    inside = np.clip(
+        result,
+        low if direction in ("RTP", "RTZ") else -math.inf,
+        high if direction in ("RTN", "RTZ") else math.inf,
+    )
+    return np.where(np.isinf(values), values, inside)
+
+
 def _compute(node: Term, args: Sequence[Array]) -> Any:
     kind, sort = node.kind, node.args[0].sort
     left, right = args[0], args[-1]
@@ -160,6 +184,14 @@ def _compute(node: Term, args: Sequence[Array]) -> Any:
             return _ROUNDINGS[node.data](left)
         case Kind.FMAX | Kind.FMIN | Kind.FMAXNUM | Kind.FMINNUM:
             return _extreme(kind, left, right)
+        case Kind.FUNCTION if node.data == "bitcast":
+            return _bitcast(left, sort, node.sort)
+        case Kind.FUNCTION if node.data == "copysign":
+            return np.copysign(left, right)
+        case Kind.FUNCTION if node.data == "remainder":
+            return np.fmod(left, right)
+        case Kind.FUNCTION if node.data in DIRECTED:
+            return _rounded(left, node.sort, DIRECTED[node.data])
         case Kind.FUNCTION if node.data in FUNCTIONS:
             return FUNCTIONS[node.data](*args)
     # Any function may stand for one of which nothing is known.

@@ -72,6 +72,18 @@ def sampled(variables: Sequence[Term]) -> dict[Term, Array]:
         }
 
 
+def corners(variables: Sequence[Term]) -> dict[Term, Array]:
+    """Every combination of edge values for the first three integers. The other variables keep one sample."""
+    integers = [v for v in variables if not v.sort.is_float][:3]
+    ends = (
+        np.clip([low, low + 1, -2, -1, 0, 1, 2, high - 1, high], low, high)
+        for low, high in map(span, integers)
+    )
+    axes = np.meshgrid(*ends, indexing="ij")
+    given = {v: np.full(9 ** len(integers), values[0]) for v, values in sampled(variables).items()}
+    return given | {variable: axis.ravel() for variable, axis in zip(integers, axes, strict=True)}
+
+
 def _every_value(sort: Sort) -> Array:
     if not sort.is_float:
         return np.arange(sort.limits[0], sort.limits[1] + 1)

@@ -12,7 +12,7 @@ import numpy as np
 from tosa_verify.ir.types import FLOAT_FORMATS
 from tosa_verify.scalar.build import add, covers, mul, negated, rounded_constant
 from tosa_verify.scalar.indexing import INDEX_LIKE, IndexArithmetic, as_formula, from_condition
-from tosa_verify.scalar.numeric import compute, stored
+from tosa_verify.scalar.numeric import EXACT_FUNCTIONS, compute, stored
 from tosa_verify.scalar.ranges import fits, is_finite, partial_sums, sign_of, span, unwrapped_span
 from tosa_verify.scalar.terms import (
     BOOL,
@@ -51,6 +51,7 @@ _NEUTRAL = {
 _ABSORBING = {Kind.MUL: 0, Kind.AND: 0, Kind.OR: -1}
 # A clamp is written with its lower bound first.
 _CLAMPS = {Kind.FMAX: Kind.FMIN, Kind.SMAX: Kind.SMIN}
+_REMAINDERS = {Kind.SDIV: Kind.SREM, Kind.UDIV: Kind.UREM}
 _WITHOUT_NAN = {Kind.FMAXNUM: Kind.FMAX, Kind.FMINNUM: Kind.FMIN}
 
 
@@ -254,6 +255,9 @@ class Simplifier:
         if kind is Kind.EITHER_ZERO:
             is_never_zero = args[0].number not in (None, 0) or sign_of(args[0]) is Sign.POSITIVE
             return args[0] if is_never_zero or args[2] is NO else node
+        is_exact = kind is Kind.FUNCTION and data in EXACT_FUNCTIONS
+        if is_exact and all(arg.kind is Kind.CONSTANT and not math.isnan(arg.number) for arg in args):
+            return _folded(node)
         if kind is not Kind.FUNCTION and all(arg.kind in INDEX_LIKE for arg in args):
             if all(arg.kind is Kind.CONSTANT for arg in args):
                 return _folded(node)
@@ -313,6 +317,8 @@ class Simplifier:
                 return first  # type: ignore[no-any-return]
             case Kind.XOR if first.kind is Kind.XOR and first.args[1] is last:
                 return first.args[0]  # type: ignore[no-any-return]
+            case Kind.MUL if (multiple := self._without_remainder(first, last)) is not None:
+                return multiple
             case Kind.EQ if first is last:
                 return YES
             case Kind.ADD_FITS | Kind.SUB_FITS if fits(unwrapped_span(node), first.sort.limits):
@@ -320,6 +326,14 @@ class Simplifier:
             case Kind.SMAX | Kind.SMIN | Kind.SLT | Kind.ULT | Kind.EQ:
                 return self._by_ranges(node)
         return node
+
+    def _without_remainder(self, left: Term, right: Term) -> Term | None:
+        """`a / b * b` as `a - a % b`, which spares the solver a product. It holds for a divisor of 0 too."""
+        for quotient, divisor in ((left, right), (right, left)):
+            if quotient.kind in _REMAINDERS and quotient.args[1] is divisor:
+                rest = self._operation(_REMAINDERS[quotient.kind], divisor.sort, quotient.args)
+                return self._operation(Kind.SUB, divisor.sort, (quotient.args[0], rest))
+        return None
 
     @staticmethod
     def _by_ranges(node: Term) -> Term:

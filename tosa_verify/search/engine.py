@@ -5,15 +5,18 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
 from tosa_verify.ir.faults import MeaninglessOp
+from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.assumptions import conds_of
 from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.kernel.legality import ops_outside_tables
@@ -44,6 +47,17 @@ __all__ = ["Progress", "decide"]
 _STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
 _SAMPLES_FOR_A_RUN = 3
 _VALUES = "the values are equal"
+
+
+def _rewrites_a_division(problem: Problem) -> bool:
+    """A wrong division may give the right values and yet trap. Edge values show that long before the solver would."""
+    source, target = (
+        Counter(
+            op.name for outer in graph.ops for op in outer.walk() if BUILT_IN.role(op) is Role.SIGNED_DIVISION
+        )
+        for graph in (problem.source, problem.target)
+    )
+    return bool(source) and bool(target - source)
 
 
 class _Decision:
@@ -125,6 +139,10 @@ class _Decision:
 
         A stall often means a fault: no value after it matches, and each of them is slow to compare.
         """
+        if _rewrites_a_division(self.problem) and (
+            refuted := self._refuted(Undecided(_VALUES, None, []), explain)
+        ):
+            return refuted
         try:
             return self.attempt.prove(is_impatient=True)
         except OutOfTime:

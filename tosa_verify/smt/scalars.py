@@ -12,14 +12,16 @@ import numpy as np
 
 from tosa_verify.scalar.bits import Script, parse_value
 from tosa_verify.scalar.numeric import Array
-from tosa_verify.scalar.sampling import evaluated, exhausted, sampled
-from tosa_verify.scalar.terms import Term
+from tosa_verify.scalar.sampling import corners, evaluated, exhausted, sampled
+from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.smt.backend import open_backend
 from tosa_verify.smt.encoding import parse_values
 from tosa_verify.smt.solver import Solver
 
 FULL_EFFORT = 60_000_000
 GUESS_EFFORT = 4_000_000
+# The solver is slow on these, and their faults mostly need two edge values at once.
+_DIVISIONS = (Kind.SDIV, Kind.UDIV, Kind.FLOORDIV, Kind.SREM, Kind.UREM)
 _MOST_BITS = 16
 _MOST_REMEMBERED = 4096
 
@@ -66,8 +68,10 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
     if key not in _remembered:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
-        are_few = sum(v.sort.bits for v in script.variables) <= _MOST_BITS and not script.has_functions
+        are_few = sum(v.sort.bits for v in script.variables) <= _MOST_BITS and script.is_computable
         found = _met(conds, sampled(script.variables))
+        if found is None and any(node.kind in _DIVISIONS for node in script.names):
+            found = _met(conds, corners(script.variables))
         if found is None and are_few and solver.may_enumerate:
             found = _met(conds, exhausted(script.variables))
             _remembered[key] = ("unsat", []) if found is None else ("sat", found)

@@ -1,4 +1,4 @@
-"""The `arith` and `math` dialects, and the one op of `builtin`. They act on scalars, or on each element of tensors."""
+"""`arith`, `math`, and one op each of `builtin` and `ub`. They act on scalars, or on each element of tensors."""
 
 from tosa_verify.ir.dialect import Dialect
 
@@ -17,4 +17,5 @@ MATH = Dialect._built_in(
     floats="absf ceil copysign cos erf exp floor fma log powf round roundeven rsqrt sin sqrt tanh trunc",
     integers="absi ctlz ctpop cttz",
 )
+UB = Dialect._built_in("ub", __name__, poison="poison")
 BUILTIN = Dialect._built_in("builtin", __name__, integers="unrealized_conversion_cast")

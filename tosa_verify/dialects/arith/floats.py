@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from tosa_verify.dialects.arith.signatures import (
 )
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.real_functions import REAL_FUNCTIONS
-from tosa_verify.ir import Op
+from tosa_verify.ir import ElementType, Op, UnsupportedOp
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import element_types
 from tosa_verify.ir.opdefs.model import (
@@ -28,11 +29,13 @@ from tosa_verify.ir.opdefs.model import (
     PLAIN,
     POISONS,
     SEES_ZERO_SIGNS,
+    Attribute,
+    AttributeKind,
     Elements,
     enum,
 )
 from tosa_verify.numeric.broadcasting import Function, mapped
-from tosa_verify.numeric.kernel import Site
+from tosa_verify.numeric.kernel import Planner, Site
 from tosa_verify.numeric.leeway import (
     ADDITION,
     MONOTONE,
@@ -43,6 +46,7 @@ from tosa_verify.numeric.leeway import (
     opened,
 )
 from tosa_verify.numeric.numerics import RELATIONS, Array, wrap, zero_extend
+from tosa_verify.numeric.poison import split
 from tosa_verify.ops.context import ScalarSemantics, ScalarSite, provided
 from tosa_verify.ops.scalar import named, of_operands_alone, one_operand, rounding
 from tosa_verify.scalar import build
@@ -60,31 +64,49 @@ def _check_bitcast(op: Op) -> None:
     expect_conversion(op, target.bits == source.bits, "it keeps the width")
 
 
+def _check_truncf(op: Op) -> None:
+    check_narrows(op)
+    if "rounding" in op.attributes and not (target := element_types(op)[1]).has_infinity:
+        raise UnsupportedOp(op, f"a rounding mode is not modelled for {target}")
+
+
 _FLOATS, _ONE_FLOAT = uniform_ports("lhs rhs", Elements.FLOAT), uniform_ports("operand", Elements.FLOAT)
 
-family.declare("addf subf mulf maximumf minimumf maxnumf minnumf", *_FLOATS, PLAIN)
-family.declare("divf", *_FLOATS, SEES_ZERO_SIGNS)
-family.declare("remf", *_FLOATS, PLAIN)
-family.declare("negf", *_ONE_FLOAT, PLAIN)
-family.declare(
+# The other flags of `fastmath` let the op choose among results. They are not modelled.
+_FASTMATH = Attribute(AttributeKind.ENUMS, cases=("nnan", "ninf")).optional  # never empty
+_declare = partial(family.declare, fastmath=_FASTMATH)
+# Each rounding mode but the default, with SMT-LIB's name for it.
+_DIRECTIONS = {"downward": "RTN", "upward": "RTP", "toward_zero": "RTZ", "to_nearest_away": "RNA"}
+
+_declare("addf subf mulf maximumf minimumf maxnumf minnumf", *_FLOATS, PLAIN)
+_declare("divf", *_FLOATS, SEES_ZERO_SIGNS)
+_declare("remf", *_FLOATS, PLAIN)
+_declare("negf", *_ONE_FLOAT, PLAIN)
+_declare(
     "cmpf",
     _FLOATS[0],
     mapped_ports("result", Elements.BOOL, None),
     PLAIN,
     predicate=enum("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true")._replace(leads=True),
 )
-family.declare("extf", *cast_ports(Elements.FLOAT, Elements.FLOAT), PLAIN, rule=check_widens)
-family.declare("truncf", *cast_ports(Elements.FLOAT, Elements.FLOAT), PLAIN, rule=check_narrows)
+_declare("extf", *cast_ports(Elements.FLOAT, Elements.FLOAT), PLAIN, rule=check_widens)
+_declare(
+    "truncf",
+    *cast_ports(Elements.FLOAT, Elements.FLOAT),
+    PLAIN,
+    rule=_check_truncf,
+    rounding=enum(" ".join(_DIRECTIONS)).optional,
+)
 family.declare("fptosi fptoui", *cast_ports(Elements.FLOAT, Elements.FIXED_WIDTH), POISONS)
 family.declare("bitcast", *cast_ports(Elements.BITS, Elements.BITS), SEES_ZERO_SIGNS, rule=_check_bitcast)
-family.declare("math.absf math.ceil math.floor math.round math.roundeven math.trunc", *_ONE_FLOAT, PLAIN)
-family.declare("math.sqrt", *_ONE_FLOAT, PLAIN)
-family.declare("math.exp math.tanh math.sin math.cos math.erf", *_ONE_FLOAT, INEXACT)
-family.declare("math.log", *_ONE_FLOAT, INEXACT)
-family.declare("math.rsqrt", *_ONE_FLOAT, INEXACT_WITH_POLE)
-family.declare("math.powf", *_FLOATS, INEXACT_WITH_POLE)
-family.declare("math.copysign", *_FLOATS, SEES_ZERO_SIGNS)
-family.declare("math.fma", *uniform_ports("a b c", Elements.FLOAT), PLAIN)
+_declare("math.absf math.ceil math.floor math.round math.roundeven math.trunc", *_ONE_FLOAT, PLAIN)
+_declare("math.sqrt", *_ONE_FLOAT, PLAIN)
+_declare("math.exp math.tanh math.sin math.cos math.erf", *_ONE_FLOAT, INEXACT)
+_declare("math.log", *_ONE_FLOAT, INEXACT)
+_declare("math.rsqrt", *_ONE_FLOAT, INEXACT_WITH_POLE)
+_declare("math.powf", *_FLOATS, INEXACT_WITH_POLE)
+_declare("math.copysign", *_FLOATS, SEES_ZERO_SIGNS)
+_declare("math.fma", *uniform_ports("a b c", Elements.FLOAT), PLAIN)
 family.mark(
     "cmpf extf maximumf maxnumf minimumf minnumf negf truncf math.absf math.ceil math.floor",
     no_arithmetic=True,
@@ -164,9 +186,18 @@ def to_integer(site: ScalarSite, value: Term) -> Term:
 
 @family.scalar_meaning("arith.bitcast")
 def bitcast(site: ScalarSite, value: Term) -> Term:
+    value = _before_bitcasts(value)
     if value.sort is site.sort:
         return value
     return _reading_bits(site, value, build.function("bitcast", [value], site.sort))
+
+
+def _before_bitcasts(value: Term) -> Term:
+    """A chain of bitcasts keeps every bit, even where it passes through a NaN, whose bits no term keeps."""
+    cast = value
+    if value.kind is Kind.SELECT and value.args[1].kind is Kind.FUNCTION and value.args[1].data == "nan_bits":
+        cast = value.args[2] if value.args[1].args[1] is value.args[2] else value
+    return cast.args[0] if cast.kind is Kind.FUNCTION and cast.data == "bitcast" else value
 
 
 @family.scalar_meaning("math.copysign")
@@ -182,7 +213,34 @@ def _reading_bits(site: ScalarSite, operand: Term, result: Term) -> Term:
     return select(build.is_nan(operand), build.function("nan_bits", [bits, result], result.sort), result)
 
 
-family.scalar_meaning("arith.extf", "arith.truncf")(lambda site, value: convert(value, site.sort))
+@family.scalar_meaning("arith.extf", "arith.truncf")
+def float_cast(site: ScalarSite, value: Term) -> Term:
+    if "rounding" in site.attributes:
+        return build.function(f"round_{_DIRECTIONS[site.attributes['rounding']]}", [value], site.sort)
+    return convert(value, site.sort)
+
+
+def _with_fastmath(meaning: ScalarSemantics) -> ScalarSemantics:
+    """`nnan` makes the result poison if it or an operand is NaN, and `ninf` if one is infinite."""
+
+    def flagged(site: ScalarSite, *operands: Term) -> Term:
+        result: Term = meaning(site, *operands)
+        floats = [each for each in (*operands, result) if each.sort.is_float]
+        for flag in site.attributes.get("fastmath", ()):
+            tests = (
+                build.is_nan(each) if flag == "nnan" else equal(build.unary(Kind.FABS, each), math.inf)
+                for each in floats
+                if flag == "nnan" or each.sort.element.has_infinity
+            )
+            result = build.poison_if(build.some(tests), result)
+        return result
+
+    return flagged
+
+
+for _name, _opdef in list(family.ops.items()):
+    if "fastmath" in _opdef.attributes and _opdef.scalar_meaning:
+        family.scalar_meaning(_name)(_with_fastmath(_opdef.scalar_meaning))
 
 
 # --- Numpy kernels
@@ -234,6 +292,34 @@ def _extremum(site: Site) -> Function:
 def _plain(site: Site) -> Function:
     function = UFUNCS[site.mnemonic]
     return lambda *operands: site.store(function(*operands))
+
+
+def _next_float(values: Array, element: ElementType, *, outwards: Any) -> Array:
+    """The neighbour that is further from zero, or nearer to it."""
+    word = np.dtype(f"int{element.bits}")
+    bits = np.asarray(values).astype(element.packed_dtype).view(word) + np.where(outwards, 1, -1)
+    return np.asarray(bits).astype(word).view(element.packed_dtype).astype(np.float64)
+
+
+def _convert(site: Site) -> Function:
+    if (mode := site.attributes.get("rounding")) is None:
+        return _plain(site)
+
+    def rounded(values: Array) -> Array:
+        """The result is the nearest float, or else its neighbour on the other side of the true value."""
+        true = values.astype(np.float64)
+        nearest = np.asarray(site.result.round(true), np.float64)
+        is_inside = np.abs(nearest) < np.abs(true)
+        other = _next_float(nearest, site.result, outwards=is_inside)
+        takes_other = {
+            "downward": nearest > true,
+            "upward": nearest < true,
+            "toward_zero": np.abs(nearest) > np.abs(true),
+            "to_nearest_away": is_inside & (other - true == true - nearest),
+        }[mode]
+        return site.store(np.where(takes_other, other, nearest))
+
+    return rounded
 
 
 def _real_function(site: Site) -> Function:
@@ -321,21 +407,42 @@ def _sign_copy(site: Site) -> Function:
     return copy
 
 
+def _mapped(plan: Callable[[Site], Function], arithmetic: Arithmetic) -> Planner:
+    """As `mapped`, with poison wherever the op meets a value that its `fastmath` flags rule out."""
+
+    def flagged(site: Site) -> Function:
+        function, flags = plan(site), site.attributes.get("fastmath")
+        if not flags:
+            return function
+        unless = site.poison(f"its values meet fastmath<{','.join(flags)}>")
+
+        def checked(*operands: Array) -> Array:
+            result = function(*operands)
+            for values in (*operands, split(result)[0]):
+                for flag in flags:
+                    result = unless(result, ~(np.isnan(values) if flag == "nnan" else np.isinf(values)))
+            return result
+
+        return checked
+
+    return mapped(flagged, arithmetic)
+
+
 _MATH = "ceil cos erf exp floor log powf round roundeven rsqrt sin sqrt tanh trunc"
-family.kernel("arith.addf")(mapped(_plain, ADDITION))
-family.kernel("arith.subf")(mapped(_plain, SUBTRACTION))
-family.kernel("arith.mulf")(mapped(_plain, MULTIPLICATION))
-family.kernel("arith.divf", "arith.negf")(mapped(_plain, MONOTONE))
-family.kernel("arith.extf", "arith.truncf")(mapped(_plain, Arithmetic("monotone", operation="convert")))
-family.kernel("arith.remf")(mapped(_plain, UNKNOWN))
-family.kernel("arith.maximumf", "arith.minimumf")(mapped(_extremum, MONOTONE))
-family.kernel("arith.maxnumf", "arith.minnumf")(mapped(_extremum, Arithmetic("monotone", either_zero=True)))
-family.kernel("arith.cmpf")(mapped(_compare, Arithmetic("equality")))
-family.kernel("arith.fptosi")(mapped(_truncate, MONOTONE))
-family.kernel("arith.fptoui")(mapped(_truncate, UNKNOWN))
-family.kernel("arith.bitcast")(mapped(_bitcast, UNKNOWN))
-family.kernel("math.absf")(mapped(_plain, MONOTONE))
-family.kernel("math.copysign")(mapped(_sign_copy, MONOTONE))
-family.kernel("math.fma")(mapped(_fused_multiply_add, Arithmetic("monotone", operation="multiply and add")))
+family.kernel("arith.addf")(_mapped(_plain, ADDITION))
+family.kernel("arith.subf")(_mapped(_plain, SUBTRACTION))
+family.kernel("arith.mulf")(_mapped(_plain, MULTIPLICATION))
+family.kernel("arith.divf", "arith.negf")(_mapped(_plain, MONOTONE))
+family.kernel("arith.extf", "arith.truncf")(_mapped(_convert, Arithmetic("monotone", operation="convert")))
+family.kernel("arith.remf")(_mapped(_plain, UNKNOWN))
+family.kernel("arith.maximumf", "arith.minimumf")(_mapped(_extremum, MONOTONE))
+family.kernel("arith.maxnumf", "arith.minnumf")(_mapped(_extremum, Arithmetic("monotone", either_zero=True)))
+family.kernel("arith.cmpf")(_mapped(_compare, Arithmetic("equality")))
+family.kernel("arith.fptosi")(_mapped(_truncate, MONOTONE))
+family.kernel("arith.fptoui")(_mapped(_truncate, UNKNOWN))
+family.kernel("arith.bitcast")(_mapped(_bitcast, UNKNOWN))
+family.kernel("math.absf")(_mapped(_plain, MONOTONE))
+family.kernel("math.copysign")(_mapped(_sign_copy, MONOTONE))
+family.kernel("math.fma")(_mapped(_fused_multiply_add, Arithmetic("monotone", operation="multiply and add")))
 for _name in _MATH.split():
-    family.kernel(f"math.{_name}")(mapped(_real_function, REAL_FUNCTIONS[_name].arithmetic))
+    family.kernel(f"math.{_name}")(_mapped(_real_function, REAL_FUNCTIONS[_name].arithmetic))

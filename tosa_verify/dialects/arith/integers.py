@@ -31,6 +31,7 @@ from tosa_verify.ir.opdefs.declared import (
     types_of,
 )
 from tosa_verify.ir.opdefs.model import (
+    FLAG,
     PLAIN,
     POISONS,
     Attribute,
@@ -104,8 +105,9 @@ _INTEGERS, _INTEGER = uniform_ports("lhs rhs", Elements.SIGNLESS), uniform_ports
 _OVERFLOW = Attribute(AttributeKind.ENUMS, cases=("nsw", "nuw")).optional  # never empty
 family.declare("addi subi muli", *_INTEGERS, PLAIN, overflow=_OVERFLOW)
 family.declare("shli", *_INTEGERS, POISONS, overflow=_OVERFLOW)
-family.declare("shrsi shrui", *_INTEGERS, POISONS)
-family.declare("divsi divui remsi remui floordivsi ceildivsi ceildivui", *_INTEGERS, PLAIN)
+family.declare("shrsi shrui", *_INTEGERS, POISONS, exact=FLAG.optional)
+family.declare("divsi divui", *_INTEGERS, PLAIN, exact=FLAG.optional)
+family.declare("remsi remui floordivsi ceildivsi ceildivui", *_INTEGERS, PLAIN)
 family.declare("maxsi minsi maxui minui andi ori xori", *_INTEGERS, PLAIN)
 family.declare(
     "mulsi_extended mului_extended", _INTEGERS[0], mapped_ports("low high", Elements.SIGNLESS), PLAIN
@@ -131,9 +133,9 @@ family.declare(
     PLAIN,
     rule=_check_select,
 )
-family.declare(
-    "extsi extui", *cast_ports(Elements.FIXED_WIDTH, Elements.FIXED_WIDTH), PLAIN, rule=check_widens
-)
+_WIDENING = cast_ports(Elements.FIXED_WIDTH, Elements.FIXED_WIDTH)
+family.declare("extsi", *_WIDENING, PLAIN, rule=check_widens)
+family.declare("extui", *_WIDENING, PLAIN, rule=check_widens, nneg=FLAG.optional)
 family.declare(
     "trunci",
     *cast_ports(Elements.FIXED_WIDTH, Elements.FIXED_WIDTH),
@@ -141,13 +143,12 @@ family.declare(
     rule=check_narrows,
     overflow=_OVERFLOW,
 )
-family.declare("sitofp uitofp", *cast_ports(Elements.FIXED_WIDTH, Elements.FLOAT), PLAIN)
-family.declare(
-    "index_cast index_castui",
-    *cast_ports(Elements.SIGNLESS, Elements.SIGNLESS),
-    PLAIN,
-    rule=_check_index_cast,
-)
+_TO_FLOAT = cast_ports(Elements.FIXED_WIDTH, Elements.FLOAT)
+family.declare("sitofp", *_TO_FLOAT, PLAIN)
+family.declare("uitofp", *_TO_FLOAT, PLAIN, nneg=FLAG.optional)
+_INDEX_CAST = cast_ports(Elements.SIGNLESS, Elements.SIGNLESS)
+family.declare("index_cast", *_INDEX_CAST, PLAIN, rule=_check_index_cast)
+family.declare("index_castui", *_INDEX_CAST, PLAIN, rule=_check_index_cast, nneg=FLAG.optional)
 family.declare("math.absi math.ctlz math.cttz math.ctpop", *_INTEGER, PLAIN)
 # Modelled from one integer to another of its width, where it keeps the bits.
 family.declare(
@@ -158,6 +159,7 @@ family.declare(
     rule=_check_conversion_cast,
 )
 family.mark("select", no_arithmetic=True)
+family.mark("divsi floordivsi ceildivsi remsi", Role.SIGNED_DIVISION)
 family.mark("addi", Role.ADDITION)
 family.mark("subi", Role.SUBTRACTION)
 family.mark("muli", Role.SCALING)
@@ -255,8 +257,14 @@ family.scalar_meaning("arith.mului_extended")(lambda _, a, b: _wide_product(a, b
 family.scalar_meaning("arith.addui_extended")(
     lambda _, a, b: (build.add(a, b), build.unsigned_less(build.add(a, b), a))
 )
-family.scalar_meaning("arith.shrsi")(of_operands_alone(lambda a, b: shifted(build.ashr, a, b)))
-family.scalar_meaning("arith.shrui")(of_operands_alone(lambda a, b: shifted(build.lshr, a, b)))
+
+
+@family.scalar_meaning("arith.shrsi", "arith.shrui")
+def shift_right(site: ScalarSite, a: Term, b: Term) -> Term:
+    value = shifted(build.ashr if site.op.name == "arith.shrsi" else build.lshr, a, b)
+    return (
+        build.poison_if(not_(equal(build.shl(value, b), a)), value) if site.attributes.get("exact") else value
+    )
 
 
 @family.scalar_meaning("arith.shli")
@@ -276,9 +284,12 @@ def _rounded_up(quotient: Kind, remainder: Kind) -> build.Binary:
 
 
 def _define_division(name: str, function: build.Binary, *, signed: bool) -> None:
-    family.scalar_meaning(f"arith.{name}")(
-        lambda site, a, b: divided(site, function(a, b), a, b, signed=signed)
-    )
+    @family.scalar_meaning(f"arith.{name}")
+    def division(site: ScalarSite, a: Term, b: Term) -> Term:
+        value = function(a, b)
+        if site.attributes.get("exact"):
+            value = build.poison_if(not_(equal(binary(Kind.SREM if signed else Kind.UREM)(a, b), 0)), value)
+        return divided(site, value, a, b, signed=signed)
 
 
 _define_division("divsi", build.divide, signed=True)
@@ -329,7 +340,8 @@ def signed_cast(site: ScalarSite, value: Term) -> Term:
 
 @family.scalar_meaning("arith.extui", "arith.index_castui", "arith.uitofp")
 def unsigned_cast(site: ScalarSite, value: Term) -> Term:
-    return convert(value, site.sort, signed=False)
+    result = convert(value, site.sort, signed=False)
+    return build.poison_if(less(value, 0), result) if site.attributes.get("nneg") else result
 
 
 @family.scalar_meaning("arith.trunci")
@@ -426,6 +438,7 @@ def _unsigned_extremum(site: Site) -> Function:
 )
 def plan_division(site: Site) -> Kernel:
     name, bits = site.mnemonic, site.result.bits
+    unless = site.poison("the division is exact") if site.attributes.get("exact") else None
 
     def divide(dividend: Array, divisor: Array) -> Array:
         (left, causes), right = split(dividend), site.sound(divisor, "a divisor")
@@ -445,7 +458,8 @@ def plan_division(site: Site) -> Kernel:
             result = left // right + (left % right != 0)
         else:
             result = truncating_divide(left, right) if name == "divsi" else left // right
-        return mark(site.store(result), causes)
+        stored = site.store(result)
+        return mark(unless(stored, left % right == 0) if unless else stored, causes)
 
     return replace(pointwise(one_shape(site, site.shapes), divide, site.shapes), may_fail=True)
 
@@ -458,7 +472,17 @@ def _shift(site: Site) -> Function:
         fits = (amounts >= 0) & (wide(amounts) < bits)
         return unless(site.store(shifted_array(site.mnemonic, values, wide(amounts) * fits, bits)), fits)
 
-    return _with_flags(site, shift)
+    if not site.attributes.get("exact"):
+        return _with_flags(site, shift)
+    unless_exact = site.poison("only zeros are shifted out")
+
+    def shift_exactly(values: Array, amounts: Array) -> Array:
+        dropped = (np.uint64(1) << np.clip(wide(amounts), 0, bits - 1).astype(np.uint64)) - np.uint64(1)
+        return unless_exact(
+            shift(values, amounts), zero_extend(values, bits).astype(np.uint64) & dropped == 0
+        )
+
+    return shift_exactly
 
 
 def _count_bits(site: Site) -> Function:
@@ -485,6 +509,9 @@ def plan_select(site: Site) -> Kernel:
 
 
 def _cast(site: Site) -> Function:
+    if site.attributes.get("nneg"):
+        unless = site.poison("its operand is not negative")
+        return lambda values: unless(site.store(signed(values)), signed(values) >= 0)
     if site.mnemonic in ("extui", "uitofp", "index_castui"):
         return lambda values: site.store(zero_extend(values, site.elements[0].bits))
     return _with_flags(site, lambda values: site.store(signed(values)))

@@ -38,7 +38,7 @@ from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import INDEX, Term, formula, variable
 from tosa_verify.symbolic.integers import ceil_div, floor_div, floor_mod, index_variable
 from tosa_verify.symbolic.logic import all_of, below, eq, ge, implies
-from tosa_verify.symbolic.terms import Expr, lift
+from tosa_verify.symbolic.terms import ZERO, Expr, lift
 
 family = Family("linalg")
 
@@ -153,6 +153,27 @@ def _loops(context: Context, maps: tuple[AffineMap, ...], count: int) -> tuple[l
     return [extents[position] for position in range(count)], loop
 
 
+def _written_loops(
+    context: Context, indexing: AffineMap, init: Tensor, extents: Sequence[Expr], reduced: Sequence[int]
+) -> dict[int, int]:
+    """The axis of a result that each parallel loop indexes.
+
+    Each element must be written at exactly one point of the parallel loops. So any other axis has one element, as
+    one that a reduction keeps does, and any other parallel loop runs once.
+    """
+    axes: dict[int, int] = {}
+    singles = []
+    for axis, index in enumerate(indexing.results):
+        if isinstance(index, AffineDim) and index.position not in (*axes, *reduced):
+            axes[index.position] = axis
+        else:
+            singles.append(init.shape[axis])
+    singles += (extent for loop, extent in enumerate(extents) if loop not in (*axes, *reduced))
+    if not all(context.setting.holds(eq(size, 1)) for size in singles):
+        context.unsupported("only a result that is indexed by exactly the parallel loops is modelled")
+    return axes
+
+
 @family.meaning("linalg.generic")
 def generic(context: Context) -> list[Tensor]:
     maps, iterators = context.attributes["indexing_maps"], context.attributes["iterator_types"]
@@ -167,13 +188,11 @@ def generic(context: Context) -> list[Tensor]:
         )
         context.expect("an indexing map has one result for each axis", len(indexing.results) == operand.rank)
     extents, any_point = _loops(context, maps, len(iterators))
-    written = [
-        [e.position for e in indexing.results if isinstance(e, AffineDim)] for indexing in maps[-count:]
-    ]
     reduced = [position for position, kind in enumerate(iterators) if kind == "reduction"]
-    for init, axes in zip(inits, written, strict=True):
-        if len(axes) != init.rank or sorted(axes + reduced) != list(range(len(iterators))):
-            context.unsupported("only a result that is indexed by exactly the parallel loops is modelled")
+    written = [
+        _written_loops(context, indexing, init, extents, reduced)
+        for indexing, init in zip(maps[-count:], inits, strict=True)
+    ]
     lengths = context.reducing([extents[position] for position in reduced]) if reduced else ()
     if not all(scalar_meaning_of(context, op) or is_plain_constant(op) for op in block.ops):
         # What is not modelled must show now, even if nothing reads the result.
@@ -183,8 +202,9 @@ def generic(context: Context) -> list[Tensor]:
     def result(position: int) -> Tensor:
         def element(index: Index) -> Term:
             along = box(lengths, index)
-            point = dict(zip([*written[position], *reduced], [*index, *along], strict=True))
-            loop = tuple(point[n] for n in range(len(iterators)))
+            point = {loop: index[axis] for loop, axis in written[position].items()}
+            point.update(zip(reduced, along, strict=True))
+            loop = tuple(point.get(n, ZERO) for n in range(len(iterators)))
             values = [
                 operand.at(*[_affine(context, e, loop) for e in indexing.results])
                 if argument in used or (reduced and n >= len(inputs))

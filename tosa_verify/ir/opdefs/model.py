@@ -146,6 +146,7 @@ class Role(Enum):
     ADDITION = auto()
     SUBTRACTION = auto()
     SCALING = auto()  # a product, or a negation
+    SIGNED_DIVISION = auto()  # of integers, which traps for the lowest value over -1
     POWER = auto()
     SUM = auto()  # of elements or of products, in an order that is left open
     CONVOLUTION = auto()  # a sum whose weights have the output channel first

@@ -5,17 +5,19 @@ from __future__ import annotations
 from tosa_verify.ir import Opaque, OpaqueType, TensorType
 from tosa_verify.mlir.attributes import (
     I1,
+    I32,
     I64,
     INDEX,
+    UNIT,
     Attribute,
     Dense,
     Number,
 )
-from tosa_verify.mlir.forms.syntax import form, index_operand, map_operands, type_of
+from tosa_verify.mlir.forms.syntax import form, index_operand, integer, map_operands, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.parse_types import TypeParser
 from tosa_verify.mlir.scanner import QUOTED, WORD
-from tosa_verify.mlir.versions import predicates
+from tosa_verify.mlir.versions import ROUNDING_MODES, UNIT_FLAGS, predicates
 
 _FLAG_ATTRIBUTES = {"fastmath": "fastmath", "overflow": "overflowFlags"}
 
@@ -27,6 +29,10 @@ def _flags(parser: OpParser) -> dict[str, Attribute]:
         if parser.at("<"):
             text = parser.canonical(word.start(), parser.skip_group())
             flags[_FLAG_ATTRIBUTES.get(word[1], word[1])] = Opaque(f"#arith.{text}")
+        elif word[1] in UNIT_FLAGS:
+            flags[UNIT_FLAGS[word[1]]] = UNIT
+        elif word[1] in ROUNDING_MODES:
+            flags["roundingmode"] = Number(ROUNDING_MODES.index(word[1]), I32)
         else:
             # A dictionary entry of this name would not mean the same.
             flags[word[1]] = Opaque(f"#arith.keyword<{word[1]}>")
@@ -63,7 +69,25 @@ def _same_type(parser: OpParser, name: str) -> Parts:
     return Parts(operands, (type_of(parser, operands),), attributes)
 
 
-@form("index", "mul remu")
+@form("ub", "poison")
+def _poison(parser: OpParser, name: str) -> Parts:
+    attributes = parser.optional_dictionary()
+    if parser.accept("<"):
+        attributes = parser.merged(attributes, {"value": parser.attribute()})
+        parser.expect(">")
+    return Parts((), (type_of(parser, ()),), attributes)
+
+
+@form("index", "constant")
+def _index_constant(parser: OpParser, name: str) -> Parts:
+    attributes = parser.optional_dictionary()
+    return Parts((), (INDEX,), parser.merged(attributes, {"value": Number(integer(parser), INDEX)}))
+
+
+@form(
+    "index",
+    "add sub mul and or xor shl divs divu ceildivs ceildivu floordivs remu maxs maxu mins minu shrs shru",
+)
 def _on_indices(parser: OpParser, name: str) -> Parts:
     return Parts(parser.separated(lambda: index_operand(parser)), (INDEX,), parser.optional_dictionary())
 
