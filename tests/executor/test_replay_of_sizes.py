@@ -80,11 +80,11 @@ def test_an_assertion_on_sizes_must_be_kept():
     )
 
 
-def test_an_assertion_on_values_may_go_if_the_source_is_undefined_without_it():
+def test_an_assertion_on_values_must_stay_even_if_the_source_is_undefined_without_it():
     condition = "arith.cmpi ne, %k, %seven : i32"
     assert judge(asserting(condition), SAME, 1).inputs[-1] == "%k is 7"
     dividing = f"%d = arith.subi %k, %seven : i32\n%q = arith.divui %k, %d : i32\n{SAME}"
-    assert judge(asserting(condition, dividing), SAME, 1) is None
+    assert judge(asserting(condition, dividing), SAME, 1).inputs[-1] == "%k is 7"
 
 
 def test_the_remainder_of_the_lowest_value_by_minus_one_accuses_nobody():

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.errors import InputError
@@ -39,23 +40,35 @@ def _failure(graph: Graph, inputs: Sequence[Pattern | Dense], spec: Spec, mode: 
     return None
 
 
+def _before(graph: Graph, stops: Callable[[Op], bool]) -> Graph:
+    """The ops that run before the first one in which such an op stands."""
+    ops = takewhile(lambda op: not any(map(stops, op.walk())), graph.ops)
+    return replace(graph, ops=tuple(ops), outputs=())
+
+
 def dropped_assertion(
     source: Graph, target: Graph, inputs: Sequence[Pattern | Dense], spec: Spec
 ) -> OpFault | None:
-    """The assertion that stops the source on these inputs, if none stops the target.
-
-    The target may drop `assert n > 0` if the source then divides by `n`, so the source must be defined without it.
-    """
+    """The assertion that stops the source on these inputs, if the target runs on, or is undefined before any."""
     every_way = Mode(bounding=Bounding(), trips=_TRIPS)
     try:
         stop = _failure(source, inputs, spec, Mode(trips=_TRIPS))
         if stop is None or not is_assertion(stop.op) or _failure(source, inputs, spec, every_way) is None:
             return None
-        instead = _failure(target, inputs, spec, Mode(wrapping=True, trips=_TRIPS))
+        # A run reports faults of sizes and constants first, wherever they stand, so each start is run by itself.
+        start = (
+            _before(source, lambda op: op is stop.op) if stop.op in source.ops else without_assertions(source)
+        )
+        if _failure(start, inputs, spec, every_way) is not None:
+            return None
+        plainly = Mode(wrapping=True, trips=_TRIPS)
+        early = _failure(_before(target, is_assertion), inputs, spec, plainly)
+        instead = early or _failure(target, inputs, spec, plainly)
         if instead is not None and (is_assertion(instead.op) or isinstance(instead, Disputed)):
             return None
-        if _failure(without_assertions(source), inputs, spec, every_way) is not None:
-            return None
+        is_late = instead is not None and early is None
+        if is_late and _failure(without_assertions(source), inputs, spec, every_way) is not None:
+            return None  # the source has that fault too, and an assertion of the target may come first
     except (UnsupportedOp, Unsettled, TooLarge, InputError):
         return None
     outcome = "runs on" if instead is None else f"reaches {instead.op.label}, where it is undefined"

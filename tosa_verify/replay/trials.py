@@ -308,6 +308,21 @@ class Trials:
                 ends = [tuple(size - 1 for size in shape), (0,) * len(shape), *hinted.get(position, ())]
                 for place, value in itertools.product(list(dict.fromkeys(ends))[:3], (1, 1 / 3)):
                     yield self._planted(position, 0, place, value)
+        # Two elements that cancel, unless each is scaled first and overflows.
+        for position in floats:
+            shape = self.shapes[inputs[position]]
+            first = (0,) * len(shape)
+            for axis in (axis for axis, size in enumerate(shape) if size > 1 and 0 not in shape):
+                trial = self._planted(position, 0, first, largest * 0.75)
+                second = tuple(int(each == axis) for each in range(len(shape)))
+                planted = dict(
+                    zip(
+                        (first, second),
+                        _fitting((largest * 0.75, -largest * 0.75), trial[position].element),
+                        strict=True,
+                    )
+                )
+                yield (*trial[:position], replace(trial[position], planted=planted), *trial[position + 1 :])
         yield from self.swamping()
         # Equal inputs cancel, and large ones overflow a product or a total.
         exp_overflows = math.log(largest) + 1

@@ -1,4 +1,4 @@
-// unknown: the division is undefined where the source stops cleanly
+// refuted: the division is undefined where the source stops cleanly
 func.func @main(%a0: i32, %a1: i32) -> (i32) {
   %v0 = "arith.divui"(%a0, %a1)  : (i32, i32) -> i32
   %v1 = arith.constant 0 : i32
