@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tosa_verify.dialects.memref import has_buffers
+from tosa_verify.dialects.memref.translation import for_a_run
 from tosa_verify.errors import InputError, Location
 from tosa_verify.executor import UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp, Value
@@ -28,6 +30,10 @@ _NO_TIME_LIMIT = 1e6
 
 class UnsupportedProgram(InputError):
     """The program may be valid, but it holds an op, an attribute or a type that is not modelled."""
+
+
+def _unsupported(fault: UnsupportedOp) -> UnsupportedProgram:
+    return UnsupportedProgram(f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location)
 
 
 def run(
@@ -67,6 +73,10 @@ def run_and_name_version(
             raise InputError("--function and --dialect do not apply to a TFLite model")
         return _run_model(file, inputs), chosen_version(spec)
     graph = _choose_function(file, function, opt)
+    try:
+        graph = for_a_run(graph) if has_buffers(graph) else graph
+    except UnsupportedOp as fault:
+        raise _unsupported(fault) from None
     edition = Spec(spec := chosen_version(spec, graph.spec))
     arrays = _input_arrays(graph, inputs)
     if dialects:
@@ -77,9 +87,7 @@ def run_and_name_version(
     try:
         return execute(graph, arrays, edition, strict_types=not any_types, whole_powers=any_types), spec
     except UnsupportedOp as fault:
-        raise UnsupportedProgram(
-            f"{fault.op.label} is unsupported: {fault.reason}", fault.op.location
-        ) from None
+        raise _unsupported(fault) from None
     except UndefinedResult as fault:
         message = f"{fault.op.label} has no defined result on these inputs. Required: {fault.reason}"
         raise InputError(message, fault.op.location) from None

@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, is_buffer
-from tosa_verify.errors import InputError
-from tosa_verify.ir import AffineDim, AffineMap, Block, Op, Value
+from tosa_verify.ir import Block, Op, Value
 from tosa_verify.ir.types import MemRefType
-from tosa_verify.mlir.attributes import I1, INDEX, UNIT, Attribute, Number
+from tosa_verify.mlir.attributes import I1, UNIT, Attribute, Number
 from tosa_verify.mlir.draft import Draft, integer, integers
-from tosa_verify.mlir.parse_affine import affine_map
-from tosa_verify.mlir.scanner import Scanner
+from tosa_verify.mlir.upgrade_affine import apply_map
 from tosa_verify.mlir.upgrade_linalg import UPGRADES
 from tosa_verify.mlir.versions import OLD_SEGMENTS, SEGMENTS
 
@@ -32,17 +30,6 @@ def _count_of_outs(op: Op) -> int:
     if segments := _segments(Draft(op)):
         return segments[-1]
     return len(op.operands) // 2 if op.name == "linalg.reduce" else 1
-
-
-def _with_symbols(attribute: Attribute | None) -> AffineMap | None:
-    """The map, with its symbols as further dimensions."""
-    if isinstance(attribute, AffineMap):
-        return attribute
-    scanner = Scanner(str(attribute), "", 1)
-    try:
-        return affine_map(scanner, with_symbols=True) if scanner.accept_word("affine_map") else None
-    except InputError:
-        return None
 
 
 class BufferUpgrade:
@@ -80,11 +67,6 @@ class BufferUpgrade:
             draft.move(flag, lambda attribute: attribute == UNIT or None)
         draft.finish()
 
-    def _add(self, op: Op) -> Value:
-        """Puts an op, as written, before the one that is being upgraded."""
-        self._before += self._upgraded(Block((), (op,), ())).ops
-        return op.results[0]
-
     def _linalg(self, op: Op) -> None:
         """The same op on tensors becomes its region, so that each Linalg op is defined only once."""
         count = _count_of_outs(op)
@@ -104,18 +86,11 @@ class BufferUpgrade:
 
     def _affine_access(self, draft: Draft) -> None:
         op, first = draft.op, 2 if draft.op.name == "affine.store" else 1
-        indexing, operands = _with_symbols(draft.written.get("map")), op.operands[first:]
-        if indexing is None or indexing.dimensions != len(operands):
+        index = apply_map(draft.written.get("map"), op.operands[first:], self._before, op.location, op.name)
+        if index is None:
             return
-        del draft.written["map"], draft.operands[first:]
-        for index in indexing.results:
-            if isinstance(index, AffineDim):
-                draft.operands.append(operands[index.position])
-            else:
-                applied = {"map": AffineMap(len(operands), (index,))}
-                draft.operands.append(
-                    self._add(Op("affine.apply", operands, (Value(INDEX),), applied, (), op.location))
-                )
+        del draft.written["map"]
+        draft.operands[first:] = index
         op.name, op.spelling = op.name.replace("affine", "memref"), op.name
 
     def _get_global(self, draft: Draft) -> None:
@@ -124,7 +99,9 @@ class BufferUpgrade:
         if name not in self._constants or not isinstance(declared, MemRefType) or op.operands:
             return
         elements, value = {"value": self._constants[name]}, Value(declared.tensor, op.results[0].name)
-        draft.operands = [self._add(Op("arith.constant", (), (value,), elements, (), op.location))]
+        constant = Op("arith.constant", (), (value,), elements, (), op.location)
+        self._before += self._upgraded(Block((), (constant,), ())).ops
+        draft.operands = [value]
         del draft.written["name"]
         draft.attributes["global"] = name
 

@@ -72,6 +72,15 @@ def on_tensors(graph: Graph) -> OnTensors:
     return _Translation(graph).translated()
 
 
+def for_a_run(graph: Graph) -> Graph:
+    """The function on tensors. After its own results, it returns each memref argument that it may write."""
+    function = on_tensors(graph)
+    for fault in function.overlaps:
+        raise fault
+    left = [tensor for position, tensor in function.overwritten.items() if is_buffer(graph.inputs[position])]
+    return replace(function.graph, outputs=(*function.graph.outputs, *left))
+
+
 def _line(op: Op) -> str:
     return f"the {op.label} at line {op.location.line}" if op.location else f"a {op.label}"
 
