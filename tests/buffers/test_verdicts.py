@@ -147,7 +147,7 @@ TARGETS = {
     ),
     "branches": (
         on_memrefs(
-            "%v = memref.load %x[%c0] : !M; %k = arith.trunci %v : i32 to i1",
+            "%k = arith.cmpi eq, %c0, %c1 : index",
             f"%r = scf.if %k -> !M {{; {ALLOC}; {ADD}; scf.yield %a : !M; }} else {{",
             "%b = bufferization.clone %x : !M to !M",
             in_place("%b", "!M"),
@@ -216,6 +216,23 @@ def test_a_right_target_is_proved_and_its_twins_are_not(checked, name):
     for old, new, verdict, words in changes:
         result = checked(DOUBLED, changed(target, old, new))
         assert (result.verdict, words in (message(result) or "")) == (verdict, True), (new, message(result))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "verdict"),
+    [("%i", "%i", "proved"), ("%i", "%c0", "refuted"), ("%c0", "%c0", "refuted")],
+)
+def test_a_loop_in_place_sees_its_own_writes(checked, source, target, verdict):
+    """Each trip loads `%a[source]`, and stores twice that at `%a[target]`."""
+    loop = LOOP.replace("%a[%i]", f"%a[{target}]").replace("%x[%i]", f"%a[{source}]")
+    result = checked(DOUBLED, on_memrefs(ALLOC, COPY, loop, RETURN))
+    assert result.verdict == verdict and (verdict == "proved" or "at [0]" in message(result))
+
+
+def test_a_loop_that_leaves_elements_out_keeps_them(checked):
+    assert (
+        checked(DOUBLED, on_memrefs(ALLOC, ADD, LOOP.replace("to %c4", "to %c3"), RETURN)).verdict == "proved"
+    )
 
 
 def test_an_argument_is_overwritten_only_where_that_is_allowed(checked):

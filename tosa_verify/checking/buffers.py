@@ -74,6 +74,18 @@ def _with_results_returned(source: Graph, target: Graph, new: OnTensors) -> Grap
     )
 
 
+def in_place_of(saved: Graph, target: Graph) -> Graph:
+    """`target` on tensors, for the replay of a counterexample whose source is `saved`.
+
+    That source does not say which argument each of its further results stands for.
+    """
+    if len(saved.inputs) == len(target.inputs) and len(saved.outputs) > len(target.outputs):
+        raise _about_signature(
+            target, "what another function leaves in its arguments is compared only by `check`"
+        )
+    return _with_results_returned(saved, target, on_tensors(target))
+
+
 def _kept_arguments(source: Graph, target: Graph, old: OnTensors, new: OnTensors) -> list[int]:
     """Those that one of the two writes, and that the caller may read afterwards."""
     shared = range(min(len(source.inputs), len(target.inputs)))

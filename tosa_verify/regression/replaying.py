@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tosa_verify.checking.buffers import in_place_of
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, execute, infer_shapes
 from tosa_verify.expansion import expand
@@ -94,6 +96,9 @@ def replay_manifest(
 ) -> Counterexample | None:
     source = _function(folder / BEFORE, manifest.function)
     target = _function(folder / AFTER if after is None else after, manifest.function)
+    if has_buffers(target):
+        with _explaining("the target"):
+            target = in_place_of(source, target)
     if not _has_saved_types(source, manifest):
         raise InputError(f"{folder / MANIFEST} is damaged: its inputs are not those of {BEFORE}")
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)

@@ -14,6 +14,7 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, is_buffer
 from tosa_verify.dialects.memref.layouts import Placement
 from tosa_verify.dialects.memref.overlap import are_apart, may_read_own_writes
+from tosa_verify.dialects.memref.reuse import without_reuse
 from tosa_verify.dialects.memref.signatures import check_signature
 from tosa_verify.dialects.memref.views import (
     CAST,
@@ -139,7 +140,7 @@ class _Translation:
             if view.allocation.written_by or view.allocation.given_away_by
         }
         results = {n: self._views[value] for n, value in enumerate(graph.outputs) if is_buffer(value)}
-        graph = replace(graph, inputs=inputs, ops=tuple(self._memory.ops), outputs=outputs)
+        graph = replace(graph, inputs=inputs, ops=without_reuse(self._memory.ops), outputs=outputs)
         return OnTensors(graph, overwritten, arguments, results, self._faults, self._overlaps)
 
     def _returned(self, ending: Op, value: Value) -> Value:
