@@ -163,7 +163,7 @@ TARGETS = {
             f"%v = memref.load %x[%i] : !M; {TWICE}; memref.store %w, %a[%i] : !M; }}",
             RETURN,
         ),
-        ("(4, 1)", "(4, 2)", "refuted", "iteration"),
+        ("(4, 1)", "(4, 2)", "refuted", "two write"),
     ),
     "any layout": (
         function("(%x: !ANY) -> !ANY", f"{in_place('%x', '!ANY')}; return %x : !ANY"),
