@@ -173,6 +173,29 @@ def test_an_index_has_no_tolerance(check, convert):
     assert check(model, convert(wrong), tolerance=1).verdict == "refuted"
 
 
+def test_a_truth_value_has_no_tolerance(check, convert, monkeypatch):
+    """Not even if no run shows the difference."""
+    monkeypatch.setattr("tosa_verify.checking.tflite.verdict.find_fault", lambda *_: None)
+    x, y, relu = (tensor(name, [2], "int8", 0.1) for name in ("x", "y", "relu"))
+    operators = (operator("RELU", [x], [relu]), operator("GREATER", [relu, y], [tensor("out", [2], "bool")]))
+    model = Model("m", (x, y), operators, operators[1].outputs)
+    text = convert(model)
+    assert check(model, text, tolerance=1).verdict == "proved"
+    assert check(model, changed(text, "tosa.greater", "tosa.greater_equal"), tolerance=1).verdict == "unknown"
+
+
+def test_a_uint8_output_gets_the_tolerance_once(check, convert):
+    def relu(zero_point):
+        return one_op(
+            "RELU", [tensor("x", [4], "uint8", 0.1, 100)], tensor("y", [4], "uint8", 0.2, zero_point)
+        )
+
+    result = check(relu(10), convert(relu(11)), tolerance=1)
+    assert result.verdict == "proved"
+    assert [each.rpartition(": ")[2] for each in result.relies_on] == ["op 0 (RELU)"]
+    assert check(relu(10), convert(relu(12)), tolerance=1).verdict == "refuted"
+
+
 def test_float_ops_are_real_functions(check, convert):
     model = one_op("HARD_SWISH", [tensor("x", [9])], tensor("y", [9]))
     text = convert(model)

@@ -133,13 +133,13 @@ def same_elements(
 
 
 def may_be_inexact(context: Context, old: Value) -> bool:
-    """Whether the problem's tolerance applies to this value of the source."""
+    """Whether the problem's tolerance applies to this value of the source: one that it lists, or else a result."""
     problem, sort, place = context.problem, context.source.sorts[old], context.source.places[old]
     if not problem.tolerance or sort.is_float or sort.bits > 32:
         return False
     # The context's graph may be a copy of the problem's.
     places = context.assumptions.source.places
-    return any(places.get(value) == place for value in (*problem.inexact_values, *problem.source.outputs))
+    return any(places.get(value) == place for value in problem.inexact_values or problem.source.outputs)
 
 
 def nearness(context: Context, old: Value, equal: Equal) -> Equal:

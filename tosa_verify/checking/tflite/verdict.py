@@ -16,7 +16,7 @@ from tosa_verify.checking.tflite.faults import Fault, find_fault
 from tosa_verify.checking.tflite.trials import Trial, trials
 from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.dialects.tflite.declaring import Way
-from tosa_verify.dialects.tflite.graphs import NoMeaning, declared_type, model_graph, op_label
+from tosa_verify.dialects.tflite.graphs import ModelGraph, NoMeaning, declared_type, model_graph, op_label
 from tosa_verify.executor import TooLarge
 from tosa_verify.ir import Graph, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.results import REAL_ARITHMETIC, Counterexample, Result, Verdict
@@ -154,7 +154,7 @@ class _Checker:
     def _prove(self, alignment: Alignment) -> Result:
         model, tolerance = self._model, self._conversion.tolerance
         meaning = model_graph(model, self._shapes, alignment.ways)
-        results = [tensor for operator in model.operators for tensor in operator.outputs]
+        inexact = self._inexact_values(meaning)
         problem = replace(
             self._question,
             source=meaning.graph,
@@ -163,8 +163,8 @@ class _Checker:
             any_types=self._conversion.any_types,
             assumptions=tuple(ge(size, 1) for size in self._question.parameters),  # TOSA has no empty tensors
             takes_poison=False,
-            tolerance=tolerance,
-            inexact_values=frozenset(meaning.values[each] for each in results if self._aligner.allowed(each)),
+            tolerance=tolerance if inexact else 0,
+            inexact_values=inexact,
         )
         seconds = max(0.01, _SHARE_OF_THE_PROOF * (self._deadline - time.monotonic()))
         result = decide(problem, replace(self._options, timeout=seconds), self._progress)
@@ -178,9 +178,18 @@ class _Checker:
             notes=(
                 *self._remarks(ways),
                 *result.notes,
-                *[ERRORS_ADD_UP] * (tolerance > 0 and len(results) > 1),
+                *[ERRORS_ADD_UP] * (len(inexact) > 1),
             ),
         )
+
+    def _inexact_values(self, meaning: ModelGraph) -> frozenset[Value]:
+        """One for each quantised result of an op. For an output that no op reads, it is the graph's own result."""
+        operators, values = self._model.operators, dict(meaning.values)
+        read = {tensor for operator in operators for tensor in operator.variable_inputs}
+        outputs = zip(self._model.outputs, meaning.graph.outputs, strict=True)
+        values |= {tensor: value for tensor, value in outputs if tensor not in read}
+        results = (tensor for operator in operators for tensor in operator.outputs)
+        return frozenset(values[tensor] for tensor in results if self._aligner.allowed(tensor))
 
     def _remarks(self, ways: Mapping[Operator, Way]) -> Iterator[str]:
         users = defaultdict(list)

@@ -126,8 +126,11 @@ def model_graph(
         return values[tensor]
 
     def converted(name: str, value: Value, dtype: str) -> Value:
-        ops.append(Op(name, (value,), (Value(TensorType(element_type(dtype), None), value.name),)))
-        return ops[-1].results[0]
+        """It counts as part of the op that computes `value`, if there is one."""
+        place = next((op.location for op in ops if value in op.results), None)
+        result = Value(TensorType(element_type(dtype), None), value.name)
+        ops.append(Op(name, (value,), (result,), {}, (), place))
+        return result
 
     arguments = []
     for tensor, shape in zip(model.inputs, shapes, strict=True):
