@@ -176,9 +176,10 @@ def test_an_index_has_no_tolerance(check, convert):
 def test_a_truth_value_has_no_tolerance(check, convert, monkeypatch):
     """Not even if no run shows the difference."""
     monkeypatch.setattr("tosa_verify.checking.tflite.verdict.find_fault", lambda *_: None)
-    x, y, relu = (tensor(name, [2], "int8", 0.1) for name in ("x", "y", "relu"))
-    operators = (operator("RELU", [x], [relu]), operator("GREATER", [relu, y], [tensor("out", [2], "bool")]))
-    model = Model("m", (x, y), operators, operators[1].outputs)
+    x, relu = (tensor(name, [2], "int8", 0.1) for name in ("x", "relu"))
+    a, b, more = tensor("a", [2], "int32"), tensor("b", [2], "int32"), tensor("more", [2], "bool")
+    operators = (operator("RELU", [x], [relu]), operator("GREATER", [a, b], [more]))
+    model = Model("m", (x, a, b), operators, (relu, more))
     text = convert(model)
     assert check(model, text, tolerance=1).verdict == "proved"
     assert check(model, changed(text, "tosa.greater", "tosa.greater_equal"), tolerance=1).verdict == "unknown"

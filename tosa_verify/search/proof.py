@@ -256,10 +256,16 @@ class Proof:
         goals = tactics.trying(refinement.element_goals, tactics.reader, old, new, is_result=is_result)
         if goals is None or (goals.may_be_poison and new in self.source.places):
             return None
-        equal = tactics.prove(goals.equal._replace(up_to_zero_sign=up_to_zero_sign))
-        is_near = None
-        if equal is None and not goals.skips_unwritten and refinement.may_be_inexact(self.context, old):
-            is_near = tactics.follows(refinement.nearness(self.context, old, goals.equal), Claim.TOLERANCE)
+        equal = is_near = None
+        if not goals.skips_unwritten and refinement.may_be_inexact(self.context, old):
+            # The solver is slow to give up on an equality that is only nearly true.
+            equal = tactics.guess(goals.equal)
+            if equal is None:
+                is_near = tactics.follows(
+                    refinement.nearness(self.context, old, goals.equal), Claim.TOLERANCE
+                )
+        if not (equal or is_near):
+            equal = tactics.prove(goals.equal._replace(up_to_zero_sign=up_to_zero_sign))
         is_sound = (equal or is_near) and tactics.follows(goals.is_sound, Claim.NO_POISON)
         link = None
         if equal and is_sound:

@@ -97,6 +97,14 @@ class Tactics:
             self._answers[goal] = proof
         return self._answers[goal]
 
+    def guess(self, goal: Equal) -> Proved | None:
+        """Like `prove`, but the solver gives up early."""
+        was_guessing, self.is_guessing = self.is_guessing, True
+        try:
+            return self.prove(goal)
+        finally:
+            self.is_guessing = was_guessing
+
     def same(self, left: Term, right: Term, guard: Cond, *, up_to_zero_sign: bool = False) -> Proved | None:
         """Proves `left = right`, where either term may be the source's.
 
