@@ -129,8 +129,6 @@ class Recurrence:
         The rules for sums and maxima need each extent to be free of the other variables that are reduced over.
         """
         if node.kind in LEAVES or not node.reduces or self._trip not in node.variables:
-            if node.kind in LEAVES and node.reduces and self._trip in node.variables:
-                raise NoSummary("a reduction inside the loop serves as an index")
             return node
         if node not in done:
             parts = (self._with_fixed_extents(a, done) if isinstance(a, Term) else a for a in node.args)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from tosa_verify.ops.recurrence import NoSummary
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_formula
@@ -91,8 +92,10 @@ def with_own_variables(root: Term, prefix: str) -> Term:
     done: dict[Term, Term] = {}
 
     def visit(node: Term) -> Term:
-        if node.kind in LEAVES or not node.reduces:
+        if not node.reduces:
             return node
+        if node.kind in LEAVES:
+            raise NoSummary("a reduction inside it serves as an index")
         if node not in done:
             parts: list[Any] = [visit(arg) if isinstance(arg, Term) else arg for arg in node.args]
             plain = [v for v in node.bound if v.args and not v.data.startswith("#trip")]
