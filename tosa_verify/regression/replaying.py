@@ -217,11 +217,7 @@ def _fault(manifest: Manifest, case: Reproducer, problem: Problem | None = None)
         if old in before and new in after and before[old] != after[new]:
             message = f"result {output} has the shape {list(after[new])}, but should have {list(before[old])}"
             return found("shape", message, producer(target, new), output=output)
-    if (
-        not case.any_types
-        and "--any-types" in saved.message
-        and (left := left_tables(source, target, case.spec))
-    ):
+    if not case.any_types and (left := left_tables(source, target, case.spec)):
         return found("illegal", left.reason, left.op)
 
     points = None
