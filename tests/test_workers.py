@@ -37,7 +37,11 @@ def test_outcomes_keep_the_order_of_the_work_and_each_is_reported():
 
 
 def test_a_worker_that_hangs_costs_only_its_own_outcome():
-    assert run(1, "hang", 2, timeout=0.2) == [1, Lost("the time limit of 0.2 s ran out"), 2]
+    assert run(1, "hang", 2, timeout=0.2) == [
+        1,
+        Lost("the time limit of 0.2 s ran out. --timeout raises the limit"),
+        2,
+    ]
 
 
 def test_a_worker_that_dies_or_raises_costs_only_its_own_outcome():

@@ -34,6 +34,9 @@ _GRACE_SECONDS = 1.0
 _STEP_SECONDS = 0.5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _NUMBER_BYTES = 8
+# A proof makes many small objects that all stay alive, so frequent collections would only go through them again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OUT_OF_MEMORY = "ran out of memory; give it more, or try fewer --jobs"
 # While it waits for a worker, the parent redraws a notebook's progress this often.
 _TICK_SECONDS = 1.0
 _keeps_partial_results = ContextVar("keeps_partial_results", default=False)
@@ -72,7 +75,14 @@ class _Step(NamedTuple):
     name: str
 
 
+def _usable_cores() -> int:
+    """A container or `taskset` may allow fewer than the machine has. macOS has no such limit."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _internal_error(error: BaseException) -> Lost:
+    if isinstance(error, MemoryError):
+        return Lost(OUT_OF_MEMORY)
     return Lost(f"internal error, please report it: {type(error).__name__}: {error}")
 
 
@@ -127,6 +137,7 @@ def _serve(channel: _Channel, function: Callable[..., Any], work: Work, with_pro
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     gc.freeze()  # a collection would touch, and so copy, every inherited page
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     while True:
         _, arguments = work[channel.receive()]
         try:
@@ -147,7 +158,7 @@ class _Worker:
     def __init__(self, serve: Callable[[_Channel], None]) -> None:
         requests, replies, self._lifeline = os.pipe(), os.pipe(), Lifeline()
         self.channel, far_side = _Channel(replies[0], requests[1]), _Channel(requests[0], replies[1])
-        self.position, self.deadline = 0, 0.0
+        self.position, self.deadline, self.last_step = 0, 0.0, ""
         _flush()
         self._pid = os.fork()
         if self._pid == 0:
@@ -161,7 +172,7 @@ class _Worker:
         far_side.close()
 
     def give(self, position: int, seconds: float) -> None:
-        self.position, self.deadline = position, time.monotonic() + seconds
+        self.position, self.deadline, self.last_step = position, time.monotonic() + seconds, ""
         with suppress(BrokenPipeError):  # its death shows when its reply is read
             self.channel.send(position)
 
@@ -186,7 +197,7 @@ class Workers:
     def __init__(self, jobs: int | None, timeout: float, progress: Progress | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"the number of jobs must be at least 1, not {jobs}")
-        self._jobs = jobs or os.cpu_count() or 1
+        self._jobs = jobs or _usable_cores()
         self._in_notebook = NotebookProgress()
         self._timeout, self._progress = timeout, progress or self._in_notebook
         self._running: dict[int, _Worker] = {}  # by the descriptor of their replies
@@ -263,10 +274,15 @@ class Workers:
                 self._in_notebook.redraw()
         if not ready:
             self._end(worker)
-            return worker, Lost(f"the time limit of {self._timeout:g} s ran out")
+            return worker, Lost(
+                f"the time limit of {self._timeout:g} s ran out{worker.last_step}. --timeout raises the limit"
+            )
         worker = self._running[ready[0][0].fd]
         try:
-            return worker, worker.channel.receive()
+            message = worker.channel.receive()
+            if isinstance(message, _Step):
+                worker.last_step = f" after step {message.done} of {message.total}, {message.name}"
+            return worker, message
         except EOFError:
             return worker, Lost(f"the worker process died (exit code {self._end(worker)})")
         except Exception as error:

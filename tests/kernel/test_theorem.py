@@ -9,7 +9,7 @@ from tosa_verify.kernel.definedness import defined
 from tosa_verify.kernel.loops import in_lockstep
 from tosa_verify.kernel.pairing import same_op, same_result
 from tosa_verify.kernel.reading import Reader
-from tosa_verify.kernel.refinement import linked, same_garbage
+from tosa_verify.kernel.refinement import assumed, linked, same_garbage
 from tosa_verify.kernel.statements import Replaces
 from tosa_verify.kernel.theorem import conclude
 from tosa_verify.ops.tensors import anywhere
@@ -134,3 +134,10 @@ def test_each_inner_problem_has_a_theorem_of_its_own():
     theorems = [Attempt(problem, context.facts.solver).prove() for problem in ops[0].hypotheses]
     assert conclude(context, outputs, ops, theorems).statement.problem is context.problem
     rejects(conclude, *loops("arith.addf %held, %y : f16"), theorems)
+
+
+def test_an_assumed_value_gives_no_theorem():
+    context = context_of("%x: i8", "%r = arith.xori %x, %x : i8", "%r = arith.andi %x, %x : i8", "i8")
+    link = assumed(context, *both(context))
+    rejects(conclude, context, [link], without_checks(context))
+    rejects(conclude, context, [linked(Reader(context, [link]), *both(context))], without_checks(context))

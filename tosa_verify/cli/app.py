@@ -13,7 +13,7 @@ from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import complain, tell_usage
 from tosa_verify.cli.invocation import Invocation
 from tosa_verify.errors import InputError
-from tosa_verify.workers import keeping_partial_results
+from tosa_verify.workers import OUT_OF_MEMORY, keeping_partial_results
 
 _COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run", "validate"]
 
@@ -65,4 +65,7 @@ def invoke(arguments: Sequence[str]) -> int:
         return 2
     except InputError as error:
         complain(error)
+        return 2
+    except MemoryError:
+        complain(InputError(OUT_OF_MEMORY))
         return 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
@@ -65,8 +65,15 @@ class Program:
             return self._region.values(given, keep_all=keep_all)
 
     def probe(
-        self, inputs: Sequence[Elements], output: int, index: ArrayIndex, *, sparing: bool = False
+        self,
+        inputs: Sequence[Elements],
+        output: int,
+        index: ArrayIndex,
+        *,
+        sparing: bool = False,
+        most_read: float = inf,
     ) -> Array:
+        """Raises TooLarge if that takes more than `most_read` elements of the inputs."""
         from tosa_verify.executor.probing import Prober  # most runs are of whole tensors
 
         value = self.graph.outputs[output]
@@ -83,6 +90,7 @@ class Program:
             self._context,
             self._region.steps,
             sparing,
+            most_read,
         )
         with np.errstate(all="ignore"):
             return prober.answer(value, index)

@@ -19,6 +19,9 @@ from tosa_verify.numeric.limits import GATHER_LIMIT, TooLarge
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape
 
 _SMALL = 2048  # a value that comes only from tensors up to this size is cheaper to compute whole
+# A value up to this size is kept once it is computed whole. Otherwise each op that asks again would run all the ops
+# before it again, which doubles the time with every layer of a network.
+_KEPT = 1 << 20
 
 
 @dataclass(slots=True)
@@ -57,10 +60,12 @@ class Prober:
         context: Planning,
         steps: Sequence[Step],
         sparing: bool,
+        most_read: float = inf,
     ) -> None:
         self.inputs, self.read, self.context, self.steps = inputs, read, context, steps
         self.numerics, self.known = Numerics(context.mode.exact), dict(context.known)
         self.sizes = {value: prod(shape) for value, shape in context.shapes.items()}
+        self.left_to_read = most_read
         self.sparing, small = sparing, 0 if sparing else _SMALL
         self.small = {value for value in inputs if self.sizes[value] <= small}
         for step in steps:
@@ -84,6 +89,10 @@ class Prober:
             for step in reversed(self.steps)
             if step.result in pending
         ]
+        reads = (self._index(value, demand) for value in self.inputs for demand in pending.get(value, ()))
+        self.left_to_read -= sum(prod(index_shape(index)) for index in reads)
+        if self.left_to_read < 0:
+            raise TooLarge("the chosen elements depend on too many elements of the inputs", None)
         for position, value in enumerate(self.inputs):
             for demand in pending.get(value, ()):
                 index = tuple(np.broadcast_arrays(*self._index(value, demand)))
@@ -144,6 +153,8 @@ class Prober:
         operands = [demand.answer for demand in job.operands]
         if job.pull is None:
             whole = np.asarray(job.step.kernel.dense(*operands))
+            if whole.size <= _KEPT:
+                self.known[job.step.result] = whole
             for demand in job.demands:
                 demand.answer = np.asarray(whole[demand.request])
             return

@@ -11,7 +11,7 @@ from tosa_verify.kernel.definedness import passed_in, with_facts
 from tosa_verify.kernel.programs import element_of
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
-from tosa_verify.kernel.statements import Chosen, Claim, Equal, Refines, holds_given, settles
+from tosa_verify.kernel.statements import Chosen, Claim, Equal, Refines, Unproved, holds_given, settles
 from tosa_verify.ops.tensors import Index, anywhere
 from tosa_verify.results import UNWRITTEN, WITHIN_TOLERANCE
 from tosa_verify.scalar import build
@@ -167,6 +167,12 @@ def within_tolerance(
     _require_sound(context, new, goals, is_sound)
     reliance = f"{WITHIN_TOLERANCE}: {described(context.source.producers[old])}"
     return Derivation(Refines(old, new), (reliance,), (Claim.TOLERANCE,))
+
+
+@rule
+def assumed(context: Context, old: Value, new: Value) -> Derivation[Refines]:
+    """`new` refines `old`, if it does. No theorem can rest on this, but the ops after `old` can still be judged."""
+    return Derivation(Refines(old, new), (Unproved(old, new),))
 
 
 @rule

@@ -201,6 +201,13 @@ class Chosen(NamedTuple):
     guard: Cond = TRUE
 
 
+class Unproved(NamedTuple):
+    """A hypothesis that no rule discharges: the target's value `new` refines the source's value `old`."""
+
+    old: Value
+    new: Value
+
+
 def is_implied(cond: Cond, known: Cond) -> bool:
     """A quick test, without a solver, that `known` implies `cond`: each conjunct of `cond` is one of `known`."""
     return cond is known or cond is TRUE or known is FALSE or set(conjuncts(cond)) <= set(conjuncts(known))

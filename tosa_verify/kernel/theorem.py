@@ -11,7 +11,16 @@ from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Judgement, ancestry, require, rule
-from tosa_verify.kernel.statements import Chosen, Defined, Refines, Replaces, SameOp, Theorem, stated
+from tosa_verify.kernel.statements import (
+    Chosen,
+    Defined,
+    Refines,
+    Replaces,
+    SameOp,
+    Theorem,
+    Unproved,
+    stated,
+)
 from tosa_verify.kernel.stopping import may_stop
 
 
@@ -87,6 +96,7 @@ def conclude(
     require(_kept(pairs, context).issuperset(must_stay(context)), "each effect and assertion is kept")
 
     hypotheses = [hypothesis for each in ancestry([*outputs, *ops]) for hypothesis in each.hypotheses]
+    require(not any(isinstance(each, Unproved) for each in hypotheses), "no value is merely assumed equal")
     require_one_value(context, (each for each in hypotheses if isinstance(each, Chosen)))
     inner = {shown.problem: shown.reliances for shown in (stated(each, Replaces) for each in theorems)}
     problems = [each for each in hypotheses if isinstance(each, Problem)]

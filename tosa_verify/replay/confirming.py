@@ -26,6 +26,8 @@ _MOST_WORK_FOR_EDGES = 1_000_000
 # What may go into finding an input on which the source is defined.
 _WORK_OF_THE_SEARCH = 4_000_000
 _MOST_DRAWS = 60
+# Making up more elements of the arguments than this would take longer than the proof did.
+MOST_INPUT_ELEMENTS = 1 << 22
 _HARMLESS_KINDS = ("small", "zeros", "ones", "tiny", "negative")
 
 
@@ -72,7 +74,7 @@ def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
         # It is no fault if the source reads out of bounds at these sizes, say.
         return Confirmation(ran=False) if pair.is_never_defined() else Confirmation(True, True, fault=fault)
     runner, undefined = pair.runner(hints, _DENSE_LIMIT), None
-    fails_at_a_power = False
+    runner.most_read, fails_at_a_power = MOST_INPUT_ELEMENTS, False
     for inputs in _inputs(pair, hints):
         if deadline is not None and time.monotonic() > deadline:
             return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)

@@ -150,6 +150,7 @@ class Runner:
         `Mode` explains `whole_powers`, and `Wrapping` what it is to wrap generously.
         """
         self._wraps_generously = wraps_generously
+        self.most_read = float("inf")  # elements of the inputs, for a run of a few elements
         self._spec, self._points, self._real, self._finite = spec, points, floats == "real", assume_finite
         written = sorted(_written(source) | _written(target)) if points is None else []
         self._variables = [
@@ -211,7 +212,10 @@ class Runner:
     def _run(self, graph: Graph, inputs: Inputs, **mode: Any) -> list[Array]:
         program = self._program(graph, inputs, **mode)
         if self._points is not None:
-            return [program.probe(inputs, output, index) for output, index in enumerate(self._points)]
+            return [
+                program.probe(inputs, output, index, most_read=self.most_read)
+                for output, index in enumerate(self._points)
+            ]
         if self._arrays[0] is not inputs:
             self._arrays = inputs, [tensor.array() for tensor in inputs]
         return program.run(self._arrays[1])

@@ -14,9 +14,9 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.rule import Rejected
 from tosa_verify.kernel.statements import Theorem
 from tosa_verify.results import Obligation
-from tosa_verify.search.cutting import Cutter
+from tosa_verify.search.cutting import IMPATIENT, Cutter, Patience
 from tosa_verify.search.proof import Log, Proof, Undecided, Unmatched
-from tosa_verify.smt.solver import OutOfTime, Solver
+from tosa_verify.smt.solver import Solver, Stalled
 
 Progress = Callable[[int, int, str], None]
 
@@ -32,7 +32,7 @@ class Attempt:
     """
 
     def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
-        self.problem, self.solver, self._progress = problem, solver, progress
+        self.problem, self.solver, self.progress = problem, solver, progress
         self.log = Log()
         self.cutter: Cutter | None = None
         self.assumptions: Assumptions | None = None
@@ -70,18 +70,20 @@ class Attempt:
         last_one_is_proved()
         return context
 
-    def start(self, *, is_impatient: bool = False) -> Cutter:
+    def new_proof(self) -> Proof:
         self.log, self.cutter = Log(), None
-        proof = Proof(self._legal_context(), self.log, self._prove_inner)
-        self.cutter = Cutter(proof, self._progress, is_impatient=is_impatient)
+        return Proof(self._legal_context(), self.log, self._prove_inner)
+
+    def start(self, patience: Patience | None = None) -> Cutter:
+        self.cutter = Cutter(self.new_proof(), self.progress, patience=patience)
         return self.cutter
 
-    def prove(self, *, is_impatient: bool = False) -> Theorem:
-        """Raises IllegalOp for the source, and Undecided, Unmatched or UnsupportedOp if there is no proof."""
+    def prove(self, patience: Patience | None = None) -> Theorem:
+        """Raises IllegalOp for the source, and Undecided, Unmatched, UnsupportedOp or Stalled if there is no proof."""
         try:
-            return self.start(is_impatient=is_impatient).finish()
+            return self.start(patience).finish()
         finally:
-            if is_impatient:
+            if patience is not None:
                 self.solver.relax()
 
     def _prove_inner(self, problem: Problem) -> Theorem | None:
@@ -93,7 +95,7 @@ class Attempt:
     def succeeds_soon(self) -> bool:
         """Whether a quick attempt finds a proof. This only serves hints, such as "it holds for finite inputs"."""
         try:
-            self.prove(is_impatient=True)
-        except (IllegalOp, Undecided, Unmatched, UnsupportedOp, OutOfTime):
+            self.prove(IMPATIENT)
+        except (IllegalOp, Undecided, Unmatched, UnsupportedOp, Stalled):
             return False
         return True

@@ -18,9 +18,9 @@ from tosa_verify.scalar.zeros import with_ieee_zeros
 from tosa_verify.search.cutting import Cutter, Miss
 from tosa_verify.search.proof import Proof
 from tosa_verify.search.scalars import fingerprints
-from tosa_verify.smt.solver import OutOfTime
+from tosa_verify.smt.solver import Stalled
 
-_SECOND_LOOK = 1.0  # seconds
+_SECOND_LOOK = 1000  # steps of the search
 
 
 class Culprits(NamedTuple):
@@ -84,7 +84,7 @@ def _if_fused(proof: Proof, cutter: Cutter, found: Culprits, later: Miss | None)
     proof.context.facts.solver.hurry(_SECOND_LOOK, anew=True)
     try:
         return _lacking(proof, cutter, later)
-    except (UnsupportedOp, OutOfTime):
+    except (UnsupportedOp, Stalled):
         return None
     finally:
         proof.context.facts.solver.relax()

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from tosa_verify.ir import Op, UnsupportedOp, Value
@@ -25,7 +25,19 @@ from tosa_verify.search.proof import Proof, Subject, Undecided
 _RIVALS = 4
 # A value is not matched if more reductions than this lie between it and the last cuts.
 _DEEPEST = 3
-_AFTER_A_MISS = 0.5  # seconds
+# In steps of the search, as `Solver` counts them.
+STEPS_FOR_AN_OP = 15_000
+
+
+class Patience(NamedTuple):
+    """How many steps one op may take, and how many may follow a miss. With None, an op may take any number."""
+
+    for_an_op: int | None
+    after_a_miss: int
+
+
+IMPATIENT = Patience(STEPS_FOR_AN_OP, 500)
+PATIENT = Patience(None, 10_000)
 
 
 class Miss(NamedTuple):
@@ -36,10 +48,9 @@ class Miss(NamedTuple):
 
 
 class Cutter:
-    """Drives one proof through the source's ops.
+    """Goes through the source, and looks for each of its values in the target.
 
-    If it `is_impatient`, it raises OutOfTime early, so that a counterexample can be looked for: soon after a miss, or
-    when one op takes a quarter of the time limit.
+    With a `patience`, it raises Stalled once that is used up, so that the engine can try a run instead.
     """
 
     def __init__(
@@ -47,11 +58,12 @@ class Cutter:
         proof: Proof,
         progress: Callable[[int, int, str], None] | None = None,
         *,
-        is_impatient: bool = False,
+        patience: Patience | None = None,
     ) -> None:
-        self.proof, self._progress, self._is_impatient = proof, progress, is_impatient
+        self.proof, self._progress, self._patience = proof, progress, patience
         self._source, self._target, self.frontier = proof.source, proof.target, Frontier(proof)
         self._source_keys = set(proof.source.keys.values())
+        self.proved: set[Op] = set()
         self.misses: dict[Value, Miss] = {}
         self.failed: list[Goal] = []
         self.suspects: list[Goal] = []  # the failed goals of the first miss
@@ -60,6 +72,11 @@ class Cutter:
     def is_inline(self, op: Op) -> bool:
         """Whether an op of the source computes with constants and sizes alone."""
         return self.frontier.inline[self._source].issuperset(op.results)
+
+    @cached_property
+    def computing(self) -> list[Op]:
+        """The ops of the source that a report counts: all that depend on an argument."""
+        return [op for op in self._source.keys if not self.is_inline(op)]
 
     def is_in_the_way(self, op: Op) -> bool:
         """Whether a miss depends on a result of this opaque op of the source, and the op has no counterpart."""
@@ -78,15 +95,20 @@ class Cutter:
                 self._progress(done, len(ops), op.label)
             if not (op.results and self._source.is_unwritten(op.results[0])):
                 self._visit(op)
-            if self._is_impatient:
-                solver.hurry(
-                    _AFTER_A_MISS if self.misses else max(1, solver.options.timeout / 4), anew=not self.misses
-                )
+            if self._patience is None:
+                continue
+            if self.misses:
+                solver.hurry(self._patience.after_a_miss, anew=False)
+            elif self._patience.for_an_op is None:
+                solver.relax()
+            else:
+                solver.hurry(self._patience.for_an_op, anew=True)
 
     def _visit(self, op: Op) -> None:
         source, proof, frontier = self._source, self.proof, self.frontier
         signature = frontier.signature(source, op)
         if signature in frontier.seen and proof.pair(op, frontier.seen[signature]):
+            self.proved.add(op)
             self._match_repeat(op)
             return
         frontier.seen[signature] = op
@@ -94,6 +116,8 @@ class Cutter:
         if not twins and (op in source.opaque or proof.must_stay(op)):
             twins = list(self._counterpart(op))
         frontier.matched.update(twins)
+        if twins:
+            self.proved.add(op)
         frontier.share(tuple(value for twin in twins for value in twin.results))
         if twins or op in source.opaque:
             frontier.cones.update((value, Cone(frozenset([value]))) for value in op.results)
@@ -233,6 +257,7 @@ class Cutter:
         return True
 
     def _cleared(self, ops: list[Op]) -> None:
+        self.proved.update(ops)
         for value in (value for op in ops for value in op.results) if self.misses else ():
             self.misses.pop(value, None)
 

@@ -8,7 +8,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tosa_verify.dialects import BUILT_IN
@@ -28,23 +30,31 @@ from tosa_verify.replay.confirming import Confirmation, confirm
 from tosa_verify.results import WITHIN_TOLERANCE, Counterexample, Obligation, Result, Verdict, kind_of
 from tosa_verify.search import source_checks
 from tosa_verify.search.attempt import Attempt, Progress, at_line
+from tosa_verify.search.cutting import IMPATIENT, PATIENT, Cutter
 from tosa_verify.search.empty_operands import shape_differs_at
+from tosa_verify.search.prefix import runnable_prefix
 from tosa_verify.search.proof import Undecided, Unmatched
 from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
-from tosa_verify.smt.solver import Model, OutOfTime, Solver
+from tosa_verify.smt.scalars import QUICK_EFFORT
+from tosa_verify.smt.solver import Model, OutOfTime, Solver, Stalled
 from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.logic import any_of, ge, negate
 from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import TRUE, Cond, product
 
 if TYPE_CHECKING:
-    from tosa_verify.search.cutting import Cutter
+    from tosa_verify.search.refutation import Refuter
+    from tosa_verify.search.surveying import Surveyor
 
 __all__ = ["Progress", "decide"]
 
 # Building an element's term recurses through each op behind it, so a long chain of ops needs a deep stack.
-_STACK_BYTES, _FRAMES = 1 << 30, 1_000_000
+_LEAST_STACK, _STACK_FOR_AN_OP, _MOST_STACK, _STACK_FOR_A_FRAME = 1 << 27, 1 << 16, 1 << 30, 1 << 10
+# Up to this many ops, looking for a counterexample is cheaper than one hard query.
+_MOST_OPS_TO_RUN_FIRST = 50
+# With fewer ops than this, a report has no use for a list of those that are proved.
+_FEWEST_OPS_TO_SURVEY = 3
 _SAMPLES_FOR_A_RUN = 3
 _VALUES = "the values are equal"
 
@@ -63,6 +73,9 @@ def _rewrites_a_division(problem: Problem) -> bool:
 class _Decision:
     def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
         self.problem, self.solver, self.attempt = problem, solver, Attempt(problem, solver, progress)
+        self._surveyor: Surveyor | None = None
+        self._has_surveyed, self._surveyed = False, tuple[Obligation, ...]()
+        self._found_early: Counterexample | None = None
 
     @property
     def obligations(self) -> list[Obligation]:
@@ -143,13 +156,79 @@ class _Decision:
             refuted := self._refuted(Undecided(_VALUES, None, []), explain)
         ):
             return refuted
+        if len(self.problem.source.ops) <= _MOST_OPS_TO_RUN_FIRST and not self.problem.tolerance:
+            self.solver.before_hard_query = self._run_first
         try:
-            return self.attempt.prove(is_impatient=True)
-        except OutOfTime:
-            self.solver.check_time()
-        self.obligations.append(Obligation(self.attempt.log.working_on, "unknown"))
-        stalled = Undecided(_VALUES, None, self.attempt.cutter.suspects if self.attempt.cutter else [])
-        return self._refuted(stalled, explain) or self.attempt.prove()
+            return self.attempt.prove(IMPATIENT)
+        except Stalled:
+            self.obligations.append(Obligation(self.attempt.log.working_on, "unknown"))
+        finally:
+            self.solver.before_hard_query = None
+        cutter = self.attempt.cutter
+        stalled = Undecided(_VALUES, None, cutter.suspects if cutter else [])
+        if refuted := self._refuted(stalled, explain):
+            return refuted
+        if explain and cutter and cutter.misses and self._hint:
+            return self._unproved(stalled)
+        if explain and (theorem := self._survey()):
+            return theorem
+        try:
+            return self.attempt.prove(PATIENT if self._surveyor else None)
+        except Stalled:
+            return self._unproved(stalled)
+
+    def _run_first(self) -> None:
+        """Once a run has shown a fault, the proof serves only to find the op at fault, and is worth no hard query."""
+        self._found_early = self._refuter().refute([], self._ranks()) if self._can_be_run() else None
+        if self._found_early is not None:
+            self.solver.most_effort = QUICK_EFFORT
+
+    def _survey(self) -> Theorem | None:
+        """Finds out, once, which ops can be proved. It may turn out that all can."""
+        from tosa_verify.search.surveying import Surveyor
+
+        failed = self.attempt.cutter
+        if (
+            self._has_surveyed
+            or self.problem.is_rule
+            or not failed
+            or len(failed.computing) < _FEWEST_OPS_TO_SURVEY
+        ):
+            return None
+        self._has_surveyed, attempt = True, copy(self.attempt)
+        attempt.cutter = surveyor = Surveyor(attempt.new_proof(), attempt.progress)
+        before, self.attempt = self.attempt, attempt  # so that a time-out says where the survey was
+        if theorem := surveyor.survey():
+            return theorem
+        self.attempt = before
+        if surveyor.gaps and surveyor.proved_count:
+            self._surveyor = surveyor
+            self._surveyed = (*attempt.log.obligations, *(gap.obligation for gap in surveyor.gaps))
+        return None
+
+    def unknown(self, reason: str | None, otherwise: str, location: Location | None) -> Result:
+        """The verdict `unknown`. If a survey has told which ops are proved, that replaces the reason `otherwise`."""
+        if self._surveyor is None:
+            return self.result("unknown", otherwise, location)
+        text = "\n".join(filter(None, [reason, self._surveyor.summary()]))
+        result = self.result("unknown", text, self._surveyor.gaps[0].location or location)
+        return replace(result, obligations=self._surveyed)
+
+    def out_of_time(self) -> Result:
+        log, cutter = self.attempt.log, self.attempt.cutter
+        if not self.obligations or self.obligations[-1].verdict == "proved":
+            self.obligations.append(Obligation(log.working_on, "unknown"))
+        reason = f"the time limit of {self.solver.options.timeout:g} s ran out at: {log.working_on}"
+        proved = len(cutter.proved.intersection(cutter.computing)) if cutter else 0
+        so_far = f". {proved} of {len(cutter.computing)} ops were proved by then" if cutter and proved else ""
+        advice = ". --timeout raises the limit"
+        return self.unknown(reason + advice, reason + so_far + advice, log.location)
+
+    @cached_property
+    def _hint(self) -> str | None:
+        from tosa_verify.search.explaining import hint  # a proof does not need it
+
+        return hint(self.attempt)
 
     def _can_be_run(self) -> bool:
         """Whether sizes for a run can be chosen.
@@ -170,14 +249,26 @@ class _Decision:
                 at = Evaluator(model.variables)
                 yield {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
 
-    def _run(self) -> Confirmation:
+    def _run(self, problem: Problem) -> Confirmation:
         """Runs both programs. If the source is undefined at the first parameters, it tries a few others."""
         outcome = Confirmation(ran=False)
         for parameters in self._parameters_for_a_run() if self._can_be_run() else ():
-            outcome = confirm(self.problem, parameters, deadline=self.solver.deadline)
+            outcome = confirm(problem, parameters, deadline=self.solver.deadline)
             if outcome.is_defined or not outcome.ran:
                 break
         return outcome
+
+    def _run_after_proof(self, cutter: Cutter) -> tuple[Confirmation, list[str]]:
+        """Of the whole problem, or else of its first ops, with a note that says so."""
+        whole = self._run(self.problem)
+        prefix = None if whole.ran else runnable_prefix(cutter)
+        if prefix is None or not (run := self._run(prefix)).is_defined:
+            return whole, []
+        # An op that was cut off may be the one that rules an input out, so only a wrong value counts.
+        fault = run.fault if run.fault and run.fault.kind == "value" else None
+        end = f"{prefix.source.ops[-1].label}{at_line(prefix.source.ops[-1].location)}"
+        note = f"the arguments are large, so the run that follows the proof ends at {end}"
+        return Confirmation(ran=True, fault=fault), [note]
 
     def _vacuous(self, cutter: Cutter, assumed: list[source_checks.Assumed]) -> Result | None:
         check = source_checks.never_passed(cutter.proof, assumed)
@@ -193,8 +284,8 @@ class _Decision:
         """
         cutter, reliances = self.attempt.cutter, theorem.statement.reliances
         assert cutter is not None and theorem.statement.problem is self.problem
-        self.attempt.log.working_on = "the run that follows the proof"
-        run, assumed = self._run(), source_checks.assumed_checks(cutter.proof)
+        self.attempt.log.working_on, self.attempt.log.location = "the run that follows the proof", None
+        (run, notes), assumed = self._run_after_proof(cutter), source_checks.assumed_checks(cutter.proof)
         if run.fault is not None and WITHIN_TOLERANCE not in map(kind_of, reliances):
             reason = f"a run contradicts the proof, which is a bug in tosa-verify: {run.fault.message}"
             return self.result("unknown", reason, run.fault.location)
@@ -217,7 +308,7 @@ class _Decision:
                 Obligation("the same ops compute the results from the same inputs", "proved")
             )
         return self.result(
-            "proved", relies_on=reliances, notes=(*self._type_notes(), *source_checks.notes(assumed))
+            "proved", relies_on=reliances, notes=(*notes, *self._type_notes(), *source_checks.notes(assumed))
         )
 
     def _type_notes(self) -> list[str]:
@@ -246,8 +337,6 @@ class _Decision:
         return self.result("unsupported", "\n".join(lines), next(iter(lines.values()))) if lines else None
 
     def _unproved(self, undecided: Undecided) -> Result:
-        from tosa_verify.search.explaining import hint  # a proof does not need it
-
         cutter, location, subject = self.attempt.cutter, undecided.location, ""
         if cutter is not None:
             source = cutter.proof.source
@@ -260,18 +349,26 @@ class _Decision:
             op = source.producers.get(miss.old) if miss and location is None and cutter.proof.cuts else None
             if op is not None:
                 subject, location = f"{op.label}{at_line(op.location)}: ", op.location
-        reason = (
-            hint(self.attempt) or f"could not prove, and found no input on which it fails: {undecided.name}"
-        )
-        return self.result("unknown", subject + reason, location)
+        if self._hint:
+            return self.result("unknown", subject + self._hint, location)
+        if theorem := self._survey():
+            return self._confirmed(theorem)
+        reason = "could not prove, and found no input on which it fails"
+        return self.unknown(reason, f"{subject}{reason}: {undecided.name}", location)
 
-    def _counterexample(self, undecided: Undecided) -> Counterexample | None:
+    def _refuter(self) -> Refuter:
         from tosa_verify.search.refutation import Refuter
 
-        assumptions, cutter = self.attempt.read_source(), self.attempt.cutter
-        refuter = Refuter(self.problem, assumptions.facts, assumptions.narrowed)
-        ranks = [len(assumptions.source.shapes.get(value, ())) for value in self.problem.source.outputs]
-        if found := refuter.refute(undecided.goals, ranks):
+        assumptions = self.attempt.read_source()
+        return Refuter(self.problem, assumptions.facts, assumptions.narrowed)
+
+    def _ranks(self) -> list[int]:
+        shapes = self.attempt.read_source().source.shapes
+        return [len(shapes.get(value, ())) for value in self.problem.source.outputs]
+
+    def _counterexample(self, undecided: Undecided) -> Counterexample | None:
+        assumptions, cutter, refuter = self.attempt.read_source(), self.attempt.cutter, self._refuter()
+        if found := refuter.refute(undecided.goals, self._ranks()) or self._found_early:
             return found
         # The facts assume that each assertion of the source holds, so they exclude the very sizes at which a lost
         # assertion shows. Look outside them.
@@ -299,7 +396,7 @@ class _Decision:
         return result
 
 
-def _with_deep_stack(work: Callable[[], Result], solver: Solver) -> Result:
+def _with_deep_stack(work: Callable[[], Result], solver: Solver, ops: int) -> Result:
     outcome: list[Result | BaseException] = []
 
     def run() -> None:
@@ -308,11 +405,15 @@ def _with_deep_stack(work: Callable[[], Result], solver: Solver) -> Result:
         except BaseException as error:
             outcome.append(error)
 
-    frames, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(_FRAMES)
+    stack = min(_LEAST_STACK + ops * _STACK_FOR_AN_OP, _MOST_STACK)
+    frames, size = sys.getrecursionlimit(), threading.stack_size(stack)
+    sys.setrecursionlimit(stack // _STACK_FOR_A_FRAME)
     thread = threading.Thread(target=run, daemon=True)
     try:
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError as error:  # there is no room for its stack
+            raise MemoryError from error
         thread.join()
     finally:
         solver.stop()  # after Ctrl-C, the thread ends at its next step
@@ -326,11 +427,9 @@ def _with_deep_stack(work: Callable[[], Result], solver: Solver) -> Result:
 def decide(problem: Problem, options: Options, progress: Progress | None = None) -> Result:
     """The verdict on `problem`. `progress` is told how many of the source's ops are done, of how many."""
     start, decision = time.perf_counter(), _Decision(problem, Solver(options, problem.name), progress)
+    ops = sum(1 for graph in (problem.source, problem.target) for op in graph.ops for _ in op.walk())
     try:
-        result = _with_deep_stack(decision.verdict, decision.solver)
+        result = _with_deep_stack(decision.verdict, decision.solver, ops)
     except OutOfTime:
-        step = decision.attempt.log.working_on
-        if not decision.obligations or decision.obligations[-1].verdict == "proved":
-            decision.obligations.append(Obligation(step, "unknown"))
-        result = decision.result("unknown", f"the time limit of {options.timeout:g} s ran out at: {step}")
+        result = decision.out_of_time()
     return replace(result, seconds=time.perf_counter() - start)

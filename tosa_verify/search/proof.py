@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tosa_verify.errors import Location
@@ -52,6 +52,7 @@ class Log:
     def __init__(self) -> None:
         self.obligations: list[Obligation] = []
         self.working_on = "the source's conditions"
+        self.location: Location | None = None  # of the op that was last compared
 
 
 def _observed(program: Program, *, outputs: bool) -> set[Value]:
@@ -83,6 +84,7 @@ class Proof:
         self._defined: dict[Op, Judgement[Defined] | Judgement[SameOp]] = {}
         self._outputs: dict[int, Judgement[Refines]] = {}
         self._theorems: list[Theorem] = []
+        self._excused: set[Op] = set()  # ops that replace one which is not proved
         self._recorded: set[Judgement[Any]] = set()
         self._inputs = dict(zip(self.target.graph.inputs, self.source.graph.inputs, strict=True))
         is_inner = context.problem.is_inner
@@ -251,7 +253,7 @@ class Proof:
         self, old: Value, new: Value, subject: Subject, *, up_to_zero_sign: bool, is_result: bool
     ) -> Judgement[Refines] | None:
         tactics, start = self.tactics, time.perf_counter()
-        self._log.working_on = f"{subject.prefix}the values are equal"
+        self._log.working_on, self._log.location = f"{subject.prefix}the values are equal", subject.location
         tactics.failed, tactics.reader = [], self.reader([old, new])
         goals = tactics.trying(refinement.element_goals, tactics.reader, old, new, is_result=is_result)
         if goals is None or (goals.may_be_poison and new in self.source.places):
@@ -331,6 +333,15 @@ class Proof:
             self._link(link)
         return link is not None
 
+    def assume(self, old: Value, new: Value, nearby: Sequence[Op]) -> None:
+        """Go on as if `equate` had worked. No theorem can follow."""
+        self._link(refinement.assumed(self.context, self.base(old), new))
+        self.excuse(nearby)
+
+    def excuse(self, ops: Sequence[Op]) -> None:
+        """These ops are reported as not proved, so it is not worth showing that they are defined."""
+        self._excused.update(ops)
+
     def check_result(self, position: int, subject: Subject, nearby: Sequence[Op]) -> bool:
         old, new = self.source.graph.outputs[position], self.target.graph.outputs[position]
         is_inner, link = self.context.problem.is_inner, None
@@ -356,20 +367,25 @@ class Proof:
                 faults.append(self.source.opaque.get(op) or UnsupportedOp(op, "it may stop the program"))
         return faults
 
+    def not_shown_defined(self) -> Iterator[Undecided]:
+        """Tries the remaining ops of the target, with all the cuts, and yields each failure."""
+        sources, whole = list(self.source.orders), None
+        for op in (op for op in self.target.orders if op not in self._defined and op not in self._excused):
+            self.context.facts.solver.check_time()
+            self.tactics.reader = whole = whole or Reader(
+                self.context, self.links.values(), self.cuts.values()
+            )
+            if (undecided := self._show_defined(op, None, sources)) is not None:
+                yield undecided
+
     def conclude(self) -> Theorem:
         """The theorem. Raises Unmatched if an op lacks its counterpart, and Undecided if another step is missing."""
         if lost := next((op for op in self.failed_assertions if op not in self._paired), None):
             raise Undecided("the assertion is kept", lost.location, [])
         if faults := self.unmatched():
             raise Unmatched(faults)
-        sources, whole = list(self.source.orders), None
-        for op in (op for op in self.target.orders if op not in self._defined):
-            self.context.facts.solver.check_time()
-            self.tactics.reader = whole = whole or Reader(
-                self.context, self.links.values(), self.cuts.values()
-            )
-            if (undecided := self._show_defined(op, None, sources)) is not None:
-                raise undecided
+        if undecided := next(self.not_shown_defined(), None):
+            raise undecided
         outputs = [self._outputs[position] for position in sorted(self._outputs)]
         try:
             return theorem.conclude(

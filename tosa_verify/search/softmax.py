@@ -19,7 +19,7 @@ def values_inside(source: Program, base: Callable[[Value], Value], total: Value)
 
     def operands(value: Value) -> list[Value]:
         op = source.producers.get(value)
-        uses = source.uses[op] if op in source.orders else ()
+        uses = source.uses[op] if op is not None and op in source.orders else ()
         return [base(each) for each in uses if source.sorts[each].is_float]
 
     def chain(value: Value) -> list[Value]:

@@ -22,6 +22,10 @@ FULL_EFFORT = 60_000_000
 GUESS_EFFORT = 4_000_000
 # The solver is slow on these, and their faults mostly need two edge values at once.
 _DIVISIONS = (Kind.SDIV, Kind.UDIV, Kind.FLOORDIV, Kind.SREM, Kind.UREM)
+QUICK_EFFORT = 1_000_000
+# What a query counts as, in steps of the search. One that is not decided has used up all its effort.
+_STEPS_OF_A_QUERY = 10
+_EFFORT_OF_A_STEP = 4000
 _MOST_BITS = 16
 _MOST_REMEMBERED = 4096
 
@@ -60,7 +64,12 @@ def _solve(
 def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL_EFFORT) -> Answer:
     """Edge values are tried first, then all values if there are few, and only then the solver."""
     solver.check_time()
-    script = Script(conds)
+    if solver.before_hard_query is not None and effort > QUICK_EFFORT:
+        if (answer := satisfy(solver, conds, name, QUICK_EFFORT)).status != "unknown":
+            return answer
+        prepare, solver.before_hard_query = solver.before_hard_query, None
+        prepare()
+    effort, script = min(effort, solver.most_effort or effort), Script(conds)
     text = script.text + "".join(f"(assert (= {script.names[cond]} #b1))\n" for cond in conds)
     logic = f"QF_{'UF' * script.has_functions}BV{'FP' * script.has_floats}"
     # The text spells some sorts as wider ones, but an enumeration tries only their own values.
@@ -80,6 +89,7 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
                 _solve(solver, script, text, logic, effort) if found is None else ("sat", found)
             )
     status, numbers = _remembered[key]
+    solver.steps += effort // _EFFORT_OF_A_STEP if status == "unknown" else _STEPS_OF_A_QUERY
     if solver.options.dump_smt is not None and status == "unsat":
         solver.dump(name, status, text, logic)
     return Answer(status, dict(zip(script.variables, numbers, strict=False)))

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -31,6 +31,8 @@ NONLINEAR_EFFORT = 1_000_000
 # The name of a query that serves a simplification, not an obligation.
 _STEP = "a step"
 _ROUNDS = 80
+# A step of the search is about a millisecond's work. This is what one round of a query counts as.
+_STEPS_OF_A_ROUND = 4
 _GUESSING_ROUNDS = 6
 _CORRECTING_ROUNDS = 16
 # Conditions on variables that have at most this many combinations of values are decided by trying each.
@@ -39,6 +41,10 @@ _MOST_POINTS = 1 << 17
 
 class OutOfTime(Exception):
     pass
+
+
+class Stalled(OutOfTime):
+    """A hurried search has used up its steps. Unlike the time limit, that happens alike on every machine."""
 
 
 @frozen
@@ -64,7 +70,7 @@ class Query:
     def __init__(self, backend: Backend, deadline: float) -> None:
         self._backend, self._deadline = backend, deadline
         self._encoding = Encoding()
-        self._nonlinear = False
+        self._nonlinear, self.checks = False, 0
         self.script: list[str] = []
         self.model = Model({}, {})
 
@@ -83,6 +89,7 @@ class Query:
 
     def _check(self, trial: Cond) -> tuple[str, Values]:
         text = self._encoding.cond(trial)
+        self.checks += 1
         self._flush()
         remaining = self._deadline - time.monotonic()
         if remaining <= 0:
@@ -182,9 +189,12 @@ class Solver:
 
     def __init__(self, options: Options, name: str = "query") -> None:
         self.options, self._name = options, name
-        self.deadline = self._limit = time.monotonic() + options.timeout
+        self.deadline = time.monotonic() + options.timeout
+        self.steps, self._last_step = 0, math.inf
+        self.most_effort: int | None = None  # for a query about scalars
+        self.before_hard_query: Callable[[], None] | None = None  # it is called once
         self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
-        self._dumped, self._is_hurried = 0, False
+        self._dumped = 0
         self._backend = cache(open_backend)
 
     @cached_property
@@ -201,25 +211,28 @@ class Solver:
     def quietly(self) -> Solver:
         """One with the same deadline that dumps nothing, for questions that only explain a verdict."""
         other = Solver(replace(self.options, dump_smt=None))
-        other.deadline = other._limit = self.deadline
+        other.deadline, other.most_effort = self.deadline, self.most_effort
         other._backend, other._answers = self._backend, dict(self._answers)
         return other
 
-    def hurry(self, seconds: float, *, anew: bool) -> None:
-        """End within that many seconds, or at a goal that is too hard. With `anew`, earlier calls no longer count."""
-        self._is_hurried = True
-        self.deadline = min(self._limit if anew else self.deadline, time.monotonic() + seconds)
+    def hurry(self, steps: int, *, anew: bool) -> None:
+        """Stall after that many steps, or at a goal that is too hard. With `anew`, earlier calls no longer count."""
+        self._last_step = min(math.inf if anew else self._last_step, self.steps + steps)
 
     def relax(self) -> None:
-        self.deadline, self._is_hurried = self._limit, False
+        self._last_step = math.inf
 
     def stop(self) -> None:
-        self.deadline = self._limit = 0
+        self.deadline = 0
         self._backend.cache_clear()  # a solver's memory is large, and Python's collector does not count it
 
     def check_time(self) -> None:
+        """Counts one step of the search."""
         if time.monotonic() >= self.deadline:
             raise OutOfTime
+        self.steps += 1
+        if self.steps > self._last_step:
+            raise Stalled
 
     @property
     def may_enumerate(self) -> bool:
@@ -281,7 +294,9 @@ class Solver:
 
     def _solved(self, conds: list[Cond]) -> tuple[str, str]:
         with self.query(conds, self.options.solver) as query:
-            return query.solve(), "".join(query.script if self.options.dump_smt else ())
+            answer = query.solve()
+            self.steps += _STEPS_OF_A_ROUND * query.checks
+            return answer, "".join(query.script if self.options.dump_smt else ())
 
     def _refutes(self, conds: list[Cond], name: str) -> bool:
         key = tuple(conds)
@@ -292,8 +307,8 @@ class Solver:
             self._answers[key] = self._enumerated(conds) or self._solved(conds)
         if self.options.dump_smt is not None and (is_new or name != _STEP):
             self.dump(name, *self._answers[key])
-        if self._is_hurried and self._answers[key][0] == "unknown":
-            raise OutOfTime
+        if self._last_step < math.inf and self._answers[key][0] == "unknown":
+            raise Stalled
         return self._answers[key][0] == "unsat"
 
     def dump(self, name: str, answer: str, script: str, logic: str = INDEX_LOGIC) -> None:

@@ -1,0 +1,40 @@
+"""The first ops of a proved function, as a problem of their own, for when the whole is too large to run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tosa_verify.ir import Graph, Value
+from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import Program
+from tosa_verify.replay.confirming import MOST_INPUT_ELEMENTS
+from tosa_verify.search.cutting import Cutter
+from tosa_verify.symbolic.terms import product
+
+
+def _up_to(graph: Graph, program: Program, value: Value) -> Graph:
+    """The program's own graph may be a copy of `graph`, so the value is found by its place."""
+    op = program.producers[value]
+    ops = graph.ops[: program.graph.ops.index(op) + 1]
+    return replace(graph, ops=ops, outputs=(ops[-1].results[op.results.index(value)],))
+
+
+def runnable_prefix(cutter: Cutter) -> Problem | None:
+    """Up to the last shared value that needs few enough elements of arguments. None if that is all or nothing."""
+    problem, source, target = cutter.proof.context.problem, cutter.proof.source, cutter.proof.target
+    unread, elements, last = set(source.graph.inputs), 0.0, None
+    for op in source.graph.ops:
+        for argument in unread.intersection(source.uses[op]):
+            unread.remove(argument)
+            elements += product(source.shapes.get(argument, ())).value or 0
+        if elements > MOST_INPUT_ELEMENTS:
+            return last and replace(
+                problem,
+                source=_up_to(problem.source, source, last[0]),
+                target=_up_to(problem.target, target, last[1]),
+            )
+        for old in () if cutter.is_inline(op) else op.results:
+            for new in cutter.frontier.holders.get(old, ()):
+                if new in target.producers and target.shapes.get(new) == source.shapes.get(old):
+                    last = old, new
+    return None
