@@ -22,6 +22,7 @@ from tosa_verify.ir import Spec
 from tosa_verify.ir.spec import chosen_version
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.mlir import Module, read_text
+from tosa_verify.mlir.blobs import holding_blobs
 from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
@@ -261,24 +262,28 @@ def check(
         defined = load_dialects(dialects, timeout)
     workers = Workers(jobs, timeout, progress)
     try:
-        files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
-        if opt is not None and after is None:
-            from tosa_verify.checking.compiling import Compiler
+        with holding_blobs():
+            files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
+            if opt is not None and after is None:
+                from tosa_verify.checking.compiling import Compiler
 
-            compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
-            items = compiler.pairs(*files[0], spec)
-            workers.interrupted = compiler.interrupted
-        elif opt is not None and [name for name, _ in files] == [shown_name(before), shown_name(after or "")]:
-            raise InputError(
-                f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
-            )
-        elif after is None or _is_dump_of(*files):
-            items = _pair_dump(files, spec)
-        elif _is_one_file(before, after):
-            modules = _modules(*files[0])
-            items = pair_files(modules, modules, spec, same_weights=True)
-        else:
-            items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
+                compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
+                items = compiler.pairs(*files[0], spec)
+                workers.interrupted = compiler.interrupted
+            elif opt is not None and [name for name, _ in files] == [
+                shown_name(before),
+                shown_name(after or ""),
+            ]:
+                raise InputError(
+                    f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
+                )
+            elif after is None or _is_dump_of(*files):
+                items = _pair_dump(files, spec)
+            elif _is_one_file(before, after):
+                modules = _modules(*files[0])
+                items = pair_files(modules, modules, spec, same_weights=True)
+            else:
+                items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
     except KeyboardInterrupt:  # before any function had a name
         pass_on_interrupt()
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tosa_verify.errors import Location
+from tosa_verify.mlir.blobs import STUB
 from tosa_verify.results import Counterexample, Result
 
 _WIDTH = 240  # a constant's line may have megabytes
@@ -20,7 +21,7 @@ def with_quoted_lines(result: Result, listings: Mapping[str, str]) -> Result:
         text, start = listings[at.file], 0
         for _ in range(at.line - 1):
             start = text.find("\n", start) + 1
-        line = text[start : start + 2 * _WIDTH].partition("\n")[0].strip()
+        line = STUB.compiled.sub("...", text[start : start + 2 * _WIDTH].partition("\n")[0].strip())
         return replace(at, text=line if len(line) <= _WIDTH else f"{line[:_WIDTH]} ...")
 
     def fault(found: Counterexample | None) -> Counterexample | None:

@@ -8,13 +8,14 @@ import re
 import selectors
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
 from tosa_verify.errors import InputError
 from tosa_verify.lifeline import Lifeline
 from tosa_verify.mlir import limits
+from tosa_verify.mlir.blobs import Condenser, pieces
 from tosa_verify.mlir.scanner import LazyPattern
 
 if TYPE_CHECKING:
@@ -50,11 +51,11 @@ class _TooMuchOutput(Exception):
 
 
 def _exchange(
-    process: Popen[bytes], data: bytes, deadline: float, output: bytearray, stderr: bytearray
+    process: Popen[bytes], data: Iterator[bytes], deadline: float, output: Condenser, stderr: bytearray
 ) -> None:
     """As `communicate`, but with a limit on what is kept."""
     assert process.stdin and process.stdout and process.stderr
-    unsent = memoryview(data)
+    unsent = memoryview(b"")
     os.set_blocking(process.stdin.fileno(), False)
     with selectors.PollSelector() as selector:
 
@@ -71,11 +72,13 @@ def _exchange(
                 raise TimeoutError
             for key, _ in selector.select(left):
                 if key.fileobj is process.stdin:
+                    unsent = unsent or memoryview(next(filter(None, data), b""))
                     try:
-                        unsent = unsent[os.write(key.fd, unsent[:_PIECE_BYTES]) :]
+                        sent = os.write(key.fd, unsent[:_PIECE_BYTES]) if unsent else 0
                     except BrokenPipeError:
-                        unsent = unsent[:0]
-                    if not unsent:
+                        sent = 0
+                    unsent = unsent[sent:]
+                    if not sent:
                         finish(process.stdin)
                 elif not (piece := os.read(key.fd, _PIECE_BYTES)):
                     finish(process.stdout if key.fileobj is process.stdout else process.stderr)
@@ -85,10 +88,10 @@ def _exchange(
                         len(stderr) > 2 * _MESSAGE_BYTES
                     ):  # the error tends to come first, or last after a dump
                         del stderr[_MESSAGE_BYTES // 2 : -_MESSAGE_BYTES // 2]
-                elif len(output) + len(piece) > limits.MAX_FILE_BYTES:
+                elif output.size + len(piece) > limits.MAX_FILE_BYTES:
                     raise _TooMuchOutput
                 else:
-                    output += piece
+                    output.add(piece)
 
 
 def _text(data: bytes | bytearray) -> str:
@@ -125,15 +128,19 @@ def run_into_file(tool: str | Path, text: str | bytes, flags: Sequence[str], tim
             return run._replace(output="")
         if file.stat().st_size > limits.MAX_FILE_BYTES:
             return _too_much_output()
-        return run._replace(output=_text(file.read_bytes()))
+        output = Condenser()
+        with file.open("rb") as stream:
+            while piece := stream.read(_PIECE_BYTES):
+                output.add(piece)
+        return run._replace(output=_text(output.data))
 
 
 def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
     """Give `text` to `opt` on standard input. Nothing in its process group outlives the call, or this process."""
     from subprocess import PIPE, Popen, TimeoutExpired
 
-    data = text.encode(errors="replace") if isinstance(text, str) else text
-    output, stderr, deadline = bytearray(), bytearray(), time.monotonic() + timeout
+    data = pieces(text) if isinstance(text, str) else iter([text])
+    output, stderr, deadline = Condenser(), bytearray(), time.monotonic() + timeout
     with contextlib.closing(Lifeline()) as lifeline:
         try:
             process = Popen(
@@ -162,7 +169,7 @@ def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: floa
     # A wrapper script reports the signal that ended its child as 128 more than its number.
     code = 128 - code if code - 128 in signal.valid_signals() else code
     return OptResult(
-        "ok" if code == 0 else "crashed" if code < 0 else "failed", _text(output), _text(stderr), code
+        "ok" if code == 0 else "crashed" if code < 0 else "failed", _text(output.data), _text(stderr), code
     )
 
 

@@ -224,7 +224,7 @@ class AttributeParser(TypeParser):
         try:
             if digits:
                 self._check_count(tensor, digits[1] - digits[0] > 16, start)
-                data = numbers.hex_bytes(self.text[digits[0] : digits[1]])
+                data = self.hex_data(digits)
                 if numbers.is_read_two_ways(data, tensor.shape, tensor.element):
                     return Opaque(f'dense<"0x{data.hex().upper()}"> : {written}')
                 return Dense(numbers.from_bytes(data, tensor.shape, tensor.element), tensor, container)
@@ -248,7 +248,7 @@ class AttributeParser(TypeParser):
             assert tensor.shape is not None
             first, last = self.resources[name]
             element = tensor.element
-            size, needed = (last - first) // 2 - _ALIGNMENT_BYTES, (element.bits + 7) // 8
+            size, needed = self.hex_size((first, last)) - _ALIGNMENT_BYTES, (element.bits + 7) // 8
             needed *= math.prod(tensor.shape)
             if size != needed and element.bits != 8 * element.dtype.itemsize and element.is_integer:
                 return Opaque(f"{self.resource_text(name, start)} : {written}")  # packed in its own way
@@ -257,7 +257,7 @@ class AttributeParser(TypeParser):
                     f"the resource {name!r} has {size} bytes, but its type needs {needed}", start
                 )
             try:
-                data = numbers.hex_bytes(self.text[first + 2 * _ALIGNMENT_BYTES : last])
+                data = memoryview(self.hex_data((first, last)))[_ALIGNMENT_BYTES:]
                 values = numbers.from_bytes(data, tensor.shape, element)
             except ValueError as error:
                 raise self.error(str(error), first) from None

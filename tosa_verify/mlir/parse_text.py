@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from tosa_verify.ir import Opaque
-from tosa_verify.mlir import limits
+from tosa_verify.mlir import blobs, limits, numbers
 from tosa_verify.mlir.attributes import ELIDED, Attribute, quote
 from tosa_verify.mlir.scanner import IDENTIFIER, QUOTED, SPACE, STRING, VALUE_NAME, WORD, LazyPattern, Scanner
 
@@ -72,7 +72,7 @@ class TextParser(Scanner):
             last = pieces[-1][-1:]
             if last == "," or (spaced and _is_wordlike(last) and _is_wordlike(piece[0])):
                 pieces.append(" ")
-            pieces.append(piece)
+            pieces.append(blobs.spelled_out(piece))
             spaced = False
         return "".join(pieces)
 
@@ -144,6 +144,16 @@ class TextParser(Scanner):
                 raise self.error(f"the resource {key!r} is defined twice", span[0])
         elif not self.match(QUOTED):
             self.require(WORD, "a resource")
+
+    def hex_data(self, span: tuple[int, int]) -> bytes:
+        """The bytes of a span that `hex_string` gave. Raises ValueError."""
+        digits = self.text[span[0] : span[1]]
+        return blobs.blob(digits) or numbers.hex_bytes(digits)
+
+    def hex_size(self, span: tuple[int, int]) -> int:
+        """How many bytes those are, without a look at the digits."""
+        held = blobs.blob(self.text[span[0] : span[1]]) if self.text.startswith("\0", span[0]) else None
+        return (span[1] - span[0]) // 2 if held is None else len(held)
 
     def hex_string(self) -> tuple[int, int]:
         """The span of the digits in `"0x..."`, found without a look at each."""

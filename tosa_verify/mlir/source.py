@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from tosa_verify.errors import InputError, Location
 from tosa_verify.mlir import limits
+from tosa_verify.mlir.blobs import Condenser
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _FLATBUFFER_IDENTIFIER = b"TOSA"  # after the offset of the root table
@@ -40,13 +41,15 @@ def read_text(
     name = shown_name(path)
     try:
         if str(path) == "-":
-            data = _read_bounded(sys.stdin.buffer, name)
+            read = _read_bounded(sys.stdin.buffer, name)
         else:
             _check_size(os.stat(path).st_size, name)
             with open(path, "rb") as stream:
-                data = _read_bounded(stream, name)
+                read = _read_bounded(stream, name)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
+    data = bytes(read.data)
+    read.data.clear()
     if data.startswith(_BYTECODE_MAGIC):
         from tosa_verify.mlir.binary import bytecode_text
 
@@ -59,7 +62,7 @@ def read_text(
         raise InputError(
             f"{name} is compressed; unpack it with gunzip, or pipe it in and give `-` for its name"
         )
-    if b"\0" in data:
+    if read.has_nul:
         raise InputError(f"{name} is not MLIR text: it is a binary file, or is not saved as UTF-8")
     try:
         return name, io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
@@ -68,13 +71,13 @@ def read_text(
         raise InputError("this is a binary file, or is not saved as UTF-8", location) from None
 
 
-def _read_bounded(stream: BinaryIO, name: str) -> bytes:
+def _read_bounded(stream: BinaryIO, name: str) -> Condenser:
     """A pipe has no size to ask for, so it is read until it passes the limit."""
-    buffer = io.BytesIO()
+    read = Condenser()
     while piece := stream.read(1 << 22):
-        buffer.write(piece)
-        _check_size(buffer.tell(), name)
-    return buffer.getvalue()
+        read.add(piece)
+        _check_size(read.size, name)
+    return read
 
 
 def _check_size(size: int, name: str) -> None:
