@@ -46,9 +46,14 @@ class Program:
         """The fields of `Choices` that have mattered to a run, since this set was last cleared."""
         return self._context.state.choices_met
 
+    @property
+    def loop_work(self) -> int:
+        """What the loops of all runs so far have cost, in operations on elements."""
+        return self._context.state.loop_work
+
     @cached_property
     def work(self) -> int:
-        """How many terms a run of whole tensors takes."""
+        """How many terms a run of whole tensors takes, outside loops."""
         return sum(prod(step.kernel.shape) * (step.kernel.terms or 1) for step in self._region.steps)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:

@@ -270,6 +270,8 @@ class Site:
 
     def sound(self, operand: Array, what: str) -> Array:
         """An operand in which poison makes the whole run undefined."""
+        if not is_marked(operand):
+            return operand
         values, causes = split(operand)
         if cause := causes.max():
             if cause == OPEN:

@@ -149,5 +149,9 @@ def plan_concat(site: Site) -> Kernel:
 
 def require_in_bounds(site: Site, indices: Array, size: int) -> Array:
     indices = wide(site.sound(indices, "an index"))
+    if not indices.size or int(
+        indices.view(np.uint64).max() if indices.ndim else indices.view(np.uint64)
+    ) < min(size, 2**63):
+        return indices  # the quick way, in which a negative index is a huge one
     site.require((indices >= 0) & (indices < size), f"0 <= index < {size}", indices)
     return indices

@@ -23,8 +23,11 @@ from tosa_verify.symbolic.evaluate import Unevaluable
 _DENSE_LIMIT = 1 << 18
 # Work is counted in elements, as `Pair.work` does. A pair that costs more than this gets no edge values.
 _MOST_WORK_FOR_EDGES = 1_000_000
+_MOST_LOOP_WORK_FOR_EDGES = 10_000_000
 # What may go into finding an input on which the source is defined.
 _WORK_OF_THE_SEARCH = 4_000_000
+# A loop that costs more than this, about half a second, is not run.
+_LOOP_WORK = 1 << 27
 _MOST_DRAWS = 60
 # Making up more elements of the arguments than this would take longer than the proof did.
 MOST_INPUT_ELEMENTS = 1 << 22
@@ -58,7 +61,7 @@ def confirm(
     """
     try:
         # A proof names the ops that it takes to wrap, and only it can tell which sums are regrouped.
-        pair = Pair(problem, parameters, wraps_generously=True)
+        pair = Pair(problem, parameters, wraps_generously=True, loop_work=_LOOP_WORK)
     except (IllegalOp, UndefinedResult) as fault:
         return Confirmation(ran=True, undefined=fault)
     except (Unevaluable, OpFault, TooLarge, NoInstance):
@@ -112,7 +115,7 @@ def _inputs(pair: Pair, hints: Hints) -> Iterator[tuple[Pattern, ...]]:
     if not pair.shapes:
         return
     yield from pair.hinted(hints, 0)
-    if work <= _MOST_WORK_FOR_EDGES:
+    if work <= _MOST_WORK_FOR_EDGES and pair.loop_work <= _MOST_LOOP_WORK_FOR_EDGES:
         # The reals have no infinities.
         yield trials.of_kind("halves" if pair.problem.floats == "real" else "special", 1)
     if pair.defined:
@@ -123,5 +126,5 @@ def _inputs(pair: Pair, hints: Hints) -> Iterator[tuple[Pattern, ...]]:
     )
     for inputs in chain(harmless, drawn):
         yield inputs
-        if pair.defined:
+        if pair.defined or pair.loop_work > _LOOP_WORK:
             return

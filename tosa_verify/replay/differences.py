@@ -46,6 +46,7 @@ Inputs = Sequence[Pattern | Dense]
 DENSE_LIMIT = 1 << 22
 _PROBES = 24
 _TRIPS = 2048  # most inputs would keep a loop that counts up to one of them running for ever
+_LOOP_WORK = 1 << 30  # of one loop, which then takes some seconds
 _MOST_TERMS_OF_A_SMALL_PROGRAM = 1 << 18  # bounds are slow, and so is a sum that rounds after each step
 _FEW_ROUNDINGS = 16
 _PLAIN = Choices()
@@ -144,10 +145,11 @@ class Runner:
         assume_finite: bool = False,
         whole_powers: bool = False,
         wraps_generously: bool = False,
+        loop_work: int | None = None,
     ) -> None:
         """With `points`, one index for each output, only those elements are evaluated.
 
-        `Mode` explains `whole_powers`, and `Wrapping` what it is to wrap generously.
+        `Mode` explains `whole_powers` and `loop_work`, and `Wrapping` what it is to wrap generously.
         """
         self._wraps_generously = wraps_generously
         self.most_read = float("inf")  # elements of the inputs, for a run of a few elements
@@ -160,7 +162,7 @@ class Runner:
             if source.variables[name][0] == target.variables[name][0]
         ]
         self._source, self._target = _returning(source, self._variables), _returning(target, self._variables)
-        self._mode = Mode(trips=_TRIPS, whole_powers=whole_powers)
+        self._mode = Mode(trips=_TRIPS, whole_powers=whole_powers, loop_work=loop_work or _LOOP_WORK)
         self._bounding = Bounding(finite=assume_finite)
         self._programs: dict[tuple[Graph, str], Program] = {}
         self._arrays: tuple[Inputs | None, list[Array]] = None, []
@@ -190,6 +192,11 @@ class Runner:
                 graph, shapes, self._spec, self._mode._replace(wrapping=wrapping, **mode)
             )
         return self._programs[key]
+
+    @property
+    def loop_work(self) -> int:
+        """What the loops of all runs so far have cost."""
+        return sum(program.loop_work for program in self._programs.values())
 
     def result_shapes(self, inputs: Inputs, *, of_target: bool) -> list[Shape]:
         """Raises what `infer_shapes` raises. The plan then serves the runs."""

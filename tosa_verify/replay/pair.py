@@ -30,6 +30,7 @@ from tosa_verify.ir import (
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.numeric.limits import WORK_OF_AN_OP
 from tosa_verify.replay.assertions import dropped_assertion
 from tosa_verify.replay.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
 from tosa_verify.replay.trials import Trials
@@ -37,7 +38,6 @@ from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 
-_WORK_OF_AN_OP = 2_000  # in elements of a tensor
 _HINTED_TRIALS = 6
 _TRIALS_OF_THE_SOURCE = 40
 
@@ -132,7 +132,12 @@ class Pair:
     """Both programs of a problem, at concrete parameters. Raises what the source raises if it is not legal there."""
 
     def __init__(
-        self, problem: Problem, parameters: Mapping[str, int], *, wraps_generously: bool = False
+        self,
+        problem: Problem,
+        parameters: Mapping[str, int],
+        *,
+        wraps_generously: bool = False,
+        loop_work: int | None = None,
     ) -> None:
         self.problem, self.parameters = problem, parameters
         at = Evaluator(parameters)
@@ -145,7 +150,7 @@ class Pair:
             self.target = instantiate(problem.target, parameters)
         except Unevaluable as error:
             self.target, self._unevaluable = self.source, error
-        self._wraps_generously = wraps_generously
+        self._wraps_generously, self._loop_work = wraps_generously, loop_work
         self._runner = self._new_runner()
         self.source_shapes = self._runner.shapes(self.shapes, of_target=False)
         if not _can_exist(self.source_shapes):
@@ -229,9 +234,14 @@ class Pair:
 
     @cached_property
     def work(self) -> int:
-        """What one run of both programs costs, in elements."""
+        """What one run of both programs costs, in elements, if each loop had one trip."""
         ops = sum(1 for graph in (self.source, self.target) for op in graph.ops for _ in op.walk())
-        return (ops + len(self.shapes) + 1) * _WORK_OF_AN_OP + sum(self._counts)
+        return (ops + len(self.shapes) + 1) * WORK_OF_AN_OP + sum(self._counts)
+
+    @property
+    def loop_work(self) -> int:
+        """What the loops of the runs so far have cost."""
+        return self._runner.loop_work
 
     @property
     def keeps_powers(self) -> bool:
@@ -247,6 +257,7 @@ class Pair:
             floats=problem.floats,
             assume_finite=problem.assume_finite,
             wraps_generously=self._wraps_generously,
+            loop_work=self._loop_work,
             **options,
         )
 

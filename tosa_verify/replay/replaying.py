@@ -28,6 +28,7 @@ __all__ = ["Hints", "element_of", "left_tables", "producer", "replay"]
 
 # The work that one replay may do, counted as `Pair.work` does.
 _WORK = 10_000_000
+_LOOP_WORK = 100_000_000  # after so much in loops, only the first kinds of input are still tried
 _MOST_TRIALS = 400
 _MOST_DRAWS = 3  # for each trial that is due
 _TRIALS_OF_ASSERTIONS = 100
@@ -138,9 +139,9 @@ def _trials(pair: Pair, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...
     all_kinds = chain(islice(series, len(FIRST_KINDS)), pair.inputs.designed(hints.planted), series)
     # A trial on which the source is undefined shows nothing, and seldom runs to its end.
     enough = pair.defined + count
-    for trial in islice(all_kinds, _MOST_DRAWS * count if pair.shapes else 1):
+    for tried, trial in enumerate(islice(all_kinds, _MOST_DRAWS * count if pair.shapes else 1), 1):
         yield trial
-        if pair.defined >= enough:
+        if pair.defined >= enough or (tried >= len(FIRST_KINDS) and pair.loop_work > _LOOP_WORK):
             return
 
 

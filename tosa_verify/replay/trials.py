@@ -52,6 +52,7 @@ _LATER_KINDS = (
     "exp underflows",
 )
 _MOST_PLANTED = 1024
+_LARGEST_TILE = 512
 _MOST_VARIED = 4  # inputs that get trials of their own
 
 
@@ -129,6 +130,18 @@ def constants_in(graphs: Sequence[Graph]) -> list[Number]:
             numbers = given.flat[:4].tolist() if isinstance(given, np.ndarray) else [given]
             found.update((x, None) for x in numbers if isinstance(x, int | float) and abs(x) < 2**1000)
     return list(found)
+
+
+def sizes_past_a_tile(graphs: Sequence[Graph]) -> list[int]:
+    """Dynamic sizes at which a tiled loop is likely to have several trips, of which the last is partial."""
+    ops = [inner for graph in graphs for outer in graph.ops for inner in outer.walk()]
+    if not any(BUILT_IN.role(op) is Role.COUNTED_LOOP for op in ops):
+        return []
+    indices = (op for op in ops if op.results and stored_element(op.results[0]).name == "index")
+    numbers = (op.attributes.get("value") for op in indices)
+    tiles = [abs(n) for n in numbers if isinstance(n, int) and abs(n) <= _LARGEST_TILE]
+    largest = max([2, *tiles])
+    return sorted({min(largest, 8) + 1, largest + 1, 2 * largest + 1})
 
 
 def _drawn(element: ElementType, constants: Sequence[Number], chance: Random) -> Palette | None:

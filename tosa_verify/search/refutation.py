@@ -14,10 +14,11 @@ from tosa_verify.kernel.programs import element_of
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.ops.context import Requirement
 from tosa_verify.replay.replaying import Hints, replay
+from tosa_verify.replay.trials import sizes_past_a_tile
 from tosa_verify.results import Counterexample
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.facts import Facts
-from tosa_verify.smt.models import name_of, smallest, smallest_value
+from tosa_verify.smt.models import name_of, preferring, smallest, smallest_value
 from tosa_verify.smt.solver import Model
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import formulas_in
@@ -106,8 +107,7 @@ class Refuter:
             if isinstance(model, Model) and (found := self._replay(model, self._hints(model, goal, ranks))):
                 return replace(found, obligation=str(goal.name))
         last = next((goal for goal in reversed(goals) if goal.values), None)
-        for number in range(_GENERIC_SAMPLES if facts.parameters else not self._tried):
-            model = facts.sample(number)
+        for model in self._samples():
             if isinstance(model, Model) and (
                 found := self._replay(model, hints := self._hints(model, last, ranks))
             ):
@@ -119,6 +119,13 @@ class Refuter:
             if isinstance(model, Model) and (found := self._replay(model, self._hints(model, last, ranks))):
                 return replace(found, obligation=str(goals[0].name) if goals else None)
         return None
+
+    def _samples(self) -> Iterator[Model | str]:
+        """Small parameters without coincidences, and then some that fill more than one tile of a loop."""
+        facts, problem = self._facts, self._problem
+        yield from map(facts.sample, range(_GENERIC_SAMPLES if facts.parameters else not self._tried))
+        for size in sizes_past_a_tile((problem.source, problem.target)) if facts.parameters else ():
+            yield preferring(facts.solver, facts.conds, dict.fromkeys(facts.parameters, size))
 
     def at(self, parameters: Mapping[str, int]) -> Counterexample | None:
         """Replays at the given parameters of the problem, which need not meet the facts."""
@@ -157,7 +164,8 @@ class Refuter:
             improved = False
             for parameter in self._facts.parameters:
                 name, goal = name_of(parameter), smallest_value(parameter)
-                for value in range(goal, values[name], 1 if values[name] > goal else -1)[:4]:
+                nearer = range(goal, values[name], 1 if values[name] > goal else -1)
+                for value in dict.fromkeys((*nearer[:4], *nearer[len(nearer) // 2 :][:1], *nearer[-1:])):
                     steps += 1
                     parameters = self.parameters(Model({**values, name: value}, {}))
                     smaller = replay(

@@ -104,6 +104,7 @@ family.declare(
 )
 family.mark("for if while", no_arithmetic=True)
 family.mark("while", Role.WHILE_LOOP)
+family.mark("for", Role.COUNTED_LOOP)
 
 
 # --- Symbolic meanings

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tosa_verify.dialects.scf.windows import OutsideWindow, Window, only_read_by_element
 from tosa_verify.ir import Block, ElementType, Op, OpFault, Value
 from tosa_verify.numeric.kernel import Planning, Site, Step, stored_element
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
@@ -28,6 +29,13 @@ from tosa_verify.numeric.regions import Region
 
 _MOST_LANES = 1 << 18
 _LARGEST_BOUND = 1 << 61  # below it, no counter overflows
+
+
+class _Fewer(Exception):
+    """At most this many trips of the outermost loop can run together."""
+
+    def __init__(self, trips: int) -> None:
+        self.trips = trips
 
 
 class _Carried(NamedTuple):
@@ -69,6 +77,14 @@ def _works_on_lanes(op: Op, context: Planning) -> bool:
     )
 
 
+def _plan(context: Planning, op: Op, windows: Mapping[Value, Window]) -> list[Step]:
+    if op.name == "tensor.extract_slice":
+        return [windows[op.results[0]].step()]
+    if op.name == "tensor.extract" and op.operands[0] in windows:
+        return [windows[op.operands[0]].extraction(op)]
+    return context.plan(context, op)
+
+
 def plan_nest(context: Planning, loop: Op) -> Nest | None:
     """None unless the loop starts such a nest. The shapes of its body's arguments are in `context`."""
     loops = [loop]
@@ -80,12 +96,14 @@ def plan_nest(context: Planning, loop: Op) -> Nest | None:
     carried = [each for each in found if each is not None]
     special = {*loops, *(op for each in carried for op in each.accesses)}
     levels = [[op for op in body.ops if op not in special] for body in bodies]
-    if len(carried) < len(found) or not all(_works_on_lanes(op, context) for ops in levels for op in ops):
+    every_op = [op for ops in levels for op in ops]
+    slices = only_read_by_element(every_op)
+    if len(carried) < len(found) or not all(op in slices or _works_on_lanes(op, context) for op in every_op):
         return None
     # Nothing but the accumulators may show what the loops carry.
     hidden = {value for body in bodies for value in (*body.arguments[1:], *body.results)}
     hidden -= {value for each in carried if not each.accesses for value in (*each.accumulators, each.update)}
-    used = [value for ops in levels for op in ops for value in op.uses()]
+    used = [value for op in every_op for value in op.uses()]
     used += (value for each in loops for value in each.operands[:3])
     used += (value for each in carried for op in each.accesses for value in _indices(op))
     if not hidden.isdisjoint((*used, *(each.update for each in carried))):
@@ -95,7 +113,8 @@ def plan_nest(context: Planning, loop: Op) -> Nest | None:
         context.shapes.update(zip(body.arguments, shapes, strict=True))
     context.shapes.update((value, ()) for each in carried for value in each.accumulators)
     with suppress(OpFault):  # one trip at a time, it is raised if its op is reached
-        steps = [[step for op in ops for step in context.plan(context, op)] for ops in levels]
+        windows = {op.results[0]: Window(context, op) for op in slices}
+        steps = [[step for op in ops for step in _plan(context, op, windows)] for ops in levels]
         nest = Nest(context, loops, steps, carried)
         return nest if nest.has_fixed_places else None
     return None
@@ -153,32 +172,39 @@ class Nest:
         """
         if max(abs(counters.start), abs(counters.stop), counters.step) > _LARGEST_BOUND:
             return None
-        taken, depth = counters[:_MOST_LANES], len(self._loops)
-        values, extents = dict(outer), list[int]()
-        with self._context.repeated(len(counters) / len(taken)):
-            for axis, (loop, level) in enumerate(zip(self._loops, self._levels, strict=True)):
-                run = _trips(loop, values) if axis else (wide(taken.start), wide(taken.step), len(taken))
-                if run is None:
-                    return None
-                lower, step, count = run
-                extents.append(count)
-                if not count:
-                    return len(taken), list(carried)
-                if prod(extents) > _MOST_LANES:
-                    break
-                counter = loop.regions[0].arguments[0]
-                lanes = lower + step * np.arange(count).reshape((-1,) + (1,) * (depth - axis - 1))
-                values[counter] = _with_rank(lanes, depth).astype(stored_element(counter).dtype, copy=False)
-                self._charge(len(level.steps) + 1, prod(extents))
-                values = level.values(values, keep_all=True)
+        taken = counters[:_MOST_LANES]
+        while taken:
+            try:
+                with self._context.repeated(len(counters) / len(taken)):
+                    results = self._run_all(taken, carried, outer)
+            except _Fewer as fewer:
+                taken = taken[: fewer.trips]
+            except OutsideWindow:
+                return None
             else:
-                results = self._accumulate(values, tuple(extents), carried)
                 return None if results is None else (len(taken), results)
-        fewer = _MOST_LANES // prod(extents[1:])
-        if not fewer:
-            return None
-        with self._context.repeated(len(counters) / fewer):
-            return self.run(counters[:fewer], carried, outer)
+        return None
+
+    def _run_all(
+        self, counters: range, carried: Sequence[Array], outer: Mapping[Value, Array]
+    ) -> list[Array] | None:
+        values, extents, depth = dict(outer), list[int](), len(self._loops)
+        for axis, (loop, level) in enumerate(zip(self._loops, self._levels, strict=True)):
+            run = _trips(loop, values) if axis else (wide(counters.start), wide(counters.step), len(counters))
+            if run is None:
+                return None
+            lower, step, count = run
+            if not count:
+                return list(carried)
+            extents.append(count)
+            if prod(extents) > _MOST_LANES:
+                raise _Fewer(_MOST_LANES // prod(extents[1:]))
+            counter = loop.regions[0].arguments[0]
+            lanes = lower + step * np.arange(count).reshape((-1,) + (1,) * (depth - axis - 1))
+            values[counter] = _with_rank(lanes, depth).astype(stored_element(counter).dtype, copy=False)
+            self._charge(len(level.steps) + 1, prod(extents))
+            values = level.values(values, keep_all=True)
+        return self._accumulate(values, tuple(extents), carried)
 
     def _charge(self, ops: int, lanes: int) -> None:
         # Most values vary with only some of the loops, and so have far fewer lanes.
@@ -299,20 +325,26 @@ class Nest:
 
 
 def _trips(loop: Op, values: Mapping[Value, Array]) -> tuple[Array, Array, int] | None:
-    """The first counter, the step and the number of trips, if all lanes have as many and nothing is amiss."""
+    """The first counter, the step and the number of trips, which all lanes must share. None if something is amiss."""
     bounds = [values[value] for value in loop.operands[:3]]
     if any(map(is_marked, bounds)):
         return None
     lower, upper, step = map(wide, bounds)
-    ends = np.concatenate([lower, upper, step], axis=None)
+    (first, highest_first), ends, (least_step, most_step) = map(_span, (lower, upper, step))
     least = 0 if loop.attributes.get("unsigned") else -_LARGEST_BOUND
-    if step.min() < 1 or ends.min() < least or ends.max() > _LARGEST_BOUND:
+    if least_step < 1 or min(first, *ends) < least or max(highest_first, *ends, most_step) > _LARGEST_BOUND:
         return None
-    counts = np.maximum(-((lower - upper) // step), 0)
-    count = int(counts.max())
-    if counts.min() != count or np.max(lower + counts * step) > stored_element(loop.operands[0]).limits[1]:
+    counts = np.asarray(np.maximum(-((lower - upper) // step), 0))
+    fewest, count = _span(counts)
+    if fewest != count:  # as at a partial tile
+        raise _Fewer(int(np.argwhere(counts != counts.flat[0])[0, 0]))
+    if highest_first + count * most_step > stored_element(loop.operands[0]).limits[1]:
         return None
     return lower, step, count
+
+
+def _span(values: Array) -> tuple[int, int]:
+    return (values.item(),) * 2 if values.size == 1 else (int(values.min()), int(values.max()))
 
 
 def _with_rank(values: Array, rank: int) -> Array:

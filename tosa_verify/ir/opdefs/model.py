@@ -155,6 +155,7 @@ class Role(Enum):
 
     ASSERTION = auto()
     WHILE_LOOP = auto()
+    COUNTED_LOOP = auto()
     VARIABLE_WRITE = auto()
 
 
