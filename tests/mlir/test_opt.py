@@ -157,6 +157,14 @@ def test_passes_one_by_one_equal_the_pipeline(tool, llvm):
                 for single in ("m(a)", "m(f(b{x=1,2 y={p(q)}}))", "m(f(c))", "m(d)")
             ],
         ),
+        (
+            ["--transform-preload-library=x", "--cse", "--transform-interpreter"],
+            [["--cse"], ["--transform-preload-library=x", "--transform-interpreter"]],
+        ),
+        (
+            ["-p", "m(transform-preload-library{x}, transform-interpreter)"],
+            [["--pass-pipeline=m(transform-preload-library{x},transform-interpreter)"]],
+        ),
         (['--pass-pipeline=m(a{x="},"})'], [['--pass-pipeline=m(a{x="},"})']]),
     ],
 )

@@ -87,10 +87,15 @@ def _at_both_ends(cond: Cond) -> Cond:
 
     An assumption cannot have a quantifier, so only these two instances are assumed.
     """
-    loops = [variable for variable in cond.variables if variable.args]
-    ends = (dict.fromkeys(loops, ZERO), {loop: loop.args[0] - 1 for loop in loops})
-    # The end of an inner loop may name an outer one.
-    return all_of(_at_both_ends(Substitution(end)(cond)) for end in ends) if loops else cond
+    return all_of([_at_one_end(cond, is_last=False), _at_one_end(cond, is_last=True)])
+
+
+def _at_one_end(cond: Cond, *, is_last: bool) -> Cond:
+    """The outer loops go first, since the length of an inner one may depend on them, as that of a partial tile does."""
+    while loops := {variable for variable in cond.variables if variable.args}:
+        outermost = (loop for loop in loops if loops.isdisjoint(loop.args[0].variables))
+        cond = Substitution({loop: loop.args[0] - 1 if is_last else ZERO for loop in outermost})(cond)
+    return cond
 
 
 def _conditions(problem: Problem, source: Elaboration) -> list[Condition]:

@@ -19,6 +19,7 @@ _OPTION = (
     r"|split-input-file|no-implicit-module|dump-pass-pipeline|emit-bytecode.*|color|debug|stats"
     r"|disable-(?:auto-upgrade-debug-info|i2p-p2i-opt|symbolication)|remarks?-.*"
 )
+_LOADS_SCRIPTS, _RUNS_SCRIPTS = "transform-preload-library", "transform-interpreter"
 _PIPELINE_TOKEN = r"""\s*+("[^"]*+"|'[^']*+'|[^\s(){},"']++|\S)"""
 
 
@@ -57,7 +58,22 @@ def split_pipeline(flags: Sequence[str]) -> list[list[str]]:
             options += words
         else:
             passes.append(flag)
-    return [[single, *options] for single in passes]
+    return [[*stage, *options] for stage in _with_their_libraries(passes)]
+
+
+def _with_their_libraries(passes: Sequence[str]) -> Iterator[list[str]]:
+    """A pass that loads transform scripts changes no program, and must run together with each that interprets them."""
+    loaders: list[str] = []
+    for single in passes:
+        if _LOADS_SCRIPTS in single:
+            loaders.append(single)
+        elif _RUNS_SCRIPTS not in single:
+            yield [single]
+        elif single.startswith("--pass-pipeline="):
+            anchor, _, rest = single.partition("(")
+            yield [f"{anchor}({''.join(each.partition('(')[2][:-1] + ',' for each in loaders)}{rest}"]
+        else:
+            yield [*loaders, single]
 
 
 def _single_passes(pipeline: str) -> Iterator[str]:

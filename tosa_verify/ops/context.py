@@ -102,6 +102,9 @@ class Setting:
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
         self.sums: dict[Freedom, SumOp] = {}
+        self.parallel_trips: set[Expr] = (
+            set()
+        )  # the variables of the parallel loops that have been summarised
         self.serial = itertools.count(1)
 
 

@@ -76,8 +76,11 @@ class Recurrence:
         is_plain = condition.kind in (Kind.TEST, Kind.CONSTANT) and not node.args[0].holds & POISONS
         return as_condition(condition) if is_plain else None
 
-    def writes(self, after: Term, path: Cond = TRUE) -> list[Write]:
-        """Takes apart the element after a trip. An op that inserts keeps the old element in its second arm."""
+    def writes(self, after: Term, path: Cond = TRUE, *, counts_rewrites: bool = False) -> list[Write]:
+        """Takes apart the element after a trip. An op that inserts keeps the old element in its second arm.
+
+        With `counts_rewrites`, all that an op inserts counts as written, even the old element. That matters to a race.
+        """
         if path is FALSE or self._is_before(after, path):
             return []
         if not self._reads_carried(after):
@@ -87,12 +90,11 @@ class Recurrence:
         cond = self._test_of(after)
         if cond is None:
             return [Write(path, after)]
-        if self._follows(cond, path):
-            return self.writes(after.args[1], path) or [Write(path, after.args[1])]
-        inside = all_of([path, cond])
-        # To write back the old element is still to write it, which matters to a race.
-        first = self.writes(after.args[1], inside) or [Write(inside, after.args[1])]
-        return [*first * (inside is not FALSE), *self.writes(after.args[2], all_of([path, negate(cond)]))]
+        is_sure = self._follows(cond, path)
+        inside, outside = (path, FALSE) if is_sure else (all_of([path, cond]), all_of([path, negate(cond)]))
+        is_whole = counts_rewrites and inside is not FALSE
+        first = [Write(inside, after.args[1])] if is_whole else self.writes(after.args[1], inside)
+        return [*first, *self.writes(after.args[2], outside, counts_rewrites=counts_rewrites)]
 
     def _from(self, old: Term, node: Term, path: Cond, done: dict[tuple[Term, Cond], Term]) -> Term:
         """`node`, with `old` for the element before the trip. It must read no other that the loop carries."""

@@ -17,7 +17,7 @@ from tosa_verify.search import witness
 from tosa_verify.search.comparison import Comparison
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.rewrite import Capture
-from tosa_verify.symbolic.terms import ZERO, Cond
+from tosa_verify.symbolic.terms import ZERO, Cond, by_digest
 
 Facts = list[Judgement[Passes]]
 
@@ -73,7 +73,14 @@ def _instances(
             except Rejected:
                 continue
             for fact in (*passes.statement.facts, *passes.statement.disputed):
-                points = [{}] if fact.variables.isdisjoint(box) else witness.instances(box, fact, goal.target)
+                # A check in a loop holds at each of its trips too.
+                free = [
+                    *box,
+                    *sorted((v for v in fact.variables if v.data.startswith("#trip")), key=by_digest),
+                ]
+                points = (
+                    [{}] if fact.variables.isdisjoint(free) else witness.instances(free, fact, goal.target)
+                )
                 for point in points:
                     with suppress(Capture, Rejected):  # then this instance is not known
                         yield definedness.instance(tactics.context, passes, fact, point, guard)

@@ -9,10 +9,10 @@ from collections import ChainMap
 from collections.abc import Sequence
 from functools import cache, partial
 
-from tosa_verify.ir import TensorType, Value
+from tosa_verify.ir import Op, TensorType, Value
 from tosa_verify.ops.context import BOOLEAN, Context, Meaning, Requirement
 from tosa_verify.ops.elaborate import declared_sizes, nested
-from tosa_verify.ops.recurrence import NoSummary, Recurrence
+from tosa_verify.ops.recurrence import NoSummary, Recurrence, Write
 from tosa_verify.ops.stand_ins import Filling, stand_in, with_own_variables, without_checks
 from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
@@ -23,12 +23,36 @@ from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr
 
 
+def _only_inserts(ops: Sequence[Op], carried: Value, yielded: Value) -> bool:
+    """Whether these ops make `yielded` by inserting into `carried`. Any other op on the way writes every element."""
+    makers = {result: op for op in ops for result in op.results}
+    while yielded is not carried:
+        op = makers.get(yielded)
+        if op is None:
+            return False
+        position = op.results.index(yielded)
+        if op.name in ("tensor.insert", "tensor.insert_slice"):
+            yielded = op.operands[1]
+        elif op.name == "scf.for" and _only_inserts(
+            op.regions[0].ops, op.regions[0].arguments[1 + position], op.regions[0].results[position]
+        ):
+            yielded = op.operands[3 + position]
+        else:
+            arms = op.regions if op.name == "scf.if" else ()
+            return bool(arms) and all(
+                _only_inserts((*ops, *arm.ops), carried, arm.results[position]) for arm in arms
+            )
+    return True
+
+
 class Summary:
     """Raises NoSummary if the law does not cover the loop. `context` is then as it was."""
 
     def __init__(self, context: Context, lower: Expr, step: Expr, count: Expr) -> None:
         self._context, self._name = context, f"#trip{context.number}"
         self._trip = index_variable(self._name, count)
+        if context.attributes.get("parallel"):
+            context.setting.parallel_trips.add(self._trip)
         self._real: dict[Source, Tensor] = {}
         self._requirements: list[Requirement] = []
         counter, (block,) = context.operands[0], context.op.regions
@@ -83,7 +107,15 @@ class Summary:
         start = with_own_variables(start, self._name)
         trip, holds = self._trip.atoms[0], context.setting.holds
         recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds)
-        writes = recurrence.writes(with_own_variables(without_checks(after.at(*index)), self._name))
+        element, (block,) = (
+            with_own_variables(without_checks(after.at(*index)), self._name),
+            context.op.regions,
+        )
+        may_race = not context.setting.parallel_trips.isdisjoint(self._trips)
+        if may_race and not _only_inserts(block.ops, block.arguments[1 + position], yielded):
+            writes = [Write(TRUE, element)]
+        else:
+            writes = recurrence.writes(element, counts_rewrites=may_race)
         if not writes:
             return index, start
         if context.attributes.get("parallel"):
