@@ -24,6 +24,7 @@ from typing import Any, NamedTuple
 from benchmarks import executor, plain_z3, programs
 from tosa_verify.explore.instances import Instances
 from tosa_verify.explore.sliders import frame
+from tosa_verify.mlir import parse
 
 OPT = "mlir-opt-22"
 DECOMPOSE = "--tosa-optional-decompositions"
@@ -180,7 +181,6 @@ def growth(folder: Path) -> None:
         ("dropped `+ 0`", programs.idle_adds, 50, "--canonicalize"),
         ("arguments of dynamic size", partial(programs.idle_adds, dynamic=True), 10, "--canonicalize"),
         ("int8 layers, lowered", partial(programs.network, channels=8), 20, LOWER),
-        ("layers of 2.5 MB, lowered", partial(programs.network, channels=528), 4, LOWER),
     ]
     rows = []
     for label, make, size, flag in kinds:
@@ -191,6 +191,37 @@ def growth(folder: Path) -> None:
         rows.append([f"{10 * size} {label}", *large.cells(), *ratios])
     header = "Program | Verdict | Seconds | I | MB | Time ratio | Memory ratio"
     table("Growth, against a tenth of the size", header, rows)
+
+
+def large_models(folder: Path) -> None:
+    def lowered(text: str, *options: str) -> Measurement:
+        return measure(
+            "check", *compiled(folder, "large", text, LOWER), "--timeout", 600, *options, repeats=1
+        )
+
+    def calls(count: int) -> Measurement:
+        files = folder / "calls.mlir", folder / "calls.wrong.mlir"
+        for file, text in zip(files, programs.faulty_calls(count), strict=True):
+            file.write_text(text)
+        return measure("check", *files, repeats=1)
+
+    def row(work: str, run: Measurement, measured: str, target: str) -> list[str]:
+        return [work, *run.cells(), measured, target]
+
+    six, sixty = (lowered(programs.transformer(blocks), "--assume-finite") for blocks in (6, 60))
+    ops = len(parse((folder / "large.after.mlir").read_text(), "lowered").functions["main"].ops)
+    few, many, heavy = calls(100), calls(1000), lowered(programs.network(40, channels=528))
+    megabytes = (folder / "large.mlir").stat().st_size / 2**20
+    rows = [
+        row("6 blocks of GPT-2's shape", six, f"{six.seconds / imports():.0f} I", "25 I"),
+        row("60 such blocks", sixty, f"{sixty.seconds / six.seconds:.1f} times six", "5"),
+        row(f"the same, as {ops:,} lowered ops", sixty, f"{sixty.seconds / imports():.0f} I", "60 I"),
+        row("1,000 calls with a faulty leaf", many, f"{many.seconds / few.seconds:.1f} times 100", "12"),
+        row(
+            f"{megabytes:.0f} MB of text", heavy, f"memory {heavy.megabytes / megabytes:.1f} times that", "2"
+        ),
+    ]
+    table("Large models", "Work | Verdict | Seconds | I | MB | Measured | Target", rows)
 
 
 def audits(folder: Path) -> None:
@@ -214,7 +245,10 @@ def explorer(_: Path) -> None:
     table("The explorer's redraw, without the browser", "Slider positions | Median, ms | Slowest, ms", [row])
 
 
-PARTS = {p.__name__: p for p in (rules, baseline, pairs, networks, execution, growth, audits, explorer)}
+PARTS = {
+    p.__name__: p
+    for p in (rules, baseline, pairs, networks, execution, growth, large_models, audits, explorer)
+}
 
 
 def main() -> None:
