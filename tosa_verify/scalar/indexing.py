@@ -66,6 +66,20 @@ _UNSIGNED: dict[Kind, Callable[[Expr, Expr], Expr]] = {
 }
 
 
+def _with_small_sizes(value: Expr) -> Expr:
+    """For its range. An index is no size: it takes all the values below its extent, however large that may be."""
+    bounded = {}
+    for atom in value.variables:
+        low, high = atom.range
+        if atom.args:
+            bounded[atom] = integers.variable(
+                atom.data, 0, max(_with_small_sizes(atom.args[0]).range[1] - 1, 0)
+            )
+        elif low < SIZE_LIMIT and high > -SIZE_LIMIT:
+            bounded[atom] = integers.variable(atom.data, max(low, -SIZE_LIMIT), min(high, SIZE_LIMIT))
+    return substitute(value, bounded)
+
+
 class IndexArithmetic:
     """`holds` is True only of what is proved. `counts` are the numbers of elements of tensors that exist."""
 
@@ -90,17 +104,7 @@ class IndexArithmetic:
                     all_factors = count.terms[0][0]
                     if Counter(factors) <= Counter(all_factors) and all(f.range[0] >= 1 for f in all_factors):
                         return True
-        bounded = {
-            atom: integers.variable(
-                atom.data, max(atom.range[0], -SIZE_LIMIT), min(atom.range[1], SIZE_LIMIT)
-            )
-            for atom in value.variables
-            if atom.range[0] < SIZE_LIMIT
-            and atom.range[1] > -SIZE_LIMIT
-            # An index into a static extent takes all its values.
-            and not (atom.args and atom.args[0].value is not None)
-        }
-        return fits(substitute(value, bounded).range, INDEX.limits)
+        return fits(_with_small_sizes(value).range, INDEX.limits)
 
     def stored(self, value: Expr, sort: Sort) -> Term:
         """The simplified term that holds `value`, wrapped to the sort."""

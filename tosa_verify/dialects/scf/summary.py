@@ -18,7 +18,7 @@ from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.terms import YES, Kind, Open, Source, Term, formula
 from tosa_verify.symbolic.integers import index_variable
-from tosa_verify.symbolic.logic import any_of, eq, ge, implies
+from tosa_verify.symbolic.logic import all_of, any_of, eq, ge, implies, negate
 from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import TRUE, Cond, Expr
 
@@ -132,12 +132,17 @@ class Summary:
 
         That holds even if their values are never used: once it is bufferised, an op computes in the slice that it took.
         """
-        for tensor in (tensor for meaning in self._meanings for tensor in meaning.results):
-            element = without_checks(tensor.at(*box(tensor.shape, ())))
-            if element.kind is Kind.POISON and element.args[1].data == self._carried[position]:
-                taken = element.args[1].args[len(self._trips) :]
+        for tensor in (tensor for meaning in self._meanings for tensor in meaning.computed):
+            element, runs = self._context.simplify(tensor.at(*box(tensor.shape, ()))), TRUE
+            while element.chooses_by_index and element.args[2].number is not None:  # an op in a branch
+                element, runs = element.args[1], all_of([runs, element.args[0].args[0]])
+            # A part may also be taken after an insert, which keeps the old element in its second arm.
+            while element.chooses_by_index and tensor.shape != self._before[position].shape:
+                element, runs = element.args[2], all_of([runs, negate(element.args[0].args[0])])
+            if element.kind is Kind.READ and element.data == self._carried[position]:
+                taken = element.args[len(self._trips) :]
                 point = {axis.atoms[0]: at for axis, at in zip(index, taken, strict=True) if axis.atoms}
-                if not self._context.setting.holds(substitute(written, point)):
+                if not self._context.setting.holds(implies(runs, substitute(written, point))):
                     raise NoSummary("an iteration takes an element that another may write")
 
     def _tiled(self, position: int, index: Index, fold: Term) -> Term:
