@@ -256,6 +256,13 @@ def test_a_memref_that_was_new_does_not_become_an_argument(checked):
     assert result.verdict == "unsupported" and "share" in result.reason
 
 
+def test_a_use_after_a_free_is_a_fault_only_if_it_runs(checked):
+    freed = "%b = memref.alloc() : !M; memref.dealloc %b : !M"
+    target = on_memrefs(ALLOC, ADD, freed, LOOP.replace("%a", "%b"), RETURN)
+    assert "has freed it" in message(checked(DOUBLED, target))
+    assert checked(DOUBLED, changed(target, "to %c4", "to %c0")).verdict == "proved"
+
+
 def test_a_constant_global(checked):
     source = function("() -> !T", "%r = arith.constant dense<[1, 2, 3, 4]> : !T; return %r : !T")
     declaration = 'memref.global "private" constant @g : !M = dense<[1, 2, 3, 4]>'

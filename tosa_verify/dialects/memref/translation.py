@@ -423,7 +423,9 @@ class _Translation:
         ends = [Value(view.type, view.outline.name) for view in carried]
         self._memory.ops.append(replace(made, results=(*made.results, *ends)))
         for view, end in zip(carried, ends, strict=True):
-            self._write(op, view, end)
+            if view.allocation.shared_by:  # by one trip, which the next would spoil
+                raise UnsupportedOp(op, f"a write beside {_line(view.allocation.shared_by)} is not modelled")
+            self._memory.write(view, end)
 
     def _plain(self, values: Sequence[Value]) -> tuple[Value, ...]:
         return self._values([value for value in values if not is_buffer(value)])
@@ -441,7 +443,7 @@ class _Translation:
         for init, argument, _, result in memrefs:
             self._views[argument] = self._views[result] = self._views[init]
         carried = self._prepare(op)
-        inits = [self._read(op, view) for view in carried]
+        inits = [self._memory.read(view) for view in carried]
         starts = [Value(view.type, view.outline.name) for view in carried]
         inner, ends = self._region(op, body, carried, starts)
         if any(self._views[init].uncast is not self._views[last].uncast for init, _, last, _ in memrefs):
