@@ -81,7 +81,7 @@ def test_an_array(attribute, expected):
         ("dense<1.5> : tensor<2xi8>", "not a value of i8"),
         ('dense<"0x010203"> : tensor<2xi8>', "has 3 bytes"),
         ('dense<"0x01G2"> : tensor<2xi8>', "hexadecimal"),
-        ("dense<1> : tensor<?xi8>", "static shape"),
+        ("dense<1> : i8", "static shape"),
         ("dense<[1, 2]> : tensor<1000000x1000000xi8>", "limit"),
     ],
 )

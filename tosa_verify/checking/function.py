@@ -53,6 +53,19 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
     return result
 
 
+def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
+    """Arguments are first taken as data, since a proof then covers all their values."""
+    result = decide(problem, options, progress)
+    if result.verdict not in ("unknown", "unsupported") or result.seconds >= options.timeout:
+        return result
+    from tosa_verify.checking.size_arguments import about_arguments, size_arguments, with_size_parameters
+
+    if not (positions := size_arguments(problem.source)):
+        return result
+    remaining = replace(options, timeout=options.timeout - result.seconds)
+    return about_arguments(decide(with_size_parameters(problem, positions), remaining, progress), positions)
+
+
 def check_function(
     source: Graph,
     target: Graph,
@@ -74,7 +87,7 @@ def check_function(
             from tosa_verify.expansion import expand_problem
 
             problem, definitions = expand_problem(problem, dialects)
-        result = decide(problem, options, progress)
+        result = _decided(problem, options, progress)
         if result.verdict == "proved":
             return replace(result, relies_on=(*result.relies_on, *definitions))
         return _why_invalid(problem, result, options) if result.verdict == "invalid" else result

@@ -273,6 +273,8 @@ class AttributeParser(TypeParser):
             tensor, container = TensorType(element_type(vector[2]), (int(vector[1]),)), "vector"
         elif isinstance(written, TensorType) and written.is_static:
             tensor, container = written, "tensor"
+        elif isinstance(written, TensorType):
+            return None, ""  # faulty folders print such constants, so the op is illegal and the text is not
         else:
             raise self.error(f"a constant needs a static shape, which {written} lacks", position)
         return None if tensor.element.kind == "other" else tensor, container

@@ -16,8 +16,8 @@ _ATTRIBUTES = {"inner_dims_pos", "outer_dims_perm", "static_inner_tiles", SEGMEN
 def expand_packing(draft: Draft, before: list[Op]) -> None:
     """The op becomes the last op of its expansion, and the others are appended to `before`."""
     op, packs = draft.op, draft.op.name.endswith(".pack")
-    lists = {key: integers(attribute) for key, attribute in draft.written.items()}
-    if not _is_on_tensors(op) or lists.keys() - _ATTRIBUTES or None in lists.values():
+    lists = {key: integers(attribute) for key, attribute in draft.written.items() if key in _ATTRIBUTES}
+    if not _is_on_tensors(op) or None in lists.values():
         return
     source, dest, *others = op.operands
     plain, packed = (shape_of(each) or () for each in ((source, dest) if packs else (dest, source)))
@@ -50,9 +50,11 @@ def expand_packing(draft: Draft, before: list[Op]) -> None:
         spare_tiles = op.name.startswith("tensor.") or _shows_spare_tiles(plain, packed, tiles, outer)
         layout = Layout(tiles, outer, spare_tiles)
         *steps, last = expand_pack(op, layout, padding) if packs else expand_unpack(op, layout)
+        for step in (*steps, op):
+            step.in_expansion = True
         before += steps
         draft.operands = list(last.operands)
-        draft.written.clear()
+        draft.written = {key: value for key, value in draft.written.items() if key not in lists}
         draft.attributes.update(last.attributes)
         op.name, op.spelling, op.regions = last.name, op.name, last.regions
 

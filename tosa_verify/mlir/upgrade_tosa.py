@@ -113,6 +113,9 @@ class TosaUpgrade:
         if not isinstance(value, Dense):
             if value is not None:
                 draft.written["values"] = value
+            stated = str(value).rpartition(" : ")[2]
+            if str(value).startswith("dense") and re.match(r"tensor<(\*|[0-9x]*\?)", stated):
+                draft.malformed(f"a constant needs a static shape, which {stated} lacks")
             return
         given, declared = value.type.element.storage, element_of(result)
         values = value.values

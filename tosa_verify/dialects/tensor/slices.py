@@ -382,7 +382,9 @@ def plan_extract_slice(site: Site) -> Kernel:
 
 @family.kernel("tensor.insert_slice")
 def plan_insert_slice(site: Site) -> Kernel:
-    part = _ArraySlice(site, site.shapes[1], 2, site.shapes[0])
+    # The type says which axes are dropped. At run time a `?` may be 1 as well.
+    declared = sizes_of(site.op.operands[0].type)
+    part = _ArraySlice(site, site.shapes[1], 2, site.shapes[0] if declared is None else declared)
     site.equal("the source's shape", list(site.shapes[0]), "the slice's", list(part.shape))
     count = len(site.shapes) - 2
     write = _writer(site)
