@@ -47,10 +47,14 @@ class Compiled:
     message: str = ""
 
 
+def _program_in(text: str, programs: Mapping[str, str]) -> str | None:
+    """A pass may have put other symbols, such as globals, before the function."""
+    return next((found[1] for found in _FUNCTION.finditer(text) if found[1] in programs), None)
+
+
 def _begun(result: OptResult, programs: Mapping[str, str]) -> list[str]:
     """The programs that a pass was started on, in order."""
-    names = (_FUNCTION.search(dump) for dump in result.stderr.split(_DUMP)[1:])
-    return [name[1] for name in names if name and name[1] in programs]
+    return [name for dump in result.stderr.split(_DUMP)[1:] if (name := _program_in(dump, programs))]
 
 
 def _errors(result: OptResult, programs: Mapping[str, str]) -> dict[str, str]:
@@ -65,8 +69,8 @@ def _errors(result: OptResult, programs: Mapping[str, str]) -> dict[str, str]:
 def _outcomes(result: OptResult, programs: Mapping[str, str], cut_short: bool) -> dict[str, Compiled]:
     """Of a run that was `cut_short`, only those that are certain."""
     chunks = [chunk.text for chunk in split_chunks(result.output)]
-    named = ((_FUNCTION.search(text), text) for text in chunks[: len(chunks) - cut_short])
-    outputs = {found[1]: Compiled("ok", text) for found, text in named if found and found[1] in programs}
+    named = ((_program_in(text, programs), text) for text in chunks[: len(chunks) - cut_short])
+    outputs = {name: Compiled("ok", text) for name, text in named if name}
     errors, begun = _errors(result, programs), _begun(result, programs)
     failed = [name for name in programs if name not in outputs]
     if cut_short:

@@ -62,7 +62,9 @@ class _Traits:
                 rare.update([feature] * (topic == RARE))
                 if topic != ARRANGEMENT and not (topic == TYPE and odd):
                     needs.add(topic if topic in (DYNAMIC, RARE, SOURCE) else feature)
-        declarations = tuple(_declaration(BUILT_IN[op], witness.symptom.kind) for op in sample.ops)
+        declarations = tuple(
+            _declaration(BUILT_IN[op], witness.symptom.kind) if op in BUILT_IN else op for op in sample.ops
+        )
         return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), frozenset(rare), declarations)
 
     def accounts_for(self, other: _Traits) -> bool:

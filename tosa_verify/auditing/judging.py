@@ -15,6 +15,7 @@ from tosa_verify.auditing.drift import compare
 from tosa_verify.auditing.outcome import Kind, Status
 from tosa_verify.auditing.testing import Tester, with_signs_of
 from tosa_verify.checking.function import check_function
+from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.dialects.tables import counts_booleans
 from tosa_verify.errors import InputError
 from tosa_verify.generating.builder import element_of
@@ -24,11 +25,13 @@ from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.ir.dialect import Dialect
 from tosa_verify.mlir import parse, write
 from tosa_verify.mlir.passes import Stage
+from tosa_verify.mlir.scripts import with_script
 from tosa_verify.results import Counterexample
 from tosa_verify.smt.options import Options
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
 NOT_FINITE, ON_NAN = "on infinity or NaN", "on NaN"
+_SECONDS_FOR_BUFFERS = 2.0
 # What changes from case to case in a message: a type, a bracketed list, a number.
 _TYPE = re.compile(
     r"'?(?:tensor<(?:[^<>]|<[^<>]*>)*>|!quant\.\w+<[^>]*>|\b(?:[su]?i|b?f)[0-9]+(?:E\w+)?\b)'?"
@@ -170,6 +173,9 @@ class Trial:
         """Judges by running. The same sample always gets the same inputs."""
         if judgement := self._without_running():
             return judgement
+        if has_buffers(self.output):  # only `check` knows how buffers stand for tensors
+            undecided = Judgement("unknown", "the output has buffers, and was neither proved nor refuted")
+            return self.prove(undecided, Options(timeout=_SECONDS_FOR_BUFFERS))
         seed = crc32(repr(self.sample.identity).encode())
         tester = Tester(self.stage, self.source, self.output, self.sample.style.spec, self.dialects)
         test = tester.test(self.sample, seed, rounds, first)
@@ -229,6 +235,8 @@ def try_samples(compiler: Compiler, stage: Stage, samples: Sequence[Sample]) -> 
     for name, sample in zip(names, samples, strict=True):
         try:
             texts[name] = write(replace(sample.graph, name=name), compiler.llvm)
+            if stage.script:
+                texts[name] = with_script(texts[name], stage.script, sample.tile_sizes)
         except UnsupportedOp as fault:
             compiled[name] = Compiled("inexpressible", message=fault.reason)
     compiled |= compiler.compile(stage.flags, texts)

@@ -26,6 +26,7 @@ from tosa_verify.generating.choices import (
     plainest,
 )
 from tosa_verify.generating.samples import (
+    LONG_AXIS,
     TYPE_CHOICES,
     Sample,
     Step,
@@ -57,6 +58,8 @@ def style_of(subject: Subject, spec: Spec, llvm: int) -> Style:
         elements=stage.elements,
         open_results=stage.infers,
         lower_ranks=stage.mixes_ranks and llvm <= _LAST_WITH_LOWER_RANKS,
+        tiled=stage.script is not None,
+        long_sums=True,
     )
 
 
@@ -112,6 +115,21 @@ class Planner:
             for name, option in step.offered:
                 if topic in (None, step.topics.get(name)):
                     yield self._with(base, position, {name: option}, Typical())
+
+    def _each_long_sum(self, base: Sample) -> Iterator[Sample | None]:
+        """In each listed type. A sum of a few terms seldom shows that its accumulator was narrowed."""
+        (step,), spec = base.steps, self._style.spec
+        lengths = [option for name, option in step.offered if name == LONG_AXIS]
+        listed = (
+            {types for row in type_rows(step.op, spec, True).values() for types in row} if lengths else ()
+        )
+        for first, (element, row) in enumerate(type_rows(step.op, spec, False).items()):
+            if self._style.elements and str(element) not in self._style.elements:
+                continue
+            for (second, types), axis in product(enumerate(row), lengths):
+                if types in listed:
+                    choices = {**dict(zip(TYPE_CHOICES, (first, second), strict=True)), LONG_AXIS: axis}
+                    yield generate([Step(step.op, choices)], Typical(), self._style)
 
     def _each_value(self, base: Sample) -> Iterator[Sample | None]:
         """The first few edges for each constant, and in all pairs for the two numbers of an op that has no more."""
@@ -230,6 +248,7 @@ class Planner:
         if base and (len(self._steps) == 1 or self.models):
             found += self._new(self._each_feature(base))
             found += self._new(self._each_type(base)) if len(self._steps) == 1 else ()
+            found += self._new(self._each_long_sum(base)) if len(self._steps) == 1 else ()
             for sweep in (self._each_type_at_edges, self._each_dynamic_size_apart) * (len(self._steps) == 1):
                 found += self._new(sweep(base))
             typed = list(islice(filter(None, self._each_feature(base, TYPE)), _OPENED_TYPES))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from tosa_verify.errors import InputError
 from tosa_verify.mlir import pipeline_flags, run_opt
 from tosa_verify.mlir.passes import NOT_AUDITED, STAGES, Stage
+from tosa_verify.mlir.scripts import with_script
 
 _EMPTY = "func.func @main() {\n  return\n}\n"
 _LISTED_PASS = re.compile(r"^\s+--(tosa-[\w-]+)\s", re.MULTILINE)
@@ -36,8 +37,9 @@ def _spellings(passes: str, llvm: int) -> list[list[str]]:
 def in_build(stage: Stage, opt: str, llvm: int, timeout: float) -> Stage | str:
     """The stage with its flags, or what the compiler says if it lacks the pass."""
     complaints = []
+    program = with_script(f"module {{\n{_EMPTY}}}", stage.script, [1]) if stage.script else _EMPTY
     for flags in _spellings(stage.passes, llvm):
-        result = run_opt(opt, _EMPTY, flags, timeout)
+        result = run_opt(opt, program, flags, timeout)
         if result.outcome != "failed":
             return replace(stage, flags=tuple(flags))
         complaints.append(result.stderr.strip().partition("\n")[0])
@@ -58,7 +60,7 @@ def own_stages(pipelines: Sequence[str]) -> list[Stage]:
         if not passes:
             raise InputError("the pass to audit has no name")
         single = re.fullmatch(r"-*([\w-]+)(\{[^{}]*\})?", passes)
-        stage = next((s for s in STAGES if s.passes == passes), None)
+        stage = next((s for s in STAGES if s.passes == passes and not s.script), None)
         stage = stage or _unknown(single[1] if single else "pipeline", passes)
         name = f"{stage.name}-{len(stages) + 1}" if stage.name in stages else stage.name
         stages[name] = replace(stage, name=name)

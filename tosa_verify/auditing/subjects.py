@@ -35,7 +35,9 @@ class Subject:
 
 def subjects_of(stage: Stage) -> Iterator[Subject]:
     chains: list[tuple[str, ...]] = [(op,) for op in stage.ops or SINGLES]
-    if stage.pairs:
+    if stage.pairs and stage.ops:
+        chains += [(a, b) for b in stage.ops for a in stage.ops]
+    elif stage.pairs:
         mixed = [(a, b) for b in CHAINED for a in CHAINED if (a in _NEIGHBOURS) != (b in _NEIGHBOURS)]
         chains += mixed if stage.infers else [(a, b) for b in _PAIRED for a in _PAIRED]
     if stage.around:

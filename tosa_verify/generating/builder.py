@@ -30,7 +30,8 @@ class Style:
 
     `elements` limits the type of the first operand, by name. With `listed`, types and ranks keep to the
     specification's tables. `plain` programs are `static` and take each tensor as an argument. With `open_results`,
-    each result's sizes are left to be inferred. `lower_ranks` lets operands broadcast across ranks.
+    each result's sizes are left to be inferred. `lower_ranks` lets operands broadcast across ranks. With
+    `long_sums` a sum may have one axis far above `max_size`. With `tiled`, a Linalg op draws a tile size for each loop.
     """
 
     spec: Spec = field(default_factory=Spec)
@@ -41,6 +42,8 @@ class Style:
     static: bool = False
     open_results: bool = False
     lower_ranks: bool = False
+    long_sums: bool = False
+    tiled: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,6 +77,11 @@ class Choices:
     def flag(self, name: str, topic: str, label: str | None = None) -> bool:
         return self.pick(name, (False, True), topic, label or name)
 
+    def on_request(self, name: str, options: Sequence[Option], topic: str, label: Label) -> Option:
+        """As `pick`, for a costly feature: unless the choice is given, it is the plainest option."""
+        self.made.setdefault(name, self._given.get(name, 0))
+        return self.pick(name, options, topic, label)
+
     def size(self, name: str, largest: int) -> int:
         """One that is given may exceed `largest`, as it may have been inherited."""
         self.made[name] = self._given[name] if name in self._given else self._fill(SIZE, range(largest))

@@ -22,6 +22,7 @@ from tosa_verify.generating.builder import (
 )
 from tosa_verify.generating.choices import (
     RANK,
+    RARE,
     SHARING,
     SIZE,
     TAME,
@@ -38,8 +39,13 @@ from tosa_verify.generating.declared import I1, axes_of
 from tosa_verify.generating.elements import ELEMENTS, name_of
 from tosa_verify.generating.recipes import RECIPES
 from tosa_verify.ir import ElementType, Graph, Op, Spec, TensorType, Value
+from tosa_verify.ir.opdefs import Role
 
 TYPE_CHOICES = ("type", "result type")
+LONG_AXIS = "long axis"
+_LONG = 300  # ones in a bf16 stop adding up at 256
+_SUMMING = (Role.SUM, Role.CONVOLUTION)
+_TILE_SIZES = (0, 2, 3, 1, 4, 8)  # 0 leaves a loop whole
 TypeRows = Mapping[ElementType, Sequence[Types]]
 
 
@@ -81,6 +87,11 @@ class Sample:
     @property
     def ops(self) -> tuple[str, ...]:
         return tuple(step.op for step in self.steps)
+
+    @property
+    def tile_sizes(self) -> list[int]:
+        """For each loop of its one Linalg op, in a `tiled` style."""
+        return [size for name, size in self.parameters.items() if name.startswith("tile_size_")]
 
     @property
     def features(self) -> frozenset[str]:
@@ -162,6 +173,10 @@ def _start(b: Builder, ranks: Sequence[int]) -> None:
     usable = {*recipe.ranks} & {*ranks} or {*recipe.ranks}
     rank = choices.pick("rank", recipe.ranks, RANK, lambda r: None if r else "rank 0", usable.__contains__)
     b.shape = tuple(b.size(f"size_{axis}") for axis in range(rank))
+    if b.style.long_sums and b.name in BUILT_IN and BUILT_IN[b.name].traits.role in _SUMMING:
+        long = choices.on_request(LONG_AXIS, (None, *range(rank)), RARE, "long sum")
+        if long is not None:
+            b.shape = tuple(_LONG if axis == long else 1 for axis in range(rank))
     if recipe.powers_of_two:
         b.shape = (b.shape[0], *(1 << (size.bit_length() - 1) for size in b.shape[1:]))
     if recipe.fed:
@@ -199,6 +214,12 @@ def _share(b: Builder, op: Op) -> None:
             b.draft.outputs += b.repeat(op, op.operands)
 
 
+def _draw_tile_sizes(b: Builder, op: Op) -> None:
+    for loop, kind in enumerate(op.attributes.get("iterator_types", ())):
+        name = f"tile_size_{loop}"
+        b.parameters[name] = b.pick(name, _TILE_SIZES, "tile", f"tiled {kind} loop")
+
+
 def _extend(draft: Draft, step: Step, fill: Fill, style: Style, later: Sequence[Step]) -> Builder:
     name, choices, following = step.op, Choices(step.choices, fill), later[0].op if later else None
     # The latest result is the usual operand. Earlier ones make the function a graph.
@@ -215,6 +236,8 @@ def _extend(draft: Draft, step: Step, fill: Fill, style: Style, later: Sequence[
     else:
         _continue(b, value)
     op = RECIPES[name].build(b)
+    if style.tiled:
+        _draw_tile_sizes(b, op)
     draft.results += op.results[::-1]
     _share(b, op)
     return b

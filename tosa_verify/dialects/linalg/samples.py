@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tosa_verify.dialects import BUILT_IN
@@ -23,6 +24,7 @@ from tosa_verify.ir.opdefs import Elements, Port
 
 INDEX = element_type("index")
 _WINDOW_LOOPS = {"D": "z", "H": "y", "W": "x"}
+_MATMULS = ("linalg.matmul", "linalg.batch_matmul")  # these choose their maps and their cast
 Body = Callable[..., tuple[list[Op], Sequence[Value]]]
 
 
@@ -125,7 +127,8 @@ def named(b: Builder) -> Op:
     sizes.update({loop: b.size(loop) for loop in form.loops if loop not in sizes and loop != "*"})
     b.parameters.update({f"stride_{n}": each for n, each in enumerate(strides)})
     b.parameters.update({f"dilation_{n}": each for n, each in enumerate(dilations)})
-    operands = []
+    operands, swapped = [], list[int]()
+    may_vary = b.name in _MATMULS and not b.style.plain
     for position, letters in enumerate(form.operands):
         name, is_init = f"operand{position}", position == len(form.operands) - 1
         element = b.types.result if is_init else b.element
@@ -135,10 +138,21 @@ def named(b: Builder) -> Op:
             operands.append(b.main)
         else:
             shape = b.shape if letters == "*" else tuple(sizes[letter] for letter in letters)
+            if may_vary and b.choices.flag(f"transposed {name}", "transposed"):
+                shape = _last_two_swapped(shape)
+                swapped.append(position)
             operands.append(b.operand(name, shape, element))
-    return b.add(
-        expand_named(b.name, operands, Value(operands[-1].type), strides=strides, dilations=dilations)
-    )
+    unsigned = may_vary and b.element.is_integer and b.choices.flag("unsigned cast", "cast")
+    result = Value(operands[-1].type)
+    op = expand_named(b.name, operands, result, strides=strides, dilations=dilations, unsigned=unsigned)
+    maps = list(op.attributes["indexing_maps"])
+    for position in swapped:
+        maps[position] = AffineMap(maps[position].dimensions, _last_two_swapped(maps[position].results))
+    return b.add(replace(op, attributes={**op.attributes, "indexing_maps": tuple(maps)}))
+
+
+def _last_two_swapped(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (*items[:-2], items[-1], items[-2])
 
 
 def _transpose(b: Builder) -> Op:
