@@ -152,7 +152,11 @@ class Prober:
     def _finish(self, job: _Job) -> None:
         operands = [demand.answer for demand in job.operands]
         if job.pull is None:
-            whole = np.asarray(job.step.kernel.dense(*operands))
+            whole = self.known.get(job.step.result)
+            if whole is None:
+                whole = np.asarray(job.step.kernel.dense(*operands))
+            if job.step.kernel.pull is None:  # each op that asks twice would otherwise double the runs of a loop
+                self.known[job.step.result] = whole
             if whole.size <= _KEPT:
                 self.known[job.step.result] = whole
             for demand in job.demands:
