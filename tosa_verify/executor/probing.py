@@ -155,7 +155,9 @@ class Prober:
             whole = self.known.get(job.step.result)
             if whole is None:
                 whole = np.asarray(job.step.kernel.dense(*operands))
-            if job.step.kernel.pull is None:  # each op that asks twice would otherwise double the runs of a loop
+            if (
+                job.step.kernel.pull is None
+            ):  # each op that asks twice would otherwise double the runs of a loop
                 self.known[job.step.result] = whole
             if whole.size <= _KEPT:
                 self.known[job.step.result] = whole

@@ -143,7 +143,7 @@ class _Loop:
         finally:
             for position in watched:
                 in_place[self.arguments[position]].pop()
-        if any(is_replaced_whole(self.block, position) for position in unfollowed):
+        if any(is_replaced_whole(self.block, position, self.context.shapes) for position in unfollowed):
             raise UndefinedResult(op, f"{NO_RACE}, but each writes all of one tensor")
         if unfollowed:
             self.site.unsupported("a parallel loop that uses all of a shared tensor is not modelled")

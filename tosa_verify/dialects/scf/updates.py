@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from tosa_verify.ir import Block, Op, Value
 from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.numerics import Shape
 
 _READS = ("tensor.extract", "tensor.extract_slice")
 _WRITES = ("tensor.insert", "tensor.insert_slice")
@@ -89,13 +92,15 @@ def _gives_only_sizes(op: Op, positions: list[int]) -> bool:
     return read.isdisjoint(body.arguments[position] for position in positions)
 
 
-def is_replaced_whole(body: Block, position: int) -> bool:
+def is_replaced_whole(body: Block, position: int, shapes: Mapping[Value, Shape]) -> bool:
     """Whether each trip surely writes every element of the carried tensor of this position."""
     value = body.results[position]
     for op in reversed(body.ops):
         if value in op.results:
             if op.name == "scf.if":
                 return False
+            if op.name == "tensor.insert_slice" and shapes.get(op.operands[0]) == shapes.get(value, object()):
+                return True
             if op.name == "scf.for":
                 value = op.operands[3 + op.results.index(value)]
             elif op.name in (*_WRITES, *_RESHAPES):

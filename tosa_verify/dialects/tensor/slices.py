@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from tosa_verify.ir import IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Va
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import Sizes, are_numbers, illegal, rank_of, same, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, SIZES, index_ports, scalar_port
-from tosa_verify.numeric.kernel import Kernel, Pull, Site
+from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site
 from tosa_verify.numeric.movement import require_in_bounds
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, UndefinedResult, wide
 from tosa_verify.numeric.poison import alike, choose
@@ -236,6 +236,14 @@ def _point(site: Site, indices: Sequence[Array], shape: Shape) -> ArrayIndex:
     return tuple(require_in_bounds(site, index, size) for index, size in zip(indices, shape, strict=True))
 
 
+def _index_operands(site: Site, first: int) -> Generator[Sequence[Request], Sequence[Array], Sequence[Array]]:
+    """The operands from `first` on, for a pull. It asks only if it must, since a second request is served alone."""
+    known = [site.known(position) for position in range(first, len(site.shapes))]
+    if all(each is not None for each in known):
+        return [each for each in known if each is not None]
+    return (yield [*[None] * first, *[...] * len(known)])[first:]
+
+
 def _reader(site: Site) -> Callable[[Array, Any], Array]:
     """Gives the elements of the first operand at an index."""
     watching = site.context.in_place.get(site.operands[0])
@@ -270,7 +278,7 @@ def plan_extract(site: Site) -> Kernel:
     shape = site.ranked(0, "source", len(site.shapes) - 1)
 
     def pull(index: ArrayIndex) -> Pull:
-        _, *indices = yield [None, *[...] * len(shape)]
+        indices = yield from _index_operands(site, 1)
         return (yield [_point(site, indices, shape), *[None] * len(shape)])[0]
 
     read = _reader(site)
@@ -369,7 +377,7 @@ def plan_extract_slice(site: Site) -> Kernel:
     count = len(site.shapes) - 1
 
     def pull(index: ArrayIndex) -> Pull:
-        _, *operands = yield [None, *[...] * count]
+        operands = yield from _index_operands(site, 1)
         steps = dict(zip(part.kept, index, strict=True))
         at = (wide(run.offset + steps.get(n, 0) * run.stride) for n, run in enumerate(part.runs(operands)))
         return (yield [tuple(at), *[None] * count])[0]
@@ -393,7 +401,7 @@ def plan_insert_slice(site: Site) -> Kernel:
         return write(destination, part.box(operands), source.reshape(part.sizes))
 
     def pull(index: ArrayIndex) -> Pull:
-        _, _, *operands = yield [None, None, *[...] * count]
+        operands = yield from _index_operands(site, 2)
         if 0 in part.sizes:
             return (yield [None, index, *[None] * count])[1]
         steps, inside = [], np.ones((), np.bool_)
