@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+from tosa_verify import check
+
 DOCS = Path(__file__).parents[2] / "docs"
 CALLER = """func.func @call() -> i32 {
   %x = arith.constant dense<20> : tensor<1xi8>
@@ -36,4 +38,12 @@ def test_the_page_counts_its_rows_and_links_every_reproducer():
     page = (DOCS / "findings.md").read_text("utf-8")
     counted = page.split("## Not counted")[0]
     assert f"these {len(re.findall(r'^[|].*[(]findings/', counted, re.MULTILINE))} faults" in page
-    assert set(re.findall(r"[(]findings/(.*?)[)]", page)) == {file.name for file in DOCS.glob("findings/*")}
+    assert set(re.findall(r"[(]findings/(.*?)[)]", page)) == {
+        file.name for file in DOCS.glob("findings/*.mlir")
+    }
+
+
+def test_a_source_whose_parallel_loop_races_accuses_no_target(tool, tmp_path):
+    plain, fused = DOCS / "findings/fuse-accumulates-twice.mlir", tmp_path / "fused.mlir"
+    subprocess.run([tool("mlir-opt-22"), plain, "--linalg-fuse-elementwise-ops", "-o", fused], check=True)
+    assert check(fused, plain, jobs=1)[0].verdict == "unsupported"

@@ -205,7 +205,7 @@ def test_index_arithmetic_gives_dynamic_sizes(index):
         ("i + k", "i", (9, 3), IllegalOp, "must have the size of the loop d0, but they are 7 and 9"),
         ("", "", (1, 1), IllegalOp, "every size >= 0"),
         ("(%m) : (index)", "() : ()", (9, 3), IllegalOp, "the number of size operands"),
-        ('"reduction"', '"parallel"', (9, 3), UnsupportedOp, "writes one element many times"),
+        ('"reduction"', '"parallel"', (9000, 3), UnsupportedOp, "writes one element many times"),
         ('"arith.addi"', '"arith.addf"', (9, 3), IllegalOp, "the type is a float"),
         ('"arith.addi"', '"math.ipowi"', (9, 3), UnsupportedOp, "not modelled"),
     ],

@@ -8,6 +8,7 @@ from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import loop_extents
 from tosa_verify.dialects.linalg.loop_nests import LoopResult
+from tosa_verify.dialects.linalg.races import in_order, racing_loop
 from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Op, TensorType, UnsupportedOp
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
@@ -246,6 +247,8 @@ def plan_generic(site: Site) -> Sequence[Kernel]:
     if 0 in extents:  # the body never runs
         inits = site.op.operands[len(site.shapes) - len(site.op.results) :]
         return [unchanged(site.context.shapes[init], init) for init in inits]
+    if (loop := racing_loop(site, body, extents)) is not None:
+        return in_order(site, body, extents, loop)
     return [LoopResult(site, body, extents, number).kernel() for number in range(len(site.op.results))]
 
 
