@@ -104,6 +104,7 @@ TARGETS = {
             "memref.dealloc %t : !M",
             RETURN,
         ),
+        ("outs(%a", "outs(%t", "unsupported", "bufferization.clone"),
         ("linalg.add", "memref.dealloc %t : !M\nlinalg.add", "refuted", "linalg.add"),
         ("return", "memref.dealloc %t : !M\nreturn", "refuted", "memref.dealloc"),
     ),
@@ -149,7 +150,7 @@ TARGETS = {
         on_memrefs(
             "%k = arith.cmpi eq, %c0, %c1 : index",
             f"%r = scf.if %k -> !M {{; {ALLOC}; {ADD}; scf.yield %a : !M; }} else {{",
-            "%b = bufferization.clone %x : !M to !M",
+            "%b = memref.alloc() : !M; memref.copy %x, %b : !M to !M",
             in_place("%b", "!M"),
             "scf.yield %b : !M; }; return %r : !M",
         ),
@@ -164,6 +165,13 @@ TARGETS = {
             RETURN,
         ),
         ("(4, 1)", "(4, 2)", "refuted", "two write"),
+        (
+            "memref.store %w, %a[%i] : !M",
+            "%s = memref.alloca() : !M\nmemref.copy %a, %s : !M to !M\n"
+            "memref.store %w, %s[%i] : !M\nmemref.copy %s, %a : !M to !M",
+            "refuted",
+            "parallel loop",
+        ),
     ),
     "any layout": (
         function("(%x: !ANY) -> !ANY", f"{in_place('%x', '!ANY')}; return %x : !ANY"),
@@ -183,6 +191,7 @@ TARGETS = {
         ),
         ("return", f"{COPY}\nreturn", "unsupported", "a write after"),
         ("%r =", "memref.copy %a, %x : !M to !M\n%r =", "refuted", "result 1"),
+        ("memref.alloc(", "memref.alloca(", "unsupported", "on the stack"),
     ),
     "materialised": (
         function(

@@ -200,6 +200,20 @@ def test_only_a_plain_call_is_inlined(text, reason):
         called_body(wrong.functions["main"].ops[0], wrong, "")
 
 
+def test_a_callee_that_may_return_its_stack_is_not_inlined():
+    program = module("""
+    func.func private @g() -> memref<i32> {
+      %m = memref.alloca() : memref<i32>
+      return %m : memref<i32>
+    }
+    func.func @main() {
+      %m = call @g() : () -> memref<i32>
+      return
+    }""")
+    with pytest.raises(Rejected, match="ends with the call"):
+        called_body(program.functions["main"].ops[0], program, "")
+
+
 def test_a_call_with_a_region_is_not_plain():
     program = module(PROGRAM)
     call = replace(program.functions["main"].ops[0], regions=(Block((), (), ()),))

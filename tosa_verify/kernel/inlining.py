@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.memref import may_return_its_stack
 from tosa_verify.ir import Block, Graph, Op, Value
 from tosa_verify.kernel.calls import meaningful_attributes
 from tosa_verify.kernel.rule import Rejected, require, rule
@@ -34,6 +35,7 @@ def called_body(call: Op, module: Module, scope: str) -> Graph:
         (_types(call.operands), _types(call.results)) == (_types(callee.inputs), _types(callee.outputs)),
         "the call does not suit its callee",
     )
+    require(not may_return_its_stack(callee), "the callee may return memory that ends with the call")
     return callee
 
 

@@ -6,7 +6,7 @@ the prover or the executor sees it. Read `views` first.
 
 from __future__ import annotations
 
-from tosa_verify.ir import Graph, Op, OpaqueType, Value
+from tosa_verify.ir import ElementType, Graph, Op, OpaqueType, Value
 
 # How the names of such ops start, as they are written.
 BUFFER_OPS = ("memref.", "bufferization.", "affine.load", "affine.store")
@@ -48,6 +48,11 @@ def is_written_for_buffers(op: Op) -> bool:
             bool(op.operands) and not op.results and op.name != "linalg.yield" and is_buffer(op.operands[-1])
         )
     return op.name.startswith(BUFFER_OPS)
+
+
+def may_return_its_stack(graph: Graph) -> bool:
+    gives_memory = not all(isinstance(value.type, ElementType) for value in graph.outputs)
+    return gives_memory and any(inner.name == "memref.alloca" for op in graph.ops for inner in op.walk())
 
 
 def has_buffers(graph: Graph) -> bool:

@@ -113,8 +113,12 @@ class _Translation:
         self._faults: list[UnsupportedOp] = []
         self._overlaps: list[UnsupportedOp] = []
         ops = [inner for op in graph.ops for inner in op.walk() if BUILT_IN.role(inner) is not Role.SIZE]
-        # A `to_buffer` outside all regions is the one use of a tensor that follows later writes to its buffer.
-        sharing = {op for op in graph.ops if op.name == "bufferization.to_buffer"}
+        # A writable `to_buffer` outside all regions is the one use of a tensor that follows later writes to its buffer.
+        sharing = {
+            op
+            for op in graph.ops
+            if op.name == "bufferization.to_buffer" and "read_only" not in op.attributes
+        }
         yielded = [value for op in ops for block in op.regions for value in block.results]
         self._used = {*(value for op in ops for value in op.operands), *yielded, *graph.outputs}
         taken = [value for op in ops if op not in sharing for value in op.operands]
@@ -151,6 +155,9 @@ class _Translation:
             self._fault(ending, "a result is not on the stack")
         return self._read(ending, view)
 
+    def _returns_only_scalars(self) -> bool:
+        return all(isinstance(value.type, ElementType) for value in self._graph.outputs)
+
     def _value(self, value: Value) -> Value:
         return self._replaced.get(value, value)
 
@@ -182,6 +189,17 @@ class _Translation:
         if freeing := view.allocation.freed_by:
             self._fault(op, f"a buffer is not used after {_line(freeing)} has freed it")
 
+    def _read_all(self, op: Op, view: View) -> Value:
+        self._read(op, view)
+        return self._memory.read_all(view)
+
+    def _write_all(self, op: Op, view: View, tensor: Value) -> None:
+        self._write(op, view, self._memory.to_write_all(view, tensor))
+
+    def _check_unshared(self, op: Op, allocation: Allocation) -> None:
+        if sharing := allocation.shared_by or allocation.cloned_by:
+            raise UnsupportedOp(op, f"a write after {_line(sharing)} is not modelled")
+
     def _read(self, op: Op, view: View) -> Value:
         self._check_alive(op, view)
         if view.allocation.given_away_by:
@@ -193,14 +211,13 @@ class _Translation:
     def _write(self, op: Op, view: View, tensor: Value) -> None:
         allocation = view.allocation
         self._check_alive(op, view)
-        if allocation.shared_by:
-            raise UnsupportedOp(op, f"a write after {_line(allocation.shared_by)} is not modelled")
+        self._check_unshared(op, allocation)
         if allocation.origin is Origin.GLOBAL:
             self._fault(op, "a constant global is not written")
         if allocation.origin is Origin.TENSOR and allocation not in self._only_in_buffers:
-            raise UnsupportedOp(op, "a write to the buffer of a tensor that has other uses is not modelled")
-        if any(each.placement.repeats_elements() for each in view.lineage() if each.parent is None):
-            raise UnsupportedOp(op, "a write to a buffer whose layout overlaps itself is not modelled")
+            raise UnsupportedOp(
+                op, "a write to the buffer of a tensor that is read-only, or has other uses, is not modelled"
+            )
         allocation.written_by = op
         self._memory.write(view, tensor)
 
@@ -209,6 +226,8 @@ class _Translation:
         if declared.layout is not None and op.name in ("memref.alloc", "memref.alloca", "memref.get_global"):
             raise UnsupportedOp(op, "a new buffer with a layout is not modelled")
         view = View(Allocation(origin, self._memory.depth), tensor, Placement.declared_by(declared))
+        if view.placement.repeats_elements():
+            raise UnsupportedOp(op, f"the layout of a {declared} overlaps itself, which is not modelled")
         self._memory.assume(view, tensor)
         self._views[value] = view
         return view
@@ -221,9 +240,10 @@ class _Translation:
         self._allocate(op, op.results[0], Origin.GLOBAL, self._value(op.operands[0]))
 
     def _clone(self, op: Op) -> None:
-        tensor = self._read(op, self._views[op.operands[0]])
-        tensor = self._memory.cast(tensor, _memref_type(op, op.results[0]).tensor)
-        self._allocate(op, op.results[0], Origin.HEAP, tensor)
+        source = self._views[op.operands[0]]
+        tensor = self._memory.cast(self._read_all(op, source), _memref_type(op, op.results[0]).tensor)
+        clone = self._allocate(op, op.results[0], Origin.HEAP, tensor)
+        source.allocation.cloned_by = clone.allocation.cloned_by = op
 
     def _dealloc(self, op: Op) -> None:
         view = self._views[op.operands[0]]
@@ -262,8 +282,12 @@ class _Translation:
 
     def _to_tensor(self, op: Op) -> None:
         view, (result,) = self._views[op.operands[0]], op.results
-        self._replaced[result] = self._memory.cast(self._read(op, view), result.type)
+        self._replaced[result] = self._memory.cast(self._read_all(op, view), result.type)
         if result in self._used:
+            if view.allocation.origin is Origin.STACK and not self._returns_only_scalars():
+                raise UnsupportedOp(
+                    op, "a tensor on the stack, which the function may return, is not modelled"
+                )
             view.allocation.shared_by = op
             if "writable" in op.attributes:
                 view.allocation.given_away_by = op
@@ -277,12 +301,9 @@ class _Translation:
             return
         view = self._views[destination]
         # After the last op of a function that returns no tensor, no tensor is left that could share the buffer.
-        is_last = op is self._graph.ops[-1] and all(
-            isinstance(v.type, ElementType) for v in self._graph.outputs
-        )
-        if is_last and view.is_whole:
+        if op is self._graph.ops[-1] and self._returns_only_scalars() and view.is_whole:
             view.allocation.shared_by = view.allocation.given_away_by = None
-        self._write(op, view, self._memory.overwritten(view.outline, tensor))
+        self._write_all(op, view, self._memory.overwritten(view.outline, tensor))
 
     # --- Views
 
@@ -365,11 +386,11 @@ class _Translation:
             return
         if not are_apart(source, destination):
             self._overlaps.append(UnsupportedOp(op, "a copy between views that may overlap is not modelled"))
-        tensor = self._read(op, source)
+        tensor = self._read_all(op, source)
         if destination.kind == SLICE:  # `insert_slice` compares the sizes
             self._write(op, destination, self._memory.cast(tensor, destination.type))
         else:
-            self._write(op, destination, self._memory.overwritten(destination.outline, tensor))
+            self._write_all(op, destination, self._memory.overwritten(destination.outline, tensor))
 
     def _linalg(self, op: Op) -> None:
         (body,), views = op.regions, [self._views.get(value) for value in op.operands]
@@ -379,11 +400,11 @@ class _Translation:
         if loads_an_out or may_read_own_writes(body, views):
             self._overlaps.append(UnsupportedOp(op, "an operand that may overlap an output is not modelled"))
         for argument, value, view in zip(body.arguments, op.operands, views, strict=True):
-            self._replaced[argument] = self._read(op, view) if view else self._value(value)
+            self._replaced[argument] = self._read_all(op, view) if view else self._value(value)
         self._translate(body.ops)
         self._memory.cause = op
         for view, tensor in zip(outs, body.results, strict=True):
-            self._write(op, view, self._value(tensor))
+            self._write_all(op, view, self._value(tensor))
 
     # --- Regions
 
@@ -405,6 +426,8 @@ class _Translation:
         """The block's ops, and what the `carried` views hold after them. Any `starts` are what they hold before."""
         outer, made = self._memory, len(self._made)
         self._memory = inner = Memory(op, outer)
+        if op.attributes.get("parallel"):
+            inner.contested |= {view.allocation for view in carried}
         for view, start in zip(carried, starts, strict=False):
             inner.assume(view, start)
         self._translate(block.ops)
@@ -423,8 +446,7 @@ class _Translation:
         ends = [Value(view.type, view.outline.name) for view in carried]
         self._memory.ops.append(replace(made, results=(*made.results, *ends)))
         for view, end in zip(carried, ends, strict=True):
-            if view.allocation.shared_by:  # by one trip, which the next would spoil
-                raise UnsupportedOp(op, f"a write beside {_line(view.allocation.shared_by)} is not modelled")
+            self._check_unshared(op, view.allocation)  # the next trip would write it again
             self._memory.write(view, end)
 
     def _plain(self, values: Sequence[Value]) -> tuple[Value, ...]:
@@ -495,7 +517,7 @@ class _Translation:
     def _is_new(self, view: View) -> bool:
         """Whether it is all of a buffer that a region has just allocated, and that nothing else has."""
         allocation = view.allocation
-        is_untouched = not (allocation.freed_by or allocation.shared_by)
+        is_untouched = not (allocation.freed_by or allocation.shared_by or allocation.cloned_by)
         is_inner = allocation.origin is Origin.HEAP and allocation.depth > self._memory.depth
         return is_inner and is_untouched and view.is_whole
 

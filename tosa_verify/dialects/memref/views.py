@@ -41,6 +41,7 @@ class Allocation:
         self.written_by: Op | None = None
         self.freed_by: Op | None = None
         self.shared_by: Op | None = None  # a `to_tensor`, whose result a later write would change
+        self.cloned_by: Op | None = None  # a clone and its source may share their memory
         self.given_away_by: Op | None = None  # a `to_tensor` that lets bufferisation overwrite it
 
 
@@ -115,6 +116,8 @@ class Memory:
         self.cause, self.ops = cause, list[Op]()
         self.depth: int = outer.depth + 1 if outer else 0
         self._outer = outer
+        # What the parallel loops around this block write.
+        self.contested: frozenset[Allocation] = outer.contested if outer else frozenset()
         # The contents of some views of each allocation. The first view is whole, and gives those of all others.
         self._known: dict[Allocation, dict[View, Value]] = {}
         self.changed: set[Allocation] = set()
@@ -146,12 +149,30 @@ class Memory:
     def overwritten(self, outline: Value, tensor: Value) -> Value:
         """`tensor`, in a run that is undefined unless it has the shape of `outline`."""
         assert isinstance(outline.type, TensorType)
-        tensor, shape = self.cast(tensor, outline.type), outline.type.shape or ()
-        if outline.type.is_static:
-            return tensor
-        whole = {"offsets": (0,) * len(shape), "sizes": shape, "strides": (1,) * len(shape)}
-        operands = [tensor, outline, *self.open_sizes(outline)]
-        return self.emit("tensor.insert_slice", operands, Value(outline.type, outline.name), whole)
+        tensor = self.cast(tensor, outline.type)
+        return (
+            tensor if outline.type.is_static else self._whole_slice("tensor.insert_slice", [tensor, outline])
+        )
+
+    def _whole_slice(self, name: str, tensors: Sequence[Value]) -> Value:
+        """An op on the slice that is all of the last of `tensors`."""
+        whole = tensors[-1]
+        assert isinstance(whole.type, TensorType)
+        shape = whole.type.shape or ()
+        everything = {"offsets": (0,) * len(shape), "sizes": shape, "strides": (1,) * len(shape)}
+        return self.emit(name, [*tensors, *self.open_sizes(whole)], Value(whole.type, whole.name), everything)
+
+    def read_all(self, view: View) -> Value:
+        """For an op that uses every element. Races are found from slices, so in a parallel loop it takes one."""
+        if view.is_whole and view.allocation in self.contested:
+            return self._whole_slice(SLICE, [self.read(view)])
+        return self.read(view)
+
+    def to_write_all(self, view: View, tensor: Value) -> Value:
+        """What to `write` for an op that sets every element. In a parallel loop that too is a slice."""
+        if view.is_whole and view.allocation in self.contested:
+            return self._whole_slice("tensor.insert_slice", [tensor, self.read(view)])
+        return tensor
 
     def _contents_of(self, allocation: Allocation) -> dict[View, Value]:
         if allocation not in self._known:
