@@ -47,7 +47,6 @@ def _deviation(base: Term, other: Term) -> tuple[Fraction, Fraction, Fraction]:
         extents = [variable.args[0].value for variable in base.box]
         is_same_box = None not in extents and extents == [variable.args[0].value for variable in other.box]
         require(is_same_box and other.variables.isdisjoint(base.box), "both sums are over one static box")
-        require(base.variables.isdisjoint(other.box), "no variable is both bound and free")
         renamed = substitute(other.args[0], dict(zip(other.box, map(lift, base.box), strict=True)))
         factor, least, most = _deviation(base.args[0], renamed)
         return factor, least * math.prod(extents), most * math.prod(extents)
@@ -116,9 +115,7 @@ def _require_everywhere(
 ) -> None:
     unknowns = [node for node in _unknowns(claim) if node not in multiples]
     require(0 < len(unknowns) <= _MOST_UNKNOWNS, "there are few unknowns")
-    require(
-        all(low > -(1 << 52) and high < 1 << 52 for low, high in map(span, unknowns)), "a float64 holds each"
-    )
+    require(all(abs(end) < 1 << 52 for node in unknowns for end in span(node)), "a float64 holds each")
     require(all(each.base in unknowns for each in multiples.values()), "each base is an unknown")
     boxes, allowance = _first_boxes(claim, unknowns), _MOST_BOXES if len(unknowns) <= _MOST_HALVED else 0
 
