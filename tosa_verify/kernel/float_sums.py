@@ -388,6 +388,8 @@ def regrouped(
     is_all_sums = bool(source.sums) and context.holds(summed(goal.source), guard)
     may_be_either_zero = all(map(context.leaves_zero_sign_open, freedoms))
     signs = () if may_be_either_zero else _reliance_on_zero_sums(context)
+    if goal.source.kind in _ADDITIONS and context.source.tells_zeros_apart:
+        signs = (ZERO_SUM,)  # the addend that joins was added as IEEE 754 does
     keeps_the_sign = may_be_either_zero or _has_a_plus_zero(source) == _has_a_plus_zero(target)
     statement = goal._replace(up_to_zero_sign=not (is_all_sums and keeps_the_sign))
     return Derivation(statement, (*chosen, *[REGROUPED_SUMS] * bool(source.sums), *padded, *signs))

@@ -102,9 +102,8 @@ class Setting:
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
         self.sums: dict[Freedom, SumOp] = {}
-        self.parallel_trips: set[Expr] = (
-            set()
-        )  # the variables of the parallel loops that have been summarised
+        # For the trip of each parallel loop, the tensors that the loops inside it compute.
+        self.parallel_bodies: dict[Expr, list[Tensor]] = {}
         self.serial = itertools.count(1)
 
 

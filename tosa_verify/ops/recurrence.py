@@ -50,7 +50,9 @@ class Recurrence:
         carried: Collection[Source],
         simplify: Simplifier,
         holds: Callable[[Cond], bool],
+        may_race: bool,
     ) -> None:
+        self._may_race = may_race
         self._trip, self._before, self._carried = trip, before, carried
         self._simplify, self._holds = simplify, holds
 
@@ -76,10 +78,10 @@ class Recurrence:
         is_plain = condition.kind in (Kind.TEST, Kind.CONSTANT) and not node.args[0].holds & POISONS
         return as_condition(condition) if is_plain else None
 
-    def writes(self, after: Term, path: Cond = TRUE, *, counts_rewrites: bool = False) -> list[Write]:
+    def writes(self, after: Term, path: Cond = TRUE) -> list[Write]:
         """Takes apart the element after a trip. An op that inserts keeps the old element in its second arm.
 
-        With `counts_rewrites`, all that an op inserts counts as written, even the old element. That matters to a race.
+        Inside a parallel loop, all that an op inserts counts as written, even the old element. That matters to a race.
         """
         if path is FALSE or self._is_before(after, path):
             return []
@@ -92,9 +94,9 @@ class Recurrence:
             return [Write(path, after)]
         is_sure = self._follows(cond, path)
         inside, outside = (path, FALSE) if is_sure else (all_of([path, cond]), all_of([path, negate(cond)]))
-        is_whole = counts_rewrites and inside is not FALSE
+        is_whole = self._may_race and inside is not FALSE
         first = [Write(inside, after.args[1])] if is_whole else self.writes(after.args[1], inside)
-        return [*first, *self.writes(after.args[2], outside, counts_rewrites=counts_rewrites)]
+        return [*first, *self.writes(after.args[2], outside)]
 
     def _from(self, old: Term, node: Term, path: Cond, done: dict[tuple[Term, Cond], Term]) -> Term:
         """`node`, with `old` for the element before the trip. It must read no other that the loop carries."""
@@ -187,7 +189,12 @@ class Recurrence:
 
     def _where(self, cond: Cond, value: Term, otherwise: Term) -> Term:
         open_parts = all_of(part for part in conjuncts(cond) if not self._holds(part))
-        return value if open_parts is TRUE else build.branch(test(open_parts), value, otherwise)
+        # The branch tells a parallel loop around this one what has been written.
+        return (
+            value
+            if open_parts is TRUE and not self._may_race
+            else build.branch(test(open_parts), value, otherwise)
+        )
 
 
 def _in_common(writes: list[Write]) -> Cond:

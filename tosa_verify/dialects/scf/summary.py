@@ -52,7 +52,7 @@ class Summary:
         self._context, self._name = context, f"#trip{context.number}"
         self._trip = index_variable(self._name, count)
         if context.attributes.get("parallel"):
-            context.setting.parallel_trips.add(self._trip)
+            context.setting.parallel_bodies[self._trip] = []
         self._real: dict[Source, Tensor] = {}
         self._requirements: list[Requirement] = []
         counter, (block,) = context.operands[0], context.op.regions
@@ -66,6 +66,9 @@ class Summary:
         given.update(zip(block.arguments, [position, *self._before], strict=True))
         self._values = ChainMap(given, context.values)  # type: ignore[arg-type]
         self._meanings = self._read_body()
+        self._computed = [tensor for meaning in self._meanings for tensor in meaning.computed]
+        for trip in context.setting.parallel_bodies.keys() & context.trips:
+            context.setting.parallel_bodies[trip] += self._computed
         self._reduces = any(meaning.reduces for meaning in self._meanings)
         self._elements = [self._element(n, value) for n, value in enumerate(block.results)]
 
@@ -105,20 +108,20 @@ class Summary:
         index = tuple(index_variable(f"{self._name}.i{axis}", size) for axis, size in enumerate(before.shape))
         start = self._outer(self._starts[position], context.op.operands[3 + position]).at(*index)
         start = with_own_variables(start, self._name)
+        may_race = any(trip in context.setting.parallel_bodies for trip in self._trips)
         trip, holds = self._trip.atoms[0], context.setting.holds
-        recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds)
+        recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds, may_race)
         element, (block,) = (
             with_own_variables(without_checks(after.at(*index)), self._name),
             context.op.regions,
         )
-        may_race = not context.setting.parallel_trips.isdisjoint(self._trips)
         if may_race and not _only_inserts(block.ops, block.arguments[1 + position], yielded):
             writes = [Write(TRUE, element)]
         else:
-            writes = recurrence.writes(element, counts_rewrites=may_race)
+            writes = recurrence.writes(element)
         if not writes:
             return index, start
-        if context.attributes.get("parallel"):
+        if may_race:
             self._require_own_slices(position, index, any_of(write.cond for write in writes))
         if (owner := recurrence.owner(writes)) is not None:
             return index, recurrence.by_owner(writes, owner, start)
@@ -132,7 +135,7 @@ class Summary:
 
         That holds even if their values are never used: once it is bufferised, an op computes in the slice that it took.
         """
-        for tensor in (tensor for meaning in self._meanings for tensor in meaning.computed):
+        for tensor in (*self._computed, *self._context.setting.parallel_bodies.get(self._trip, ())):
             element, runs = self._context.simplify(tensor.at(*box(tensor.shape, ()))), TRUE
             while element.chooses_by_index and element.args[2].number is not None:  # an op in a branch
                 element, runs = element.args[1], all_of([runs, element.args[0].args[0]])
@@ -154,7 +157,7 @@ class Summary:
     def _checks(self) -> Term:
         """All that the body checks, on every trip. What the loop carries is unknown in it."""
         found = []
-        for tensor in (tensor for meaning in self._meanings for tensor in meaning.computed):
+        for tensor in self._computed:
             index = box(tensor.shape, ())
             if (element := tensor.at(*index)).latest:
                 found.append(build.reduction(Kind.AND, index, build.after([element], YES), YES))
