@@ -60,6 +60,7 @@ class Upgrade:
         self._ranks_broadcast = ranks_broadcast
         self._tosa = TosaUpgrade()
         self._used: set[Value] = set()
+        self._wrapping: dict[Value, Op] = {}  # see `IndexArithmetic`
 
     def block(self, block: Block) -> Block:
         """The terminator stays the last op, and also gives the block its results."""
@@ -104,7 +105,7 @@ class Upgrade:
         elif op.name == CONST_SHAPE:
             self._tosa.const_shape(draft)
         elif op.name in APPLYING_OPS:
-            expand_apply(draft, self._tosa.ops)
+            expand_apply(draft, self._tosa.ops, self._wrapping)
         elif op.name in LOOP_UPGRADES:
             LOOP_UPGRADES[op.name](draft, self._tosa.ops)
         elif op.name in PACKING:

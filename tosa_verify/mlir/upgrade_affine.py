@@ -35,10 +35,24 @@ def _fits(expression: AffineExpr) -> bool:
 
 
 class IndexArithmetic:
-    """Appends `arith` ops to `ops`. They have the place and the name of the op that they stand for."""
+    """Appends `arith` ops to `ops`. They have the place and the name of the op that they stand for.
 
-    def __init__(self, ops: list[Op], location: Location | None, spelling: str) -> None:
+    MLIR cancels factors as if nothing wrapped, so an overflow in what is divided gives poison. It also composes maps,
+    so that holds for an operand from another map. `wrapping` has the additions and products that may still wrap.
+    """
+
+    def __init__(
+        self, ops: list[Op], location: Location | None, spelling: str, wrapping: dict[Value, Op] | None = None
+    ) -> None:
         self._ops, self._location, self._spelling = ops, location, spelling
+        self._wrapping = {} if wrapping is None else wrapping
+
+    def _forbid_overflow(self, *values: Value) -> None:
+        pending = list(values)
+        while pending:
+            if op := self._wrapping.pop(pending.pop(), None):
+                op.attributes = {**op.attributes, "overflow": ("nsw",)}
+                pending += op.operands
 
     def emit(self, name: str, *operands: Value, **attributes: object) -> Value:
         result = Value(INDEX)
@@ -53,17 +67,17 @@ class IndexArithmetic:
         values = [self.value_of(result, operands) for result in applied.results]
         return reduce(lambda left, right: self.emit(name, left, right), values)
 
-    def value_of(self, expression: AffineExpr, operands: Sequence[Value], is_divided: bool = False) -> Value:
+    def value_of(self, expression: AffineExpr, operands: Sequence[Value]) -> Value:
         if isinstance(expression, AffineDim):
             return operands[expression.position]
         if isinstance(expression, AffineConstant):
             return self.constant(expression.value)
-        divides = expression.operator not in ("+", "*")
-        left = self.value_of(expression.left, operands, is_divided or divides)
-        right = self.value_of(expression.right, operands, is_divided or divides)
-        if not divides:
-            flags = {"overflow": ("nsw",)} if is_divided else {}  # MLIR cancels factors as if nothing wrapped
-            return self.emit(_ARITH[expression.operator], left, right, **flags)
+        left, right = self.value_of(expression.left, operands), self.value_of(expression.right, operands)
+        if expression.operator in ("+", "*"):
+            result = self.emit(_ARITH[expression.operator], left, right)
+            self._wrapping[result] = self._ops[-1]
+            return result
+        self._forbid_overflow(left, right)
         if not (isinstance(expression.right, AffineConstant) and expression.right.value > 0):
             # A divisor must be positive. Any other becomes 0, by which `arith` cannot divide either.
             right = self.emit("arith.maxsi", right, self.constant(0))
@@ -88,7 +102,7 @@ def apply_map(
     return [arithmetic.value_of(result, operands) for result in applied.results]
 
 
-def expand_apply(draft: Draft, before: list[Op]) -> None:
+def expand_apply(draft: Draft, before: list[Op], wrapping: dict[Value, Op]) -> None:
     """One of `APPLYING_OPS` becomes the last of the `arith` ops, and the others are appended to `before`."""
     op, applied = draft.op, read_map(draft.written.get("map"))
     if applied is None or applied.dimensions != len(op.operands) or len(op.results) != 1:
@@ -96,7 +110,8 @@ def expand_apply(draft: Draft, before: list[Op]) -> None:
     joining = APPLYING_OPS[op.name]
     if len(draft.written) > 1 or not applied.results or (joining is None and len(applied.results) > 1):
         return
-    arithmetic = IndexArithmetic(before, op.location, op.name)
+    arithmetic = IndexArithmetic(before, op.location, op.name, wrapping)
     draft.operands = [arithmetic.combined(joining or "", applied, op.operands), arithmetic.constant(0)]
     draft.written.clear()
     op.name, op.spelling = "arith.addi", op.name
+    wrapping[op.results[0]] = op
