@@ -171,7 +171,10 @@ def within_tolerance(
 
 @rule
 def assumed(context: Context, old: Value, new: Value) -> Derivation[Refines]:
-    """`new` refines `old`, if it does. No theorem can rest on this, but the ops after `old` can still be judged."""
+    """Assumes, without a proof, that `new` refines `old`, so that the ops after `old` can still be judged.
+
+    The judgement has an `Unproved` hypothesis, which `theorem.conclude` rejects. So no theorem can rest on it.
+    """
     return Derivation(Refines(old, new), (Unproved(old, new),))
 
 
