@@ -202,7 +202,7 @@ class Chosen(NamedTuple):
 
 
 class Unproved(NamedTuple):
-    """A hypothesis that no rule discharges: the target's value `new` refines the source's value `old`."""
+    """A hypothesis that the target's value `new` refines the source's value `old`. No theorem may have one."""
 
     old: Value
     new: Value
