@@ -91,7 +91,11 @@ def _at_both_ends(cond: Cond) -> Cond:
 
 
 def _at_one_end(cond: Cond, *, is_last: bool) -> Cond:
-    """The outer loops go first, since the length of an inner one may depend on them, as that of a partial tile does."""
+    """The condition in the first, or the last, iteration of each loop.
+
+    Outer loops are fixed first, since the length of an inner loop may depend on them, as that of a partial tile
+    does.
+    """
     while loops := {variable for variable in cond.variables if variable.args}:
         outermost = (loop for loop in loops if loops.isdisjoint(loop.args[0].variables))
         cond = Substitution({loop: loop.args[0] - 1 if is_last else ZERO for loop in outermost})(cond)
