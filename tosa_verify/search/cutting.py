@@ -30,7 +30,7 @@ STEPS_FOR_AN_OP = 15_000
 
 
 class Patience(NamedTuple):
-    """How many steps one op may take, and how many may follow a miss. With None, an op may take any number."""
+    """How many steps of the search one op may take, and how many may follow a miss. None sets no limit for an op."""
 
     for_an_op: int | None
     after_a_miss: int
@@ -50,7 +50,7 @@ class Miss(NamedTuple):
 class Cutter:
     """Goes through the source, and looks for each of its values in the target.
 
-    With a `patience`, it raises Stalled once that is used up, so that the engine can try a run instead.
+    If it has a `patience`, it raises Stalled once that is used up, so that the engine can look for a counterexample.
     """
 
     def __init__(
