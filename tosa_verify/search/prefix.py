@@ -1,4 +1,4 @@
-"""The first ops of a proved function, as a problem of their own, for when the whole is too large to run."""
+"""Makes a problem of the first ops of a proved function, to be run if the whole function is too large to run."""
 
 from __future__ import annotations
 
@@ -13,14 +13,20 @@ from tosa_verify.symbolic.terms import product
 
 
 def _up_to(graph: Graph, program: Program, value: Value) -> Graph:
-    """The program's own graph may be a copy of `graph`, so the value is found by its place."""
+    """The ops of `graph` up to the one that computes `value`, with that value as their result.
+
+    `value` belongs to `program`, whose graph may be a copy of `graph`, so it is found by its position.
+    """
     op = program.producers[value]
     ops = graph.ops[: program.graph.ops.index(op) + 1]
     return replace(graph, ops=ops, outputs=(ops[-1].results[op.results.index(value)],))
 
 
 def runnable_prefix(cutter: Cutter) -> Problem | None:
-    """Up to the last shared value that needs few enough elements of arguments. None if that is all or nothing."""
+    """Both programs, up to the last shared value before their arguments pass MOST_INPUT_ELEMENTS.
+
+    None if they never pass that limit, or if no value is shared before they do.
+    """
     problem, source, target = cutter.proof.context.problem, cutter.proof.source, cutter.proof.target
     unread, elements, last = set(source.graph.inputs), 0.0, None
     for op in source.graph.ops:
