@@ -1,7 +1,7 @@
-"""Finds out which ops of a function can be proved, when the whole function cannot.
+"""Finds out which ops of a function can be proved, when the whole function cannot. That is called a *survey*.
 
-A value that is not proved equal to the target's is assumed to be, so that the ops after it are still decided. Each
-assumption is a hypothesis that the kernel never discharges, so a survey that makes one gives no theorem.
+If a value is not proved equal to the target's, it is assumed to be, so that the ops after it can still be decided.
+The kernel accepts no theorem with such an assumption, so a survey that makes one only informs the report.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _NO_MATCH = "no value of the target was proved equal to it"
 
 
 class Gap(NamedTuple):
-    """Something that was not proved. `ops` are those of the source that it costs."""
+    """Something that was not proved. `ops` are the ops of the source that therefore do not count as proved."""
 
     subject: str
     reason: str
@@ -50,7 +50,7 @@ class Gap(NamedTuple):
 
 
 class Surveyor(Cutter):
-    """After `survey`, there are `gaps`, or else there may be a theorem."""
+    """A `Cutter` that goes on past a failure, and lists each in `gaps`. If there is none, it may find a theorem."""
 
     def __init__(self, proof: Proof, progress: Progress | None = None) -> None:
         super().__init__(proof, progress)
