@@ -178,7 +178,10 @@ class _Decision:
             return self._unproved(stalled)
 
     def _run_first(self) -> None:
-        """Once a run has shown a fault, the proof serves only to find the op at fault, and is worth no hard query."""
+        """Looks for a counterexample before the solver's first hard query.
+
+        If there is one, the proof goes on only to find the op at fault, so the solver's effort is cut down.
+        """
         self._found_early = self._refuter().refute([], self._ranks()) if self._can_be_run() else None
         if self._found_early is not None:
             self.solver.most_effort = QUICK_EFFORT
@@ -207,7 +210,9 @@ class _Decision:
         return None
 
     def unknown(self, reason: str | None, otherwise: str, location: Location | None) -> Result:
-        """The verdict `unknown`. If a survey has told which ops are proved, that replaces the reason `otherwise`."""
+        """The verdict `unknown`. After a survey, its text is `reason` and the survey's summary. Before, it is
+        `otherwise`.
+        """
         if self._surveyor is None:
             return self.result("unknown", otherwise, location)
         text = "\n".join(filter(None, [reason, self._surveyor.summary()]))
@@ -259,7 +264,7 @@ class _Decision:
         return outcome
 
     def _run_after_proof(self, cutter: Cutter) -> tuple[Confirmation, list[str]]:
-        """Of the whole problem, or else of its first ops, with a note that says so."""
+        """Runs both programs, or only their first ops if the whole is too large. Returns the outcome, and any note."""
         whole = self._run(self.problem)
         prefix = None if whole.ran else runnable_prefix(cutter)
         if prefix is None or not (run := self._run(prefix)).is_defined:
