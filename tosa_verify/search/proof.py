@@ -339,7 +339,7 @@ class Proof:
         self.excuse(nearby)
 
     def excuse(self, ops: Sequence[Op]) -> None:
-        """These ops are reported as not proved, so it is not worth showing that they are defined."""
+        """Skips the proof that these ops are defined, since the report already lists them as not proved."""
         self._excused.update(ops)
 
     def check_result(self, position: int, subject: Subject, nearby: Sequence[Op]) -> bool:
