@@ -24,10 +24,11 @@ Any other op or attribute is `unsupported`, unless a pass left it alone or you [
 | [`local_bound`] | The attribute is optional. |
 | ints, floats, fp8 | `i8` `i16` `i32`; `f16` `bf16` `f32`; `f8E4M3FN` `f8E5M2`. |
 | `i8/i32` | The specification allows these types for the values named before the colon. |
-| `i32` `i64`; ints | For a new op, the types that each of those values has in some row of its table. |
+| `i32` `i64`; ints | For an op that is new in TOSA 1.1: the types that each of those values may have, though not in every combination. |
 
-An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. As in LLVM,
-a TOSA op may use types outside the specification's tables: `run` refuses those, and `check` names them.
+An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. LLVM
+also accepts TOSA ops on types outside the specification's tables, such as an `add` of i8. `check` takes those in a
+source, but refutes a pass that brings them into a program which had none. `run` refuses them. `--any-types` allows both.
 """
 _HEADINGS = ("Ops", "Operands", "Attributes", "Element types")
 _GROUPS = {"ints": "`i8` `i16` `i32`", "floats": "`f16` `bf16` `f32`", "fp8": "`f8E4M3FN` `f8E5M2`"}
