@@ -28,7 +28,8 @@ Any other op or attribute is `unsupported`, unless a pass left it alone or you [
 
 An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. LLVM
 also accepts TOSA ops on types outside the specification's tables, such as an `add` of i8. `check` takes those in a
-source, but refutes a pass that brings them into a program which had none. `run` refuses them. `--any-types` allows both.
+source, but refutes a pass that brings them into a program which had none. `run` refuses them. `--any-types` allows
+both.
 """
 _HEADINGS = ("Ops", "Operands", "Attributes", "Element types")
 _GROUPS = {"ints": "`i8` `i16` `i32`", "floats": "`f16` `bf16` `f32`", "fp8": "`f8E4M3FN` `f8E5M2`"}
