@@ -24,7 +24,7 @@ Any other op or attribute is `unsupported`, unless a pass left it alone or you [
 | [`local_bound`] | The attribute is optional. |
 | ints, floats, fp8 | `i8` `i16` `i32`; `f16` `bf16` `f32`; `f8E4M3FN` `f8E5M2`. |
 | `i8/i32` | The specification allows these types for the values named before the colon. |
-| `i32` `i64`; ints | For an op that is new in TOSA 1.1: the types that each of those values may have, though not in every combination. |
+| `i32` `i64`; ints | For an op of TOSA 1.1: the types of each of those values. Not every combination is allowed. |
 
 An op is illegal if its types disagree with each other, or if every version of MLIR's verifier rejects it. LLVM
 also accepts TOSA ops on types outside the specification's tables, such as an `add` of i8. `check` takes those in a
