@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from tests.mlir.helpers import only_graph
-from tosa_verify.checking.function import function_problem
+from tosa_verify.checking.function import check_function, function_problem
 from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult, execute
 from tosa_verify.ir import Spec
 from tosa_verify.replay.confirming import confirm
 from tosa_verify.replay.replaying import replay
+from tosa_verify.smt.options import Options
 
 pytestmark = pytest.mark.filterwarnings("error")
 INDICES = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(9))
@@ -265,3 +266,30 @@ def test_a_sum_in_a_loop_of_the_source_has_the_leeway_of_a_sum():
     assert confirm(problem, {}).fault is None
     assert replay(problem, {}, effort=0.2) is None
     assert replay(function_problem(forwards, total("i", terms=7), Spec()), {}).kind == "value"
+
+
+def test_a_loop_that_skips_a_row_is_blamed_on_its_own_op():
+    matrix, column = "tensor<4x3xi32>", "tensor<4x1xi32>"
+    arguments, negated = f"%x: {matrix}", f"%r = tosa.bitwise_not %sums : ({column}) -> {column}"
+    source = graph(
+        arguments,
+        column,
+        f"%sums = tosa.reduce_sum %x {{axis = 1 : i32}} : ({matrix}) -> {column}\n{negated}",
+    )
+    target = graph(
+        arguments,
+        column,
+        f"""%zeros = arith.constant dense<0> : {column}
+        %sums = affine.for %i = 1 to 4 iter_args(%a = %zeros) -> {column} {{
+          %row = affine.for %j = 0 to 3 iter_args(%b = %a) -> {column} {{
+            %v = tensor.extract %x[%i, %j] : {matrix}
+            %old = tensor.extract %b[%i, %c0] : {column}
+            %new = arith.addi %old, %v : i32
+            %c = tensor.insert %new into %b[%i, %c0] : {column}
+            affine.yield %c : {column}
+          }}
+          affine.yield %row : {column}
+        }}
+        {negated}""",
+    )
+    assert check_function(source, target, Spec(), Options()).counterexample.op == "tosa.reduce_sum"

@@ -13,7 +13,7 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.refinement import element_goals, is_reshaped
 from tosa_verify.ops.tensors import Index
-from tosa_verify.scalar.terms import Term, freedoms_in, subterms
+from tosa_verify.scalar.terms import Kind, Term, freedoms_in, subterms
 from tosa_verify.scalar.zeros import with_ieee_zeros
 from tosa_verify.search.cutting import Cutter, Miss
 from tosa_verify.search.proof import Proof
@@ -38,6 +38,11 @@ def _main(program: Program, ops: Sequence[Op]) -> Op | None:
     return next(reversed(reducing or computing or ops), None)
 
 
+def _chosen_by_index(root: Term) -> list[Term]:
+    choices = (node for node in subterms([root]) if node.kind in (Kind.SELECT, Kind.BRANCH))
+    return [arm for node in choices if node.args[0].kind is Kind.TEST for arm in node.args[1:]]
+
+
 def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
     """Blames the first source op behind the miss whose value the target never computes, even in a fused body."""
     source, target, tactics = proof.source, proof.target, proof.tactics
@@ -55,6 +60,11 @@ def _lacking(proof: Proof, cutter: Cutter, miss: Miss) -> Culprits | None:
     prints = fingerprints([aligned.source, aligned.target], aligned.given, up_to_zero_sign=True)
     others = {prints.get(node, node) for node in subterms([aligned.target])}
     own = set(subterms([aligned.source]))
+    # A loop that stops short computes the right value, but only at some indices.
+    source_arms, target_arms = (
+        {prints.get(arm, arm) for arm in _chosen_by_index(side)} for side in (aligned.source, aligned.target)
+    )
+    others -= target_arms - source_arms
 
     def elements(op: Op) -> list[Term]:
         read = (reader.elements_read(op, n) for n in range(len(op.results) if op in source.orders else 0))
