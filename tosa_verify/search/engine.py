@@ -32,7 +32,7 @@ from tosa_verify.search import source_checks
 from tosa_verify.search.attempt import Attempt, Progress, at_line
 from tosa_verify.search.cutting import IMPATIENT, PATIENT, Cutter
 from tosa_verify.search.empty_operands import shape_differs_at
-from tosa_verify.search.prefix import runnable_prefix
+from tosa_verify.search.prefix import has_many_weights, runnable_prefix
 from tosa_verify.search.proof import Undecided, Unmatched
 from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
@@ -265,10 +265,10 @@ class _Decision:
 
     def _run_after_proof(self, cutter: Cutter) -> tuple[Confirmation, list[str]]:
         """Runs both programs, or only their first ops if the whole is too large. Returns the outcome, and any note."""
-        whole = self._run(self.problem)
-        prefix = None if whole.ran else runnable_prefix(cutter)
+        whole = None if has_many_weights(cutter.proof.source) else self._run(self.problem)
+        prefix = None if whole and whole.ran else runnable_prefix(cutter)
         if prefix is None or not (run := self._run(prefix)).is_defined:
-            return whole, []
+            return whole or self._run(self.problem), []
         # An op that was cut off may be the one that rules an input out, so only a wrong value counts.
         fault = run.fault if run.fault and run.fault.kind == "value" else None
         end = f"{prefix.source.ops[-1].label}{at_line(prefix.source.ops[-1].location)}"

@@ -11,6 +11,8 @@ from tosa_verify.replay.confirming import MOST_INPUT_ELEMENTS
 from tosa_verify.search.cutting import Cutter
 from tosa_verify.symbolic.terms import product
 
+_DEEP = 16  # reductions
+
 
 def _up_to(graph: Graph, program: Program, value: Value) -> Graph:
     """The ops of `graph` up to the one that computes `value`, with that value as their result.
@@ -20,6 +22,15 @@ def _up_to(graph: Graph, program: Program, value: Value) -> Graph:
     op = program.producers[value]
     ops = graph.ops[: program.graph.ops.index(op) + 1]
     return replace(graph, ops=ops, outputs=(ops[-1].results[op.results.index(value)],))
+
+
+def has_many_weights(source: Program) -> bool:
+    """Whether it is a deep network whose weights are arguments, and so many that even planning a run is a waste.
+
+    Each result of such a network needs nearly all of them. The largest argument may be an image, of which it does not.
+    """
+    counts = sorted(product(source.shapes.get(value, ())).value or 0 for value in source.graph.inputs)
+    return len(source.reducing) >= _DEEP and sum(counts[:-1]) > 4 * MOST_INPUT_ELEMENTS
 
 
 def runnable_prefix(cutter: Cutter) -> Problem | None:

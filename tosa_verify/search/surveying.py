@@ -146,9 +146,8 @@ class Surveyor(Cutter):
         return len(self.proved.intersection(self.computing).difference(*(gap.ops for gap in self.gaps)))
 
     def summary(self) -> str:
-        lines = [
-            f"{self.proved_count} of {len(self.computing)} ops are proved, each on equal operands. Not proved:"
-        ]
+        total = self.proved_count + sum(len(gap.ops) for gap in self.gaps)  # no result needs the others
+        lines = [f"{self.proved_count} of {total} ops are proved, each on equal operands. Not proved:"]
         lines += map(str, self.gaps[:_MOST_LISTED])
         if len(self.gaps) > _MOST_LISTED:
             lines.append(f"and {len(self.gaps) - _MOST_LISTED} more, which -v lists")
