@@ -279,6 +279,8 @@ def test_a_constant_global(checked):
     assert checked(source, target).verdict == "proved"
     assert checked(source, changed(target, "3, 4]", "3, 5]")).verdict == "refuted"
     assert checked(source, changed(target, '" constant', '"')).verdict == "unsupported"
+    writable = "%t = bufferization.to_tensor %a writable : !M to !T\n%v = tensor.extract %t[%c0] : !T\nreturn"
+    assert "constant global writable" in message(checked(source, changed(target, "return", writable)))
     store = "%v = memref.load %a[%c0] : !M\nmemref.store %v, %a[%c0] : !M\nreturn"
     assert "constant global" in message(checked(source, changed(target, "return", store)))
 

@@ -290,6 +290,8 @@ class _Translation:
                 )
             view.allocation.shared_by = op
             if "writable" in op.attributes:
+                if view.allocation.origin in (Origin.GLOBAL, Origin.TENSOR):
+                    raise UnsupportedOp(op, f"making {view.allocation.origin.value} writable is not modelled")
                 view.allocation.given_away_by = op
 
     def _materialize(self, op: Op) -> None:
