@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from benchmarks.programs import transformer
 from tests.checking.test_real_compilers import DATA, TIMEOUT, compiled
 
 PASSES = (
@@ -61,3 +62,16 @@ def test_a_wrong_sum_is_blamed_and_not_the_sum_that_reads_it(tool, checked):
     wrong = compiled(tool("mlir-opt-22"), before.replace("1, 1, 1, 1>", "2, 0, 1, 1>"), WHOLE[0])
     result = checked(before, wrong, timeout=TIMEOUT)
     assert (result.verdict, result.counterexample.op) == ("refuted", "tosa.depthwise_conv2d")
+
+
+def test_a_transformer_is_proved_past_its_first_softmax(tool, checked):
+    before = transformer(blocks=2, tokens=4, width=8, heads=2)
+    after = compiled(tool("mlir-opt-22"), before, WHOLE[False])
+    assert checked(before, after, assume_finite=True, timeout=TIMEOUT).verdict == "proved"
+
+
+def test_a_wrong_softmax_is_refuted_at_its_op(tool, checked):
+    before = transformer(blocks=1, tokens=4, width=8, heads=2)
+    wrong = compiled(tool("mlir-opt-22"), before, WHOLE[False]).replace("math.exp", "math.tanh")
+    result = checked(before, wrong, assume_finite=True, timeout=TIMEOUT)
+    assert (result.verdict, result.counterexample.op) == ("refuted", "tosa.exp")
