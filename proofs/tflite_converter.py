@@ -234,6 +234,7 @@ def bilinear(r: RuleBuilder, centres: str, offset: Callable[[Formula, Formula, s
     """TFLite mixes the rows around i * scale, or around (i + 1/2) * scale - 1/2. Here the weights are exact."""
     x, rows = any_resize(r, centres)
     half = int(centres == "half_pixel_centers")
+    wide = tosa.cast(x, "i32")  # a TOSA op, which says that the image holds no poison
 
     def mixed(_: Tensor) -> Tensor:
         i = arith.index_cast(linalg.index(1), "i32")
@@ -244,9 +245,7 @@ def bilinear(r: RuleBuilder, centres: str, offset: Callable[[Formula, Formula, s
 
         def row(at: Tensor) -> Tensor:
             inside = arith.index_cast(clamped(at, 0, rows.size - 1), "index")
-            return arith.extsi(
-                tensor.extract(x, [linalg.index(0), inside, linalg.index(2), linalg.index(3)]), "i32"
-            )
+            return tensor.extract(wide, [linalg.index(0), inside, linalg.index(2), linalg.index(3)])
 
         below = arith.addi(above, like(i, 1))
         return arith.addi(
