@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tosa_verify.dialects.memref.views import SLICE, View, window
-from tosa_verify.ir import AffineDim, Block
+from tosa_verify.ir import AffineDim, Block, Op
 
 
 def are_apart(first: View, second: View) -> bool:
@@ -46,20 +46,44 @@ def may_read_own_writes(on_tensors: Block, views: Sequence[View | None]) -> bool
     return False
 
 
-def _is_harmless(on_tensors: Block, read: int, written: int, is_same_view: bool) -> bool:
-    """An input may overlap an output if it only gives sizes, or if each point reads just the element that it writes."""
+def _is_plain_generic(on_tensors: Block) -> bool:
+    """Whether it is one `linalg.generic` of its arguments, with a map and a scalar for each."""
     if len(on_tensors.ops) != 1:
         return False
     (op,) = on_tensors.ops
     maps, iterators = op.attributes.get("indexing_maps"), op.attributes.get("iterator_types")
     if op.name != "linalg.generic" or op.operands != on_tensors.arguments or len(op.regions) != 1:
         return False
-    (body,) = op.regions
     if not (isinstance(maps, tuple) and isinstance(iterators, tuple)):
         return False
-    if not len(maps) == len(body.arguments) == len(op.operands):
+    return len(maps) == len(op.regions[0].arguments) == len(op.operands)
+
+
+def _is_read(generic: Op, position: int) -> bool:
+    (body,) = generic.regions
+    return body.arguments[position] in {*body.results, *(value for op in body.ops for value in op.uses())}
+
+
+def _visits_each_element_once(generic: Op, position: int) -> bool:
+    loops = [AffineDim(loop) for loop in range(len(generic.attributes["iterator_types"]))]
+    index = generic.attributes["indexing_maps"][position].results
+    return len(index) == len(loops) and all(loop in index for loop in loops)
+
+
+def _is_harmless(on_tensors: Block, read: int, written: int, is_same_view: bool) -> bool:
+    """An input may overlap an output if it only gives sizes, or if each point reads just the element that it writes."""
+    if not _is_plain_generic(on_tensors):
         return False
-    if body.arguments[read] not in {*body.results, *(value for inner in body.ops for value in inner.uses())}:
-        return True
-    is_written_once = all(AffineDim(loop) in maps[written].results for loop in range(len(iterators)))
-    return is_same_view and maps[read] == maps[written] and is_written_once
+    (op,) = on_tensors.ops
+    maps = op.attributes["indexing_maps"]
+    is_in_place = is_same_view and maps[read] == maps[written] and _visits_each_element_once(op, written)
+    return is_in_place or not _is_read(op, read)
+
+
+def ignores_old_contents(on_tensors: Block, position: int) -> bool:
+    """Whether the operand at `position` is an output of which the op sets every element, and reads none."""
+    is_output = position >= len(on_tensors.arguments) - len(on_tensors.results)
+    if not is_output or not _is_plain_generic(on_tensors):
+        return False
+    (op,) = on_tensors.ops
+    return _visits_each_element_once(op, position) and not _is_read(op, position)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, is_buffer
 from tosa_verify.dialects.memref.layouts import Placement
-from tosa_verify.dialects.memref.overlap import are_apart, may_read_own_writes
+from tosa_verify.dialects.memref.overlap import are_apart, ignores_old_contents, may_read_own_writes
 from tosa_verify.dialects.memref.reuse import without_reuse
 from tosa_verify.dialects.memref.signatures import check_signature
 from tosa_verify.dialects.memref.views import (
@@ -403,6 +403,10 @@ class _Translation:
             self._overlaps.append(UnsupportedOp(op, "an operand that may overlap an output is not modelled"))
         for argument, value, view in zip(body.arguments, op.operands, views, strict=True):
             self._replaced[argument] = self._read_all(op, view) if view else self._value(value)
+        for position, view in enumerate(views):
+            # Otherwise the result would seem to depend on all that a reused buffer has held, which hides cuts.
+            if view and view.is_whole and ignores_old_contents(body, position):
+                self._replaced[body.arguments[position]] = view.outline
         self._translate(body.ops)
         self._memory.cause = op
         for view, tensor in zip(outs, body.results, strict=True):
