@@ -196,3 +196,27 @@ def idle_adds(count: int, *, dynamic: bool = False) -> str:
     for n in range(count):
         value = function.op("bitwise_xor", function.op("add", value, zero), f"%arg{1 + n * dynamic}")
     return function.text(value)
+
+
+def square_matmul(size: int) -> str:
+    matrix = f"tensor<{size}x{size}xf32>"
+    return f"""func.func @main(%a: {matrix}, %b: {matrix}, %c: {matrix}) -> {matrix} {{
+  %r = linalg.matmul ins(%a, %b : {matrix}, {matrix}) outs(%c : {matrix}) -> {matrix}
+  return %r : {matrix}
+}}
+"""
+
+
+def tiling_script(names: str, sizes: list[int], loop: str) -> str:
+    """A script for `--transform-interpreter` that tiles the ops with these quoted names by `for` or `forall`."""
+    handle = "!transform.any_op"
+    count = 2 if loop == "forall" else 1 + sum(map(bool, sizes))
+    return f"""module attributes {{transform.with_named_sequence}} {{
+  transform.named_sequence @__transform_main(%root: {handle} {{transform.readonly}}) {{
+    %ops = transform.structured.match ops{{[{names}]}} in %root : ({handle}) -> {handle}
+    %made:{count} = transform.structured.tile_using_{loop} %ops tile_sizes {sizes}
+      : ({handle}) -> ({", ".join([handle] * count)})
+    transform.yield
+  }}
+}}
+"""

@@ -22,7 +22,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import executor, plain_z3, programs
+from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.instances import Instances
+from tosa_verify.explore.markup import unstyled_output
 from tosa_verify.explore.sliders import frame
 from tosa_verify.mlir import parse
 
@@ -32,6 +34,10 @@ TRANSPOSES = "--tosa-reduce-transposes"
 LOWER = (
     "--pass-pipeline=builtin.module(func.func(tosa-optional-decompositions,tosa-to-linalg-named,"
     "tosa-to-linalg,tosa-to-tensor,tosa-to-arith{include-apply-rescale}))"
+)
+MATMUL = '"linalg.matmul"'
+CONVOLUTIONS = (
+    '"linalg.conv_2d_nhwc_fhwc_q", "linalg.conv_2d_nhwc_hwcf_q", "linalg.depthwise_conv_2d_nhwc_hwcm_q"'
 )
 CASES = Path(__file__).parent.parent / "tests/data/cases"
 # A child's peak starts at that of its parent, so a fresh small process does the measuring.
@@ -224,6 +230,24 @@ def large_models(folder: Path) -> None:
     table("Large models", "Work | Verdict | Seconds | I | MB | Measured | Target", rows)
 
 
+def loops(folder: Path) -> None:
+    def tiling(names: str, sizes: list[int], loop: str) -> str:
+        (script := folder / "tile.mlir").write_text(programs.tiling_script(names, sizes, loop))
+        return f"transform-preload-library{{transform-library-paths={script}}},transform-interpreter,canonicalize,cse"
+
+    rows = []
+    for size in (64, 4096):
+        flag = f"--pass-pipeline=builtin.module({tiling(MATMUL, [24, 24, 24], 'for')})"
+        run = measure("check", *compiled(folder, "matmul", programs.square_matmul(size), flag))
+        rows.append([f"{size}x{size} matmul, in tiles of 24", *run.cells()])
+    to_loops = "one-shot-bufferize{bufferize-function-boundaries},convert-linalg-to-loops,canonicalize,cse"
+    flag = f"{LOWER[:-1]},{tiling(CONVOLUTIONS, [0, 4, 3], 'forall')},{to_loops})"
+    for model in ("unet_int8", "mobilenet_v2_int8"):
+        files = compiled(folder, "model", (executor.MODELS / f"{model}.mlir").read_text(), flag)
+        rows.append([f"{model}, from TOSA down to loops", *measure("check", *files, repeats=1).cells()])
+    table("Tiles and loops", "Work | Verdict | Seconds | I | MB", rows)
+
+
 def audits(folder: Path) -> None:
     def row(llvm: int) -> list[object]:
         run = measure("audit", "--opt", f"mlir-opt-{llvm}", "--out", folder / "audit", repeats=1)
@@ -238,16 +262,17 @@ def explorer(_: Path) -> None:
     for size, kernel, stride, pad in itertools.product((1, 3, 6), (1, 3, 5), (2, 4), (0, 3)):
         point = {"IH": size, "IW": size, "KH": kernel, "KW": kernel, "stride_y": stride, "stride_x": stride}
         start = time.perf_counter()
-        page = frame(instances, {**instances.start, **point, "out_pad_bottom": pad})
+        shown = frame(instances, {**instances.start, **point, "out_pad_bottom": pad})
+        unstyled_output(shown.content(figure))
         milliseconds.append((time.perf_counter() - start) * 1000)
-        assert "agrees" in page
+        assert shown.word == "proved"
     row = [len(milliseconds), f"{statistics.median(milliseconds):.0f}", f"{max(milliseconds):.0f}"]
     table("The explorer's redraw, without the browser", "Slider positions | Median, ms | Slowest, ms", [row])
 
 
 PARTS = {
     p.__name__: p
-    for p in (rules, baseline, pairs, networks, execution, growth, large_models, audits, explorer)
+    for p in (rules, baseline, pairs, networks, execution, growth, large_models, loops, audits, explorer)
 }
 
 
