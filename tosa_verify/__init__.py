@@ -4,9 +4,7 @@ The names in `__all__` are the public API. Each is imported when it is first use
 only what it needs.
 """
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tosa_verify import display as _display
@@ -130,16 +128,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the subpackage `replay` would bind its name here, and so hide the public function `replay`.
-        if name != "replay" or not isinstance(value, ModuleType):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package
 
 
 def _notebook_html(thing: object) -> str:

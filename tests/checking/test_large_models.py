@@ -7,7 +7,7 @@ import pytest
 from tosa_verify.checking.function import function_problem
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
-from tosa_verify.replay import confirming
+from tosa_verify.replays import confirming
 from tosa_verify.search import engine, prefix
 from tosa_verify.search.engine import decide
 from tosa_verify.smt import solver

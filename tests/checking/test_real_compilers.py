@@ -10,7 +10,6 @@ from tosa_verify import InputError, check
 from tosa_verify.checking.function import check_function
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse, run_opt, write
-from tosa_verify.search import cutting
 from tosa_verify.smt.options import Options
 
 DATA = Path(__file__).parents[1] / "data"
@@ -121,7 +120,6 @@ def test_a_change_in_one_layer_is_refuted_and_the_layer_named(
     model, flags, pattern, replacement, n, op, occurrence, tool, checked, monkeypatch
 ):
     # A fast machine would reach a second miss in that time, and might show the larger segment behind it.
-    monkeypatch.setattr(cutting, "_AFTER_A_MISS", 0)
     before = (DATA / f"models/{model}.mlir").read_text()
     result = checked(before, nth(pattern, replacement, compiled(tool("mlir-opt-22"), before, flags), n))
     lines = [number for number, line in enumerate(before.splitlines(), 1) if f"tosa.{op} " in line]

@@ -6,8 +6,8 @@ import pytest
 
 from tests.executor.programs import SPEC, Builder
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.confirming import confirm
-from tosa_verify.replay.replaying import Hints
+from tosa_verify.replays.confirming import confirm
+from tosa_verify.replays.replaying import Hints
 from tosa_verify.symbolic.terms import lift
 
 

@@ -17,7 +17,7 @@ from tosa_verify.executor import (
 )
 from tosa_verify.ir import IllegalOp, element_type
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.symbolic.terms import lift
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,8 +10,8 @@ from tests.mlir.helpers import only_graph
 from tosa_verify.checking.function import check_function, function_problem
 from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult, execute
 from tosa_verify.ir import Spec
-from tosa_verify.replay.confirming import confirm
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.confirming import confirm
+from tosa_verify.replays.replaying import replay
 from tosa_verify.smt.options import Options
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,7 +8,7 @@ import pytest
 from tests.executor.programs import SPEC, Builder, function, optimised
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import write
-from tosa_verify.replay.replaying import Hints, replay
+from tosa_verify.replays.replaying import Hints, replay
 from tosa_verify.symbolic.terms import lift
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ import tosa_verify
 from tests.executor.programs import SPEC, function
 from tosa_verify.executor import Dense, execute, probe
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import Hints, replay
+from tosa_verify.replays.replaying import Hints, replay
 from tosa_verify.report.text import to_text
 from tosa_verify.results import Report, Result
 from tosa_verify.symbolic.terms import lift

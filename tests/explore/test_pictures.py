@@ -19,7 +19,7 @@ from tosa_verify.explore.point_proofs import PointProof
 from tosa_verify.explore.sliders import frame
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.symbolic.terms import lift
 
 STRIDED = "transpose_conv2d/strided"

@@ -7,7 +7,7 @@ import tosa_verify as tv
 from tosa_verify import explore, tosa
 from tosa_verify.explore.domain import Domain, chosen_cases
 from tosa_verify.explore.necessity import fitting, wrong_throughout
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
 from tosa_verify.symbolic.terms import TRUE

@@ -147,4 +147,4 @@ def test_the_files_of_the_kernel_import_in_no_circle(imports):
 
 def test_the_kernel_imports_nothing_that_searches_or_runs(imports):
     packages = {parts[1] for used in imports.values() for parts in used if parts[0] == "tosa_verify"}
-    assert "scalar" in packages and packages.isdisjoint({"search", "replay", "executor"})
+    assert "scalar" in packages and packages.isdisjoint({"search", "replays", "executor"})

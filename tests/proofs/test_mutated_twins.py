@@ -8,7 +8,7 @@ from tests.proofs.test_twins import WITH_WRITTEN_TWINS
 from tosa_verify import load_rules
 from tosa_verify.mutation.judging import legal_choices
 from tosa_verify.mutation.mutants import changes
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 

@@ -2,7 +2,7 @@
 
 from tosa_verify import load_rules
 from tosa_verify.mutation.judging import legal_choices
-from tosa_verify.replay.pair import Hints, Pair
+from tosa_verify.replays.pair import Hints, Pair
 from tosa_verify.smt.options import Options
 
 WORDS = ("conv", "avg_pool", "matmul", "sum", "resize")

@@ -9,7 +9,7 @@ from tosa_verify import load_rules, prove, rule, tosa
 from tosa_verify.cli.app import invoke
 from tosa_verify.rechecking.comparing import Agreement, Comparer
 from tosa_verify.rechecking.rechecking import _choices, _instance, recheck
-from tosa_verify.replay.confirming import Confirmation
+from tosa_verify.replays.confirming import Confirmation
 from tosa_verify.report.wording import summary
 from tosa_verify.results import REAL_ARITHMETIC, WRAPPING_SUM
 from tosa_verify.scalar.simplify import Simplifier

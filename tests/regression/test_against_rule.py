@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.samples import DATA
 from tosa_verify import InputError, load_rules, prove, replay, rule, save_counterexample, tosa
-from tosa_verify.replay.replaying import replay as search
+from tosa_verify.replays.replaying import replay as search
 
 WRONG = """\
 from tosa_verify import rule, tosa

@@ -149,7 +149,7 @@ def test_a_segment_is_saved_beside_its_function_or_alone(checked, tmp_path):
 
 
 def test_the_subpackage_of_the_same_name_does_not_hide_the_function():
-    importlib.import_module("tosa_verify.replay.differences")
+    importlib.import_module("tosa_verify.replays.differences")
     assert callable(importlib.import_module("tosa_verify").replay)
 
 

@@ -8,7 +8,7 @@ from tosa_verify import arith, linalg, rule, tensor, tosa, trunc_div, where
 from tosa_verify.ir import Spec
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import parse
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO, REGROUPED_SUMS
 from tosa_verify.search import engine
 from tosa_verify.smt.options import Options

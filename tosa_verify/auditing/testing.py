@@ -20,8 +20,8 @@ from tosa_verify.ir.dialect import Dialect
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir.passes import Stage
-from tosa_verify.replay.differences import Runner
-from tosa_verify.replay.replaying import Hints, replay
+from tosa_verify.replays.differences import Runner
+from tosa_verify.replays.replaying import Hints, replay
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.terms import lift
 

@@ -13,7 +13,7 @@ from tosa_verify.explore.drawing import BAD, OPEN, Cell
 from tosa_verify.explore.grids import Shape, number_text
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.numeric.poison import split
-from tosa_verify.replay.differences import Inputs, Runner, unequal
+from tosa_verify.replays.differences import Inputs, Runner, unequal
 from tosa_verify.results import Reproducer
 
 _WRONG = Cell(fill=BAD, outline="solid")

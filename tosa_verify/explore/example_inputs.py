@@ -13,8 +13,8 @@ from tosa_verify.executor import Dense, UndefinedResult
 from tosa_verify.explore.grids import Shape
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Value
 from tosa_verify.numeric.kernel import stored_element
-from tosa_verify.replay.differences import Inputs, Runner
-from tosa_verify.replay.trials import Trials
+from tosa_verify.replays.differences import Inputs, Runner
+from tosa_verify.replays.trials import Trials
 
 _MOST_TRIALS = 200
 

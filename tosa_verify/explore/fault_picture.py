@@ -14,7 +14,7 @@ from tosa_verify.explore.drawing import BAD, NEUTRAL, Cell, Drawing, column, lab
 from tosa_verify.explore.grids import Shape, Window, plain_drawing, tensor_drawing
 from tosa_verify.ir import Graph
 from tosa_verify.kernel.legality import signature_mismatch
-from tosa_verify.replay.differences import DENSE_LIMIT
+from tosa_verify.replays.differences import DENSE_LIMIT
 from tosa_verify.results import Counterexample, Reproducer
 
 _MOST_INPUTS = 4

@@ -39,8 +39,8 @@ from tosa_verify.explore.stage_picture import stage_drawing
 from tosa_verify.explore.tap_picture import LONGEST_AXIS, Convolution, first_convolution, tap_drawing
 from tosa_verify.ir import OpFault
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.differences import Inputs, Runner
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.differences import Inputs, Runner
+from tosa_verify.replays.replaying import replay
 from tosa_verify.rules.loading import Selector
 from tosa_verify.rules.rule import Case
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tosa_verify.explore.domain import Point, first_unmet, outside_range, pinned
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.differences import Inputs
+from tosa_verify.replays.differences import Inputs
 from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import OutOfTime, Solver

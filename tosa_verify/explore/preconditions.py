@@ -31,7 +31,7 @@ from tosa_verify.explore.necessity import fitting, wrong_throughout
 from tosa_verify.explore.questions import Answer, example
 from tosa_verify.explore.typeset import as_latex, as_text
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.replaying import replay
+from tosa_verify.replays.replaying import replay
 from tosa_verify.results import Result
 from tosa_verify.rules.formula import Condition, as_expr
 from tosa_verify.rules.loading import Selector

@@ -13,7 +13,7 @@ from tosa_verify.explore.comparison import Comparison, compare
 from tosa_verify.explore.grids import Shape, shape_text
 from tosa_verify.ir import Graph, IllegalOp, Spec, Value
 from tosa_verify.kernel.legality import signature_mismatch
-from tosa_verify.replay.differences import Inputs, Runner
+from tosa_verify.replays.differences import Inputs, Runner
 
 _MOST_ELEMENTS = 100_000
 

@@ -17,8 +17,8 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.assumptions import conds_of, source_conditions
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mutation.outcomes import Outcome
-from tosa_verify.replay.replaying import replay
-from tosa_verify.replay.trials import Trials
+from tosa_verify.replays.replaying import replay
+from tosa_verify.replays.trials import Trials
 from tosa_verify.results import Counterexample, Result
 from tosa_verify.smt.facts import defined, narrow
 from tosa_verify.smt.models import name_of, preferring, smallest_value

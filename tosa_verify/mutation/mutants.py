@@ -11,7 +11,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Block, Graph, Op, TensorType, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.mutation import variants
-from tosa_verify.replay.replaying import element_of
+from tosa_verify.replays.replaying import element_of
 from tosa_verify.rules.formula import as_expr
 from tosa_verify.rules.rule import Case
 from tosa_verify.symbolic.graphs import formulas_in, map_graph

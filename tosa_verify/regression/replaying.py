@@ -25,10 +25,10 @@ from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.mlir import read
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
-from tosa_verify.replay.assertions import dropped_assertion, is_assertion
-from tosa_verify.replay.differences import DENSE_LIMIT, Runner, sample_points
-from tosa_verify.replay.replaying import element_of, left_tables, producer
-from tosa_verify.replay.replaying import replay as search
+from tosa_verify.replays.assertions import dropped_assertion, is_assertion
+from tosa_verify.replays.differences import DENSE_LIMIT, Runner, sample_points
+from tosa_verify.replays.replaying import element_of, left_tables, producer
+from tosa_verify.replays.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.rules.python_files import DialectSource, load_dialects
 from tosa_verify.running import UnsupportedProgram, _load

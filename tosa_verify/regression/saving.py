@@ -20,7 +20,7 @@ from tosa_verify.ir import Graph, OpFault
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, SEGMENT, Input, Manifest, SavedRule
 from tosa_verify.regression.programs import as_mlir
 from tosa_verify.regression.replaying import replay_manifest
-from tosa_verify.replay.differences import DENSE_LIMIT
+from tosa_verify.replays.differences import DENSE_LIMIT
 from tosa_verify.report import records
 from tosa_verify.report.files import writing
 from tosa_verify.results import Counterexample, Report, Reproducer, Result

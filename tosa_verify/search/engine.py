@@ -26,7 +26,7 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.kernel.statements import Theorem
 from tosa_verify.ops.context import Requirement
-from tosa_verify.replay.confirming import Confirmation, confirm
+from tosa_verify.replays.confirming import Confirmation, confirm
 from tosa_verify.results import WITHIN_TOLERANCE, Counterexample, Obligation, Result, Verdict, kind_of
 from tosa_verify.search import source_checks
 from tosa_verify.search.attempt import Attempt, Progress, at_line

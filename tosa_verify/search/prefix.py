@@ -7,7 +7,7 @@ from dataclasses import replace
 from tosa_verify.ir import Graph, Value
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program
-from tosa_verify.replay.confirming import MOST_INPUT_ELEMENTS
+from tosa_verify.replays.confirming import MOST_INPUT_ELEMENTS
 from tosa_verify.search.cutting import Cutter
 from tosa_verify.symbolic.terms import product
 

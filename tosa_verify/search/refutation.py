@@ -13,8 +13,8 @@ from tosa_verify.kernel.problem import Problem, input_name
 from tosa_verify.kernel.programs import element_of
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.ops.context import Requirement
-from tosa_verify.replay.replaying import Hints, replay
-from tosa_verify.replay.trials import sizes_past_a_tile
+from tosa_verify.replays.replaying import Hints, replay
+from tosa_verify.replays.trials import sizes_past_a_tile
 from tosa_verify.results import Counterexample
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.facts import Facts

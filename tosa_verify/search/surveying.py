@@ -17,7 +17,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Op, Value
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.kernel.statements import Theorem
-from tosa_verify.replay.confirming import confirm
+from tosa_verify.replays.confirming import confirm
 from tosa_verify.results import Obligation
 from tosa_verify.search import blaming
 from tosa_verify.search.attempt import Progress, at_line

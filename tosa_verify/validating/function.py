@@ -21,7 +21,7 @@ from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.numeric.numerics import Shape
 from tosa_verify.numeric.poison import split
-from tosa_verify.replay.culprits import inputs_that_matter
+from tosa_verify.replays.culprits import inputs_that_matter
 from tosa_verify.results import (
     FINITE_INPUTS,
     LEGAL_SIZES,

@@ -15,7 +15,7 @@ from tosa_verify.ir import IllegalOp, OpFault
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.numerics import Disputed
-from tosa_verify.replay.pair import Hints, NoInstance, Pair
+from tosa_verify.replays.pair import Hints, NoInstance, Pair
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.evaluate import Unevaluable
 

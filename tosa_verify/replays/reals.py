@@ -16,7 +16,7 @@ from tosa_verify.ir.opdefs.model import REARRANGING
 from tosa_verify.numeric.kernel import stored_element
 from tosa_verify.numeric.numerics import Array, epsilon
 from tosa_verify.numeric.poison import split
-from tosa_verify.replay.trials import constants_in
+from tosa_verify.replays.trials import constants_in
 
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _ROUNDINGS_OF_A_FOLD = 4

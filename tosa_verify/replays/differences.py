@@ -34,9 +34,9 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Floats
 from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
-from tosa_verify.replay.allowed import Allowed, may_overflow
-from tosa_verify.replay.reals import OverTheReals, unequal
-from tosa_verify.replay.wrapping import StrayOverflow, Wrapping
+from tosa_verify.replays.allowed import Allowed, may_overflow
+from tosa_verify.replays.reals import OverTheReals, unequal
+from tosa_verify.replays.wrapping import StrayOverflow, Wrapping
 
 __all__ = ["DENSE_LIMIT", "Difference", "Inputs", "Runner", "Shape", "sample_points", "unequal"]
 

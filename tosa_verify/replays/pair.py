@@ -31,9 +31,9 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
-from tosa_verify.replay.assertions import dropped_assertion
-from tosa_verify.replay.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
-from tosa_verify.replay.trials import Trials
+from tosa_verify.replays.assertions import dropped_assertion
+from tosa_verify.replays.differences import DENSE_LIMIT, Difference, Runner, Shape, sample_points
+from tosa_verify.replays.trials import Trials
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
@@ -316,7 +316,7 @@ class Pair:
         return None if seen is None else self.wrong_value(seen, inputs)
 
     def culprits(self, inputs: tuple[Pattern, ...], seen: Difference | None) -> tuple[str, ...]:
-        from tosa_verify.replay.culprits import (
+        from tosa_verify.replays.culprits import (
             inputs_that_matter,
         )  # a run that confirms a proof has no use for it
 

@@ -16,10 +16,10 @@ from tosa_verify.ir import (
 )
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.replay.assertions import is_assertion, without_assertions
-from tosa_verify.replay.differences import DENSE_LIMIT, Runner
-from tosa_verify.replay.pair import Hints, NoInstance, Pair, element_of, left_tables, producer
-from tosa_verify.replay.trials import FIRST_KINDS, Trials
+from tosa_verify.replays.assertions import is_assertion, without_assertions
+from tosa_verify.replays.differences import DENSE_LIMIT, Runner
+from tosa_verify.replays.pair import Hints, NoInstance, Pair, element_of, left_tables, producer
+from tosa_verify.replays.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.evaluate import Unevaluable
 from tosa_verify.symbolic.graphs import instantiate

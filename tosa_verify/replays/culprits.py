@@ -12,7 +12,7 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Mode, Pattern, Program, TooLarge
 from tosa_verify.ir import Graph, OpFault, Spec
 from tosa_verify.numeric.numerics import Array, ArrayIndex
-from tosa_verify.replay.differences import Difference, Shape
+from tosa_verify.replays.differences import Difference, Shape
 
 _MOST_LISTED = 8
 _MOST_LINES = 12
