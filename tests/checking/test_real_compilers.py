@@ -117,9 +117,8 @@ def nth(pattern, replacement, text, n):
     ],
 )
 def test_a_change_in_one_layer_is_refuted_and_the_layer_named(
-    model, flags, pattern, replacement, n, op, occurrence, tool, checked, monkeypatch
+    model, flags, pattern, replacement, n, op, occurrence, tool, checked
 ):
-    # A fast machine would reach a second miss in that time, and might show the larger segment behind it.
     before = (DATA / f"models/{model}.mlir").read_text()
     result = checked(before, nth(pattern, replacement, compiled(tool("mlir-opt-22"), before, flags), n))
     lines = [number for number, line in enumerate(before.splitlines(), 1) if f"tosa.{op} " in line]

@@ -49,7 +49,7 @@ def test_an_assertion_keeps_its_place_among_effects(file):
     assert check(ordered(*ops), ordered(*ops[::-1]))["main"].verdict == "unsupported"
 
 
-def test_a_dynamic_result_of_an_op_without_a_model_may_be_empty(checked):
+def test_a_slice_whose_size_is_an_argument_may_be_empty(checked):
     def reading(result):
         return f"""func.func @main(%x: {F}, %n: index) -> i1 {{
           %zero = arith.constant 0 : index
@@ -60,7 +60,7 @@ def test_a_dynamic_result_of_an_op_without_a_model_may_be_empty(checked):
         }}"""
 
     result = checked(reading("arith.cmpi ne, %size, %zero : index"), reading("arith.constant true"))
-    assert result.verdict == "unknown"
+    assert result.verdict == "refuted"
 
 
 def test_sizes_that_the_sources_own_conditions_took_as_small_are_reported(checked):

@@ -340,3 +340,15 @@ def test_a_proof_has_a_refuted_twin(sides, wrong, verdict):
         return sides(r.tensor("x", r.sizes("n") * 2, "f32"), wrong)
 
     assert prove(twin, jobs=1)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "proved"), (1, "refuted")])
+def test_a_generated_tensor_has_its_body_at_each_index(shift, verdict):
+    @rule("generated")
+    def generated(r):
+        (n,) = r.sizes("N")
+        x = r.tensor("x", [n], "i8")
+        last = arith.constant(n - 1 + shift, "index")
+        return tosa.reverse(x, 0), tensor.generate([n], lambda i: tensor.extract(x, [arith.subi(last, i)]))
+
+    assert prove(generated, jobs=1)[0].verdict == verdict

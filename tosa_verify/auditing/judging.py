@@ -23,6 +23,7 @@ from tosa_verify.generating.inputs import Inputs
 from tosa_verify.generating.samples import Sample
 from tosa_verify.ir import Block, Graph, OpFault, UnsupportedOp, Value
 from tosa_verify.ir.dialect import Dialect
+from tosa_verify.ir.opdefs.checks import MALFORMED
 from tosa_verify.mlir import parse, write
 from tosa_verify.mlir.passes import Stage
 from tosa_verify.mlir.scripts import with_script
@@ -142,6 +143,13 @@ class Trial:
         return None
 
     @property
+    def looks_malformed(self) -> bool:
+        """Whether the output has something that the compiler's own parser may reject."""
+        if self.compiled.outcome != "ok" or self.reading_error:
+            return self.reading_error is not None
+        return any(MALFORMED in inner.attributes for op in self.output.ops for inner in op.walk())
+
+    @property
     def skeleton(self) -> object:
         """Outputs with different skeletons came from different paths through the pass."""
         if self.compiled.outcome != "ok" or self.reading_error:
@@ -245,7 +253,7 @@ def try_samples(compiler: Compiler, stage: Stage, samples: Sequence[Sample]) -> 
         for name, sample in zip(names, samples, strict=True)
     }
     # A build without assertions can print what its own parser rejects.
-    strange = {name: trial.compiled.output for name, trial in trials.items() if trial.reading_error}
+    strange = {name: trial.compiled.output for name, trial in trials.items() if trial.looks_malformed}
     for name, message in compiler.unreadable(stage.flags, strange).items():
         trials[name].compiled = Compiled("malformed", strange[name], message)
     return list(trials.values())

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tosa_verify.errors import InputError
 from tosa_verify.ir import TensorType
+from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.rules import arith
 from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_element, number_or_formula
 from tosa_verify.rules.formula import DYNAMIC, Integer
@@ -21,6 +22,7 @@ __all__ = [
     "extract",
     "extract_slice",
     "from_elements",
+    "generate",
     "insert",
     "insert_slice",
     "pad",
@@ -86,6 +88,14 @@ def insert(scalar: Tensor, dest: Tensor, indices: Sequence[Tensor | Integer]) ->
 
 def splat(scalar: Tensor, shape: Sequence[Integer]) -> Tensor:
     return current_builder()._op("tensor.splat", [scalar], _like(scalar, shape))
+
+
+def generate(shape: Sequence[Integer], body: Callable[..., Tensor]) -> Tensor:
+    """`body` takes a scalar of type `index` for each axis, and gives the element there."""
+    builder = current_builder()
+    block = builder._block(["index"] * len(shape), body)
+    kind = TensorType(declared_element(block.results[0].type), formulas(shape))
+    return builder._op("tensor.generate", (), kind, {}, (block,))
 
 
 def from_elements(elements: Sequence[Tensor], shape: Sequence[int] | None = None) -> Tensor:

@@ -1,4 +1,4 @@
-// unknown: each iteration inserts the whole tensor
+// refuted: each iteration inserts the whole tensor
 func.func @f(%x: tensor<4xi32>, %o: tensor<4xi32>) -> tensor<4xi32> {
   %r = scf.forall (%i) in (4) shared_outs(%a = %o) -> tensor<4xi32> {
   %v = tensor.extract %x[%i] : tensor<4xi32>

@@ -17,8 +17,15 @@ from tosa_verify.scalar.terms import YES, constant
 
 family = Family("ub")
 
+
+# --- Signatures
+
+
 family.declare("poison", [], [Port("result", Form.EITHER, "T", Elements.ANY)], POISONS)
 family.mark("poison", shaped_by_type=True)
+
+
+# --- Symbolic meanings
 
 
 @family.meaning("ub.poison")
@@ -28,6 +35,9 @@ def poison(context: Context) -> Tensor:
     if len(shape) < len(declared):
         context.unsupported("poison without a static shape is not modelled")
     return context.result(shape, lambda _: build.poison_if(YES, constant(0, context.sort)))
+
+
+# --- Numpy kernels
 
 
 @family.kernel("ub.poison")

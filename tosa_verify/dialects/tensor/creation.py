@@ -19,7 +19,7 @@ from tosa_verify.dialects.tensor.signatures import (
 )
 from tosa_verify.ir import Op, element_type
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.ir.opdefs.declared import declared_element, expect_types, illegal, sizes_of
+from tosa_verify.ir.opdefs.declared import declared_element, expect_types, illegal, rank_of, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
 from tosa_verify.numeric.elements import Pattern, grid
 from tosa_verify.numeric.kernel import Kernel, Site, generated, moved
@@ -51,7 +51,9 @@ def _check_splat(op: Op) -> None:
 def _check_generate(op: Op) -> None:
     (body,), sizes = op.regions, sizes_of(op.results[0].type)
     takes_sizes(op, 0, sizes)
-    expect_types(op, "the body takes", body.arguments, [element_type("index")] * len(sizes or ()))
+    expect_types(
+        op, "the body takes", body.arguments, [element_type("index")] * (rank_of(op.results[0]) or 0)
+    )
     expect_types(op, "the body yields", body.results, [declared_element(op.results[0].type)])
 
 
