@@ -289,3 +289,10 @@ func.func @generating(%x: tensor<?xi32>) -> tensor<?x2xi32> {
   } : tensor<?x2xi32>
   return %0 : tensor<?x2xi32>
 }
+
+func.func @poisoned(%x: tensor<3xi32>, %c: tensor<3xi32>) -> tensor<3xi32> {
+  %p = ub.poison : tensor<3xi32>
+  %less = arith.cmpi slt, %x, %c : tensor<3xi32>
+  %0 = arith.select %less, %x, %p : tensor<3xi1>, tensor<3xi32>
+  return %0 : tensor<3xi32>
+}

@@ -109,7 +109,7 @@ def assert_agree(graph, arrays):
         assert_same(causes != 0, poison, "poison")
         if sort.is_float and is_loose(graph):
             error = {"f64": 1e-12, "f32": 1e-5}.get(sort.name, 2e-2)
-            np.testing.assert_allclose(values, kept(expected, sort), rtol=error, atol=error)
+            np.testing.assert_allclose(values[~poison], kept(expected, sort)[~poison], rtol=error, atol=error)
         elif sort.is_float and any("nan_mode" in op.attributes for op in graph.ops):
             # The specification leaves open which of two zeros is the larger.
             assert_same(

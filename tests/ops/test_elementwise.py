@@ -120,6 +120,7 @@ def test_an_uninterpreted_op_is_a_function_of_all_its_operands(name):
             meaning.program.tensors[op.results[0]].only(),
             [meaning.program.tensors[v].only() for v in op.operands],
         )
+        element = meaning.simplify(element) if op.attributes else element  # a flag only adds poison
         is_copy = [element] == operands and op.results[0].type == op.operands[0].type
         assert is_copy or (element.kind, list(element.args)) == (Kind.FUNCTION, operands)
 
