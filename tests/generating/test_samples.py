@@ -32,6 +32,7 @@ def test_only_ops_that_cannot_stand_alone_are_left_out():
         "scf.while",
         "tosa.variable_read",
         "tosa.variable_write",
+        "ub.poison",
     }
 
 
