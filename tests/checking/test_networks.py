@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks.programs import transformer
-from tests.checking.test_real_compilers import DATA, TIMEOUT, compiled
+from tests.checking.test_real_compilers import DATA, TIMEOUT, compiled, nth
 
 PASSES = (
     "tosa-optional-decompositions,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
@@ -75,3 +75,13 @@ def test_a_wrong_softmax_is_refuted_at_its_op(tool, checked):
     wrong = compiled(tool("mlir-opt-22"), before, WHOLE[False]).replace("math.exp", "math.tanh")
     result = checked(before, wrong, assume_finite=True, timeout=TIMEOUT)
     assert (result.verdict, result.counterexample.op) == ("refuted", "tosa.exp")
+
+
+def test_a_moved_padding_is_refuted_in_a_float_network_that_has_a_max_pool(tool, checked):
+    """The lowered pool starts from the lowest float, which must not pass for a constant that was rounded."""
+    before = (DATA / "models/unet_f32.mlir").read_text()
+    moved = nth("pad = array<i64: 1, 1, 1, 1>", "pad = array<i64: 2, 0, 1, 1>", before, 4)
+    assert (
+        checked(before, compiled(tool("mlir-opt-22"), moved, WHOLE[0]), assume_finite=True).verdict
+        == "refuted"
+    )

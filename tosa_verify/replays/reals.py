@@ -20,6 +20,7 @@ from tosa_verify.replays.trials import constants_in
 
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _ROUNDINGS_OF_A_FOLD = 4
+_AS_INFINITY = 1e37  # a constant this large stands for an infinity, in a maximum or a mask
 _WITHOUT_ARITHMETIC = REARRANGING | {Role.LOOKUP, Role.PACKING, Role.CONSTANT, Role.SIZE, Role.UNWRITTEN}
 
 
@@ -66,9 +67,8 @@ class OverTheReals:
 
     @cached_property
     def _largest_constant(self) -> float:
-        # Still larger constants stand for an infinity, in a maximum or a mask.
         sizes = map(abs, constants_in((self._source, self._target)))
-        return max((size for size in sizes if size < 1e37), default=0)
+        return max((size for size in sizes if size < _AS_INFINITY), default=0)
 
     @cached_property
     def _folding_errors(self) -> tuple[float, float]:
@@ -79,7 +79,7 @@ class OverTheReals:
         known = np.concatenate([np.empty(0), *(values for _, values in _float_constants(self._source))])
         relative = absolute = 0.0
         for element, values in _float_constants(self._target):
-            new = values[np.isfinite(values) & ~np.isin(np.abs(values), np.abs(known))]
+            new = values[(np.abs(values) < _AS_INFINITY) & ~np.isin(np.abs(values), np.abs(known))]
             rounded = new[np.frexp(new)[0] / epsilon(element) % 16 != 0]
             if rounded.size:
                 error = _ROUNDINGS_OF_A_FOLD * epsilon(element)

@@ -64,12 +64,15 @@ def narrow(conds: Iterable[Cond], parameters: Sequence[Expr]) -> tuple[list[Cond
     current = {parameter.atom: parameter for parameter in parameters if parameter.atom is not None}
     while True:
         free = [formula for formula in dict.fromkeys(current.values()) if formula.atom is not None]
-        step = next(filter(None, (_narrowing(cond, free) for cond in remaining)), None)
-        if step is None:
+        # Bounds on different parameters are moved in all at once, since each step rewrites every condition.
+        bounds = (_narrowing(cond, free) for cond in remaining if cond.kind == "ge")
+        step = {atom: formula for each in bounds for atom, formula in each.items()}
+        step = step or next(filter(None, (_narrowing(cond, free) for cond in remaining)), {})
+        if not step:
             return remaining, current
-        ((atom, formula),) = step.items()
         declared = [
             relation(formula, end)
+            for atom, formula in step.items()
             for relation, end in zip((ge, le), atom.range, strict=True)
             if isinstance(end, int)
         ]
