@@ -37,6 +37,7 @@ class Patience(NamedTuple):
 
 
 IMPATIENT = Patience(STEPS_FOR_AN_OP, 500)
+FORGIVING = Patience(STEPS_FOR_AN_OP, STEPS_FOR_AN_OP)
 PATIENT = Patience(None, 10_000)
 
 

@@ -30,7 +30,7 @@ from tosa_verify.replays.confirming import Confirmation, confirm
 from tosa_verify.results import WITHIN_TOLERANCE, Counterexample, Obligation, Result, Verdict, kind_of
 from tosa_verify.search import source_checks
 from tosa_verify.search.attempt import Attempt, Progress, at_line
-from tosa_verify.search.cutting import IMPATIENT, PATIENT, Cutter
+from tosa_verify.search.cutting import FORGIVING, IMPATIENT, PATIENT, Cutter
 from tosa_verify.search.empty_operands import shape_differs_at
 from tosa_verify.search.prefix import has_many_weights, runnable_prefix
 from tosa_verify.search.proof import Undecided, Unmatched
@@ -170,6 +170,10 @@ class _Decision:
             return refuted
         if explain and cutter and cutter.misses and self._hint:
             return self._unproved(stalled)
+        if cutter and cutter.misses:
+            # A pass that fuses or moves ops leaves values without a match, and a later cut makes up for those.
+            with suppress(Stalled):
+                return self.attempt.prove(FORGIVING)
         if explain and (theorem := self._survey()):
             return theorem
         try:
