@@ -124,7 +124,7 @@ def test_a_change_in_one_layer_is_refuted_and_the_layer_named(
     lines = [number for number, line in enumerate(before.splitlines(), 1) if f"tosa.{op} " in line]
     assert result.verdict == "refuted"
     assert (result.counterexample.op, result.location.line) == (f"tosa.{op}", lines[occurrence])
-    assert len(result.local_counterexample.reproducer.source.ops) < 10
+    assert len([each for each in result.local_counterexample.reproducer.source.ops if each.operands]) <= 2
 
 
 def test_an_illegal_op_is_traced_to_the_layer_that_it_replaces(tool, checked):

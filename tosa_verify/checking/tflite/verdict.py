@@ -25,7 +25,10 @@ from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.logic import ge
 from tosa_verify.tflite.model import Model, Operator
 
-REAL_FUNCTIONS = "TFLite fixes no rounding for its float ops, so they are taken as functions of real numbers"
+REAL_FUNCTIONS = (
+    "TFLite fixes no rounding for its float ops, so they are taken as functions of real numbers, "
+    "and no op of either program gives an infinity or NaN"
+)
 ERRORS_ADD_UP = "the tolerance holds for each op on equal inputs; along the model, the errors can add up"
 ONE_STEP_HINT = "the op was seen to be off by one step at most; --tolerance 1 allows that"
 # One alignment runs as many trials as have this many elements in all, within the two limits.
