@@ -81,6 +81,8 @@ def test_a_saved_case_tells_apart_two_collected_rules_of_one_name(pytester):
 
 def test_pytest_6_runs_other_tests_and_does_not_skip_rules_in_silence(project, tool, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(tosa_verify.__file__).parents[1]))
+    # An editable install leaves its entry point in that folder, and the plugin must not be loaded twice.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     pytest_6 = [tool("pytest-6"), "-p", "tosa_verify.pytest_plugin"]
     project.makepyfile(**{"tests/test_other": "def test_other(): pass"})
     project.run(*pytest_6, "tests").assert_outcomes(passed=1)

@@ -194,3 +194,7 @@ def test_the_source_may_take_its_formula_as_it_stands(context):
 )
 def test_the_same_order_needs_a_sum_of_the_source_and_its_formula(context, goal):
     rejects(same_order, context, goal)
+
+
+def test_the_source_may_not_choose_the_order_of_a_tiled_sum(context):
+    rejects(same_order, context, Equal(left_open(FORMULA, source_choice(Open.TILED_SUM)), FORMULA))

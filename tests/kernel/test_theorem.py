@@ -141,3 +141,14 @@ def test_an_assumed_value_gives_no_theorem():
     link = assumed(context, *both(context))
     rejects(conclude, context, [link], without_checks(context))
     rejects(conclude, context, [linked(Reader(context, [link]), *both(context))], without_checks(context))
+
+
+@pytest.mark.parametrize(("guess", "wrong"), [("_horizons", {}), ("stops_that_narrow", frozenset([0]))])
+def test_a_wrong_guess_at_which_assertions_pair_off_gives_no_theorem(guess, wrong):
+    body = '%unused = arith.constant 1 : i8\ncf.assert %c, "holds"\nreturn %x : i8'
+    context = context_of("%x: i8, %c: i1", body, takes_poison=False)
+    ops = zip(context.source.graph.ops, context.target.graph.ops, strict=True)
+    pairs, outputs = [same_op(Reader(context), old, new) for old, new in ops], results(context)
+    assert conclude(context, outputs, pairs).statement == Replaces(context.problem, ())
+    object.__setattr__(context, guess, wrong)
+    rejects(conclude, context, outputs, pairs)

@@ -117,13 +117,9 @@ def _first_test(node: Term) -> Term | None:
     return next((each for each in outside if each.kind is Kind.TEST), None)
 
 
-def _may_choose(node: Term) -> bool:
-    """Whether an open term belongs to the source, and a rule may pick any of its values.
-
-    A tiled sum does not qualify, since its loop allows only some of the orders.
-    """
-    freedom = node.args[1].data
-    return is_of_source(freedom) and freedom.what is not Open.TILED_SUM
+def _has_every_order(node: Term) -> bool:
+    """Whether an open term may take any of its values. A sum that a loop has tiled has only some of the orders."""
+    return node.args[1].data.what is not Open.TILED_SUM
 
 
 class _Terms:
@@ -197,7 +193,12 @@ class _Terms:
             return all(arm.number == 0 or self._is_source_sum(arm) for arm in node.args[1:])
         if node.kind in _ADDITIONS:
             return any(map(self._is_source_sum, node.args[: 2 if node.kind is Kind.FADD else 1]))
-        return node.kind is Kind.OPEN and is_sum(node) and _may_choose(node)
+        return (
+            node.kind is Kind.OPEN
+            and is_sum(node)
+            and is_of_source(node.args[1].data)
+            and _has_every_order(node)
+        )
 
     def of_source(self, node: Term, place: Place, *, may_join: bool = True) -> None:
         """Collects the terms of a source's sum.
@@ -403,7 +404,7 @@ def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
     written.
     """
     source, target = goal.source, goal.target
-    require(source.kind is Kind.OPEN and _may_choose(source), "the source's op has a choice")
+    require(source.kind is Kind.OPEN and _has_every_order(source), "the source's op has a choice")
     is_open = target.kind is Kind.OPEN
     require(source.args[0] is (target.args[0] if is_open else target), "both have the same formula")
     adds_padding = is_open and is_sum(target) and context.padded_operand(source.args[1].data) is None
