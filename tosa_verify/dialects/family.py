@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from tosa_verify.ir import Op, Value
 from tosa_verify.ir.opdefs import Attribute, OpDef, Port, Role, Table
 from tosa_verify.ir.opdefs.model import Domain, Traits
-from tosa_verify.numeric.kernel import Planner
 from tosa_verify.numeric.numerics import Shape
+from tosa_verify.numeric.site import Planner
 from tosa_verify.ops.context import ScalarSemantics, Semantics
 
 Function = TypeVar("Function", bound=Callable[..., Any])

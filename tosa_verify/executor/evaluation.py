@@ -11,9 +11,10 @@ import numpy as np
 from tosa_verify.errors import InputError
 from tosa_verify.executor.planning import plan_graph
 from tosa_verify.ir import Graph, Spec, Value
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.elements import Elements
-from tosa_verify.numeric.kernel import Mode, stored_element
 from tosa_verify.numeric.limits import check_size
+from tosa_verify.numeric.modes import Mode
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape, UndefinedResult, wide, within
 from tosa_verify.numeric.poison import split
 from tosa_verify.numeric.regions import Region

@@ -14,21 +14,16 @@ from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import check_computed_ranks
-from tosa_verify.numeric.kernel import (
-    Kernel,
-    Mode,
-    Planning,
-    Site,
-    Step,
-    admits,
-    generated,
-    stored_element,
-)
+from tosa_verify.numeric.declared_types import admits, stored_element
+from tosa_verify.numeric.kernel import Kernel, Step, generated
 from tosa_verify.numeric.leeway import Unsettled
 from tosa_verify.numeric.limits import TooLarge
 from tosa_verify.numeric.microscaling import check_blocks
+from tosa_verify.numeric.modes import Mode
 from tosa_verify.numeric.numerics import Shape, UndefinedResult
+from tosa_verify.numeric.planning import Planning
 from tosa_verify.numeric.poison import is_marked
+from tosa_verify.numeric.site import Site
 
 _MAX_RANK = 6  # that of level 8K; Arm's reference model and ERROR_IF tests hold every program to it
 _MAX_BYTES = 2**31 - 1  # of a tensor at level 8K

@@ -13,10 +13,12 @@ from math import inf, prod
 import numpy as np
 
 from tosa_verify.ir import Value
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.elements import grid, index_shape
-from tosa_verify.numeric.kernel import Planning, Pull, Request, Step, stored_element
+from tosa_verify.numeric.kernel import Pull, Request, Step
 from tosa_verify.numeric.limits import GATHER_LIMIT, TooLarge
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape
+from tosa_verify.numeric.planning import Planning
 
 _SMALL = 2048  # a value that comes only from tensors up to this size is cheaper to compute whole
 # A value up to this size is kept once it is computed whole. Otherwise each op that asks again would run all the ops

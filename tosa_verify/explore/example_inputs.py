@@ -12,7 +12,7 @@ import numpy as np
 from tosa_verify.executor import Dense, UndefinedResult
 from tosa_verify.explore.grids import Shape
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Value
-from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.replays.differences import Inputs, Runner
 from tosa_verify.replays.trials import Trials
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tosa_verify.numeric.kernel import Kernel, Planner, Site
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.leeway import UNKNOWN, Arithmetic
 from tosa_verify.numeric.numerics import Array, Shape
+from tosa_verify.numeric.site import Planner, Site
 
 
 def common_shape(site: Site, shapes: list[Shape]) -> Shape:

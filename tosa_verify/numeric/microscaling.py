@@ -15,8 +15,8 @@ from tosa_verify.ir.microscaling import (
     values_by_code,
 )
 from tosa_verify.ir.opdefs.declared import declared_element as declared_element
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.numerics import Array, Shape
+from tosa_verify.numeric.site import Site
 
 
 def check_blocks(site: Site) -> None:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir import TensorType
-from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site, generated, moved
+from tosa_verify.numeric.kernel import Kernel, Pull, Request, generated, moved
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide, within
 from tosa_verify.numeric.poison import alike, choose
+from tosa_verify.numeric.site import Site
 
 
 def constant_kernel(site: Site, values: Any) -> Kernel:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.numerics import Array, peak
+from tosa_verify.numeric.site import Site
 
 
 def _require_scale(site: Site, multiplier: Array, shift: Array, bits: int) -> None:

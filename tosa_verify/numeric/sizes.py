@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from tosa_verify.ir import TensorType
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.numerics import Shape
+from tosa_verify.numeric.site import Site
 
 
 def declared_numbers(site: Site) -> tuple[int | None, ...]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from tosa_verify.ir import ElementType
 from tosa_verify.ir.spec import CROPPING_OUT_PAD, DILATION, INEXACT_DIVISION
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape
+from tosa_verify.numeric.site import Site
 
 # For each spatial axis, the spec's letter in IH, its suffix in stride_y, and its two pads.
 _NAMES = (("D", "d", "d0", "d1"), ("H", "y", "top", "bottom"), ("W", "x", "left", "right"))

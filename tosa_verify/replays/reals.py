@@ -13,7 +13,7 @@ from tosa_verify.executor import Dense, Pattern
 from tosa_verify.ir import ElementType, Graph
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REARRANGING
-from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.numerics import Array, epsilon
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.trials import constants_in

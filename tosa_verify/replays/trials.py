@@ -17,7 +17,7 @@ from tosa_verify.ir import ElementType, Graph, Op, Value
 from tosa_verify.ir.edges import Number, more_edges
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REARRANGING, Domain
-from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.numerics import epsilon, least_normal
 
 Shape = tuple[int, ...]

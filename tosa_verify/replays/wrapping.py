@@ -17,7 +17,8 @@ from tosa_verify.executor import UndefinedResult
 from tosa_verify.ir import Graph, Op, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import CONVOLVING, REARRANGING
-from tosa_verify.numeric.kernel import Kernel, stored_element
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.leeway import opened
 from tosa_verify.numeric.numerics import Array, wide
 from tosa_verify.numeric.poison import OPEN, SOUND, mark, split, worst

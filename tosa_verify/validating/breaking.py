@@ -10,7 +10,7 @@ import numpy as np
 
 from tosa_verify.executor import Pattern
 from tosa_verify.ir import ElementType, Graph
-from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.numerics import Shape
 from tosa_verify.scalar.enumeration import NotEnumerable, Values, grid
 from tosa_verify.scalar.terms import Kind, Term

@@ -35,7 +35,6 @@ from tosa_verify.ir.opdefs.model import (
     enum,
 )
 from tosa_verify.numeric.broadcasting import Function, mapped
-from tosa_verify.numeric.kernel import Planner, Site
 from tosa_verify.numeric.leeway import (
     ADDITION,
     MONOTONE,
@@ -47,6 +46,7 @@ from tosa_verify.numeric.leeway import (
 )
 from tosa_verify.numeric.numerics import RELATIONS, Array, wrap, zero_extend
 from tosa_verify.numeric.poison import split
+from tosa_verify.numeric.site import Planner, Site
 from tosa_verify.ops.context import ScalarSemantics, ScalarSite, provided
 from tosa_verify.ops.scalar import named, of_operands_alone, one_operand, rounding
 from tosa_verify.scalar import build

@@ -43,7 +43,8 @@ from tosa_verify.ir.opdefs.model import (
     value_ports,
 )
 from tosa_verify.numeric.broadcasting import Function, mapped, one_shape
-from tosa_verify.numeric.kernel import Kernel, Site, check_division, pointwise, stored_element
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import Kernel, pointwise
 from tosa_verify.numeric.leeway import select_bounded
 from tosa_verify.numeric.numerics import (
     RELATIONS,
@@ -58,6 +59,7 @@ from tosa_verify.numeric.numerics import (
     zero_extend,
 )
 from tosa_verify.numeric.poison import mark, split
+from tosa_verify.numeric.site import Site, check_division
 from tosa_verify.ops.context import Context, ScalarSite, element_of
 from tosa_verify.ops.movement import copied
 from tosa_verify.ops.scalar import divided, of_operands_alone, one_operand, shifted

@@ -7,7 +7,8 @@ import numpy as np
 from tosa_verify.dialects.family import Family
 from tosa_verify.ir import TensorType
 from tosa_verify.ir.opdefs.model import POISONS, Elements, Form, Port
-from tosa_verify.numeric.kernel import Kernel, Site, generated
+from tosa_verify.numeric.kernel import Kernel, generated
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.sizes import declared_numbers, with_dynamic_sizes
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.sizes import declared_formulas

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from tosa_verify.ir import ElementType, IllegalOp, UnsupportedOp, Value
-from tosa_verify.numeric.kernel import Site, Step
+from tosa_verify.numeric.kernel import Step
 from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.regions import Region
+from tosa_verify.numeric.site import Site
 
 
 class Body:

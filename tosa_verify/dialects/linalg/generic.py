@@ -31,7 +31,8 @@ from tosa_verify.ir.opdefs.model import (
     value_ports,
     variadic,
 )
-from tosa_verify.numeric.kernel import Kernel, Site, unchanged
+from tosa_verify.numeric.kernel import Kernel, unchanged
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context, element_of
 from tosa_verify.ops.elaborate import run_body, scalar_meaning_of
 from tosa_verify.ops.tensors import Index, Tensor, box, scalar

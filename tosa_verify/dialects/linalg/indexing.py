@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.limits import GATHER_LIMIT
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide
+from tosa_verify.numeric.site import Site
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,

@@ -13,13 +13,15 @@ from tosa_verify.dialects.arith import floats, integers
 from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import box_positions, loops_in, operand_index, select, value_at
 from tosa_verify.ir import AffineDim, AffineMap, ElementType, Value
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.elements import index_shape
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, stored_element
+from tosa_verify.numeric.kernel import Kernel, Pull
 from tosa_verify.numeric.leeway import all_finite, opened
 from tosa_verify.numeric.limits import CHUNK
 from tosa_verify.numeric.movement import embed, locate
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, peak
 from tosa_verify.numeric.poison import alike, choose, mark, split, worst
+from tosa_verify.numeric.site import Site
 
 _SUMS = {"addi": "muli", "addf": "mulf"}
 _FLOAT_ADDITIONS = ("arith.addf", "arith.subf", "math.fma")

@@ -14,9 +14,10 @@ import numpy as np
 
 from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import loops_in, value_at
-from tosa_verify.numeric.kernel import Kernel, Site
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.numerics import Array, Shape
 from tosa_verify.numeric.poison import alike
+from tosa_verify.numeric.site import Site
 
 _MOST_POINTS = 1 << 12
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from tosa_verify.dialects.family import Family
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import EFFECT, STRING, Elements, scalar_port
-from tosa_verify.numeric.kernel import DONE, Kernel, Site, effect_kernel
+from tosa_verify.numeric.kernel import DONE, Kernel, effect_kernel
 from tosa_verify.numeric.numerics import Array, UndefinedResult
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.tensors import Tensor
 from tosa_verify.scalar.indexing import as_condition

@@ -16,19 +16,12 @@ from tosa_verify.ir import Block, IllegalOp, Op, TensorType, UnsupportedOp, Valu
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, FLAG, PLAIN, Elements, scalar_port, value_ports
-from tosa_verify.numeric.kernel import (
-    DONE,
-    Kernel,
-    OpenSize,
-    Site,
-    Step,
-    effect_kernel,
-    stored_element,
-    together,
-    unchanged,
-)
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import DONE, Kernel, Step, effect_kernel, together, unchanged
 from tosa_verify.numeric.numerics import Array, Shape
+from tosa_verify.numeric.planning import OpenSize
 from tosa_verify.numeric.regions import Region
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context, provided
 from tosa_verify.ops.elaborate import declared_sizes, nested
 from tosa_verify.ops.movement import copied

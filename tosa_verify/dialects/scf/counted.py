@@ -14,12 +14,14 @@ from tosa_verify.dialects.scf.nests import plan_nest
 from tosa_verify.dialects.scf.stages import Stage
 from tosa_verify.dialects.scf.updates import is_added_to, is_replaced_whole, versions_in_place
 from tosa_verify.ir import ElementType, Value
-from tosa_verify.numeric.kernel import Kernel, Site, stored_element, together
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import Kernel, together
 from tosa_verify.numeric.leeway import Leeway, all_finite
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
 from tosa_verify.numeric.numerics import Array, Shape, UndefinedResult, signed, wide, zero_extend
 from tosa_verify.numeric.poison import unmarked
 from tosa_verify.numeric.races import NO_RACE, Accesses
+from tosa_verify.numeric.site import Site
 
 _OVERFLOW = "a loop whose counter overflows is not modelled"
 

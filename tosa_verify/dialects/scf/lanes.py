@@ -12,10 +12,10 @@ from typing import Protocol
 import numpy as np
 
 from tosa_verify.ir import ElementType, Value
-from tosa_verify.numeric.kernel import Site
 from tosa_verify.numeric.limits import TRIP_LIMIT, TooLarge
 from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.poison import choose, compress, spread
+from tosa_verify.numeric.site import Site
 
 
 class Runnable(Protocol):

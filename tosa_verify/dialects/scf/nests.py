@@ -20,12 +20,15 @@ import numpy as np
 
 from tosa_verify.dialects.scf.windows import OutsideWindow, Window, only_read_by_element
 from tosa_verify.ir import Block, ElementType, Op, OpFault, Value
-from tosa_verify.numeric.kernel import Planning, Site, Step, stored_element
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import Step
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
 from tosa_verify.numeric.movement import require_in_bounds
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide
+from tosa_verify.numeric.planning import Planning
 from tosa_verify.numeric.poison import alike, is_marked, unmarked
 from tosa_verify.numeric.regions import Region
+from tosa_verify.numeric.site import Site
 
 _MOST_LANES = 1 << 18
 _LARGEST_BOUND = 1 << 61  # below it, no counter overflows

@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from tosa_verify.ir import ElementType, IllegalOp, Op, Value
-from tosa_verify.numeric.kernel import OpenSize, Planning, Site, Step
+from tosa_verify.numeric.kernel import Step
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
 from tosa_verify.numeric.numerics import Array, Shape
+from tosa_verify.numeric.planning import OpenSize, Planning
 from tosa_verify.numeric.regions import Region
+from tosa_verify.numeric.site import Site
 
 
 class Stage:

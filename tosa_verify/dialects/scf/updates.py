@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tosa_verify.ir import Block, Op, Value
-from tosa_verify.numeric.kernel import stored_element
+from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.numerics import Shape
 
 _READS = ("tensor.extract", "tensor.extract_slice")

@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tosa_verify.ir import Op, TensorType, Value
-from tosa_verify.numeric.kernel import DONE, Kernel, Planning, Step
+from tosa_verify.numeric.kernel import DONE, Kernel, Step
 from tosa_verify.numeric.numerics import Array
+from tosa_verify.numeric.planning import Planning
 from tosa_verify.numeric.poison import is_marked
 
 _LARGEST = 1 << 31  # below it, an offset plus a size times a stride cannot overflow

@@ -22,9 +22,10 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import declared_element, expect_types, illegal, rank_of, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
 from tosa_verify.numeric.elements import Pattern, grid
-from tosa_verify.numeric.kernel import Kernel, Site, generated, moved
+from tosa_verify.numeric.kernel import Kernel, generated, moved
 from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.poison import OPEN, alike, mark
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.sizes import declared_numbers, with_dynamic_sizes
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.elaborate import run_body

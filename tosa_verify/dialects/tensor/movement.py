@@ -41,7 +41,7 @@ from tosa_verify.ir.opdefs.model import (
     variadic,
 )
 from tosa_verify.numeric.elements import grid, index_shape
-from tosa_verify.numeric.kernel import Kernel, Pull, Site
+from tosa_verify.numeric.kernel import Kernel, Pull
 from tosa_verify.numeric.movement import (
     complete_sizes,
     embed,
@@ -53,6 +53,7 @@ from tosa_verify.numeric.movement import (
 )
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape
 from tosa_verify.numeric.poison import choose, compress, spread
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.sizes import declared_numbers, with_dynamic_sizes
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.elaborate import run_body

@@ -14,10 +14,11 @@ from tosa_verify.ir import IllegalOp, Op, OpFault, TensorType, UnsupportedOp, Va
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import Sizes, are_numbers, illegal, rank_of, same, sizes_of
 from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, SIZES, index_ports, scalar_port
-from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site
+from tosa_verify.numeric.kernel import Kernel, Pull, Request
 from tosa_verify.numeric.movement import require_in_bounds
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, UndefinedResult, wide
 from tosa_verify.numeric.poison import alike, choose
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context, provided
 from tosa_verify.ops.sizes import completed
 from tosa_verify.ops.tensors import Index, Tensor

@@ -38,10 +38,11 @@ from tosa_verify.ir.opdefs.model import (
     variadic,
 )
 from tosa_verify.ir.shapes import split_operands
-from tosa_verify.numeric.kernel import Kernel, Site, together
+from tosa_verify.numeric.kernel import Kernel, together
 from tosa_verify.numeric.microscaling import quantised, scale_shape, scaled_products, value_name
 from tosa_verify.numeric.movement import complete_sizes, reshaping_kernel
 from tosa_verify.numeric.numerics import Array, Shape
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.windows import sliding_window
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.tensors import Tensor

@@ -21,10 +21,11 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import declared_element, illegal
 from tosa_verify.ir.opdefs.model import FLAG, PLAIN, tensor_port
 from tosa_verify.numeric.broadcasting import broadcasting_kernel
-from tosa_verify.numeric.kernel import Kernel, Site
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.leeway import MONOTONE, UNKNOWN, Arithmetic
 from tosa_verify.numeric.microscaling import quantised, scale_shape, scaled_products, value_name
 from tosa_verify.numeric.numerics import Array, saturate, zero_extend
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.broadcasting import broadcast
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.scalar import rounding, truth

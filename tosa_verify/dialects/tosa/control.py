@@ -11,8 +11,10 @@ from tosa_verify.ir import Op, TensorType
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import expect_types, illegal, sizes_of, types_of
 from tosa_verify.ir.opdefs.model import EFFECT, PLAIN, STRING, Elements, tensor_port, variadic
-from tosa_verify.numeric.kernel import DONE, Kernel, Site, effect_kernel, stored_element
+from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import DONE, Kernel, effect_kernel
 from tosa_verify.numeric.numerics import Array, Shape, UndefinedResult
+from tosa_verify.numeric.site import Site
 
 family = Family("tosa")
 

@@ -24,10 +24,11 @@ from tosa_verify.dialects.tosa.signatures import (
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import FLAG, REDUCES, Attribute, AttributeKind, tensor_port
 from tosa_verify.ir.spec import CROPPING_OUT_PAD, DILATION, MIXED_FLOATS, WHOLE_BIAS
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
+from tosa_verify.numeric.kernel import Kernel, Pull, dense_by_pulling
 from tosa_verify.numeric.leeway import all_finite
 from tosa_verify.numeric.numerics import Array, ArrayIndex, peak
 from tosa_verify.numeric.poison import is_marked, mark, split, worst
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.windows import ArrayWindow, accumulator_type, sliding_window, transposed_window
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.reducing import checked_sum

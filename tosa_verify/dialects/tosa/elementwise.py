@@ -40,7 +40,7 @@ from tosa_verify.ir.opdefs.model import (
     tensor_port,
 )
 from tosa_verify.numeric.broadcasting import broadcasting_kernel, common_shape
-from tosa_verify.numeric.kernel import Kernel, Site, check_division, pointwise
+from tosa_verify.numeric.kernel import Kernel, pointwise
 from tosa_verify.numeric.leeway import (
     ADDITION,
     MONOTONE,
@@ -52,6 +52,7 @@ from tosa_verify.numeric.leeway import (
 )
 from tosa_verify.numeric.numerics import Array, Shape, leading_zeros, shifted_array, truncating_divide, wide
 from tosa_verify.numeric.poison import mark, split
+from tosa_verify.numeric.site import Site, check_division
 from tosa_verify.ops.broadcasting import broadcast
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.movement import literal

@@ -9,9 +9,10 @@ import numpy as np
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.tosa.signatures import type_table
 from tosa_verify.ir.opdefs.model import FLAG, REDUCES, Elements, tensor_port
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
+from tosa_verify.numeric.kernel import Kernel, Pull, dense_by_pulling
 from tosa_verify.numeric.numerics import Array, ArrayIndex, epsilon, least_normal
 from tosa_verify.numeric.poison import is_marked, mark, split, worst
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.tensors import Index, Tensor
 from tosa_verify.scalar.terms import Term

@@ -21,10 +21,11 @@ from tosa_verify.ir import Op, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import declared_element
 from tosa_verify.ir.opdefs.model import PLAIN, Domain, Elements, tensor_port
-from tosa_verify.numeric.kernel import Kernel, Pull, Site
+from tosa_verify.numeric.kernel import Kernel, Pull
 from tosa_verify.numeric.movement import require_in_bounds
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, wide
 from tosa_verify.numeric.poison import alike, choose
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context, provided
 from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.scalar import build

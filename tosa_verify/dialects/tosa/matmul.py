@@ -20,8 +20,9 @@ from tosa_verify.dialects.tosa.signatures import (
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REDUCES, Elements, Form, Port, Table, tensor_port
 from tosa_verify.ir.spec import BROADCAST_BATCHES
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
+from tosa_verify.numeric.kernel import Kernel, Pull, dense_by_pulling
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.tensors import Index, Tensor, box
 from tosa_verify.scalar.terms import Term

@@ -22,7 +22,7 @@ from tosa_verify.dialects.tosa.signatures import (
 )
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import INTEGER, PLAIN, SIZES, variadic
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, moved
+from tosa_verify.numeric.kernel import Kernel, Pull, moved
 from tosa_verify.numeric.movement import (
     complete_sizes,
     embed,
@@ -34,6 +34,7 @@ from tosa_verify.numeric.movement import (
 )
 from tosa_verify.numeric.numerics import ArrayIndex
 from tosa_verify.numeric.poison import choose
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.movement import concat, digit_groups, fill_in, identity, padded, reindex
 from tosa_verify.ops.tensors import Index, Tensor

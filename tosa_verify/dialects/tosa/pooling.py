@@ -20,10 +20,11 @@ from tosa_verify.dialects.tosa.signatures import (
 )
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REDUCES, tensor_port
-from tosa_verify.numeric.kernel import Kernel, Pull, Request, Site, dense_by_pulling
+from tosa_verify.numeric.kernel import Kernel, Pull, Request, dense_by_pulling
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, leading_zeros, peak, wide
 from tosa_verify.numeric.poison import SOUND, is_marked, mark, split, worst
 from tosa_verify.numeric.scaling import apply_scale_32
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.windows import ArrayWindow, accumulator_type, sliding_window
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.reducing import checked_sum, neutral, selection

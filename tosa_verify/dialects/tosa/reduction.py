@@ -23,10 +23,11 @@ from tosa_verify.ir import element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import INTEGER, REDUCES, Attribute, Elements, tensor_port
 from tosa_verify.numeric.bounds import Bounds, causes_of
-from tosa_verify.numeric.kernel import Kernel, Pull, Site
+from tosa_verify.numeric.kernel import Kernel, Pull
 from tosa_verify.numeric.leeway import Leeway
 from tosa_verify.numeric.numerics import Array, ArrayIndex
 from tosa_verify.numeric.poison import is_marked, mark, split
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.reducing import checked_sum, neutral, selection
 from tosa_verify.ops.tensors import Index, Tensor, box

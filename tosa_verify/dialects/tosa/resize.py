@@ -22,10 +22,11 @@ from tosa_verify.dialects.tosa.signatures import (
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import PLAIN, enum, tensor_port
 from tosa_verify.numeric.bounds import bounds_of, causes_of
-from tosa_verify.numeric.kernel import Kernel, Pull, Site, dense_by_pulling
+from tosa_verify.numeric.kernel import Kernel, Pull, dense_by_pulling
 from tosa_verify.numeric.leeway import Leeway
 from tosa_verify.numeric.numerics import Array, ArrayIndex, epsilon, least_normal, wide
 from tosa_verify.numeric.poison import mark, split
+from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.sums import Sum
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.tensors import Index, Tensor

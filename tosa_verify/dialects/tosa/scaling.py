@@ -13,9 +13,10 @@ from tosa_verify.ir.opdefs.declared import declared_element, element_types, ille
 from tosa_verify.ir.opdefs.model import FLAG, PLAIN, POISONS, Domain, Elements, Form, Port, enum, tensor_port
 from tosa_verify.numeric.bounds import Bounds, packed
 from tosa_verify.numeric.broadcasting import Function, mapped
-from tosa_verify.numeric.kernel import Kernel, Site
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.numerics import Array, Shape, signed, wide, wrap, zero_extend
 from tosa_verify.numeric.scaling import apply_scale_16, apply_scale_32
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import Context, ScalarSite
 from tosa_verify.ops.scaling import clipped, fits_bits, fits_i32, scaled
 from tosa_verify.ops.tensors import Index, Tensor

@@ -20,7 +20,8 @@ from tosa_verify.dialects.tosa.signatures import (
 )
 from tosa_verify.ir.opdefs.model import FLAG, INTEGER, PLAIN, Attribute, AttributeKind, Elements, variadic
 from tosa_verify.ir.shapes import LONGEST_SHAPE_AT_8K, SIZE_BITS, SIZE_BITS_AT_8K
-from tosa_verify.numeric.kernel import Kernel, Planner, Site, generated
+from tosa_verify.numeric.kernel import Kernel, generated
+from tosa_verify.numeric.site import Planner, Site
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.movement import joined
 from tosa_verify.ops.tensors import Tensor
