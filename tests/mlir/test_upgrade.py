@@ -221,7 +221,7 @@ def test_ill_formed_ops_are_illegal(body, reason):
         ),
         ("%0 = arith.xori %n, %n overflow<nsw> : N", "overflow"),
         ("%0 = arith.remsi %n, %n exact : N", "isExact"),
-        ("%0 = arith.addf %f, %f fastmath<fast> : F", "fastmath"),
+        ("%0 = arith.addf %f, %f fastmath<loose> : F", "fastmath"),
         ("%0 = linalg.fill {cast = #linalg.type_fn<cast_unsigned>} ins(%q : Q) outs(%i : I) -> I", "cast"),
     ],
 )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tosa_verify.dialects.arith.rewrites import rewrite_flags, sufficient_pairs
 from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.ir.spec import VERSIONS
@@ -66,6 +67,24 @@ def _decided(problem: Problem, options: Options, progress: Progress | None) -> R
     return about_arguments(decide(with_size_parameters(problem, positions), remaining, progress), positions)
 
 
+def _decided_with_fastmath(problem: Problem, options: Options, progress: Progress | None) -> Result:
+    """If the source's flags allow rewrites, a proof may start from any program that they make of it."""
+    if not rewrite_flags(problem.source):
+        return _decided(problem, options, progress)
+    deadline = time.perf_counter() + options.timeout
+    result = _decided(problem, replace(options, timeout=options.timeout / 2), progress)
+    pairs = sufficient_pairs(problem.source, problem.target) if result.verdict == "unknown" else ()
+    for source, target, over_the_reals in pairs:
+        if (remaining := deadline - time.perf_counter()) <= 0:
+            break
+        floats = "real" if over_the_reals else problem.floats
+        chosen = replace(problem, source=source, target=target, floats=floats)
+        # A fault says nothing here, since the source may have chosen otherwise.
+        if (attempt := _decided(chosen, replace(options, timeout=remaining), progress)).verdict == "proved":
+            return attempt
+    return result
+
+
 def check_function(
     source: Graph,
     target: Graph,
@@ -87,7 +106,7 @@ def check_function(
             from tosa_verify.expansion import expand_problem
 
             problem, definitions = expand_problem(problem, dialects)
-        result = _decided(problem, options, progress)
+        result = _decided_with_fastmath(problem, options, progress)
         if result.verdict == "proved":
             return replace(result, relies_on=(*result.relies_on, *definitions))
         return _why_invalid(problem, result, options) if result.verdict == "invalid" else result

@@ -20,13 +20,15 @@ def _flags_among(mnemonic: str, known: tuple[str, ...]) -> Callable[[Attribute],
         if not found:
             return None
         flags = {flag.strip() for flag in found[1].split(",")} - {"none"}
+        if mnemonic == "fastmath" and "fast" in flags:
+            flags = flags - {"fast"} | set(known)
         return tuple(flag for flag in known if flag in flags) if flags.issubset(known) else None
 
     return read
 
 
 _OVERFLOW = _flags_among("overflow", ("nsw", "nuw"))
-_FASTMATH = _flags_among("fastmath", ("nnan", "ninf"))
+_FASTMATH = _flags_among("fastmath", ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"))
 
 
 def read_flags(draft: Draft) -> None:

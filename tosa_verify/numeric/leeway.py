@@ -64,7 +64,8 @@ class Arithmetic(NamedTuple):
     `equality` turns where the operands are equal, and a `gentle` op changes no faster than its operand.
     `error` is its accuracy in epsilons, from the magnitudes of its result and its operands.
     `operation` says that it rounds the true result of that operation once. With `either_zero`, a zero result may
-    have either sign. With `requires`, some floats make it undefined.
+    have either sign, and with `either_zero_operand` so may a zero operand. With `requires`, some floats make it
+    undefined.
     """
 
     slope: Literal["monotone", "equality", "gentle"] | None = None
@@ -72,6 +73,7 @@ class Arithmetic(NamedTuple):
     operation: Literal["add", "subtract", "multiply", "multiply and add", "convert"] | None = None
     either_zero: bool = False
     requires: bool = False
+    either_zero_operand: bool = False
 
 
 UNKNOWN = Arithmetic()
@@ -148,6 +150,8 @@ class Leeway:
         """No operand is poison or open, and those that do not broadcast are plain."""
         arrays = [array for array, varies in zip(operands, broadcasts, strict=True) if varies]
         given = [self.operand(array) for array in arrays]
+        if arithmetic.either_zero_operand:
+            given = [bounds.with_either_zero() for bounds in given]
         found, causes = [], SOUND
         for point in product(*(_turning_points(bounds, given, arithmetic) for bounds in given)):
             values = iter(point)

@@ -18,13 +18,14 @@ class Choices(NamedTuple):
 
     `zero` is what a maximum, minimum or clamp gives if that is zero. With `early_bias`, a convolution adds its bias
     before it narrows the sum. `order` is that of float sums, as in `Numerics`. With `nan_garbage`, a float
-    `tensor.empty` holds NaN.
+    `tensor.empty` holds NaN. `signless_zero` is what an op with `fastmath<nsz>` takes each zero for.
     """
 
     zero: float | None = None
     early_bias: bool = False
     order: int = 0
     nan_garbage: bool = False
+    signless_zero: float | None = None
 
 
 class Mode(NamedTuple):

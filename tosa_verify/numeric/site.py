@@ -128,9 +128,9 @@ class Site:
         self.context.state.choices_met.add(choice)
         return self.context.mode.choices
 
-    def either_zero(self, result: Array, where: Any = True) -> Array:
-        """A result whose zeros have the sign that this run chooses."""
-        if result.dtype.kind != "f" or result.all() or (zero := self.meets("zero").zero) is None:
+    def either_zero(self, result: Array, where: Any = True, choice: str = "zero") -> Array:
+        """A result whose zeros have the sign that this run chooses, in that field of `Choices`."""
+        if result.dtype.kind != "f" or result.all() or (zero := getattr(self.meets(choice), choice)) is None:
             return result
         return np.where((result == 0) & where, result.dtype.type(zero), result)
 

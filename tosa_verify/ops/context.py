@@ -142,9 +142,9 @@ class ScalarSite:
             None if self.part is None else choice(Freedom(what, self.order, (*self.part, number)), self.point)
         )
 
-    def either_zero(self, value: Term, is_open: Term = YES) -> Term:
-        """`value`, of which a zero may have either sign."""
-        is_negative = self.choice(Open.ZERO_SIGN) if value.sort.is_float else None
+    def either_zero(self, value: Term, is_open: Term = YES, number: int = 0) -> Term:
+        """`value`, of which a zero may have either sign. `number` tells several such values of one op apart."""
+        is_negative = self.choice(Open.ZERO_SIGN, number) if value.sort.is_float else None
         return value if is_negative is None else build.either_zero(value, is_negative, is_open)
 
     def expect(self, text: str, holds: bool) -> None:

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.arith.rewrites import allowed_rewrites, rewrite_flags
 from tosa_verify.executor import (
     Bounding,
     Choices,
@@ -56,6 +57,10 @@ _OTHER_CHOICES = {
         (Choices(zero=-0.0), "a maximum, minimum or clamp that is zero gives -0"),
         (Choices(zero=0.0), "a maximum, minimum or clamp that is zero gives +0"),
     ],
+    "signless_zero": [
+        (Choices(signless_zero=-0.0), "an op with fastmath<nsz> takes each zero for -0"),
+        (Choices(signless_zero=0.0), "an op with fastmath<nsz> takes each zero for +0"),
+    ],
     "early_bias": [(Choices(early_bias=True), "a convolution adds its bias before it narrows the sum")],
     "nan_garbage": [(Choices(nan_garbage=True), "tensor.empty holds NaN")],
     "order": [
@@ -66,11 +71,15 @@ _OTHER_CHOICES = {
 
 
 class _Way(NamedTuple):
-    """One way to run the target. `field` is the one of `Choices` in which it is not plain."""
+    """One way to run the target. `field` is the one of `Choices` in which it is not plain.
+
+    Or it is `fastmath`, and what runs is a program into which those flags let the target be `rewritten`.
+    """
 
     choices: Choices = _PLAIN
     field: str = ""
     words: str = ""
+    rewritten: Graph | None = None
 
 
 class Difference(NamedTuple):
@@ -153,7 +162,8 @@ class Runner:
         """
         self._wraps_generously = wraps_generously
         self.most_read = float("inf")  # elements of the inputs, for a run of a few elements
-        self._spec, self._points, self._real, self._finite = spec, points, floats == "real", assume_finite
+        self._spec, self._points, self._finite = spec, points, assume_finite
+        self._real = floats == "real" or bool(rewrite_flags(source))  # those flags let it round otherwise
         written = sorted(_written(source) | _written(target)) if points is None else []
         self._variables = [
             name
@@ -174,6 +184,11 @@ class Runner:
     @cached_property
     def _reals(self) -> OverTheReals:
         return OverTheReals(self._source, self._target)
+
+    @cached_property
+    def _rewritten_targets(self) -> dict[str, Graph]:
+        # An op that may wrap is known by its identity, which a rewrite does not keep.
+        return allowed_rewrites(self._target) if rewrite_flags(self._target) and not self.wrapping.ops else {}
 
     @cached_property
     def _tells_zeros_apart(self) -> bool:
@@ -242,13 +257,15 @@ class Runner:
         plain = self._program(self._target, inputs)
         met = set(plain.choices_met)
         plain.choices_met.clear()
-        if "zero" in met and not self._tells_zeros_apart:
-            met.remove("zero")
+        if not self._tells_zeros_apart:
+            met -= {"zero", "signless_zero"}
         if "order" in met and (not thorough or self._is_large(inputs)):
             met.remove("order")
         for field, ways in _OTHER_CHOICES.items():
             if field in met:
                 yield from (_Way(choices, field, words) for choices, words in ways)
+        for words, rewritten in self._rewritten_targets.items():
+            yield _Way(_PLAIN, "fastmath", words, rewritten)
 
     def _allowed(self, inputs: Inputs, expected: list[Array]) -> Callable[[], Allowed]:
         """Computed when it is first needed, which on most inputs is never."""
@@ -266,7 +283,7 @@ class Runner:
         allowed, judged = self._allowed(inputs, expected), [expected]
         for way in self._ways(inputs, thorough=thorough):
             try:
-                actual = self._run(self._target, inputs, choices=way.choices)
+                actual = self._run(way.rewritten or self._target, inputs, choices=way.choices)
                 if not way.field:
                     self._check_wrapping(inputs)
             except Disputed:
@@ -294,7 +311,7 @@ class Runner:
         allowed, shown = self._allowed(inputs, expected), None
         for way in self._ways(inputs, thorough=True):
             try:
-                actual = self._run(self._target, inputs, choices=way.choices)
+                actual = self._run(way.rewritten or self._target, inputs, choices=way.choices)
             except (IllegalOp, UndefinedResult):
                 if way.field:
                     continue
@@ -364,7 +381,7 @@ class Runner:
         is_real = any(mask.any() for mask in both)
         if self._real or (is_real and narrowed):
             return both, False
-        return masks, not is_real and way.field not in ("zero", "nan_garbage")
+        return masks, not is_real and way.field not in ("zero", "signless_zero", "nan_garbage")
 
     def _over_the_reals(self, inputs: Inputs, actual: list[Array]) -> list[Array]:
         if not self._reals.has_floats:
@@ -383,7 +400,8 @@ class Runner:
         index = first if self._points is None else tuple(int(axis[first]) for axis in self._points[output])
         (wanted, _), (given, cause) = (split(np.asarray(each[output][first])) for each in (expected, actual))
         if cause:
-            fault = self._program(self._target, inputs, choices=way.choices).poisoned(int(cause))
+            program = self._program(way.rewritten or self._target, inputs, choices=way.choices)
+            fault = program.poisoned(int(cause))
             raise UndefinedResult(
                 fault.op, f"{fault.reason}: result {output} at {list(index)} should be {wanted.item()}"
             )

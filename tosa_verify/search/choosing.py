@@ -8,6 +8,7 @@ from functools import partial
 from tosa_verify.kernel import choices, equality
 from tosa_verify.kernel.statements import Equal
 from tosa_verify.scalar.terms import NO, YES, Freedom, Kind, Open, Term, freedoms_in, subterms
+from tosa_verify.scalar.zeros import tells_zeros_apart
 from tosa_verify.search.tactics import Proved, Rewriting, Tactics, source_side
 from tosa_verify.symbolic.terms import CHOOSES, OPEN_ZEROS
 
@@ -39,6 +40,20 @@ def _choosing(tactics: Tactics, goal: Equal, values: Sequence[tuple[Term, Term]]
 def _with_ieee_zeros(tactics: Tactics, goal: Equal, freedoms: frozenset[Freedom], name: str) -> Proved | None:
     rest = tactics.prove(choices.with_plain_zeros(tactics.context, goal, freedoms), name)
     return rest and tactics.attempt(choices.ieee_zeros, goal, freedoms, rest)
+
+
+def _with_own_zeros(tactics: Tactics, goal: Equal, freedoms: frozenset[Freedom], name: str) -> Proved | None:
+    """The signs of IEEE 754, or else +0 or -0 throughout, as a target that folds a zero to a constant has it."""
+    if proof := _with_ieee_zeros(tactics, goal, freedoms, name):
+        return proof
+    if tactics.is_guessing or goal.source.reduces or not tells_zeros_apart([goal.source]):
+        return None
+    flags = [flag for flag in _unshared_flags(goal, Open.ZERO_SIGN)[0] if tactics.may_choose(flag.data)]
+    failed = len(tactics.failed)
+    proofs = (_choosing(tactics, goal, [(flag, sign) for flag in flags], name) for sign in (NO, YES))
+    proof = next(filter(None, proofs), None) if flags else None
+    del tactics.failed[failed:]  # a counterexample is sought with the signs of IEEE 754
+    return proof
 
 
 def _ignoring_signs(tactics: Tactics, goal: Equal, name: str) -> Proved | None:
@@ -73,7 +88,7 @@ def for_zero_signs(tactics: Tactics, goal: Equal) -> Step | None:
     if followed and not theirs <= ours:
         return partial(_choosing, tactics, goal, followed)
     if free and choices.with_plain_zeros(tactics.context, goal, free) != goal._replace(guard=goal.known):
-        return partial(_with_ieee_zeros, tactics, goal, free)
+        return partial(_with_own_zeros, tactics, goal, free)
     return None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects.arith.fastmath import FASTMATH_FLAGS, flagged_kernel, flagged_meaning
 from tosa_verify.dialects.arith.signatures import (
     cast_ports,
     check_narrows,
@@ -34,7 +35,7 @@ from tosa_verify.ir.opdefs.model import (
     Elements,
     enum,
 )
-from tosa_verify.numeric.broadcasting import Function, mapped
+from tosa_verify.numeric.broadcasting import Function
 from tosa_verify.numeric.leeway import (
     ADDITION,
     MONOTONE,
@@ -45,8 +46,7 @@ from tosa_verify.numeric.leeway import (
     opened,
 )
 from tosa_verify.numeric.numerics import RELATIONS, Array, wrap, zero_extend
-from tosa_verify.numeric.poison import split
-from tosa_verify.numeric.site import Planner, Site
+from tosa_verify.numeric.site import Site
 from tosa_verify.ops.context import ScalarSemantics, ScalarSite, provided
 from tosa_verify.ops.scalar import named, of_operands_alone, one_operand, rounding
 from tosa_verify.scalar import build
@@ -72,8 +72,7 @@ def _check_truncf(op: Op) -> None:
 
 _FLOATS, _ONE_FLOAT = uniform_ports("lhs rhs", Elements.FLOAT), uniform_ports("operand", Elements.FLOAT)
 
-# The other flags of `fastmath` let the op choose among results. They are not modelled.
-_FASTMATH = Attribute(AttributeKind.ENUMS, cases=("nnan", "ninf")).optional  # never empty
+_FASTMATH = Attribute(AttributeKind.ENUMS, cases=FASTMATH_FLAGS).optional  # never empty
 _declare = partial(family.declare, fastmath=_FASTMATH)
 # Each rounding mode but the default, with SMT-LIB's name for it.
 _DIRECTIONS = {"downward": "RTN", "upward": "RTP", "toward_zero": "RTZ", "to_nearest_away": "RNA"}
@@ -220,27 +219,9 @@ def float_cast(site: ScalarSite, value: Term) -> Term:
     return convert(value, site.sort)
 
 
-def _with_fastmath(meaning: ScalarSemantics) -> ScalarSemantics:
-    """`nnan` makes the result poison if it or an operand is NaN, and `ninf` if one is infinite."""
-
-    def flagged(site: ScalarSite, *operands: Term) -> Term:
-        result: Term = meaning(site, *operands)
-        floats = [each for each in (*operands, result) if each.sort.is_float]
-        for flag in site.attributes.get("fastmath", ()):
-            tests = (
-                build.is_nan(each) if flag == "nnan" else equal(build.unary(Kind.FABS, each), math.inf)
-                for each in floats
-                if flag == "nnan" or each.sort.element.has_infinity
-            )
-            result = build.poison_if(build.some(tests), result)
-        return result
-
-    return flagged
-
-
 for _name, _opdef in list(family.ops.items()):
     if "fastmath" in _opdef.attributes and _opdef.scalar_meaning:
-        family.scalar_meaning(_name)(_with_fastmath(_opdef.scalar_meaning))
+        family.scalar_meaning(_name)(flagged_meaning(_opdef.scalar_meaning, _opdef.traits))
 
 
 # --- Numpy kernels
@@ -407,42 +388,27 @@ def _sign_copy(site: Site) -> Function:
     return copy
 
 
-def _mapped(plan: Callable[[Site], Function], arithmetic: Arithmetic) -> Planner:
-    """As `mapped`, with poison wherever the op meets a value that its `fastmath` flags rule out."""
-
-    def flagged(site: Site) -> Function:
-        function, flags = plan(site), site.attributes.get("fastmath")
-        if not flags:
-            return function
-        unless = site.poison(f"its values meet fastmath<{','.join(flags)}>")
-
-        def checked(*operands: Array) -> Array:
-            result = function(*operands)
-            for values in (*operands, split(result)[0]):
-                for flag in flags:
-                    result = unless(result, ~(np.isnan(values) if flag == "nnan" else np.isinf(values)))
-            return result
-
-        return checked
-
-    return mapped(flagged, arithmetic)
-
-
 _MATH = "ceil cos erf exp floor log powf round roundeven rsqrt sin sqrt tanh trunc"
-family.kernel("arith.addf")(_mapped(_plain, ADDITION))
-family.kernel("arith.subf")(_mapped(_plain, SUBTRACTION))
-family.kernel("arith.mulf")(_mapped(_plain, MULTIPLICATION))
-family.kernel("arith.divf", "arith.negf")(_mapped(_plain, MONOTONE))
-family.kernel("arith.extf", "arith.truncf")(_mapped(_convert, Arithmetic("monotone", operation="convert")))
-family.kernel("arith.remf")(_mapped(_plain, UNKNOWN))
-family.kernel("arith.maximumf", "arith.minimumf")(_mapped(_extremum, MONOTONE))
-family.kernel("arith.maxnumf", "arith.minnumf")(_mapped(_extremum, Arithmetic("monotone", either_zero=True)))
-family.kernel("arith.cmpf")(_mapped(_compare, Arithmetic("equality")))
-family.kernel("arith.fptosi")(_mapped(_truncate, MONOTONE))
-family.kernel("arith.fptoui")(_mapped(_truncate, UNKNOWN))
-family.kernel("arith.bitcast")(_mapped(_bitcast, UNKNOWN))
-family.kernel("math.absf")(_mapped(_plain, MONOTONE))
-family.kernel("math.copysign")(_mapped(_sign_copy, MONOTONE))
-family.kernel("math.fma")(_mapped(_fused_multiply_add, Arithmetic("monotone", operation="multiply and add")))
+family.kernel("arith.addf")(flagged_kernel(_plain, ADDITION))
+family.kernel("arith.subf")(flagged_kernel(_plain, SUBTRACTION))
+family.kernel("arith.mulf")(flagged_kernel(_plain, MULTIPLICATION))
+family.kernel("arith.divf", "arith.negf")(flagged_kernel(_plain, MONOTONE))
+family.kernel("arith.extf", "arith.truncf")(
+    flagged_kernel(_convert, Arithmetic("monotone", operation="convert"))
+)
+family.kernel("arith.remf")(flagged_kernel(_plain, UNKNOWN))
+family.kernel("arith.maximumf", "arith.minimumf")(flagged_kernel(_extremum, MONOTONE))
+family.kernel("arith.maxnumf", "arith.minnumf")(
+    flagged_kernel(_extremum, Arithmetic("monotone", either_zero=True))
+)
+family.kernel("arith.cmpf")(flagged_kernel(_compare, Arithmetic("equality")))
+family.kernel("arith.fptosi")(flagged_kernel(_truncate, MONOTONE))
+family.kernel("arith.fptoui")(flagged_kernel(_truncate, UNKNOWN))
+family.kernel("arith.bitcast")(flagged_kernel(_bitcast, UNKNOWN))
+family.kernel("math.absf")(flagged_kernel(_plain, MONOTONE))
+family.kernel("math.copysign")(flagged_kernel(_sign_copy, MONOTONE))
+family.kernel("math.fma")(
+    flagged_kernel(_fused_multiply_add, Arithmetic("monotone", operation="multiply and add"))
+)
 for _name in _MATH.split():
-    family.kernel(f"math.{_name}")(_mapped(_real_function, REAL_FUNCTIONS[_name].arithmetic))
+    family.kernel(f"math.{_name}")(flagged_kernel(_real_function, REAL_FUNCTIONS[_name].arithmetic))
