@@ -8,7 +8,7 @@ from tosa_verify.checking.function import function_problem
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
 from tosa_verify.replays import confirming
-from tosa_verify.search import engine, prefix
+from tosa_verify.search import after_proof, prefix
 from tosa_verify.search.engine import decide
 from tosa_verify.smt import solver
 from tosa_verify.smt.options import Options
@@ -96,8 +96,8 @@ def test_only_the_first_ops_are_run_if_the_arguments_are_too_large(monkeypatch):
     for module in (confirming, prefix):
         monkeypatch.setattr(module, "MOST_INPUT_ELEMENTS", 10)
     monkeypatch.setattr(confirming, "_DENSE_LIMIT", 1)
-    runs, confirm = [], engine.confirm
-    monkeypatch.setattr(engine, "confirm", lambda *a, **k: runs.append(confirm(*a, **k)) or runs[-1])
+    runs, confirm = [], after_proof.confirm
+    monkeypatch.setattr(after_proof, "confirm", lambda *a, **k: runs.append(confirm(*a, **k)) or runs[-1])
     model = chain([f"%c = arith.muli %b, %y : {KIND}"])
     result = decide(function_problem(model, chain([f"%c = arith.muli %y, %b : {KIND}"]), Spec()), Options())
     assert result.verdict == "proved"

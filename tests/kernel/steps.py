@@ -70,10 +70,13 @@ def _function(arguments, body, results):
     return parse(f"func.func @f({arguments}) -> ({results}) {{\n{body}\n}}", "test.mlir").functions["f"]
 
 
-def context_of(arguments, source, target=None, results="", **options):
+def problem_of(arguments, source, target=None, results="", **options):
     graphs = (_function(arguments, body, results) for body in (source, source if target is None else target))
-    problem = replace(function_problem(*graphs, Spec()), **options)
-    return Context(Assumptions(problem, Solver(Options())))
+    return replace(function_problem(*graphs, Spec()), **options)
+
+
+def context_of(*programs, **options):
+    return Context(Assumptions(problem_of(*programs, **options), Solver(Options())))
 
 
 def plain_context(**options):

@@ -14,7 +14,7 @@ from tosa_verify.report.wording import summary
 from tosa_verify.results import REAL_ARITHMETIC, WRAPPING_SUM
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Kind
-from tosa_verify.search import engine
+from tosa_verify.search import after_proof
 from tosa_verify.search.engine import decide
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
@@ -54,7 +54,7 @@ def test_a_fault_planted_in_the_simplifier_is_caught(monkeypatch):
     monkeypatch.setattr(Simplifier, "_on_integers", faulty)
     wrong = round_trip("i32", "i8")
     assert "a run contradicts the proof" in prove(wrong, jobs=1)[0].reason
-    monkeypatch.setattr(engine, "confirm", lambda *_, **__: Confirmation(ran=False))
+    monkeypatch.setattr(after_proof, "confirm", lambda *_, **__: Confirmation(ran=False))
     assert prove(wrong, jobs=1)[0].verdict == "proved"
     report = prove(wrong, recheck=True, jobs=1)
     assert (report[0].verdict, report.exit_status) == ("unknown", 3)

@@ -43,6 +43,7 @@ class Problem:
     # It covers the ops before an assertion or an effect of a larger problem (see `stopping.py`). That problem also
     # has each shorter prefix that is needed, so this one needs no prefixes of its own.
     is_prefix: bool = False
-    takes_poison: bool | None = (
-        None  # whether all inputs may be poison, or none; by default the source decides
-    )
+    # Whether all inputs may be poison, or none. By default the source decides.
+    takes_poison: bool | None = None
+    # Those of the source's results that must also be proved finite, if they are floats.
+    finite_results: frozenset[Value] = frozenset()

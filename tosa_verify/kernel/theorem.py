@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from tosa_verify import results
-from tosa_verify.ir import Op
+from tosa_verify.ir import Op, Value
 from tosa_verify.kernel.choices import require_one_value
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.problem import Problem
@@ -13,6 +13,7 @@ from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Judgement, ancestry, require, rule
 from tosa_verify.kernel.statements import (
     Chosen,
+    Cut,
     Defined,
     Refines,
     Replaces,
@@ -28,6 +29,12 @@ def must_stay(context: Context) -> Iterator[Op]:
     """The source's effects, and its assertions that may fail. They need a counterpart even if no result uses them."""
     source = context.source
     return (op for op in source.graph.ops if may_stop(source, op) and op not in context.needless)
+
+
+def must_be_finite(context: Context) -> list[Value]:
+    problem, source = context.problem, context.source
+    copies = zip(problem.source.outputs, source.graph.outputs, strict=True)
+    return [value for old, value in copies if old in problem.finite_results and source.sorts[value].is_float]
 
 
 def shows_defined(context: Context, pair: SameOp) -> bool:
@@ -68,11 +75,13 @@ def conclude(
     outputs: Sequence[Judgement[Refines]],
     ops: Sequence[Judgement[Defined] | Judgement[SameOp]],
     theorems: Sequence[Theorem] = (),
+    cuts: Sequence[Judgement[Cut]] = (),
 ) -> Derivation[Replaces]:
     """The target may replace the source if each result refines the source's, each of its ops is defined, and it has
     each effect and assertion of the source.
 
     The source's choices must agree, and `theorems` must prove each problem that a judgement has as a hypothesis.
+    `cuts` show that the problem's `finite_results` are finite.
     """
     problem, source, target = context.problem, context.source, context.target
     links = [stated(each, Refines) for each in outputs]
@@ -83,6 +92,8 @@ def conclude(
     require(
         not (problem.is_inner and up_to_zero_sign), "a result that is used further keeps the sign of a zero"
     )
+    finite = {cut.value for cut in (stated(each, Cut) for each in cuts) if cut.elements.finite}
+    require(finite.issuperset(must_be_finite(context)), "each result that must be finite is")
     about_ops = [stated(each, object) for each in ops]
     pairs = [each for each in about_ops if isinstance(each, SameOp)]
     defined = {each.op for each in about_ops if isinstance(each, Defined)}
@@ -95,7 +106,7 @@ def conclude(
     )
     require(_kept(pairs, context).issuperset(must_stay(context)), "each effect and assertion is kept")
 
-    hypotheses = [hypothesis for each in ancestry([*outputs, *ops]) for hypothesis in each.hypotheses]
+    hypotheses = [hypothesis for each in ancestry([*outputs, *ops, *cuts]) for hypothesis in each.hypotheses]
     require(not any(isinstance(each, Unproved) for each in hypotheses), "no value is merely assumed equal")
     require_one_value(context, (each for each in hypotheses if isinstance(each, Chosen)))
     inner = {shown.problem: shown.reliances for shown in (stated(each, Replaces) for each in theorems)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
@@ -11,9 +12,10 @@ from tosa_verify.kernel.assumptions import Assumptions
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.legality import Demand
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.kernel.rule import Rejected
 from tosa_verify.kernel.statements import Theorem
-from tosa_verify.results import Obligation
+from tosa_verify.results import Obligation, Result, Verdict
 from tosa_verify.search.cutting import IMPATIENT, Cutter, Patience
 from tosa_verify.search.proof import Log, Proof, Undecided, Unmatched
 from tosa_verify.smt.solver import Solver, Stalled
@@ -36,6 +38,36 @@ class Attempt:
         self.log = Log()
         self.cutter: Cutter | None = None
         self.assumptions: Assumptions | None = None
+
+    @property
+    def proof(self) -> Proof:
+        assert self.cutter is not None
+        return self.cutter.proof
+
+    def result(
+        self, verdict: Verdict, reason: str | None = None, location: Location | None = None, **more: Any
+    ) -> Result:
+        """A verdict on the problem, with the obligations so far."""
+        return Result(
+            self.problem.name,
+            verdict,
+            obligations=tuple(self.log.obligations),
+            reason=reason,
+            location=location,
+            spec=self.problem.spec.version,
+            **more,
+        )
+
+    def can_be_run(self) -> bool:
+        """Whether sizes for a run can be chosen.
+
+        They cannot if an input has no rank, or an opaque op has an operand of dynamic size. That op may forbid the
+        very sizes at which a fault shows.
+        """
+        source = self.read_source().source
+        shapes = (source.shapes.get(value, ()) for op in source.opaque for value in source.uses[op])
+        has_shapes = all(declared_shape(value.type, "") is not None for value in source.graph.inputs)
+        return has_shapes and all(size.value is not None for shape in shapes for size in shape)
 
     def read_source(self) -> Assumptions:
         """Raises IllegalOp if no sizes make the source legal."""

@@ -6,42 +6,30 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
 from tosa_verify.ir.faults import MeaninglessOp
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.kernel.assumptions import conds_of
 from tosa_verify.kernel.identity import has_hidden_content
-from tosa_verify.kernel.legality import ops_outside_tables
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import declared_shape
 from tosa_verify.kernel.statements import Theorem
-from tosa_verify.ops.context import Requirement
-from tosa_verify.replays.confirming import Confirmation, confirm
-from tosa_verify.results import WITHIN_TOLERANCE, Counterexample, Obligation, Result, Verdict, kind_of
-from tosa_verify.search import source_checks
+from tosa_verify.results import Counterexample, Obligation, Result
+from tosa_verify.search import source_checks, vacuity
+from tosa_verify.search.after_proof import confirmed
 from tosa_verify.search.attempt import Attempt, Progress, at_line
-from tosa_verify.search.cutting import FORGIVING, IMPATIENT, PATIENT, Cutter
-from tosa_verify.search.empty_operands import shape_differs_at
-from tosa_verify.search.prefix import has_many_weights, runnable_prefix
+from tosa_verify.search.cutting import FORGIVING, IMPATIENT, PATIENT
 from tosa_verify.search.proof import Undecided, Unmatched
-from tosa_verify.smt.models import has_plain_model, smallest
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.scalars import QUICK_EFFORT
-from tosa_verify.smt.solver import Model, OutOfTime, Solver, Stalled
-from tosa_verify.symbolic.evaluate import Evaluator
-from tosa_verify.symbolic.logic import any_of, ge, negate
-from tosa_verify.symbolic.rewrite import Substitution
-from tosa_verify.symbolic.terms import TRUE, Cond, product
+from tosa_verify.smt.solver import OutOfTime, Solver, Stalled
 
 if TYPE_CHECKING:
     from tosa_verify.search.refutation import Refuter
@@ -55,7 +43,7 @@ _LEAST_STACK, _STACK_FOR_AN_OP, _MOST_STACK, _STACK_FOR_A_FRAME = 1 << 27, 1 << 
 _MOST_OPS_TO_RUN_FIRST = 50
 # With fewer ops than this, a report has no use for a list of those that are proved.
 _FEWEST_OPS_TO_SURVEY = 3
-_SAMPLES_FOR_A_RUN = 3
+_FEWEST_REDUCTIONS_FOR_LAYERS = 8
 _VALUES = "the values are equal"
 
 
@@ -81,27 +69,18 @@ class _Decision:
     def obligations(self) -> list[Obligation]:
         return self.attempt.log.obligations
 
-    def result(
-        self, verdict: Verdict, reason: str | None = None, location: Location | None = None, **more: Any
-    ) -> Result:
-        obligations, spec = tuple(self.obligations), self.problem.spec.version
-        return Result(
-            self.problem.name,
-            verdict,
-            obligations=obligations,
-            reason=reason,
-            location=location,
-            spec=spec,
-            **more,
-        )
-
     def verdict(self, *, explain: bool = True) -> Result:
         try:
-            facts = self.attempt.read_source().facts
+            source = self.attempt.read_source().source
         except IllegalOp as fault:
-            return self.result("invalid", str(fault), fault.op.location)
-        if not has_plain_model(facts.conds, facts.parameters) and isinstance(answer := facts.sample(0), str):
-            return self._without_parameters(answer)
+            return self.attempt.result("invalid", str(fault), fault.op.location)
+        if verdict := vacuity.without_parameters(self.attempt):
+            return verdict
+        if len(source.reducing) >= _FEWEST_REDUCTIONS_FOR_LAYERS and not self.problem.parameters:
+            from tosa_verify.search.by_layers import verdict_by_layers  # a small check does not need it
+
+            if verdict := verdict_by_layers(self.attempt):
+                return verdict
         try:
             outcome = self._prove_or_run(explain)
         except Undecided as undecided:
@@ -111,41 +90,7 @@ class _Decision:
             faults, cutter = error.faults if isinstance(error, Unmatched) else [error], self.attempt.cutter
             values = Undecided(_VALUES, None, cutter.failed if cutter else [])
             return self._refuted(values, explain) or self._unsupported(faults) or self._unproved(values)
-        return outcome if isinstance(outcome, Result) else self._confirmed(outcome)
-
-    def _without_parameters(self, answer: str) -> Result:
-        if answer == "unknown":
-            return self.result("unknown", "could not decide whether any parameters meet the assumptions")
-        if smallest(self.solver, conds_of(self.attempt.read_source().conditions), ()) != "unsat":
-            return self.result("vacuous", "no parameters meet the assumptions and make the source legal")
-        if condition := self._first_unmet(TRUE):
-            return self.result(
-                "invalid", f"no sizes meet the condition {condition.name}", condition.op.location
-            )
-        return self.result("invalid", "no sizes make the source legal")
-
-    def _first_unmet(self, given: Cond) -> Requirement | None:
-        """The first condition of the source that cannot hold with `given` and those before it."""
-        conditions = self.attempt.read_source().conditions
-        conds = conds_of(conditions)
-        for count, condition in enumerate(conditions, start=1):
-            if (
-                isinstance(condition, Requirement)
-                and smallest(self.solver, [given, *conds[:count]], ()) == "unsat"
-            ):
-                return condition
-        return None
-
-    def _only_for_empty_inputs(self) -> Result | None:
-        """The verdict `vacuous`, if the source is legal only when all its inputs of dynamic size are empty."""
-        counts = [count for count in map(product, self.problem.shapes) if count.value is None]
-        assumptions, some_element = self.attempt.read_source(), any_of(ge(count, 1) for count in counts)
-        never = negate(Substitution(assumptions.narrowed)(some_element))
-        condition = self._first_unmet(some_element) if counts and assumptions.facts.holds(never) else None
-        if condition is None:
-            return None
-        reason = f"the source is defined on empty inputs alone: no others meet the condition {condition.name}"
-        return self.result("vacuous", reason, condition.op.location)
+        return outcome if isinstance(outcome, Result) else confirmed(self.attempt, outcome)
 
     def _prove_or_run(self, explain: bool) -> Theorem | Result:
         """Tries a quick proof. If that stalls, looks for a counterexample, and only then tries a patient proof.
@@ -186,7 +131,7 @@ class _Decision:
 
         If there is one, the proof goes on only to find the op at fault, so the solver's effort is cut down.
         """
-        self._found_early = self._refuter().refute([], self._ranks()) if self._can_be_run() else None
+        self._found_early = self._refuter().refute([], self._ranks()) if self.attempt.can_be_run() else None
         if self._found_early is not None:
             self.solver.most_effort = QUICK_EFFORT
 
@@ -218,9 +163,9 @@ class _Decision:
         `otherwise`.
         """
         if self._surveyor is None:
-            return self.result("unknown", otherwise, location)
+            return self.attempt.result("unknown", otherwise, location)
         text = "\n".join(filter(None, [reason, self._surveyor.summary()]))
-        result = self.result("unknown", text, self._surveyor.gaps[0].location or location)
+        result = self.attempt.result("unknown", text, self._surveyor.gaps[0].location or location)
         return replace(result, obligations=self._surveyed)
 
     def out_of_time(self) -> Result:
@@ -239,97 +184,6 @@ class _Decision:
 
         return hint(self.attempt)
 
-    def _can_be_run(self) -> bool:
-        """Whether sizes for a run can be chosen.
-
-        They cannot if an input has no rank, or an opaque op has an operand of dynamic size. That op may forbid the
-        very sizes at which a fault shows.
-        """
-        source = self.attempt.read_source().source
-        shapes = (source.shapes.get(value, ()) for op in source.opaque for value in source.uses[op])
-        has_shapes = all(declared_shape(value.type, "") is not None for value in source.graph.inputs)
-        return has_shapes and all(size.value is not None for shape in shapes for size in shape)
-
-    def _parameters_for_a_run(self) -> Iterator[dict[str, int]]:
-        assumptions = self.attempt.read_source()
-        for number in range(_SAMPLES_FOR_A_RUN if assumptions.facts.parameters else 1):
-            model = assumptions.facts.sample(number)
-            if isinstance(model, Model):
-                at = Evaluator(model.variables)
-                yield {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
-
-    def _run(self, problem: Problem) -> Confirmation:
-        """Runs both programs. If the source is undefined at the first parameters, it tries a few others."""
-        outcome = Confirmation(ran=False)
-        for parameters in self._parameters_for_a_run() if self._can_be_run() else ():
-            outcome = confirm(problem, parameters, deadline=self.solver.deadline)
-            if outcome.is_defined or not outcome.ran:
-                break
-        return outcome
-
-    def _run_after_proof(self, cutter: Cutter) -> tuple[Confirmation, list[str]]:
-        """Runs both programs, or only their first ops if the whole is too large. Returns the outcome, and any note."""
-        whole = None if has_many_weights(cutter.proof.source) else self._run(self.problem)
-        prefix = None if whole and whole.ran else runnable_prefix(cutter)
-        if prefix is None or not (run := self._run(prefix)).is_defined:
-            return whole or self._run(self.problem), []
-        # An op that was cut off may be the one that rules an input out, so only a wrong value counts.
-        fault = run.fault if run.fault and run.fault.kind == "value" else None
-        end = f"{prefix.source.ops[-1].label}{at_line(prefix.source.ops[-1].location)}"
-        note = f"the arguments are large, so the run that follows the proof ends at {end}"
-        return Confirmation(ran=True, fault=fault), [note]
-
-    def _vacuous(self, cutter: Cutter, assumed: list[source_checks.Assumed]) -> Result | None:
-        check = source_checks.never_passed(cutter.proof, assumed)
-        if check is None:
-            return None
-        op = f"{check.op.label}{at_line(check.op.location)}"
-        reason = f"the source is undefined on every input: {op} never meets the condition: {check.text}"
-        return self.result("vacuous", reason, check.op.location)
-
-    def _confirmed(self, theorem: Theorem) -> Result:
-        """The verdict after a proof. It is `proved` unless a run finds a difference, or finds the source never
-        defined.
-        """
-        cutter, reliances = self.attempt.cutter, theorem.statement.reliances
-        assert cutter is not None and theorem.statement.problem is self.problem
-        self.attempt.log.working_on, self.attempt.log.location = "the run that follows the proof", None
-        (run, notes), assumed = self._run_after_proof(cutter), source_checks.assumed_checks(cutter.proof)
-        if run.fault is not None and WITHIN_TOLERANCE not in map(kind_of, reliances):
-            reason = f"a run contradicts the proof, which is a bug in tosa-verify: {run.fault.message}"
-            return self.result("unknown", reason, run.fault.location)
-        if vacuous := self._only_for_empty_inputs() or (
-            not run.is_defined and self._vacuous(cutter, assumed)
-        ):
-            return vacuous
-        if run.undefined is not None:
-            reason = f"found no input on which the source is defined, so a proof would say nothing: {run.undefined}"
-            return self.result("unknown", reason, run.undefined.op.location)
-        if empty := shape_differs_at(cutter.proof.context):
-            sizes = ", ".join(f"{name}={value}" for name, value in empty.parameters.items())
-            reason = (
-                f"at {sizes} a result changes its shape, and the source gives {empty.op.label} an empty tensor. TOSA "
-                "forbids that, but LLVM may run it. If those sizes cannot occur, assume or assert so"
-            )
-            return self.result("unknown", reason, empty.op.location)
-        if not cutter.proof.has_compared_values:
-            self.obligations.append(
-                Obligation("the same ops compute the results from the same inputs", "proved")
-            )
-        return self.result(
-            "proved", relies_on=reliances, notes=(*notes, *self._type_notes(), *source_checks.notes(assumed))
-        )
-
-    def _type_notes(self) -> list[str]:
-        """A note for each op that is outside the type tables and was allowed only by `any_types`."""
-        problem, spec = self.problem, self.problem.spec
-        if not problem.any_types or any(ops_outside_tables(problem.source, spec)):
-            return []
-        return [
-            f"{op.label}{at_line(op.location)} is outside the type tables: {outside_tables(op, spec)}"
-            for op in list(ops_outside_tables(problem.target, spec))[:5]
-        ]
-
     def _unsupported(self, faults: Sequence[UnsupportedOp]) -> Result | None:
         """The verdict `unsupported`, with a line for each opaque op that stopped the proof.
 
@@ -337,21 +191,25 @@ class _Decision:
         """
         for fault in self.attempt.read_source().source.opaque.values() if faults else ():
             if isinstance(fault, MeaninglessOp):
-                return self.result("invalid", str(fault), fault.op.location)
+                return self.attempt.result("invalid", str(fault), fault.op.location)
         blocked = self.attempt.cutter.blocked if self.attempt.cutter else set()
         lines: dict[str, Location | None] = {}
         for fault in (fault for fault in faults if fault.op not in blocked):
             why = "its content is not in the file" if has_hidden_content(fault.op) else "the pass changed it"
             lines.setdefault(f"{fault}, and {why}", fault.op.location)
-        return self.result("unsupported", "\n".join(lines), next(iter(lines.values()))) if lines else None
+        return (
+            self.attempt.result("unsupported", "\n".join(lines), next(iter(lines.values())))
+            if lines
+            else None
+        )
 
     def _unproved(self, undecided: Undecided) -> Result:
         cutter, location, subject = self.attempt.cutter, undecided.location, ""
         if cutter is not None:
             source = cutter.proof.source
             needed = [fault for op, fault in source.opaque.items() if cutter.is_in_the_way(op)]
-            if other := self._unsupported(needed) or self._vacuous(
-                cutter, source_checks.assumed_checks(cutter.proof)
+            if other := self._unsupported(needed) or vacuity.never_defined(
+                self.attempt, source_checks.assumed_checks(cutter.proof)
             ):
                 return other
             miss = next(iter(cutter.misses.values()), None)
@@ -359,9 +217,9 @@ class _Decision:
             if op is not None:
                 subject, location = f"{op.label}{at_line(op.location)}: ", op.location
         if self._hint:
-            return self.result("unknown", subject + self._hint, location)
+            return self.attempt.result("unknown", subject + self._hint, location)
         if theorem := self._survey():
-            return self._confirmed(theorem)
+            return confirmed(self.attempt, theorem)
         reason = "could not prove, and found no input on which it fails"
         return self.unknown(reason, f"{subject}{reason}: {undecided.name}", location)
 
@@ -394,12 +252,12 @@ class _Decision:
     def _refuted(self, undecided: Undecided, explain: bool) -> Result | None:
         from tosa_verify.search.explaining import explained
 
-        found = self._counterexample(undecided) if self._can_be_run() else None
+        found = self._counterexample(undecided) if self.attempt.can_be_run() else None
         if found is None:
             return None
         if self.obligations and self.obligations[-1].verdict == "unknown":
             self.obligations[-1] = replace(self.obligations[-1], verdict="refuted")
-        result = self.result("refuted", location=found.location, counterexample=found)
+        result = self.attempt.result("refuted", location=found.location, counterexample=found)
         with suppress(OutOfTime):
             return explained(self.attempt, result, found, self._refute_alone) if explain else result
         return result

@@ -388,8 +388,10 @@ class Proof:
             raise undecided
         outputs = [self._outputs[position] for position in sorted(self._outputs)]
         try:
-            return theorem.conclude(
-                self.context, outputs, [*self._pairs, *self._defined.values()], self._theorems
-            )
+            cuts = [
+                reading.cut(self.reader([value]), value) for value in theorem.must_be_finite(self.context)
+            ]
+            ops = [*self._pairs, *self._defined.values()]
+            return theorem.conclude(self.context, outputs, ops, self._theorems, cuts)
         except Rejected as rejected:
             raise Undecided(rejected.reason, None, [rejected.goal] if rejected.goal else []) from None
