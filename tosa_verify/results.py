@@ -28,6 +28,7 @@ SMALL_SIZES = "arithmetic on sizes does not wrap, as it cannot while each size a
 LEGAL_SIZES = "the dynamic sizes are ones for which the program is legal"
 FINITE_INPUTS = "no input is infinite or NaN, and no float overflows"
 SIZE_ARGUMENTS = "an index argument that gives a size, an offset or a stride is below 2**29 in magnitude"
+WRAPPING_MAPS = "an affine map of the target wraps if it overflows"
 SEPARATE_BUFFERS = "argument buffers do not overlap, and nothing else uses them during the call"
 # These are followed by a colon and the op or the operand that they are about.
 WRAPPING_SUM = "a regrouped integer sum wraps if it overflows"

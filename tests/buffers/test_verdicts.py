@@ -249,7 +249,7 @@ def test_an_argument_is_overwritten_only_where_that_is_allowed(checked):
     assert checked(DOUBLED, target).verdict == "proved"
     read_only = " {bufferization.writable = false})"
     result = checked(*(text.replace(")", read_only, 1) for text in (DOUBLED, target)))
-    assert result.verdict == "refuted" and "result 1 is what %x holds at the end" in result.notes
+    assert result.verdict == "refuted" and "writable = false" in message(result)
     assert checked(on_memrefs(ALLOC, ADD, RETURN), target).verdict == "refuted"
 
 
@@ -283,6 +283,60 @@ def test_a_constant_global(checked):
     assert "constant global writable" in message(checked(source, changed(target, "return", writable)))
     store = "%v = memref.load %a[%c0] : !M\nmemref.store %v, %a[%c0] : !M\nreturn"
     assert "constant global" in message(checked(source, changed(target, "return", store)))
+
+
+def test_a_returned_buffer_keeps_its_alignment(checked):
+    def allocated(alignment):
+        return on_memrefs(f"%a = memref.alloc() {{alignment = {alignment}}} : !M", COPY, RETURN)
+
+    def constant(alignment):
+        declaration = (
+            f'memref.global "private" constant @g{alignment} : !M = dense<1> {{alignment = {alignment}}}'
+        )
+        return function("() -> !M", f"%a = memref.get_global @g{alignment} : !M; {RETURN}", declaration)
+
+    for aligned in (allocated, constant):
+        assert checked(aligned(16), aligned(64)).verdict == "proved"
+        assert "aligned to 64 bytes" in message(checked(aligned(64), aligned(16)))
+    assert checked(allocated(4), on_memrefs(ALLOC, COPY, RETURN)).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("use", "verdict"),
+    [
+        ("%copy = memref.alloc() : !M; memref.copy %t, %copy : !M to !M", "proved"),
+        ("%unused = arith.addi %u, %u : i32", "proved"),
+        ("memref.store %u, %a[%c0] : !M", "proved"),  # it is overwritten
+        (
+            "%i = arith.index_cast %u : i32 to index; %j = arith.andi %i, %c3 : index; "
+            "%v = memref.load %x[%j] : !M",
+            "refuted",
+        ),
+        (
+            "%one = arith.constant 1 : i32; %d = arith.maxsi %u, %one : i32; %q = arith.divsi %one, %d : i32",
+            "refuted",
+        ),
+    ],
+)
+def test_unwritten_memory_may_be_moved_but_may_decide_nothing(checked, use, verdict):
+    loaded = "%t = memref.alloc() : !M; %u = memref.load %t[%c0] : !M"
+    assert checked(DOUBLED, on_memrefs(ALLOC, loaded, use, ADD, RETURN)).verdict == verdict
+
+
+def test_a_target_may_use_unwritten_memory_where_the_source_uses_tensor_empty(checked):
+    def source(op):
+        computed = f"%r = linalg.{op} ins(%x, %e : !T, !T) outs(%e : !T) -> !T"
+        return function("(%x: !T) -> !T", f"%e = tensor.empty() : !T; {computed}; return %r : !T")
+
+    def target(op):
+        return on_memrefs(ALLOC, f"linalg.{op} ins(%x, %a : !M, !M) outs(%a : !M)", RETURN)
+
+    assert checked(source("max"), target("max")).verdict == "proved"
+    assert (
+        checked(source("max"), target("min")).verdict == "unknown"
+    )  # it is wrong if the memory holds values
+    untouched = function("(%x: !T) -> !T", "%e = tensor.empty() : !T; return %e : !T")
+    assert checked(untouched, on_memrefs(ALLOC, RETURN)).verdict == "proved"
 
 
 def test_a_copy_keeps_a_dynamic_size(checked):

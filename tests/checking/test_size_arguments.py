@@ -44,3 +44,13 @@ def test_an_ill_typed_constant_gets_the_verdict_of_its_function(tmp_path):
     )
     assert (result.name, result.verdict) == ("f", "refuted")
     assert "static shape" in result.counterexample.message
+
+
+def test_a_size_that_is_first_used_after_an_assertion_is_proved_and_refuted(tmp_path):
+    def asserting(text):
+        return text.replace(
+            "%m: index) -> tensor<?xf32> {", '%m: index, %c: i1) -> tensor<?xf32> {\ncf.assert %c, "c"'
+        )
+
+    for size, verdict in (("n + m + 1", "proved"), ("n + m", "refuted")):
+        assert judged(tmp_path, asserting(PADDED), asserting(FILLED.replace("SIZE", size))).verdict == verdict

@@ -108,13 +108,14 @@ def test_a_symbol_that_divides_must_be_positive(operator, expected):
             execute(graph, [np.int64(-7), np.int64(divisor)], Spec())
 
 
-def test_an_overflow_gives_poison_if_a_later_map_divides_it():
-    """MLIR composes the two maps into the identity."""
+def test_an_addition_may_wrap_unless_a_later_map_divides_it():
+    """MLIR composes the two maps into `d0 floordiv 4 + 1`."""
     text = """func.func @f(%x: index) -> index {
-      %a = affine.apply affine_map<(d0) -> (d0 * 4)>(%x)
+      %a = affine.apply affine_map<(d0) -> (d0 + 4)>(%x)
       %r = affine.apply affine_map<(d0) -> (d0 floordiv 4)>(%a)
       return %r : index
     }"""
-    assert execute(only_graph(text.replace("floordiv", "+")), [np.int64(2**62)], Spec())[0] == 4
-    with pytest.raises(UndefinedResult, match="poison"):
-        execute(only_graph(text), [np.int64(2**62)], Spec())
+    highest = np.int64(2**63 - 1)
+    assert execute(only_graph(text.replace("floordiv", "+")), [highest], Spec())[0] == 7 - 2**63
+    with pytest.raises(UndefinedResult, match="does not overflow"):
+        execute(only_graph(text), [highest], Spec())

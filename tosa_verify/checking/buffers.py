@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tosa_verify.checking.unchanged import is_unchanged
-from tosa_verify.dialects.memref import is_buffer
-from tosa_verify.dialects.memref.translation import OnTensors, on_tensors
+from tosa_verify.dialects.memref import UNWRITTEN_MEMORY, is_buffer
+from tosa_verify.dialects.memref.translation import OnTensors, Promises, on_tensors
 from tosa_verify.dialects.memref.views import Origin
 from tosa_verify.ir import Graph, Op, TensorType, UnsupportedOp, Value
 from tosa_verify.results import SEPARATE_BUFFERS, Result
@@ -63,7 +63,7 @@ def _with_results_returned(source: Graph, target: Graph, new: OnTensors) -> Grap
     if not (fits and are_static and all(map(is_buffer, target.inputs[count:]))):
         raise _about_signature(target, "this change in the number of arguments or results is not modelled")
     garbage = [
-        Op("tensor.empty", (), (value,), {}, (), target.location, "an argument for a result")
+        Op("tensor.empty", (), (value,), UNWRITTEN_MEMORY, (), target.location, "an argument for a result")
         for value in extra
     ]
     left = (new.overwritten.get(position, value) for position, value in enumerate(extra, count))
@@ -93,12 +93,7 @@ def _kept_arguments(source: Graph, target: Graph, old: OnTensors, new: OnTensors
         n
         for n in shared
         if (n in old.overwritten or n in new.overwritten)
-        and (
-            is_buffer(source.inputs[n])
-            or not is_buffer(target.inputs[n])
-            or n in source.read_only
-            or n in old.overwritten
-        )
+        and (is_buffer(source.inputs[n]) or not is_buffer(target.inputs[n]) or n in old.overwritten)
     ]
 
 
@@ -107,12 +102,20 @@ def _also_returning(graph: Graph, function: OnTensors, arguments: list[int]) -> 
     return replace(graph, outputs=(*graph.outputs, *ends))
 
 
+def _promises(source: Graph, target: Graph, old: OnTensors) -> Promises:
+    """Those that the source keeps. The alignment of a result that moves to an argument is the caller's choice."""
+    returned = old.results if len(target.outputs) == len(source.outputs) else {}
+    alignments = {position: view.allocation.alignment for position, view in returned.items()}
+    return Promises(source.read_only.difference(old.overwritten), alignments)
+
+
 def _unsupported(source: Graph, fault: UnsupportedOp, spec: str) -> Result:
     return Result(source.name, "unsupported", reason=str(fault), location=fault.op.location, spec=spec)
 
 
 def _translated_verdict(source: Graph, target: Graph, judge: Callable[[Graph, Graph], Result]) -> Result:
-    old, new = on_tensors(source), on_tensors(target)
+    old = on_tensors(source)
+    new = on_tensors(target, _promises(source, target, old))
     for fault in (*old.faults, *old.overlaps):
         raise fault
     _check_memrefs_stay(source, target)

@@ -13,7 +13,7 @@ from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.kernel.programs import declared_shape
-from tosa_verify.results import Result
+from tosa_verify.results import WRAPPING_MAPS, Result
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 
@@ -54,17 +54,40 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
     return result
 
 
-def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
+def _remaining(options: Options, result: Result) -> Options | None:
+    """The options for another attempt after this result. None if the time is used up."""
+    left = options.timeout - result.seconds
+    return replace(options, timeout=left) if left > 0 else None
+
+
+def _with_sizes_as_parameters(problem: Problem, options: Options, progress: Progress | None) -> Result:
     """Arguments are first taken as data, since a proof then covers all their values."""
     result = decide(problem, options, progress)
-    if result.verdict not in ("unknown", "unsupported") or result.seconds >= options.timeout:
+    if result.verdict not in ("unknown", "unsupported") or not (remaining := _remaining(options, result)):
         return result
-    from tosa_verify.checking.size_arguments import about_arguments, size_arguments, with_size_parameters
+    from tosa_verify.checking.size_arguments import decide_with_size_parameters
 
-    if not (positions := size_arguments(problem.source)):
+    second = decide_with_size_parameters(problem, remaining, progress)
+    return replace(second, seconds=result.seconds + second.seconds) if second else result
+
+
+def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
+    """LLVM multiplies out the source's affine maps: `(d + 1) * 4` becomes `d * 4 + 4`, which overflows at another `d`.
+
+    So if the source has such a map, the target's may be taken to wrap, as a reliance.
+    """
+    result = _with_sizes_as_parameters(problem, options, progress)
+    if result.verdict != "unknown" or not (remaining := _remaining(options, result)):
         return result
-    remaining = replace(options, timeout=options.timeout - result.seconds)
-    return about_arguments(decide(with_size_parameters(problem, positions), remaining, progress), positions)
+    from tosa_verify.dialects.arith.affine import may_overflow_in_a_map, with_maps_that_wrap
+
+    if not (may_overflow_in_a_map(problem.source) and may_overflow_in_a_map(problem.target)):
+        return result
+    wrapping = replace(problem, target=with_maps_that_wrap(problem.target))
+    second = _with_sizes_as_parameters(wrapping, remaining, progress)
+    if second.verdict != "proved":
+        return result
+    return replace(second, relies_on=(*second.relies_on, WRAPPING_MAPS))
 
 
 def _decided_with_fastmath(problem: Problem, options: Options, progress: Progress | None) -> Result:

@@ -10,6 +10,8 @@ def may_make_poison(op: Op) -> bool:
     """From operands that are none. The ops in its regions do not count."""
     if op.name not in BUILT_IN:
         return op.name.startswith(_DIALECTS_WITH_POISON)
+    if op.attributes.get("in_memory"):
+        return True
     has_flags = op.name != "arith.constant" and not op.attributes.keys() <= {"predicate"}
     return BUILT_IN[op.name].traits.makes_poison or (has_flags and op.name.startswith(_DIALECTS_WITH_POISON))
 

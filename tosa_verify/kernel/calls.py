@@ -21,6 +21,7 @@ from tosa_verify.results import (
     REAL_ARITHMETIC,
     REGROUPED_SUMS,
     SMALL_SIZES,
+    WRAPPING_MAPS,
     WRAPPING_SUM,
     ZERO_SUM,
     Result,
@@ -30,7 +31,16 @@ from tosa_verify.results import (
 # The reliances that still hold when a function is called by another, since they are about values inside it. The
 # others are about its arguments or results: a caller may pass an infinity, or divide by a zero of the other sign.
 _SAFE_UNDER_A_CALL = frozenset(
-    [REAL_ARITHMETIC, REGROUPED_SUMS, INTERPOLATION, FINITE_OPERAND, WRAPPING_SUM, SMALL_SIZES, ZERO_SUM]
+    [
+        REAL_ARITHMETIC,
+        REGROUPED_SUMS,
+        INTERPOLATION,
+        FINITE_OPERAND,
+        WRAPPING_SUM,
+        WRAPPING_MAPS,
+        SMALL_SIZES,
+        ZERO_SUM,
+    ]
 )
 
 # Attributes that only name or describe, or give the compiler a hint. No run depends on them.

@@ -17,7 +17,6 @@ from tosa_verify.mlir.attributes import (
     UNIT,
     UNPARSED,
     Array,
-    Attribute,
     Dictionary,
     FunctionType,
     String,
@@ -143,14 +142,14 @@ def _mismatch(call: Op, signatures: Mapping[str, object]) -> str | None:
     return None if declared == used else f"it calls {callee} as {used}, but that is a {declared}"
 
 
-def _constant_global(op: Op) -> tuple[str, Attribute] | None:
-    """How a `memref.global` is referred to, and its elements, if they never change."""
+def _constant_global(op: Op) -> tuple[str, Op] | None:
+    """How a `memref.global` is referred to, and the op, if its elements never change."""
     name, elements = op.attributes.get("sym_name"), op.attributes.get("initial_value", UNIT)
     if op.name != "memref.global" or not isinstance(name, String) or elements == UNIT:
         return None
     known = {"sym_name", "sym_visibility", "type", "initial_value", "constant", "alignment"}
     is_constant = "constant" in op.attributes and op.attributes.keys() <= known
-    return (f"@{name_text(name.value)}", elements) if is_constant else None
+    return (f"@{name_text(name.value)}", op) if is_constant else None
 
 
 class _Collector:
@@ -159,7 +158,7 @@ class _Collector:
         self.symbols: dict[str, Symbol] = {}
         self._parser = parser
         self._spec: str | None = None
-        self._constants: dict[str, dict[str, Attribute]] = {}  # those of each module, by its prefix
+        self._constants: dict[str, dict[str, Op]] = {}  # those of each module, by its prefix
         self._declared: set[str] = set()
         self._unnamed: Counter[str] = Counter()
         self._values: dict[Value, int] = {}  # the results of the ops directly in a module, numbered

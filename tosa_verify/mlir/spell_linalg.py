@@ -25,6 +25,7 @@ from tosa_verify.mlir.draft import element_of, shape_of
 from tosa_verify.mlir.spelling import Spelling
 from tosa_verify.mlir.versions import (
     FLAGS_SINCE,
+    IN_MEMORY,
     LOOP_FLAGS,
     OLD_SEGMENTS,
     OVERFLOW_SINCE,
@@ -95,6 +96,8 @@ def _index(spelling: Spelling) -> None:
 
 
 def _empty(spelling: Spelling) -> None:
+    if spelling.pending.pop("in_memory", False):
+        spelling.attributes[IN_MEMORY] = UNIT
     if spelling.llvm < 16:
         spelling.attributes["static_sizes"] = _sizes(spelling, shape_of(spelling.op.results[0]) or ())
 

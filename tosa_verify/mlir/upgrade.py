@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.memref import is_written_for_buffers
 from tosa_verify.ir import Block, Op, Opaque, TensorType, Value
-from tosa_verify.mlir.attributes import I8, I32, Attribute, Number, dictionary_text
+from tosa_verify.mlir.attributes import I8, I32, Number, dictionary_text
 from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
 from tosa_verify.mlir.upgrade_flags import read_flags
@@ -51,10 +51,8 @@ def shows_llvm_after_16(op: Op) -> bool:
 class Upgrade:
     """Changes the parser's ops in place, before anyone else has seen them."""
 
-    def __init__(
-        self, ranks_broadcast: bool, variables: Variables, constants: Mapping[str, Attribute]
-    ) -> None:
-        """`constants` has the elements of each constant `memref.global`, by a reference to it."""
+    def __init__(self, ranks_broadcast: bool, variables: Variables, constants: Mapping[str, Op]) -> None:
+        """`constants` has each constant `memref.global`, by a reference to it."""
         self._constants = constants
         self._variables = variables
         self._ranks_broadcast = ranks_broadcast

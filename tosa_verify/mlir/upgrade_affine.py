@@ -37,8 +37,9 @@ def _fits(expression: AffineExpr) -> bool:
 class IndexArithmetic:
     """Appends `arith` ops to `ops`. They have the place and the name of the op that they stand for.
 
-    MLIR cancels factors as if nothing wrapped, so an overflow in what is divided gives poison. It also composes maps,
-    so that holds for an operand from another map. `wrapping` has the additions and products that may still wrap.
+    A product that overflows gives poison, as it does once LLVM has lowered it. So does an addition whose result is
+    divided, since MLIR cancels factors as if nothing wrapped. It also composes maps, so the division may be in another
+    map. `wrapping` has the additions that may still wrap, and the products, whose operands may.
     """
 
     def __init__(
@@ -74,7 +75,8 @@ class IndexArithmetic:
             return self.constant(expression.value)
         left, right = self.value_of(expression.left, operands), self.value_of(expression.right, operands)
         if expression.operator in ("+", "*"):
-            result = self.emit(_ARITH[expression.operator], left, right)
+            flags = {"overflow": ("nsw",)} if expression.operator == "*" else {}
+            result = self.emit(_ARITH[expression.operator], left, right, **flags)
             self._wrapping[result] = self._ops[-1]
             return result
         self._forbid_overflow(left, right)

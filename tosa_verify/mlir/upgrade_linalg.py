@@ -40,7 +40,7 @@ from tosa_verify.mlir.draft import (
     shape_of,
     string,
 )
-from tosa_verify.mlir.versions import NAMED_LINALG, OLD_SEGMENTS, SEGMENTS, predicates
+from tosa_verify.mlir.versions import IN_MEMORY, NAMED_LINALG, OLD_SEGMENTS, SEGMENTS, predicates
 
 _ITERATOR = enum("linalg.iterator_type", "parallel reduction")
 _SIGNED_CAST = enum("linalg.type_fn", "cast_signed")
@@ -105,6 +105,7 @@ def _compare(draft: Draft) -> None:
 
 
 def _empty(draft: Draft) -> None:
+    draft.move(IN_MEMORY, lambda attribute: attribute == UNIT or None, "in_memory")
     sizes = draft.take("static_sizes", _sizes)
     if sizes is not None and sizes != shape_of(draft.op.results[0]):
         draft.malformed(f"its sizes contradict its type {draft.op.results[0].type}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, is_buffer
 from tosa_verify.ir import Block, Op, Value
 from tosa_verify.ir.types import MemRefType
-from tosa_verify.mlir.attributes import I1, UNIT, Attribute, Number
+from tosa_verify.mlir.attributes import I1, UNIT, Number
 from tosa_verify.mlir.draft import Draft, integer, integers
 from tosa_verify.mlir.upgrade_affine import apply_map
 from tosa_verify.mlir.upgrade_linalg import UPGRADES
@@ -36,7 +36,7 @@ class BufferUpgrade:
     """`upgraded` upgrades any block. Ops that must come first are appended to `before`."""
 
     def __init__(
-        self, upgraded: Callable[[Block], Block], constants: Mapping[str, Attribute], before: list[Op]
+        self, upgraded: Callable[[Block], Block], constants: Mapping[str, Op], before: list[Op]
     ) -> None:
         self._upgraded, self._constants, self._before = upgraded, constants, before
 
@@ -98,7 +98,10 @@ class BufferUpgrade:
         declared = op.results[0].type if len(op.results) == 1 else None
         if name not in self._constants or not isinstance(declared, MemRefType) or op.operands:
             return
-        elements, value = {"value": self._constants[name]}, Value(declared.tensor, op.results[0].name)
+        stated = self._constants[name].attributes
+        if alignment := integer(stated.get("alignment", UNIT)):
+            draft.attributes["alignment"] = alignment
+        elements, value = {"value": stated["initial_value"]}, Value(declared.tensor, op.results[0].name)
         constant = Op("arith.constant", (), (value,), elements, (), op.location)
         self._before += self._upgraded(Block((), (constant,), ())).ops
         draft.operands = [value]

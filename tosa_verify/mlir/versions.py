@@ -83,6 +83,8 @@ NAMED_LINALG = {
 # The flags of `scf.for`, as they are written. MLIR has no parallel loop that carries values from trip to trip, so
 # that one is an attribute of ours, which MLIR accepts and ignores.
 LOOP_FLAGS = {"unsigned": "unsignedCmp", "parallel": "tosa_verify.parallel"}
+# Another of ours: the flag of a `tensor.empty` that stands for a new buffer.
+IN_MEMORY = "tosa_verify.in_memory"
 UNSIGNED_LOOPS_SINCE = 22
 PACKING = ("linalg.pack", "linalg.unpack", "tensor.pack", "tensor.unpack")
 # The last op of each region.

@@ -19,6 +19,7 @@ class Choices(NamedTuple):
     `zero` is what a maximum, minimum or clamp gives if that is zero. With `early_bias`, a convolution adds its bias
     before it narrows the sum. `order` is that of float sums, as in `Numerics`. With `nan_garbage`, a float
     `tensor.empty` holds NaN. `signless_zero` is what an op with `fastmath<nsz>` takes each zero for.
+    `tensor.empty` holds NaN. With `poison_garbage`, memory holds poison until it is written.
     """
 
     zero: float | None = None
@@ -26,6 +27,7 @@ class Choices(NamedTuple):
     order: int = 0
     nan_garbage: bool = False
     signless_zero: float | None = None
+    poison_garbage: bool = False
 
 
 class Mode(NamedTuple):

@@ -17,11 +17,12 @@ from typing import NamedTuple
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import as_condition
 from tosa_verify.scalar.simplify import Simplifier
-from tosa_verify.scalar.terms import LEAVES, REDUCTIONS, Kind, Source, Term, sources_in, test
+from tosa_verify.scalar.terms import LEAVES, NO, REDUCTIONS, Kind, Source, Term, sources_in, test
+from tosa_verify.scalar.undefined import Poison
 from tosa_verify.symbolic.integers import floor_div, index_variable
 from tosa_verify.symbolic.logic import all_of, any_of, below, conjuncts, eq, ge, implies, lt, negate
 from tosa_verify.symbolic.rewrite import Substitution, substitute
-from tosa_verify.symbolic.terms import FALSE, POISONS, TRUE, ZERO, Atom, Cond, Expr, atoms_in, lift, split_by
+from tosa_verify.symbolic.terms import FALSE, TRUE, ZERO, Atom, Cond, Expr, atoms_in, lift, split_by
 
 _CHOICES = (Kind.BRANCH, Kind.SELECT)
 
@@ -75,7 +76,8 @@ class Recurrence:
         if node.kind not in _CHOICES or sources_in(node.args[0]) or node.args[0].reads:
             return None
         condition = self._simplify(node.args[0])
-        is_plain = condition.kind in (Kind.TEST, Kind.CONSTANT) and not node.args[0].holds & POISONS
+        is_sound = Poison(self._simplify, surely=False)(node.args[0]) is NO
+        is_plain = condition.kind in (Kind.TEST, Kind.CONSTANT) and is_sound
         return as_condition(condition) if is_plain else None
 
     def writes(self, after: Term, path: Cond = TRUE) -> list[Write]:

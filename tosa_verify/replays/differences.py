@@ -63,6 +63,7 @@ _OTHER_CHOICES = {
     ],
     "early_bias": [(Choices(early_bias=True), "a convolution adds its bias before it narrows the sum")],
     "nan_garbage": [(Choices(nan_garbage=True), "tensor.empty holds NaN")],
+    "poison_garbage": [(Choices(poison_garbage=True), "unwritten memory is poison")],
     "order": [
         (Choices(order=1), "sums run forwards, rounding each step"),
         (Choices(order=-1), "sums run backwards, rounding each step"),
@@ -261,6 +262,8 @@ class Runner:
             met -= {"zero", "signless_zero"}
         if "order" in met and (not thorough or self._is_large(inputs)):
             met.remove("order")
+        if "poison_garbage" in met and not thorough and (plain.loop_work or self._is_large(inputs)):
+            met.remove("poison_garbage")  # it would double the cost of the run after each proof
         for field, ways in _OTHER_CHOICES.items():
             if field in met:
                 yield from (_Way(choices, field, words) for choices, words in ways)

@@ -168,5 +168,11 @@ class IndexArithmetic:
         cond = self._condition(kind, args) if sort is BOOL else None
         if cond is not None:
             return from_condition(cond)
+        if kind is Kind.SMULHI and (exact := self._formula(Kind.MUL, args)) is not None:
+            # The high half of a product that does not wrap is only its sign.
+            is_exact = as_formula(self.stored(exact, sort)) is exact
+            return (
+                self.stored(integers.floor_div(exact, lift(1 << sort.bits - 1)), sort) if is_exact else None
+            )
         value = self._formula(kind, args)
         return None if value is None else self.stored(value, sort)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_verify.dialects.arith.affine import is_in_a_map
 from tosa_verify.dialects.arith.signatures import (
     cast_ports,
     check_narrows,
@@ -66,6 +67,7 @@ from tosa_verify.ops.scalar import divided, of_operands_alone, one_operand, shif
 from tosa_verify.ops.tensors import Tensor
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import and_, binary, convert, equal, less, not_, or_, select, unary
+from tosa_verify.scalar.ranges import fits, unwrapped_span
 from tosa_verify.scalar.terms import NO, Kind, Term, sort_named
 
 family = Family("arith")
@@ -243,13 +245,25 @@ def _wide_product(a: Term, b: Term, *, signed: bool) -> tuple[Term, Term]:
     return convert(whole, sort), convert(build.lshr(whole, sort.bits), sort)
 
 
+def _product_fits(a: Term, b: Term) -> Term:
+    """Whether the signed product does not overflow. Data times a constant only has to lie in a range."""
+    factor, other = (a.number, b) if b.number is None else (b.number, a)
+    if not factor or not other.reads:
+        return equal(_wide_product(a, b, signed=True)[1], _sign(build.mul(a, b)))
+    lowest, highest = a.sort.limits
+    first, last = (lowest, highest) if factor > 0 else (highest, lowest)
+    return build.between(max(-(-first // factor), lowest), other, min(last // factor, highest))
+
+
 @family.scalar_meaning("arith.muli")
 def muli(site: ScalarSite, a: Term, b: Term) -> Term:
     low = build.mul(a, b)
+    if site.attributes.get("overflow") == ("nsw",) and fits(unwrapped_span(low), low.sort.limits):
+        return low  # as for most indices in a loop
     return _flagged(
         site,
         low,
-        nsw=lambda: equal(_wide_product(a, b, signed=True)[1], _sign(low)),
+        nsw=lambda: _product_fits(a, b),
         nuw=lambda: equal(_wide_product(a, b, signed=False)[1], 0),
     )
 
@@ -413,7 +427,10 @@ def _with_flags(site: Site, function: Function) -> Function:
             if name == "shli":
                 numbers[1] = np.asarray(np.clip(numbers[1], 0, bits - 1), numbers[1].dtype)
             low, true = 0 if flag == "nuw" else -half, _UNBOUNDED[name](*numbers)
-            result = unless(result, np.asarray((true >= low) & (true < low + 2 * half), np.bool_))
+            is_exact = np.asarray((true >= low) & (true < low + 2 * half), np.bool_)
+            if is_in_a_map(site.op) and not is_exact.all():
+                raise Disputed(site.op, "an affine map does not overflow, but it does")
+            result = unless(result, is_exact)
         return result
 
     return checked

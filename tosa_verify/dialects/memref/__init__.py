@@ -15,12 +15,17 @@ BUFFER_OPS = ("memref.", "bufferization.", "affine.load", "affine.store")
 # yields the new contents of the last ones.
 LINALG_ON_BUFFERS = "linalg.on_buffers"
 
+# The attributes of a `tensor.empty` in a function that is compared with one on buffers. Bufferisation makes a new
+# buffer of each, so it promises no more than unwritten memory does.
+UNWRITTEN_MEMORY = {"in_memory": True}
+
 # The ops that have a translation, each with the attributes that it may have.
 TRANSLATED: dict[str, tuple[str, ...]] = {
     "memref.alloc": ("alignment",),
     "memref.alloca": ("alignment",),
     "memref.dealloc": (),
-    "memref.get_global": ("global",),  # the reader gives it the global's elements as an operand
+    # The reader gives it the global's alignment, and its elements as an operand.
+    "memref.get_global": ("global", "alignment"),
     "memref.cast": (),
     "memref.subview": ("offsets", "sizes", "strides"),
     "memref.collapse_shape": ("reassociation",),

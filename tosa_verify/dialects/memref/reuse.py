@@ -92,5 +92,7 @@ def _rewritten(op: Op, constants: Mapping[Value, object]) -> list[Op]:
         changed[loop] = replace(loop, regions=(Block(body.arguments, ops, body.results),))
     if not _covers(loops, index, constants):
         return [changed[op]]
-    garbage = Op("tensor.empty", (), (Value(start.type, start.name),), {}, (), op.location, op.label)
+    garbage = Op(
+        "tensor.empty", (), (Value(start.type, start.name),), {"in_memory": True}, (), op.location, op.label
+    )
     return [garbage, replace(changed[op], operands=(*op.operands[:3], *garbage.results))]

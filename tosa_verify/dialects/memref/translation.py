@@ -6,12 +6,12 @@ text, so a branch or a loop may not choose between buffers.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, is_buffer
+from tosa_verify.dialects.memref import LINALG_ON_BUFFERS, TRANSLATED, UNWRITTEN_MEMORY, is_buffer
 from tosa_verify.dialects.memref.layouts import Placement
 from tosa_verify.dialects.memref.overlap import are_apart, ignores_old_contents, may_read_own_writes
 from tosa_verify.dialects.memref.reuse import without_reuse
@@ -69,8 +69,18 @@ class OnTensors(NamedTuple):
     overlaps: list[UnsupportedOp]
 
 
-def on_tensors(graph: Graph) -> OnTensors:
-    return _Translation(graph).translated()
+class Promises(NamedTuple):
+    """What the callers of a function count on, beyond its signature. Breaking one is a fault.
+
+    It never writes the arguments at the positions `read_only`. `alignments` has the least one of some of its results.
+    """
+
+    read_only: frozenset[int] = frozenset()
+    alignments: Mapping[int, int] = {}
+
+
+def on_tensors(graph: Graph, promises: Promises | None = None) -> OnTensors:
+    return _Translation(graph, promises or Promises()).translated()
 
 
 def for_a_run(graph: Graph) -> Graph:
@@ -92,14 +102,21 @@ def _memref_type(op: Op, value: Value) -> MemRefType:
     return value.type
 
 
+def _natural_alignment(declared: MemRefType) -> int:
+    """That of one element, which a buffer has if it states none."""
+    size = -(-declared.tensor.element.bits // 8)
+    return 1 << max(size - 1, 0).bit_length()
+
+
 def _contents(op: Op, value: Value) -> Value:
     """A new value for what a memref holds."""
     return Value(_memref_type(op, value).tensor, value.name)
 
 
 class _Translation:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, promises: Promises) -> None:
+        self._graph, self._promises = graph, promises
+        self._read_only = {value for n, value in enumerate(graph.inputs) if n in promises.read_only}
         self._function = Op("func.func", (), (), location=graph.location)
         self._memory = Memory(self._function)
         self._views: dict[Value, View] = {}
@@ -129,10 +146,11 @@ class _Translation:
         inputs = tuple(_contents(function, value) if is_buffer(value) else value for value in graph.inputs)
         for value, tensor in zip(graph.inputs, inputs, strict=True):
             if is_buffer(value):
-                self._allocate(function, value, Origin.ARGUMENT, tensor)
+                allocation = self._allocate(function, value, Origin.ARGUMENT, tensor).allocation
+                allocation.is_read_only = value in self._read_only
         self._translate(graph.ops)
         self._memory.cause = ending = Op("func.return", (), (), location=graph.location)
-        outputs = tuple(self._returned(ending, value) for value in graph.outputs)
+        outputs = tuple(self._returned(ending, n, value) for n, value in enumerate(graph.outputs))
         arguments = {
             position: view
             for position, value in enumerate(graph.inputs)
@@ -147,12 +165,16 @@ class _Translation:
         graph = replace(graph, inputs=inputs, ops=without_reuse(self._memory.ops), outputs=outputs)
         return OnTensors(graph, overwritten, arguments, results, self._faults, self._overlaps)
 
-    def _returned(self, ending: Op, value: Value) -> Value:
+    def _returned(self, ending: Op, position: int, value: Value) -> Value:
         if not is_buffer(value):
             return self._value(value)
         view = self._views[value]
         if view.allocation.origin is Origin.STACK:
             self._fault(ending, "a result is not on the stack")
+        # Of other memory the alignment is not known. The signatures' pairing rejects such a change of origin.
+        is_known = view.allocation.origin in (Origin.HEAP, Origin.GLOBAL)
+        if is_known and view.allocation.alignment % (promised := self._promises.alignments.get(position, 1)):
+            self._fault(ending, f"result {position} is aligned to {promised} bytes, as it was")
         return self._read(ending, view)
 
     def _returns_only_scalars(self) -> bool:
@@ -214,6 +236,8 @@ class _Translation:
         self._check_unshared(op, allocation)
         if allocation.origin is Origin.GLOBAL:
             self._fault(op, "a constant global is not written")
+        if allocation.is_read_only:
+            self._fault(op, "an argument with bufferization.writable = false is not written")
         if allocation.origin is Origin.TENSOR and allocation not in self._only_in_buffers:
             raise UnsupportedOp(
                 op, "a write to the buffer of a tensor that is read-only, or has other uses, is not modelled"
@@ -225,7 +249,10 @@ class _Translation:
         declared = _memref_type(op, value)
         if declared.layout is not None and op.name in ("memref.alloc", "memref.alloca", "memref.get_global"):
             raise UnsupportedOp(op, "a new buffer with a layout is not modelled")
-        view = View(Allocation(origin, self._memory.depth), tensor, Placement.declared_by(declared))
+        alignment = op.attributes.get("alignment") or _natural_alignment(declared)
+        view = View(
+            Allocation(origin, self._memory.depth, alignment), tensor, Placement.declared_by(declared)
+        )
         if view.placement.repeats_elements():
             raise UnsupportedOp(op, f"the layout of a {declared} overlaps itself, which is not modelled")
         self._memory.assume(view, tensor)
@@ -233,7 +260,9 @@ class _Translation:
         return view
 
     def _alloc(self, op: Op) -> None:
-        garbage = self._memory.emit("tensor.empty", self._values(op.operands), _contents(op, op.results[0]))
+        garbage = self._memory.emit(
+            "tensor.empty", self._values(op.operands), _contents(op, op.results[0]), UNWRITTEN_MEMORY
+        )
         self._allocate(op, op.results[0], Origin.HEAP if op.name == "memref.alloc" else Origin.STACK, garbage)
 
     def _get_global(self, op: Op) -> None:
@@ -275,6 +304,7 @@ class _Translation:
             self._views[result] = earlier
             return
         view = self._allocate(op, result, Origin.TENSOR, tensor)
+        view.allocation.is_read_only = original in self._read_only
         if not self._memory.depth:
             self._of_tensors[original] = view
             if original in self._graph.inputs and original not in self._read_as_tensors:
@@ -292,6 +322,8 @@ class _Translation:
             if "writable" in op.attributes:
                 if view.allocation.origin in (Origin.GLOBAL, Origin.TENSOR):
                     raise UnsupportedOp(op, f"making {view.allocation.origin.value} writable is not modelled")
+                if view.allocation.is_read_only:
+                    raise UnsupportedOp(op, "making a read-only argument writable is not modelled")
                 view.allocation.given_away_by = op
 
     def _materialize(self, op: Op) -> None:
@@ -498,6 +530,7 @@ class _Translation:
         arms = [self._region(op, block, carried) for block in op.regions]
         yields = [list(self._plain(block.results)) for block in op.regions]
         results, fresh, taken = list(self._plain(op.results)), {}, set[Allocation]()
+        alignments: dict[Value, int] = {}
         for result, *yielded in zip(op.results, *(block.results for block in op.regions), strict=True):
             views = [self._views[value] for value in yielded if is_buffer(value)]
             if views and views[0] is views[1]:
@@ -507,6 +540,7 @@ class _Translation:
                     raise UnsupportedOp(op, "a branch that chooses between buffers is not modelled")
                 taken.update(view.allocation for view in views)
                 fresh[result] = _contents(op, result)
+                alignments[result] = min(view.allocation.alignment for view in views)
                 for values, (inner, _), view in zip(yields, arms, views, strict=True):
                     values.append(inner.read(view))
         regions = tuple(
@@ -518,7 +552,7 @@ class _Translation:
         )
         self._finish(op, made, carried)
         for result, tensor in fresh.items():
-            self._allocate(op, result, Origin.HEAP, tensor)
+            self._allocate(op, result, Origin.HEAP, tensor).allocation.alignment = alignments[result]
 
     def _is_new(self, view: View) -> bool:
         """Whether it is all of a buffer that a region has just allocated, and that nothing else has."""
@@ -541,6 +575,8 @@ class _Translation:
             inner, _ = self._region(op, block, ())
             regions.append(Block(block.arguments, tuple(inner.ops), self._values(block.results)))
         made = replace(op, operands=self._values(op.operands), regions=tuple(regions))
+        if BUILT_IN.role(op) is Role.UNWRITTEN:
+            made = replace(made, attributes={**op.attributes, **UNWRITTEN_MEMORY})
         self._memory.ops.append(made)
         self._note_index(made)
 

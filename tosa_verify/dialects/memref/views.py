@@ -34,10 +34,11 @@ class Origin(Enum):
 
 
 class Allocation:
-    """`depth` counts the regions around the place where it is made."""
+    """`depth` counts the regions around the place where it is made. Its address is a multiple of `alignment`."""
 
-    def __init__(self, origin: Origin, depth: int) -> None:
-        self.origin, self.depth = origin, depth
+    def __init__(self, origin: Origin, depth: int, alignment: int) -> None:
+        self.origin, self.depth, self.alignment = origin, depth, alignment
+        self.is_read_only = False  # an argument that is marked as not writable
         self.written_by: Op | None = None
         self.freed_by: Op | None = None
         self.shared_by: Op | None = None  # a `to_tensor`, whose result a later write would change

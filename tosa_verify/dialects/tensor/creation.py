@@ -20,7 +20,7 @@ from tosa_verify.dialects.tensor.signatures import (
 from tosa_verify.ir import Op, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import declared_element, expect_types, illegal, rank_of, sizes_of
-from tosa_verify.ir.opdefs.model import PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
+from tosa_verify.ir.opdefs.model import FLAG, PLAIN, SHAPED_BY_TYPE, Elements, scalar_port, variadic
 from tosa_verify.numeric.elements import Pattern, grid
 from tosa_verify.numeric.kernel import Kernel, generated, moved
 from tosa_verify.numeric.numerics import Array
@@ -32,7 +32,8 @@ from tosa_verify.ops.elaborate import run_body
 from tosa_verify.ops.movement import joined, reindex, without_elements
 from tosa_verify.ops.sizes import computed_sizes, declared_formulas
 from tosa_verify.ops.tensors import Index, Tensor, anywhere, unknown_tensor
-from tosa_verify.scalar.terms import INDEX, Term, formula
+from tosa_verify.scalar import build
+from tosa_verify.scalar.terms import BOOL, INDEX, Source, Term, formula, read
 from tosa_verify.symbolic.terms import lift, product
 
 family = Family("tensor")
@@ -75,7 +76,8 @@ family.declare(
     PLAIN,
 )
 # These two have a size for each `?` of the result.
-family.declare("empty", [DYNAMIC_SIZES], RESULT, SHAPED_BY_TYPE, rule=_check_empty)
+# An `empty` that is `in_memory` stands for a new buffer, whose elements may be poison until they are written.
+family.declare("empty", [DYNAMIC_SIZES], RESULT, SHAPED_BY_TYPE, rule=_check_empty, in_memory=FLAG.optional)
 family.declare("splat", [SCALAR, DYNAMIC_SIZES], RESULT, SHAPED_BY_TYPE, rule=_check_splat)
 family.declare(
     "from_elements",
@@ -93,6 +95,10 @@ family.mark("from_elements splat", Role.PACKING)
 # --- Symbolic meanings
 
 
+# One unknown for both programs. So a proof covers unwritten memory that is poison, and also memory that holds values.
+_UNWRITTEN_IS_POISON = read(Source("unwritten memory is poison", BOOL, single=True), ())
+
+
 @family.meaning("tensor.empty")
 def empty(context: Context) -> Tensor:
     shape = computed_sizes(context, declared_formulas(context), context.operands)
@@ -100,7 +106,12 @@ def empty(context: Context) -> Tensor:
     garbage = unknown_tensor(
         f"empty {next(context.setting.serial)}", context.element, (*context.trips, *shape), garbage=True
     )
-    return context.result(shape, lambda index: garbage.function((*context.trips, *index)))
+
+    def element(index: Index) -> Term:
+        value = garbage.function((*context.trips, *index))
+        return build.poison_if(_UNWRITTEN_IS_POISON, value) if context.attributes.get("in_memory") else value
+
+    return context.result(shape, element)
 
 
 @family.meaning("tensor.splat")
@@ -174,8 +185,16 @@ def plan_empty(site: Site) -> Kernel:
         anything = mark(np.zeros((), site.numerics.dtype(site.result)), OPEN)
         return generated(shape, lambda: np.broadcast_to(anything, shape), lambda _: anything)
 
+    in_memory = site.attributes.get("in_memory")
+    if in_memory and site.context.mode.choices.poison_garbage:
+        unless = site.poison("its memory is written before it is read")
+        spoilt = unless(np.zeros((), site.numerics.dtype(site.result)), np.False_)
+        return generated(shape, lambda: np.broadcast_to(spoilt, shape), lambda _: spoilt)
+
     def contents() -> Pattern:
-        if site.result.is_float and site.meets("nan_garbage").nan_garbage:
+        if in_memory:  # poison shows all that NaN would
+            site.meets("poison_garbage")
+        elif site.result.is_float and site.meets("nan_garbage").nan_garbage:
             return replace(junk, palette=(np.nan,))
         return junk
 
