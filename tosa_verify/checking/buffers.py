@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.dialects.memref import UNWRITTEN_MEMORY, is_buffer
-from tosa_verify.dialects.memref.translation import OnTensors, Promises, on_tensors
+from tosa_verify.dialects.memref.state import Promises
+from tosa_verify.dialects.memref.translation import OnTensors, on_tensors
 from tosa_verify.dialects.memref.views import Origin
 from tosa_verify.ir import Graph, Op, TensorType, UnsupportedOp, Value
 from tosa_verify.results import SEPARATE_BUFFERS, Result
