@@ -1,5 +1,7 @@
 import pytest
 
+import tosa_verify
+from tests.tflite.networks import saved
 from tosa_verify.checking.tflite.files import run_converter
 from tosa_verify.tflite.writer import model_bytes
 
@@ -13,3 +15,12 @@ def converter(tool):
 def convert(converter):
     """The TOSA of a model, as text."""
     return lambda model: run_converter(converter, model_bytes(model), 60).output
+
+
+@pytest.fixture
+def check(tmp_path):
+    def checked(model, text, **options):
+        (tmp_path / "model.mlir").write_text(text)
+        return tosa_verify.check(saved(model, tmp_path), tmp_path / "model.mlir", **options)[0]
+
+    return checked

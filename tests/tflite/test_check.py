@@ -19,15 +19,6 @@ from tosa_verify.tflite.model import Model, Quantization
 from tosa_verify.tflite.reader import read_model
 
 
-@pytest.fixture
-def check(tmp_path):
-    def checked(model, text, **options):
-        (tmp_path / "model.mlir").write_text(text)
-        return tosa_verify.check(saved(model, tmp_path), tmp_path / "model.mlir", **options)[0]
-
-    return checked
-
-
 def changed(text, old, new):
     assert old in text
     return text.replace(old, new, 1)

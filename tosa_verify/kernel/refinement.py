@@ -8,10 +8,21 @@ from typing import NamedTuple
 from tosa_verify.ir import Value
 from tosa_verify.kernel.context import Context, described
 from tosa_verify.kernel.definedness import passed_in, with_facts
+from tosa_verify.kernel.domains import real_number_goal
 from tosa_verify.kernel.programs import element_of
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.rule import Derivation, Goal, Judgement, require, rule
-from tosa_verify.kernel.statements import Chosen, Claim, Equal, Refines, Unproved, holds_given, settles
+from tosa_verify.kernel.statements import (
+    Chosen,
+    Claim,
+    Equal,
+    Refines,
+    StaysReal,
+    Unproved,
+    holds_given,
+    settles,
+    stated,
+)
 from tosa_verify.ops.tensors import Index, anywhere
 from tosa_verify.results import UNWRITTEN, WITHIN_TOLERANCE
 from tosa_verify.scalar import build
@@ -113,6 +124,13 @@ def _require_sound(context: Context, new: Value, goals: ElementGoals, is_sound: 
     )
 
 
+def _require_real(
+    context: Context, goal: Equal, compared: Judgement[Equal], is_real: Judgement[StaysReal] | None
+) -> None:
+    shown = None if is_real is None else stated(is_real, StaysReal)
+    require(shown == real_number_goal(context, goal, compared), Claim.REAL_NUMBER)
+
+
 @rule
 def same_elements(
     reader: Reader,
@@ -120,13 +138,18 @@ def same_elements(
     new: Value,
     equal: Judgement[Equal],
     is_sound: Judgement[Equal],
+    is_real: Judgement[StaysReal] | None = None,
     *,
     is_result: bool = False,
 ) -> Derivation[Refines]:
-    """`new` refines `old` if both of their `element_goals` are proved: the elements are equal, and not poison."""
+    """`new` refines `old` if both of their `element_goals` are proved: the elements are equal, and not poison.
+
+    If `equal` takes floats as reals, `is_real` must show that the new element is a number wherever the old one is.
+    """
     goals = element_goals(reader, old, new, is_result=is_result)
     require(settles(equal, goals.equal), Claim.SAME_ELEMENT)
     _require_sound(reader.context, new, goals, is_sound)
+    _require_real(reader.context, goals.equal, equal, is_real)
     statement = Refines(old, new, equal.statement.up_to_zero_sign, False, goals.skips_unwritten)
     shown = (Claim.SAME_ELEMENT, *([Claim.NO_POISON] if goals.is_sound.target is not YES else []))
     return Derivation(statement, (UNWRITTEN,) if goals.skips_unwritten else (), shown)
@@ -153,7 +176,12 @@ def nearness(context: Context, old: Value, equal: Equal) -> Equal:
 
 @rule
 def within_tolerance(
-    reader: Reader, old: Value, new: Value, is_near: Judgement[Equal], is_sound: Judgement[Equal]
+    reader: Reader,
+    old: Value,
+    new: Value,
+    is_near: Judgement[Equal],
+    is_sound: Judgement[Equal],
+    is_real: Judgement[StaysReal] | None = None,
 ) -> Derivation[Refines]:
     """Under `--tolerance`, two values count as equal if each element is within the tolerance. A reliance names the
     op.
@@ -165,6 +193,7 @@ def within_tolerance(
     require(may_be_inexact(context, old) and old in context.source.producers, "the value may be inexact")
     require(settles(is_near, nearness(context, old, goals.equal)), Claim.TOLERANCE)
     _require_sound(context, new, goals, is_sound)
+    _require_real(context, goals.equal, is_near, is_real)
     reliance = f"{WITHIN_TOLERANCE}: {described(context.source.producers[old])}"
     return Derivation(Refines(old, new), (reliance,), (Claim.TOLERANCE,))
 

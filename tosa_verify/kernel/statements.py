@@ -30,6 +30,7 @@ class Claim(StrEnum):
     SAME_ELEMENT = "the elements are equal"
     SAME_INDEX = "both read the same element"
     NO_POISON = "the result is not poison"
+    REAL_NUMBER = "the result is a real number wherever the source's is"
     SOURCE_TERMS = "each term of the source's sum is in the result's"
     TARGET_TERMS = "each term of the result's sum is in the source's"
     SOURCE_ONCE = "no term occurs twice in the source's sum"
@@ -100,6 +101,17 @@ class Balanced(NamedTuple):
     target: tuple[Summand, ...]
     guard: Cond
     ring: Sort | None
+
+
+class StaysReal(NamedTuple):
+    """Where `guard` holds and the source computes only real numbers, so does the term `target`.
+
+    A float `Equal` that takes floats as reals speaks only of the places where both of its terms are numbers.
+    """
+
+    source: Term
+    target: Term
+    guard: Cond
 
 
 class FiniteOperand(NamedTuple):

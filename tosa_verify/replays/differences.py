@@ -36,7 +36,7 @@ from tosa_verify.kernel.problem import Floats
 from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.allowed import Allowed, may_overflow
-from tosa_verify.replays.reals import OverTheReals, unequal
+from tosa_verify.replays.reals import Departures, OverTheReals, unequal
 from tosa_verify.replays.wrapping import StrayOverflow, Wrapping
 
 __all__ = ["DENSE_LIMIT", "Difference", "Inputs", "Runner", "Shape", "sample_points", "unequal"]
@@ -175,6 +175,7 @@ class Runner:
         self._source, self._target = _returning(source, self._variables), _returning(target, self._variables)
         self._mode = Mode(trips=_TRIPS, whole_powers=whole_powers, loop_work=loop_work or _LOOP_WORK)
         self._bounding = Bounding(finite=assume_finite)
+        self._departures = Departures()
         self._programs: dict[tuple[Graph, str], Program] = {}
         self._arrays: tuple[Inputs | None, list[Array]] = None, []
 
@@ -389,11 +390,21 @@ class Runner:
     def _over_the_reals(self, inputs: Inputs, actual: list[Array]) -> list[Array]:
         if not self._reals.has_floats:
             return [np.ones(result.shape, np.bool_) for result in actual]
+        nowhere, seen = [np.zeros(result.shape, np.bool_) for result in actual], self._departures
+        seen.clear()
         try:
-            runs = [self._run(graph, inputs, exact=True) for graph in (self._source, self._target)]
+            runs = [
+                self._run(graph, inputs, exact=True, watch=seen.watch)
+                for graph in (self._source, self._target)
+            ]
         except (IllegalOp, UndefinedResult):
-            return [np.zeros(result.shape, np.bool_) for result in actual]
-        return [self._reals.differences(inputs, *results) for results in zip(*runs, strict=True)]
+            return nowhere
+        if seen.may_mislead(inputs):
+            return nowhere
+        # A run of single elements is not watched.
+        nan_counts = self._points is None and seen.only_left_a_domain(inputs)
+        pairs = zip(*runs, strict=True)
+        return [self._reals.differences(inputs, *results, nan_counts=nan_counts) for results in pairs]
 
     def _first(
         self, inputs: Inputs, expected: list[Array], actual: list[Array], masks: list[Array], way: _Way

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.executor import Dense, Pattern
-from tosa_verify.ir import ElementType, Graph
+from tosa_verify.ir import ElementType, Graph, Op
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.model import REARRANGING
 from tosa_verify.numeric.declared_types import stored_element
+from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.numerics import Array, epsilon
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.trials import constants_in
@@ -21,6 +23,8 @@ from tosa_verify.replays.trials import constants_in
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _ROUNDINGS_OF_A_FOLD = 4
 _AS_INFINITY = 1e37  # a constant this large stands for an infinity, in a maximum or a mask
+# Float64 adds two float32 numbers exactly if their magnitudes are from 1 / _ORDINARY to _ORDINARY.
+_ORDINARY = 2.0**12
 _WITHOUT_ARITHMETIC = REARRANGING | {Role.LOOKUP, Role.PACKING, Role.CONSTANT, Role.SIZE, Role.UNWRITTEN}
 
 
@@ -35,13 +39,70 @@ def unequal(expected: Any, actual: Any) -> Any:
     return (expected != actual) & ((expected == expected) | (actual == actual))
 
 
-def _largest_float(tensor: Pattern | Dense) -> float:
+def _floats(tensor: Pattern | Dense) -> Array:
+    """Those that were chosen for it. A pattern's other values are small, ordinary ones."""
     if isinstance(tensor, Dense):
         values = tensor.values
     else:
         chosen = [*(tensor.palette or ()), *tensor.planted.values()] if tensor.element.is_float else []
         values = np.array(chosen, np.float64)
-    return float(np.abs(values[np.isfinite(values)]).max(initial=0)) if values.dtype.kind == "f" else 0.0
+    return values if values.dtype.kind == "f" else np.empty(0)
+
+
+def _largest_float(tensor: Pattern | Dense) -> float:
+    values = _floats(tensor)
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def _is_extreme(tensor: Pattern | Dense) -> bool:
+    sizes = np.abs(_floats(tensor))
+    return bool(np.any(np.isfinite(sizes) & (sizes != 0) & ((sizes < 1 / _ORDINARY) | (sizes > _ORDINARY))))
+
+
+class Departures:
+    """Watches runs in float64 for the ways in which they depart from the reals. Give `watch` to their `Mode`.
+
+    `left_a_domain` is for `log(-1)` or `1 / 0`, and `left_the_range` for an overflow or an underflow.
+    `lost_an_addend` is for a sum such as `1 + 1e-45`, which is 1 in float64.
+    """
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.left_a_domain = self.left_the_range = self.lost_an_addend = False
+
+    def _hear(self, event: str, _flags: int) -> None:
+        if event in ("overflow", "underflow"):
+            self.left_the_range = True
+        else:
+            self.left_a_domain = True
+
+    def watch(self, op: Op, kernel: Kernel) -> Kernel:
+        adds = BUILT_IN.role(op) in (Role.ADDITION, Role.SUBTRACTION)
+
+        def dense(*operands: Array) -> Array:
+            with np.errstate(all="call", call=self._hear):
+                result = kernel.dense(*operands)
+            if adds and (left := split(operands[0])[0]).dtype.kind == "f":
+                sizes = np.abs(left), np.abs(split(operands[1])[0])
+                smaller, larger = np.minimum(*sizes), np.maximum(*sizes)
+                self.lost_an_addend |= bool(np.any((smaller != 0) & (smaller < larger / _ORDINARY**2)))
+            return result
+
+        return replace(kernel, dense=dense)
+
+    def only_left_a_domain(self, inputs: Sequence[Pattern | Dense]) -> bool:
+        """Whether a NaN in a result comes from an op that has no value over the reals either."""
+        are_numbers = all(np.isfinite(_floats(tensor)).all() for tensor in inputs)
+        return are_numbers and self.left_a_domain and not self.left_the_range
+
+    def may_mislead(self, inputs: Sequence[Pattern | Dense]) -> bool:
+        """Whether a comparison may have gone otherwise than over the reals, as `x + 1 > 1` does at `x = 1e-45`.
+
+        On ordinary inputs the run always counts, since many programs add a tiny constant.
+        """
+        return self.lost_an_addend and any(map(_is_extreme, inputs))
 
 
 def _float_constants(graph: Graph) -> Iterator[tuple[ElementType, Array]]:
@@ -86,8 +147,14 @@ class OverTheReals:
                 relative, absolute = max(relative, error), max(absolute, error * np.abs(rounded).max())
         return relative, absolute
 
-    def differences(self, inputs: Sequence[Pattern | Dense], expected: Array, actual: Array) -> Array:
-        """Where two results that were computed without rounding differ by more than noise."""
+    def differences(
+        self, inputs: Sequence[Pattern | Dense], expected: Array, actual: Array, *, nan_counts: bool
+    ) -> Array:
+        """Where two results that were computed without rounding differ by more than noise.
+
+        A NaN in place of a number mostly shows nothing, since over the reals nothing overflows to give `0 * inf`. It is
+        a difference if `nan_counts`.
+        """
         (wanted, _), (given, poison) = split(expected), split(actual)
         differs = np.asarray(unequal(wanted, given))
         if wanted.dtype.kind == "f" and differs.any() and any(map(_does_arithmetic, self._float_ops)):
@@ -100,6 +167,7 @@ class OverTheReals:
             if (apart & finite).any():
                 relative, absolute = self._folding_errors
                 apart &= gap > relative * size + absolute * max(1, largest)
-            # Over the reals 0 * inf is not NaN, so a NaN from arithmetic shows nothing.
             differs = np.where(finite, apart, np.isinf(gap) & (floor < _NEAR_OVERFLOW))
+            if nan_counts:
+                differs |= np.isfinite(wanted) & ~np.isfinite(given)
         return np.asarray(differs | (poison != 0))

@@ -43,7 +43,7 @@ def _is_sum(op: Op) -> bool:
         carried = set(op.regions[0].arguments[-len(op.results) :])
         for inner in op.walk():
             if not carried.isdisjoint(inner.operands):
-                if BUILT_IN.role(inner) in _SIGNS:
+                if BUILT_IN.role(inner) in _SIGNS and _is_integer(inner):
                     return True
                 carried.update(inner.results)
         return False

@@ -128,6 +128,8 @@ class Ring:
         args = node.args
         if node.kind in (Kind.FMUL, Kind.FDIV) and _is_no_real(node):
             return None
+        if node.kind in (Kind.FSUB, Kind.FNEG) and _is_no_real(args[-1]):  # inf - inf is not 0
+            return None
         match node.kind:
             case Kind.ADD | Kind.FADD:
                 return _added(self(args[0]), self(args[1]))

@@ -10,6 +10,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Op, UnsupportedOp, Value
 from tosa_verify.kernel import loops, pairing, reading, refinement, softmax, theorem
 from tosa_verify.kernel.context import Context
+from tosa_verify.kernel.domains import real_number_goal
 from tosa_verify.kernel.identity import is_pure, tells_zeros_apart
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program
@@ -18,7 +19,7 @@ from tosa_verify.kernel.rule import Goal, Judgement, Rejected
 from tosa_verify.kernel.statements import Chosen, Claim, Cut, Defined, Refines, SameOp, Theorem
 from tosa_verify.results import Obligation
 from tosa_verify.scalar.terms import Sign
-from tosa_verify.search import definedness
+from tosa_verify.search import definedness, domains
 from tosa_verify.search.comparison import Comparison
 from tosa_verify.search.softmax import values_inside
 
@@ -269,13 +270,25 @@ class Proof:
         if not (equal or is_near):
             equal = tactics.prove(goals.equal._replace(up_to_zero_sign=up_to_zero_sign))
         is_sound = (equal or is_near) and tactics.follows(goals.is_sound, Claim.NO_POISON)
-        link = None
+        link = is_real = None
+        if is_sound and (compared := equal or is_near):
+            stays_real = real_number_goal(self.context, goals.equal, compared)
+            is_real = stays_real and domains.stays_real(tactics, stays_real)
         if equal and is_sound:
             link = tactics.trying(
-                refinement.same_elements, tactics.reader, old, new, equal, is_sound, is_result=is_result
+                refinement.same_elements,
+                tactics.reader,
+                old,
+                new,
+                equal,
+                is_sound,
+                is_real,
+                is_result=is_result,
             )
         elif is_near and is_sound:
-            link = tactics.trying(refinement.within_tolerance, tactics.reader, old, new, is_near, is_sound)
+            link = tactics.trying(
+                refinement.within_tolerance, tactics.reader, old, new, is_near, is_sound, is_real
+            )
         if link is not None:
             self.has_compared_values = True
             self._record(link, subject, start)

@@ -13,14 +13,14 @@ from tosa_verify.checking.tflite.aligning import Aligner, Alignment, Run, Step, 
 from tosa_verify.checking.tflite.witness import litert_outputs
 from tosa_verify.dialects.tflite.graphs import held, model_graph, op_label, stored
 from tosa_verify.errors import Location
-from tosa_verify.executor import execute
+from tosa_verify.executor import Mode, Program, execute
 from tosa_verify.ir import Graph, OpFault, Spec
+from tosa_verify.replays.reals import Departures
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.tflite.model import Array, Model, Tensor, one_op_model
 from tosa_verify.tflite.writer import model_bytes
 
 _MOST_LISTED = 12
-_NO_OVERFLOW = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,15 +127,19 @@ class _Judge:
         """A difference that comes from the rounding of floats alone is no fault."""
         if not any(array.dtype.kind == "f" for array in self._run.tensors.values()):
             return True
+        seen, arrays = Departures(), self._arrays
+        shapes, mode = [array.shape for array in arrays], Mode(exact=True, watch=seen.watch)
         try:
-            expected, actual = (
-                execute(graph, self._arrays, self._aligner.spec, exact=True)[output]
-                for graph in (self._source(), self._target)
+            programs = (
+                Program(graph, shapes, self._aligner.spec, mode) for graph in (self._source(), self._target)
             )
+            expected, actual = (program.sound(program.run(arrays)[output]) for program in programs)
         except OpFault:
             return False
-        if any(array.dtype.kind == "f" and np.abs(array).max() > _NO_OVERFLOW for array in self._arrays):
-            actual = np.where(np.isfinite(actual), actual, expected)  # even float64 may have overflowed
+        if seen.may_mislead(self._run.trial):
+            return False
+        if seen.left_the_range:
+            actual = np.where(np.isfinite(actual), actual, expected)
         return bool(distances(expected, actual).max() > self._aligner.allowed(self._model.outputs[output]))
 
     def _confirmed(self, found: Counterexample, culprit: Step | None) -> Fault:

@@ -6,12 +6,12 @@ import itertools
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tosa_verify.checking.function import function_problem
-from tosa_verify.checking.tflite.aligning import Aligner, Alignment
+from tosa_verify.checking.tflite.aligning import Aligner, Alignment, distances
 from tosa_verify.checking.tflite.faults import Fault, find_fault
 from tosa_verify.checking.tflite.trials import Trial, trials
 from tosa_verify.dialects.tables import outside_tables
@@ -23,16 +23,20 @@ from tosa_verify.results import REAL_ARITHMETIC, Counterexample, Result, Verdict
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 from tosa_verify.symbolic.logic import ge
-from tosa_verify.tflite.model import Model, Operator
+from tosa_verify.tflite.model import Model, Operator, Tensor
 
 REAL_FUNCTIONS = (
     "TFLite fixes no rounding for its float ops, so they are taken as functions of real numbers, "
-    "and no op of either program gives an infinity or NaN"
+    "on the inputs for which no op of the model gives an infinity or NaN"
 )
 ERRORS_ADD_UP = "the tolerance holds for each op on equal inputs; along the model, the errors can add up"
 ONE_STEP_HINT = "the op was seen to be off by one step at most; --tolerance 1 allows that"
+ROUNDS_BADLY = (
+    "both are equal over the reals, but rounding moves a result by more than 1e-4 on ordinary inputs"
+)
 # One alignment runs as many trials as have this many elements in all, within the two limits.
 _ELEMENTS, _FEWEST_TRIALS, _MOST_TRIALS = 200_000, 3, 12
+_LARGEST_ORDINARY = 16  # on larger inputs, even a good formula may lose digits
 _SEARCHES = 4  # further alignments, where a proof has failed
 _SHARE_OF_THE_PROOF = 0.8  # of the time that is left
 
@@ -126,7 +130,7 @@ class _Checker:
 
     def verdict(self) -> Result:
         """A proof may fail because the runs did not tell two roundings apart. It is then tried with another."""
-        chosen = next(self._batches(with_edges=False))
+        ordinary = chosen = next(self._batches(with_edges=False))
         # No solver copes with a requantisation in floating point, unless the TOSA does the very same.
         offered = {way for ways in self._offered.values() for way in ways if len(ways) > 1} - {
             Way.FLOATING_POINT
@@ -145,6 +149,10 @@ class _Checker:
             if not all(step.agrees for step in alignment.steps) and (refuted := self.search()):
                 return refuted
             result = self._prove(alignment)
+            if result.verdict == "proved" and (output := self._badly_rounded(alignment, ordinary)):
+                return Result(
+                    result.name, "unknown", reason=f"{ROUNDS_BADLY}: {output.name!r}", spec=result.spec
+                )
             if result.verdict not in ("refuted", "unknown"):
                 return result
             if refuted := self.search():
@@ -153,6 +161,22 @@ class _Checker:
             if result.counterexample and result.counterexample.reproducer:
                 chosen = [*chosen, result.counterexample.reproducer.inputs]
         return self._unproved(failures[0], self._align(chosen))
+
+    def _badly_rounded(self, alignment: Alignment, ordinary: Sequence[Trial]) -> Tensor | None:
+        """A float output on which the runs disagree, as `(x + 1e8) - 1e8` and `x` do."""
+        outputs = zip(self._model.outputs, self._conversion.target.outputs, strict=True)
+        floats = [
+            (tensor, value) for tensor, value in outputs if "float" in tensor.dtype and tensor.data is None
+        ]
+        for run in alignment.runs if floats else ():
+            given = (run.tensors[tensor] for tensor in self._model.inputs if "float" in tensor.dtype)
+            if run.failure or not any(run.trial is each for each in ordinary):
+                continue
+            if all(abs(array).max() <= _LARGEST_ORDINARY for array in given):
+                for tensor, value in floats:
+                    if distances(run.tensors[tensor], run.values[value]).any():
+                        return tensor
+        return None
 
     def _prove(self, alignment: Alignment) -> Result:
         model, tolerance = self._model, self._conversion.tolerance

@@ -110,6 +110,8 @@ family.mark(
     "cmpf extf maximumf maxnumf minimumf minnumf negf truncf math.absf math.ceil math.floor",
     no_arithmetic=True,
 )
+family.mark("addf", Role.ADDITION)
+family.mark("subf", Role.SUBTRACTION)
 family.mark("math.powf", Role.POWER)
 family.mark("bitcast math.copysign", reads_bits=True)
 family.mark("subf divf cmpf", swappable=0)
