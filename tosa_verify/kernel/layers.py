@@ -44,13 +44,13 @@ class _Side:
         self.unplaced = dict.fromkeys(graph.ops)  # the ops that are in no layer yet
         self.producers = {value: op for op in graph.ops for value in op.results}
 
-    def behind(self, roots: Iterable[Value], inputs: dict[Pair, None]) -> tuple[Op, ...]:
+    def behind(self, roots: Sequence[Value], inputs: dict[Pair, None]) -> tuple[Op, ...]:
         """The ops that compute `roots` from the paired values. The pairs that they read are added to `inputs`.
 
         The order follows the operands, and not the text, so that two equal layers get the same order.
         """
         ops: dict[Op, None] = {}
-        pending: list[Value | Op] = list(roots)[::-1]
+        pending: list[Value | Op] = [*reversed(roots)]
         while pending:
             item = pending.pop()
             if isinstance(item, Op):

@@ -29,7 +29,7 @@ _LONGEST_LAYER = 1 / 3
 
 def _weights(graph: Graph) -> dict[Hashable, list[Value]]:
     """The finite float constants whose elements differ, by their type and a sample of their elements."""
-    found = defaultdict(list)
+    found: dict[Hashable, list[Value]] = defaultdict(list)
     for op in graph.ops:
         arrays = op.attributes.values() if BUILT_IN.role(op) is Role.CONSTANT else ()
         for array in (each for each in arrays if isinstance(each, np.ndarray) and each.dtype.kind == "f"):
