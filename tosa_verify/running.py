@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.search.inlining import with_calls_inlined
+from tosa_verify.symbolic.graphs import with_constant_arguments
 from tosa_verify.tflite import is_tflite_file
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ def run_and_name_version(
         raise _unsupported(fault) from None
     edition = Spec(spec := chosen_version(spec, graph.spec))
     arrays = _input_arrays(graph, inputs)
+    graph = with_known_integers(graph, {n: array for n, array in enumerate(arrays) if not array.shape})
     if dialects:
         from tosa_verify.expansion import expand
         from tosa_verify.rules.python_files import load_dialects
@@ -96,6 +98,21 @@ def run_and_name_version(
         raise InputError(
             message + _way_out(graph, arrays, edition, not any_types), fault.op.location
         ) from None
+
+
+def with_known_integers(graph: Graph, scalars: Mapping[int, NDArray[Any]]) -> Graph:
+    """A run is planned before it starts, so an integer argument that may give a size is made a constant.
+
+    `scalars` has inputs by position. One that is not of its argument's type is left for the run to refuse.
+    """
+    constants = {}
+    for position, value in enumerate(graph.inputs):
+        kind, given = value.type, scalars.get(position)
+        if given is None or not (isinstance(kind, ElementType) and kind.is_signless):
+            continue
+        if given.dtype.kind in "biu" and kind.limits[0] <= int(given) <= kind.limits[1]:
+            constants[position] = int(given)
+    return with_constant_arguments(graph, constants)
 
 
 def _run_model(file: str | Path, inputs: Sequence[NDArray[Any] | str | Path]) -> list[NDArray[Any]]:

@@ -1,6 +1,9 @@
 """An `index` argument may give a size."""
 
-from tosa_verify import check
+import numpy as np
+import pytest
+
+from tosa_verify import InputError, check, replay, run, save_counterexample
 from tosa_verify.results import SIZE_ARGUMENTS
 
 PADDED = """func.func @f(%x: f32, %n: index, %m: index) -> tensor<?xf32> {
@@ -54,3 +57,31 @@ def test_a_size_that_is_first_used_after_an_assertion_is_proved_and_refuted(tmp_
 
     for size, verdict in (("n + m + 1", "proved"), ("n + m", "refuted")):
         assert judged(tmp_path, asserting(PADDED), asserting(FILLED.replace("SIZE", size))).verdict == verdict
+
+
+def test_a_run_takes_sizes_from_its_arguments(file):
+    inputs = [np.float32(1.5), np.int64(3), np.int64(2)]
+    assert run(file(PADDED), inputs)[0].tolist() == [1.5] * 6
+    narrow = PADDED.replace("%n: index", "%k: i32").replace(
+        "{\n", "{\n%n = arith.index_cast %k : i32 to index\n", 1
+    )
+    assert run(file(narrow), [inputs[0], np.int32(4), inputs[2]])[0].shape == (7,)
+    with pytest.raises(InputError, match="size >= 0"):
+        run(file(PADDED), [inputs[0], np.int64(-1), inputs[2]])
+
+
+def test_a_run_takes_the_size_of_a_buffer_from_an_argument(file):
+    text = """func.func @f(%x: f32, %n: index) -> memref<?xf32> {
+      %0 = memref.alloc(%n) : memref<?xf32>
+      linalg.fill ins(%x : f32) outs(%0 : memref<?xf32>)
+      return %0 : memref<?xf32>
+    }"""
+    assert run(file(text), [np.float32(2), np.int64(3)])[0].tolist() == [2, 2, 2]
+
+
+def test_a_saved_case_is_replayed_against_another_output(tmp_path, file):
+    wrong = FILLED.replace("SIZE", "n + m mod 7 + 1")
+    save_counterexample(judged(tmp_path, PADDED, wrong).counterexample, tmp_path / "case")
+    assert replay(tmp_path / "case").kind == "shape"
+    assert replay(tmp_path / "case", file(wrong)).kind == "shape"
+    assert replay(tmp_path / "case", file(FILLED.replace("SIZE", "n + m + 1"))) is None

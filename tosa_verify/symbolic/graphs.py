@@ -70,3 +70,13 @@ def map_graph(graph: Graph, change: Callable[[Expr], Any]) -> Graph:
 def instantiate(graph: Graph, parameters: Mapping[str, int]) -> Graph:
     """The concrete program at these parameters."""
     return map_graph(graph, Evaluator(parameters))
+
+
+def with_constant_arguments(graph: Graph, constants: Mapping[int, Expr | int]) -> Graph:
+    """`graph` with these constants for its scalar arguments, by position. Those stay in the signature, unread."""
+    inputs, ops = list(graph.inputs), []
+    for position, constant in constants.items():
+        value = inputs[position]
+        inputs[position] = Value(value.type, value.name)
+        ops.append(Op("arith.constant", (), (value,), {"value": constant}, (), graph.location))
+    return replace(graph, inputs=tuple(inputs), ops=(*ops, *graph.ops))
