@@ -156,7 +156,11 @@ class Compiler:
             if len(stage) > _LONGEST_STAGE or not stage or shown in listings:
                 shown = f"<{file} after {f'pass {step + 1}' if self._each_pass else 'the compiler'}>"
             listings[shown] = run.output
-            after = parse(run.output, shown, allow_empty=True) if run.outcome == "ok" else Module({})
+            try:
+                output = run.output if run.outcome == "ok" else ""
+                after = parse(output, shown, allow_empty=True, is_output=True)
+            except InputError as error:
+                after, remark = Module({}), remark or f"the compiler's output cannot be read: {error}"
             named = stage if self._each_pass else None
             modules = pair_module(before, after, group, stage=named, same_weights=True, failure=remark)
             if self._keep_unused:

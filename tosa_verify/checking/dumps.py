@@ -42,7 +42,7 @@ def _read(
             yield listing, Module({})
             return
         if listing.is_module:
-            start = parse(listing.text, file, listing.first_line, allow_empty=True)
+            start = parse(listing.text, file, listing.first_line, allow_empty=True, is_output=True)
             known = known | blobs(listing.text)
             yield listing, start
         else:

@@ -39,8 +39,8 @@ _DUMP_HEADER = "// -----// IR Dump "
 _UNCHANGED = "the compiler left this function unchanged, so its proof guards nothing"
 
 
-def _modules(file: str, text: str) -> list[Module | InputError]:
-    chunks = parse_chunks(file, text)
+def _modules(file: str, text: str, *, is_output: bool = False) -> list[Module | InputError]:
+    chunks = parse_chunks(file, text, is_output=is_output)
     if len(chunks) == 1 and isinstance(chunks[0], InputError):
         raise chunks[0]
     return chunks
@@ -283,7 +283,7 @@ def check(
                 modules = _modules(*files[0])
                 items = pair_files(modules, modules, spec, same_weights=True)
             else:
-                items = pair_files(_modules(*files[0]), _modules(*files[1]), spec)
+                items = pair_files(_modules(*files[0]), _modules(*files[1], is_output=True), spec)
     except KeyboardInterrupt:  # before any function had a name
         pass_on_interrupt()
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)

@@ -86,7 +86,8 @@ def pair_files(
         if isinstance(old, InputError):
             items.append(unreadable(old, spec))
         elif isinstance(new, InputError):
-            items.append(unreadable(new, spec))
+            fault = unreadable(new, spec)
+            items += [replace(fault, name=name) for name in old.functions] or [fault]
         else:
             items.append(pair_module(old, new, group, same_weights=same_weights))
     return items

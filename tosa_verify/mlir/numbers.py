@@ -29,22 +29,26 @@ _LARGEST_LIST = 64
 _FRACTION_BITS = {"float8_e5m2": 2, "bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
 
 
+class NotOfItsType(ValueError):
+    """A constant is well written, but contradicts its type."""
+
+
 def scalar(literal: str, element: ElementType) -> int | float:
     """An integer in the range of `element.limits`, or a float rounded to `element`."""
     if not _NUMBER.fullmatch(literal) or len(literal) > 1000:
         raise ValueError(f"{literal[:40]!r} is not a number")
     if literal in ("true", "false"):
         if element.bits != 1:
-            raise ValueError(f"{literal} is not a value of {element}")
+            raise NotOfItsType(f"{literal} is not a value of {element}")
         return int(literal == "true")
     if element.is_float and "x" not in literal:
         return round_float(float(literal), element)  # as MLIR does: to a double first
     if "." in literal:
-        raise ValueError(f"{literal} is not a value of {element}")
+        raise NotOfItsType(f"{literal} is not a value of {element}")
     value = int(literal, 16 if "x" in literal else 10)
     lowest, highest = _literal_range(element)
     if not lowest <= value <= highest:
-        raise ValueError(f"{literal[:40]} is out of range for {element}")
+        raise NotOfItsType(f"{literal[:40]} is out of range for {element}")
     if element.is_float:
         return _first_float(from_bits(np.array([value], f"u{element.bits // 8}"), element))
     return wrap(value, element)
@@ -145,7 +149,7 @@ def from_bytes(data: bytes | memoryview, shape: tuple[int, ...], element: Elemen
     elif element.bits == 1:
         raw = (raw != 0).view(np.uint8)
     if raw.size not in (width, count * width):
-        raise ValueError(f"this constant has {raw.size} bytes, but its type needs {count * width}")
+        raise NotOfItsType(f"this constant has {raw.size} bytes, but its type needs {count * width}")
     if width & (width - 1):
         raw = np.pad(raw.reshape(-1, width), ((0, 0), (0, element.dtype.itemsize - width))).reshape(-1)
         width = element.dtype.itemsize
@@ -163,7 +167,7 @@ def from_list(literal: str, shape: tuple[int, ...], element: ElementType) -> Ele
         for size in reversed(shape):
             structure = f"[{(structure + ',') * (size - 1)}{structure}]"
     if literal.translate(_KEEP_STRUCTURE) != structure or re.search(_STRAY_BRACKET, literal):
-        raise ValueError(f"this constant does not have the shape {list(shape)} of its type")
+        raise NotOfItsType(f"this constant does not have the shape {list(shape)} of its type")
     batches = [_batch(text, element) for text in _batches(literal.translate(_DROP_BRACKETS))]
     return compact(np.concatenate(batches).reshape(shape))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 
+from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, Opaque, OpaqueType, TensorType, Type, element_type
 from tosa_verify.mlir import limits, numbers
 from tosa_verify.mlir.attributes import (
@@ -172,7 +173,11 @@ class AttributeParser(TypeParser):
         try:
             return numbers.scalar(literal, element)
         except ValueError as error:
-            raise self.error(str(error), position) from None
+            raise self._bad_constant(error, position) from None
+
+    def _bad_constant(self, error: ValueError, position: int) -> InputError:
+        describe = self.ill_typed if isinstance(error, numbers.NotOfItsType) else self.error
+        return describe(str(error), position)
 
     def _number_array(self) -> Attribute:
         if plain := self.match(_PLAIN_ARRAY):
@@ -233,7 +238,7 @@ class AttributeParser(TypeParser):
                 return Dense(numbers.from_list(literal, tensor.shape, tensor.element), tensor, container)
             return Dense(numbers.scalar(literal, tensor.element), tensor, container)
         except ValueError as error:
-            raise self.error(str(error), start) from None
+            raise self._bad_constant(error, start) from None
 
     def _dense_resource(self, start: int, implied: Type | None = None) -> Attribute:
         self.expect("<")
@@ -276,7 +281,7 @@ class AttributeParser(TypeParser):
         elif isinstance(written, TensorType):
             return None, ""  # faulty folders print such constants, so the op is illegal and the text is not
         else:
-            raise self.error(f"a constant needs a static shape, which {written} lacks", position)
+            raise self.ill_typed(f"a constant needs a static shape, which {written} lacks", position)
         return None if tensor.element.kind == "other" else tensor, container
 
     def _check_count(self, tensor: TensorType, is_listed: bool, position: int) -> None:

@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from tosa_verify.ir import Block, Op, Type, Value
+from tosa_verify.ir import Block, ElementType, Op, OpaqueType, TensorType, Type, Value
+from tosa_verify.ir.types import MemRefType
 from tosa_verify.mlir import limits
 from tosa_verify.mlir.attributes import Attribute, FunctionType
 from tosa_verify.mlir.parse_attributes import AttributeParser
-from tosa_verify.mlir.scanner import IDENTIFIER, SPACE, VALUE_NAME, WORD, token
+from tosa_verify.mlir.scanner import IDENTIFIER, SPACE, VALUE_NAME, WORD, IllTyped, token
 
 FUNCTION, MODULE, RETURN = "func.func", "builtin.module", "func.return"
 
@@ -51,8 +52,17 @@ class Parts(NamedTuple):
 
 
 class OpParser(AttributeParser):
-    def __init__(self, text: str, file: str, first_line: int, custom_form: CustomForm) -> None:
+    def __init__(
+        self, text: str, file: str, first_line: int, custom_form: CustomForm, *, is_output: bool = False
+    ) -> None:
+        """In a compiler's output, an ill-typed function is no error.
+
+        Its body is skipped, and noted in `ill_typed_bodies`.
+        """
         super().__init__(text, file, first_line)
+        self.is_output = is_output
+        self.ill_typed_bodies: dict[Block, IllTyped] = {}
+        self._awaits_body = False
         self.values: dict[str, Value] = {}
         self.after_llvm_16 = False
         self.name_end = 0  # of the op whose custom form is being parsed
@@ -124,17 +134,17 @@ class OpParser(AttributeParser):
             name_start = self.position
             name = self.string() if is_generic else self.require(WORD, "an op")[1]
             self.name_end = name_start + len(name)
-        if is_generic:
-            parts = self._generic(name)
-        else:
+        if not is_generic:
             name = _SHORT_NAMES.get(name, name)
             if "." not in name:
                 raise self.error(f"expected an op such as func.func or tosa.add, found {name[:40]!r}", start)
-            parts = self._custom_form(self, name, len(names))
-        if names and len(names) != len(parts.result_types):
-            raise self.error(
-                f"{name} has {len(parts.result_types)} results, but {len(names)} are named", start
-            )
+        try:
+            parts = self._generic(name) if is_generic else self._custom_form(self, name, len(names))
+            if names and len(names) != (count := len(parts.result_types)):
+                raise self.ill_typed(f"{name} has {count} results, but {len(names)} are named", start)
+        except IllTyped as fault:
+            fault.op = fault.op or name
+            raise
         results = tuple(map(Value, parts.result_types, names) if names else map(Value, parts.result_types))
         if names:
             for result in results:
@@ -223,13 +233,14 @@ class OpParser(AttributeParser):
 
     def check_types(self, values: Sequence[Value], types: Sequence[Type], position: int) -> None:
         if len(values) != len(types):
-            raise self.error(f"there are {len(values)} operands, but {len(types)} types", position)
+            raise self.ill_typed(f"there are {len(values)} operands, but {len(types)} types", position)
         for value, used in zip(values, types, strict=True):
             if value in self._guessed:
                 self._guessed.remove(value)
                 value.type = used
             elif value.type is not used and value.type != used:
-                raise self.error(f"{value.name} is used as {used}, but is defined as {value.type}", position)
+                describe = self.ill_typed if surely_differ(value.type, used) else self.error
+                raise describe(f"{value.name} is used as {used}, but is defined as {value.type}", position)
 
     def new_name(self) -> str:
         return self.require(_DEFINITION, "an argument such as %arg0")[1]
@@ -251,11 +262,14 @@ class OpParser(AttributeParser):
     def scope_of(self, name: str) -> Iterator[None]:
         """For the regions of the op `name`. Functions and modules see no outer value."""
         outer = self.values, self._in_module
+        self._awaits_body = self.is_output and self._in_module and name == FUNCTION
         self._in_module = self._in_module and name == MODULE
         if name in (FUNCTION, MODULE):
             self.values = {}
-        yield
-        self.values, self._in_module = outer
+        try:
+            yield
+        finally:
+            (self.values, self._in_module), self._awaits_body = outer, False
 
     def region(self, arguments: Sequence[Value] = ()) -> Block:
         """The first block. Any others are skipped, and noted in `branching`.
@@ -268,10 +282,17 @@ class OpParser(AttributeParser):
             if self.at("(") and not arguments:
                 arguments = self.bracketed("(", self.argument)
             self.expect(":")
-        ops = []
-        while (first := self.peek()) not in ("}", "^", ""):
-            ops.append(self._module_op() if self._in_module else self._op())
-        if first == "^":
+        ops, fault, depth = [], None, self.depth
+        may_skip, self._awaits_body = self._awaits_body, False
+        try:
+            while self.peek() not in ("}", "^", ""):
+                ops.append(self._module_op() if self._in_module else self._op())
+        except IllTyped as error:
+            if not may_skip:
+                raise
+            fault, self.depth, self.position = error, depth, self.group_end(opening) - 1
+            self._guessed.clear()
+        if self.peek() == "^":
             if self._in_module:
                 raise self.error("a module has only one block")
             self._branches += 1
@@ -279,12 +300,26 @@ class OpParser(AttributeParser):
         self.leave("}")
         while len(self.values) > visible:
             self.values.popitem()
-        return Block(tuple(arguments), tuple(ops), ())
+        block = Block(tuple(arguments), tuple(ops), ())
+        if fault:
+            self.ill_typed_bodies[block] = fault
+        return block
 
     def text_of(self, op: Op) -> str:
         """The canonical text of an op directly in a module, with its values numbered in order."""
         numbers: dict[str, int] = {}
         return self.canonical(*self.spans[op], lambda name, _: renumbered(name, "%", numbers))
+
+
+def surely_differ(first: Type, second: Type) -> bool:
+    """A type that is known only by its text may have several spellings."""
+    if isinstance(first, MemRefType) and isinstance(second, MemRefType):
+        first, second = first.tensor, second.tensor
+    if isinstance(first, TensorType) and isinstance(second, TensorType):
+        return first.shape != second.shape or surely_differ(first.element, second.element)
+    if isinstance(first, ElementType) and isinstance(second, ElementType):
+        return first.storage != second.storage and "other" not in (first.kind, second.kind)
+    return type(first) is not type(second) and OpaqueType not in (type(first), type(second))
 
 
 def renumbered(name: str, prefix: str, numbers: dict[str, int]) -> str:

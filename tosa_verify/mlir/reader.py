@@ -25,8 +25,8 @@ from tosa_verify.mlir.attributes import (
     name_text,
 )
 from tosa_verify.mlir.forms import custom_form
-from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser
-from tosa_verify.mlir.scanner import STRING
+from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser, surely_differ
+from tosa_verify.mlir.scanner import STRING, IllTyped
 from tosa_verify.mlir.source import read_text, split_chunks
 from tosa_verify.mlir.symbols import (
     SYMBOL_NAME,
@@ -68,12 +68,12 @@ def read(path: str | Path) -> list[Module | InputError]:
     return parse_chunks(*read_text(path))
 
 
-def parse_chunks(file: str, text: str) -> list[Module | InputError]:
+def parse_chunks(file: str, text: str, *, is_output: bool = False) -> list[Module | InputError]:
     """One entry for each chunk. A chunk may have no function, but a whole file may not."""
     entries: list[Module | InputError] = []
     for chunk in split_chunks(text):
         try:
-            entries.append(parse(chunk.text, file, chunk.first_line, allow_empty=True))
+            entries.append(parse(chunk.text, file, chunk.first_line, allow_empty=True, is_output=is_output))
         except InputError as error:
             entries.append(error.with_traceback(None))
     if all(isinstance(entry, Module) and not entry.functions for entry in entries):
@@ -81,9 +81,14 @@ def parse_chunks(file: str, text: str) -> list[Module | InputError]:
     return entries
 
 
-def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = False) -> Module:
-    """Read one chunk. Text with no function in it is an error, unless `allow_empty`."""
-    parser = OpParser(text, file, first_line, custom_form)
+def parse(
+    text: str, file: str, first_line: int = 1, *, allow_empty: bool = False, is_output: bool = False
+) -> Module:
+    """Read one chunk. Text with no function in it is an error, unless `allow_empty`.
+
+    If the text `is_output` of a compiler, a function whose types contradict each other is read as one illegal op.
+    """
+    parser = OpParser(text, file, first_line, custom_form, is_output=is_output)
     ops: Sequence[Op] = parser.top_level()
     collector = _Collector(parser, ops)
     if len(ops) == 1 and ops[0].name == MODULE:
@@ -102,7 +107,7 @@ def parse(text: str, file: str, first_line: int = 1, *, allow_empty: bool = Fals
 
 def parse_part(text: str, file: str, first_line: int, whole: Module | None) -> Module:
     """Read an op that was printed without the module around it. `whole` is that module, if it is known."""
-    parser = OpParser(text, file, first_line, custom_form)
+    parser = OpParser(text, file, first_line, custom_form, is_output=True)
     ops = parser.top_level()
     neighbour = next(iter(whole.functions.values()), None) if whole else None
     collector = _Collector(parser, ops)
@@ -150,6 +155,13 @@ def _constant_global(op: Op) -> tuple[str, Op] | None:
     known = {"sym_name", "sym_visibility", "type", "initial_value", "constant", "alignment"}
     is_constant = "constant" in op.attributes and op.attributes.keys() <= known
     return (f"@{name_text(name.value)}", op) if is_constant else None
+
+
+def _ill_typed(name: str, function: Op, signature: FunctionType, fault: IllTyped) -> Graph:
+    """Faulty passes emit such a function, and that is a verdict on them rather than unreadable input."""
+    inputs, outputs = (tuple(map(Value, types)) for types in (signature.inputs, signature.results))
+    whole = Op(FUNCTION, inputs, outputs, {MALFORMED: fault.message}, (), fault.location, fault.op)
+    return Graph(name, inputs, (whole,), outputs, function.location)
 
 
 class _Collector:
@@ -257,12 +269,21 @@ class _Collector:
         body = op.regions[0]
         is_private = op.attributes.get("sym_visibility") in _PRIVATE
         self.symbols[name] = Symbol(FUNCTION, prefix, is_private, _attributes(op), location=op.location)
+        if fault := self._parser.ill_typed_bodies.get(body):
+            self.functions[name] = _ill_typed(name, op, signature, fault)
+            return
         if not body.ops and not body.arguments and op not in self._parser.branching:
             self.symbols[name] = replace(self.symbols[name], text=str(signature))
             return
         inputs = body.arguments
         if tuple(value.type for value in inputs) != signature.inputs:
-            raise self._error(op, f"the arguments of this function are not ({joined(signature.inputs)})")
+            error = self._error(op, f"the arguments of this function are not ({joined(signature.inputs)})")
+            given = [value.type for value in inputs]
+            is_sure = len(given) != len(signature.inputs) or any(map(surely_differ, given, signature.inputs))
+            if not (self._parser.is_output and is_sure):
+                raise error
+            self.functions[name] = _ill_typed(name, op, signature, IllTyped(*error.args))
+            return
         if op in self._parser.branching:
             outputs = tuple(map(Value, signature.results))
             text = {UNPARSED: Opaque(self._parser.text_of(op))}

@@ -20,6 +20,12 @@ VALUE_NAME = r"%[\w$.-]++"
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
+class IllTyped(InputError):
+    """The syntax is right, but the types contradict each other. `op` names the op at fault, once that is known."""
+
+    op: str | None = None
+
+
 class LazyPattern:
     """A regular expression that is compiled when it is first used.
 
@@ -200,6 +206,9 @@ class Scanner:
         after = after[:_EXCERPT_REACH] + ("..." if len(after) > _EXCERPT_REACH else "")
         line = "".join(character if character.isprintable() else " " for character in before + after)
         return InputError(message, location, f"{line}\n{' ' * len(before)}^")
+
+    def ill_typed(self, message: str, position: int) -> IllTyped:
+        return IllTyped(*self.error(message, position).args)
 
     def expected(self, what: str) -> InputError:
         found = _NEXT.compiled.match(self.text, self.position)

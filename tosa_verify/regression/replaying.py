@@ -23,7 +23,8 @@ from tosa_verify.ir.dialect import Dialect
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.mlir import read
+from tosa_verify.mlir import read_text
+from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.regression.manifest import AFTER, BEFORE, MANIFEST, Input, Manifest, load_manifest
 from tosa_verify.replays.assertions import dropped_assertion, is_assertion
 from tosa_verify.replays.differences import DENSE_LIMIT, Runner, sample_points
@@ -31,7 +32,7 @@ from tosa_verify.replays.replaying import element_of, left_tables, producer
 from tosa_verify.replays.replaying import replay as search
 from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.rules.python_files import DialectSource, load_dialects
-from tosa_verify.running import UnsupportedProgram, _load
+from tosa_verify.running import UnsupportedProgram, _load, with_known_integers
 from tosa_verify.search.inlining import with_calls_inlined
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
@@ -95,13 +96,15 @@ def replay_manifest(
     manifest: Manifest, folder: Path, after: str | Path | None = None, dialects: Sequence[Dialect] = ()
 ) -> Counterexample | None:
     source = _function(folder / BEFORE, manifest.function)
-    target = _function(folder / AFTER if after is None else after, manifest.function)
+    target = _function(folder / AFTER if after is None else after, manifest.function, is_output=bool(after))
     if has_buffers(target):
         with _explaining("the target"):
             target = in_place_of(source, target)
     if not _has_saved_types(source, manifest):
         raise InputError(f"{folder / MANIFEST} is damaged: its inputs are not those of {BEFORE}")
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)
+    scalars = {n: tensor.array() for n, tensor in enumerate(inputs) if not tensor.shape}
+    source, target = (with_known_integers(graph, scalars) for graph in (source, target))
     target = expand(target, [tensor.shape for tensor in inputs], manifest.spec, dialects).graph
     with _explaining("the saved source"):
         if manifest.alone:
@@ -160,9 +163,9 @@ def _is_finite(tensor: Any) -> bool:
     return bool(np.isfinite(np.asarray(values, float)).all())
 
 
-def _function(file: str | Path, name: str) -> Graph:
+def _function(file: str | Path, name: str, *, is_output: bool = False) -> Graph:
     """The one called `name`, or the only one."""
-    chunks = read(file)
+    chunks = parse_chunks(*read_text(file), is_output=is_output)
     errors = [chunk for chunk in chunks if isinstance(chunk, InputError)]
     modules = [chunk for chunk in chunks if not isinstance(chunk, InputError)]
     homes = {graph: module for module in modules for graph in module.functions.values()}

@@ -26,7 +26,7 @@ def run_converter(converter: str | Path, data: bytes, timeout: float) -> OptResu
 
 def main_function(text: str, file: str) -> Graph:
     """The function of the model's first subgraph, with quantised types reduced to the integers that they store."""
-    functions = parse(text, file).functions
+    functions = parse(text, file, is_output=True).functions
     graph = functions.get("main") or next(iter(functions.values()))
     for value in (*graph.inputs, *(result for op in graph.ops for result in op.results)):
         if isinstance(value.type, TensorType):
