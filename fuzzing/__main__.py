@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import argparse
 import os
+import pickle
 import re
+import signal
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from fuzzing.families import SHARES, pairs
@@ -54,33 +57,43 @@ def _arguments() -> argparse.Namespace:
     return given
 
 
-def _fuzz(given: argparse.Namespace, numbers: range) -> list[Judged]:
-    drawn = pairs(given.seed, numbers, given.families, given.opt)
-    return [
-        Judged(number, family, judge(pair, given.timeout, number)) for number, (family, pair) in drawn.items()
-    ]
+def _fuzz(given: argparse.Namespace, numbers: Sequence[int]) -> Iterator[Judged]:
+    for number, (family, pair) in pairs(given.seed, numbers, given.families, given.opt).items():
+        yield Judged(number, family, judge(pair, given.timeout, number))
 
 
-def _in_workers(given: argparse.Namespace, numbers: range, together: int) -> Iterator[Judged]:
-    """A piece of work that is lost is done again pair by pair, to find the one that kills or stalls its worker."""
+def _fuzz_into(folder: Path, given: argparse.Namespace, numbers: Sequence[int]) -> None:
+    """Stores each outcome at once, so that it outlives a worker that is interrupted or killed."""
+    for judged in _fuzz(given, numbers):
+        draft = folder / f"{judged.number}.draft"
+        draft.write_bytes(pickle.dumps(tuple(judged)))
+        draft.rename(folder / str(judged.number))
+
+
+def _in_workers(given: argparse.Namespace, numbers: Sequence[int], together: int) -> Iterator[Judged]:
+    """What a lost piece of work left undone is done pair by pair, to find the one that kills or stalls its worker."""
     pieces = [numbers[start : start + together] for start in range(0, len(numbers), together)]
     with (
+        TemporaryDirectory() as name,
         keeping_partial_results(),
         Workers(given.jobs, 60 + together * (given.timeout + _SPARE_SECONDS)) as workers,
     ):
-        done = workers.map(_fuzz, [("pairs", (given, piece)) for piece in pieces])
+        done = workers.map(_fuzz_into, [("pairs", (Path(name), given, piece)) for piece in pieces])
+        stored = {
+            n: pickle.loads(file.read_bytes()) for n in numbers if (file := Path(name, str(n))).exists()
+        }
+    yield from map(Judged._make, stored.values())
+    if workers.interrupted:
+        raise KeyboardInterrupt
     for piece, each in zip(pieces, done, strict=True):
-        if not isinstance(each, Lost):
-            yield from each
-        elif not workers.interrupted and together > 1:
-            yield from _in_workers(given, piece, 1)
-        elif not workers.interrupted:
+        undone = [number for number in piece if number not in stored]
+        if undone and together > 1:
+            yield from _in_workers(given, undone, 1)
+        elif undone and isinstance(each, Lost):
             family, pair = pairs(given.seed, piece, given.families, given.opt)[piece[0]]
             yield Judged(
                 piece[0], family, Outcome(pair.origin, "crash", 0, Trouble.CRASH, each.reason, pair.texts())
             )
-    if workers.interrupted:
-        raise KeyboardInterrupt
 
 
 def _shares(verdicts: Counter[str]) -> str:
@@ -135,11 +148,12 @@ class Tally:
 
 def main() -> int:
     given = _arguments()
-    tally = Tally(given)
+    tally, status = Tally(given), 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as from `timeout`, or a cancelled CI job
     try:
         if len(given.numbers) > _PIECE:
             prepare()
-            _fuzz(given, _WARM_UP)
+            list(_fuzz(given, _WARM_UP))
         print(f"drawing {len(given.numbers)} pairs", file=sys.stderr, flush=True)
         together = _ROUND * (given.jobs or os.cpu_count() or 1)
         for start in range(0, len(given.numbers), together):
@@ -148,8 +162,9 @@ def main() -> int:
             print(tally.totals(), file=sys.stderr, flush=True)
     except KeyboardInterrupt:
         print("interrupted")
+        status = 128 + signal.SIGINT
     print(*tally.summary(), sep="\n")
-    return int(tally.failures > 0)
+    return 1 if tally.failures else status
 
 
 if __name__ == "__main__":
