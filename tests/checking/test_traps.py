@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, SMALL_SIZES
+from tosa_verify.results import FINITE_INPUTS, SMALL_SIZES, UNWRITTEN
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -92,3 +92,27 @@ def test_finite_floats_are_reported_if_only_the_target_has_any(checked):
     }"""
     assert checked(kept, guarded).verdict == "refuted"
     assert checked(kept, guarded, assume_finite=True).relies_on == (FINITE_INPUTS,)
+
+
+@pytest.mark.parametrize("name", ["local-bound-dropped", "local-bound-dropped-while-reindexed"])
+def test_a_local_bound_may_be_kept_or_added(checked, name):
+    tight, loose = ((TRAPS[0].parent / f"{name}.{side}.mlir").read_text() for side in ("before", "after"))
+    assert "keeps its local_bound" in checked(tight, loose).reason
+    assert checked(tight, loose.replace("acc_type", "local_bound = true, acc_type")).verdict == "proved"
+    assert checked(loose, tight).verdict == "proved"
+
+
+def test_an_empty_tensor_that_is_returned_may_be_overwritten(checked):
+    """LLVM's bufferisation does this: it adds in the very buffer that it returns for the empty tensor."""
+
+    def returning(first):
+        return f"""func.func @main(%x: {F}) -> ({F}, {F}) {{
+          %empty = tensor.empty() : {F}
+          %sum = arith.addf %empty, %x : {F}
+          %zeros = arith.constant dense<0.0> : {F}
+          return {first}, %sum : {F}, {F}
+        }}"""
+
+    result = checked(returning("%empty"), returning("%zeros"))
+    assert (result.verdict, result.relies_on) == ("proved", (UNWRITTEN,))
+    assert checked(returning("%zeros"), returning("%empty")).verdict == "refuted"

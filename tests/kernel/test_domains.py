@@ -16,6 +16,7 @@ from tests.kernel.steps import (
     plain_context,
     reflexive,
     rejects,
+    searched,
     tensor,
 )
 from tosa_verify.kernel import domains, refinement
@@ -111,8 +112,20 @@ def test_a_covering_is_checked():
     rejects(stays_real, *covered(log(x()), floats()))
 
 
-def test_a_sum_of_no_terms_covers_nothing():
-    rejects(stays_real, *covered(total(log(x()), nowhere), log(x()), (nowhere,)))
+def test_a_point_that_has_no_value_covers_nothing():
+    rejects(stays_real, *covered(total(log(x()), i), log(x()), (nowhere,)))
+
+
+def test_a_tolerance_takes_only_the_premise_that_its_proof_needs():
+    context = context_of("%x: i8", "%r = arith.addi %x, %x : i8", None, "i8", tolerance=1, takes_poison=False)
+    reader, (old, new) = Reader(context), both(context)
+    goals = refinement.element_goals(reader, old, new)
+    proofs = [
+        searched(reader, goal) for goal in (refinement.nearness(context, old, goals.equal), goals.is_sound)
+    ]
+    assert refinement.within_tolerance(reader, old, new, *proofs).statement.new is new
+    unrelated = stays_real(context, StaysReal(y(), y(), TRUE), [])
+    rejects(refinement.within_tolerance, reader, old, new, *proofs, unrelated)
 
 
 def test_elements_that_are_equal_as_polynomials_must_also_stay_real():

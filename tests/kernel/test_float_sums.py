@@ -6,6 +6,7 @@ from tests.kernel.steps import (
     F16,
     a,
     balanced,
+    both,
     context_of,
     floats,
     i,
@@ -22,6 +23,7 @@ from tosa_verify.kernel import equality, float_sums
 from tosa_verify.kernel.choices import require_one_value
 from tosa_verify.kernel.float_sums import Opening, finite_operand, regrouped, same_order
 from tosa_verify.kernel.reading import Reader
+from tosa_verify.kernel.refinement import element_goals
 from tosa_verify.kernel.statements import Equal, FiniteOperand
 from tosa_verify.results import FINITE_OPERAND, REGROUPED_SUMS, kind_of
 from tosa_verify.scalar.build import add, convert, either_zero, left_open, mul, summation
@@ -198,3 +200,25 @@ def test_the_same_order_needs_a_sum_of_the_source_and_its_formula(context, goal)
 
 def test_the_source_may_not_choose_the_order_of_a_tiled_sum(context):
     rejects(same_order, context, Equal(left_open(FORMULA, source_choice(Open.TILED_SUM)), FORMULA))
+
+
+def convolutions(source_bound, target_bound):
+    """A context with one convolution on each side, and the goal that their elements are equal."""
+    image, one = "tensor<1x1x1x2xf32>", "tensor<1xf32>"
+    bodies = (
+        f"""%zero = arith.constant dense<0.0> : {one}
+        %r = tosa.conv2d %x, %x, %zero, %zero, %zero {{acc_type = f32, local_bound = {bound},
+          pad = array<i64: 0, 0, 0, 0>, dilation = array<i64: 1, 1>, stride = array<i64: 1, 1>}}
+          : ({image}, {image}, {one}, {one}, {one}) -> tensor<1x1x1x1xf32>"""
+        for bound in (source_bound, target_bound)
+    )
+    context = context_of(f"%x: {image}", *bodies, results="tensor<1x1x1x1xf32>")
+    return context, element_goals(Reader(context), *both(context)).equal
+
+
+def test_a_local_bound_may_come_but_not_go():
+    context, goal = convolutions("false", "true")
+    assert regroup(context, goal.source, goal.target).statement.source is goal.source
+    context, goal = convolutions("true", "false")
+    rejects(regroup, context, goal.source, goal.target)
+    rejects(same_order, context, goal)

@@ -167,6 +167,12 @@ class Context(Immutable):
         """Whether this float sum may give a zero either sign. A TOSA sum may; other dialects add as IEEE 754 does."""
         return BUILT_IN.follows_tosa(self._setting.sums[freedom].op)
 
+    def local_bound(self, freedom: Freedom) -> bool | None:
+        """The `local_bound` of the op that forms this float sum. None if that kind of op has no such attribute."""
+        op = self._setting.sums[freedom].op
+        is_declared = "local_bound" in BUILT_IN[op.name].attributes
+        return bool(op.attributes.get("local_bound")) if is_declared else None
+
     def operand_shapes(self, freedom: Freedom) -> list[tuple[Expr, ...]]:
         """The shapes of the operands of the op that forms this float sum."""
         return [operand.shape for operand in self._setting.sums[freedom].operands]

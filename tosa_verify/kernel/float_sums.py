@@ -16,7 +16,7 @@ the target does no more than this:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -351,6 +351,15 @@ def _reliance_on_zero_sums(context: Context) -> tuple[str]:
     return (ZERO_SUM if context.source.tells_zeros_apart else ONE_ZERO,)
 
 
+def _require_local_bound(context: Context, source: Iterable[Freedom], target: Iterable[Freedom]) -> None:
+    """A convolution without `local_bound` may use a transform, such as Winograd's, whose error grows with the largest
+    element of the whole input. It cannot compute part of a sum for which the source has ruled that out.
+    """
+    is_asked = any(map(context.local_bound, source))
+    is_dropped = any(context.local_bound(freedom) is False for freedom in target)
+    require(not (is_asked and is_dropped), Claim.LOCAL_BOUND, Goal(Claim.LOCAL_BOUND, FALSE))
+
+
 @rule
 def regrouped(
     context: Context,
@@ -375,6 +384,7 @@ def regrouped(
         stated(proof, Balanced) == as_balance(context, (source, target), guard, finite),
         "the terms are the same",
     )
+    _require_local_bound(context, freedoms, (choice.data for choice, _ in target.sums))
     # A sum that occurs twice must not be regrouped in two ways. Numbering the occurrences makes their choices differ,
     # so that `require_one_value` rejects two of them for the same element.
     chosen = [
@@ -407,6 +417,8 @@ def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
     require(source.kind is Kind.OPEN and _has_every_order(source), "the source's op has a choice")
     is_open = target.kind is Kind.OPEN
     require(source.args[0] is (target.args[0] if is_open else target), "both have the same formula")
+    if is_open and is_sum(source):
+        _require_local_bound(context, [source.args[1].data], [target.args[1].data])
     adds_padding = is_open and is_sum(target) and context.padded_operand(source.args[1].data) is None
     padded = _reliances_of_padding(context, target.args[1].data) if adds_padding else []
     is_freer = is_open and context.leaves_zero_sign_open(target.args[1].data)

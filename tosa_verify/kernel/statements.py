@@ -36,6 +36,7 @@ class Claim(StrEnum):
     SOURCE_ONCE = "no term occurs twice in the source's sum"
     TARGET_ONCE = "no term occurs twice in the result's sum"
     ACCUMULATOR = "the accumulator is as wide as the source's"
+    LOCAL_BOUND = "a convolution keeps its local_bound"
     ONE_ADDEND = "at most one addend joins the source's sum"
     OPERAND = "what meets the zero padding is an element of an operand"
     ONE_VALUE = "each choice of the source is made once"
