@@ -199,8 +199,8 @@ def split_kernel(r: RuleBuilder, dtype: str = "f32") -> Pair:
 @rule("back-end/split-kernel-f16", expect="refuted")
 def split_kernel_f16(r: RuleBuilder) -> Pair:
     """With f16 results, that rounds the f32 accumulator midway."""
-    source, replacement = split_kernel.function(r, "f16")
-    return source, replacement
+    source, target = split_kernel.function(r, "f16")
+    return source, target
 
 
 @rule("back-end/pad-kernel")

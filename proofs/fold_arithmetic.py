@@ -121,8 +121,8 @@ def negate_twice(r: RuleBuilder, dtype: str) -> Pair:
 @rule("fold/negate-twice-saturating", expect="refuted")
 def negate_twice_saturating(r: RuleBuilder) -> Pair:
     """LLVM 22 folds i8 too, though -(-128) is 127."""
-    source, replacement = negate_twice.function(r, "i8")
-    return source, replacement
+    source, target = negate_twice.function(r, "i8")
+    return source, target
 
 
 @rule("fold/abs-twice", cases=FLOAT_AND_INTEGER)

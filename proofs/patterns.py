@@ -79,8 +79,8 @@ def clamp_to_infinities(r: RuleBuilder, nan_mode: str = "PROPAGATE") -> Pair:
 @rule("canonicalize/clamp-to-infinities-ignoring-nan", expect="refuted")
 def clamp_to_infinities_ignoring_nan(r: RuleBuilder) -> Pair:
     """ClampIsNoOp does not look at nan_mode, though IGNORE turns NaN into the lower bound."""
-    source, replacement = clamp_to_infinities.function(r, "IGNORE")
-    return source, replacement
+    source, target = clamp_to_infinities.function(r, "IGNORE")
+    return source, target
 
 
 @rule("canonicalize/clamp-of-clamp")

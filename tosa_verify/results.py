@@ -72,13 +72,13 @@ class Reproducer:
 
 @frozen
 class Counterexample(ShownAsHtml):
-    """A case in which the replacement is wrong, as the executor saw it.
+    """A case in which the target is wrong, as the executor saw it.
 
     `kind` is `illegal` (an op of the result breaks a condition), `shape` (a result's shape or type differs)
     or `value`. `message` states the fault with its numbers. For a value, `index` is the first differing
     element of result number `output`. `op` and `location` name the op at fault: the illegal one, or else the
-    source op whose replacement is wrong; `replacement_op` and `replacement_location` then name the op of the
-    replacement that gives the wrong value. `inputs` has a line for each input value that matters, such as
+    source op that was wrongly rewritten; `replacement_op` and `replacement_location` then name the op of the
+    target that gives the wrong value. `inputs` has a line for each input value that matters, such as
     "%arg0 at [1, 2] is -inf". `case` says which of a rule's cases this is.
     """
 

@@ -61,7 +61,7 @@ def test_folders_are_searched_and_each_file_imports_its_own_neighbour(tmp_path):
         (RULE.format(name="a", axis="undefined"), "in rule a: NameError", 6),
         (RULE.format(name="a", axis=0).replace('"f32"', '"float"'), "unknown element type 'float'", 5),
         (RULE.format(name="a", axis=0).replace('"n"', '"n n"'), "n is declared twice", 5),
-        (RULE.format(name="a", axis=0).replace("return x,", "return"), "return source, replacement", 3),
+        (RULE.format(name="a", axis=0).replace("return x,", "return"), "return source, target", 3),
     ],
 )
 def test_a_faulty_file_is_reported_with_its_line(tmp_path, text, message, line):

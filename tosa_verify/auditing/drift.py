@@ -1,4 +1,4 @@
-"""Compares the ops and attributes of a compiler's output with those of a rule's replacement.
+"""Compares the ops and attributes of a compiler's output with those of a rule's target.
 
 Both are first reduced to a tree without the ops that MLIR's drivers fold away: those that change nothing, and
 those on constants. Scalar bodies of Linalg ops are no part of the tree; the prover sees to their meaning.
@@ -196,17 +196,15 @@ def _inferred(graph: Graph, through_casts: bool) -> _Tree:
 
 
 def _trees(found: Match, stage: Stage, sample: Sample, output: Graph) -> tuple[_Tree, _Tree]:
-    replacement, spec = found.replacement, sample.style.spec
+    target, spec = found.target, sample.style.spec
     if stage.infers:
-        return _inferred(output, through_casts=True), _inferred(replacement, through_casts=False)
+        return _inferred(output, through_casts=True), _inferred(target, through_casts=False)
     by_value = {ours: theirs.name for theirs, ours in found.inputs.items()}
     names = [by_value[value] for value in sample.graph.inputs]
     shapes = dict(zip(names, sample.shapes, strict=True))
     return (
         _Reducer(output, names, shapes, spec).tree(output.outputs[0]),
-        _Reducer(replacement, [value.name for value in replacement.inputs], shapes, spec).tree(
-            replacement.outputs[0]
-        ),
+        _Reducer(target, [value.name for value in target.inputs], shapes, spec).tree(target.outputs[0]),
     )
 
 
@@ -225,7 +223,7 @@ def compare(stage: Stage, sample: Sample, output: Graph) -> Comparison:
         difference = _difference(built, ruled, "the result")
         if difference is None:
             matched.append(model.rule)
-        # Where the pass has gone on to rewrite an op of the replacement, the output tells nothing of this rule.
+        # Where the pass has gone on to rewrite an op of the target, the output tells nothing of this rule.
         elif not any(
             models_of(stage.families, (op,), spec) for op in ruled.labels - built.labels - {*sample.ops}
         ):

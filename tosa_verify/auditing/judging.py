@@ -61,7 +61,7 @@ class Symptom:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """`reason` says why a case is not covered. `matched` lists the rules whose replacement the output is."""
+    """`reason` says why a case is not covered. `matched` lists the rules whose target the output is."""
 
     status: Status
     reason: str = ""

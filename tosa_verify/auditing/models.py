@@ -46,7 +46,7 @@ class Match:
     inputs: Mapping[Value, Value]
 
     @property
-    def replacement(self) -> Graph:
+    def target(self) -> Graph:
         target, output = self.model.problem.target, self.model.output
         return instantiate(replace(target, outputs=target.outputs[output : output + 1]), self.parameters)
 

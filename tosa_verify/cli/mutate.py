@@ -23,7 +23,7 @@ from tosa_verify.cli.progress import working
 @options.junit
 @click.option("-v", "--verbose", is_flag=True, help="List the killed mutants too.")
 def mutate(selectors: tuple[str, ...], **settings: Any) -> int:
-    """Changes each formula, attribute and op of a rule's replacement in turn, and asks for a proof.
+    """Changes each formula, attribute and op of a rule's target in turn, and asks for a proof.
 
     A mutant that is still proved is executed. If that shows a difference it is a hole in the prover, and the
     exit status is 1; otherwise it is listed as equivalent. Without an argument, the built-in catalogue.

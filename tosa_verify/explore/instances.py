@@ -226,7 +226,7 @@ def stages(
     case: Mapping[str, Any] | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Picture:
-    """The replacement's ops, run one by one, beside the source's result, and the prover's verdict there.
+    """The target's ops, run one by one, beside the source's result, and the prover's verdict there.
 
     The inputs count 1, 2, 3, unless it takes others to show a fault. Parameters that are not given take their
     smallest legal values. `timeout` is in seconds, for the proof of each case.

@@ -1,6 +1,6 @@
 """Proves a rule wrong for *every* legal choice of parameters in a region.
 
-At each choice either the replacement is illegal or of another shape, or its values differ. For the values, an
+At each choice either the target is illegal or of another shape, or its values differ. For the values, an
 element is read as a polynomial in the inputs' elements, as the prover reads it: over the reals, or without
 overflow. Two polynomials differ on some input if one has a monomial that the other lacks. Where to find that
 monomial is guessed at one choice, written as formulas in the parameters, and then checked for all.
@@ -41,7 +41,7 @@ _MOST_WITNESSES = 16
 def _meanings(
     problem: Problem, domain: Domain, solver: Solver
 ) -> tuple[list[Cond], list[tuple[Tensor, Tensor]], Simplifier]:
-    """The replacement's requirements, and each result of both sides."""
+    """The target's requirements, and each result of both sides."""
     source, target = (map_graph(graph, domain.narrowed) for graph in (problem.source, problem.target))
     inputs = input_tensors(problem, [list(map(domain.narrowed, shape)) for shape in problem.shapes])
     setting = Setting(
@@ -60,7 +60,7 @@ def _meanings(
 
 
 def fitting(problem: Problem, solver: Solver) -> list[Cond]:
-    """On legal parameters: unless all these hold, the replacement is illegal or has another shape or type."""
+    """On legal parameters: unless all these hold, the target is illegal or has another shape or type."""
     if signature_mismatch(problem.source, problem.target):
         return [FALSE]
     domain = Domain(problem)
@@ -136,7 +136,7 @@ def _corner(variables: Sequence[Atom], guard: Cond, values: Point, direction: in
 
 @dataclass(frozen=True, slots=True)
 class _Difference:
-    """The source's element at `index` less the replacement's."""
+    """The source's element at `index` less the target's."""
 
     index: tuple[Atom, ...]
     monomials: Sequence[_Monomial]

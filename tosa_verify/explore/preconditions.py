@@ -112,7 +112,7 @@ def _shared_formulas(cases: Sequence[Case]) -> dict[str, Expr]:
     named = []
     for case in cases:
         domain = Domain(case.problem)
-        # In the form that they take in the replacement's requirements.
+        # In the form that they take in the target's requirements.
         named.append({name: domain.widened(domain.narrowed(as_expr(f))) for name, f in case.formulas.items()})
     taken = {name for case in cases for name in parameters_of(case.problem)}
     return {
@@ -165,7 +165,7 @@ class _Search:
             if by_values
             else "is illegal or has another shape"
         )
-        return Answer("yes", f"Proved: at every legal choice outside it, the replacement {ways}.")
+        return Answer("yes", f"Proved: at every legal choice outside it, the target {ways}.")
 
     def record(self, cond: Cond, necessary: Answer) -> None:
         names, declared = Abbreviations(self._formulas), self._cases[0].problem.parameters

@@ -1,4 +1,4 @@
-"""Both sides of a rewrite, run on one small input, with every value of the replacement kept."""
+"""Both sides of a rewrite, run on one small input, with every value of the target kept."""
 
 from __future__ import annotations
 
@@ -79,14 +79,14 @@ class Run:
     def outcome(self) -> tuple[Literal["agrees", "allowed", "wrong"], str]:
         """For this one input, in a word and in a sentence."""
         if self.fault_is_allowed:
-            return "allowed", f"The replacement stops, but only by a choice that is left open: {self.fault}."
+            return "allowed", f"The target stops, but only by a choice that is left open: {self.fault}."
         if self.fault:
-            return "wrong", f"The replacement is illegal: {self.fault}."
+            return "wrong", f"The target is illegal: {self.fault}."
         if self.mismatch:
-            return "wrong", f"The replacement does not fit: {self.mismatch}."
+            return "wrong", f"The target does not fit: {self.mismatch}."
         size = sum(each.wrong.size for each in self.comparisons)
         if wrong := sum(each.wrong.sum() for each in self.comparisons):
             return "wrong", f"It is wrong in {wrong} of {size} elements."
         if allowed := sum(each.allowed.sum() for each in self.comparisons):
             return "allowed", f"It differs in {allowed} of {size} elements, in a way that is allowed."
-        return "agrees", "The replacement gives the source's result on this input."
+        return "agrees", "The target gives the source's result on this input."

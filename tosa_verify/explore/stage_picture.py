@@ -1,4 +1,4 @@
-"""A replacement stage by stage, as the executor computes it, beside what the source computes."""
+"""A target stage by stage, as the executor computes it, beside what the source computes."""
 
 from __future__ import annotations
 
@@ -217,7 +217,7 @@ class _Painter:
             how = "stops, by a choice that is left open" if allowed else "is illegal"
             entries.append((Cell("!", OPEN if allowed else BAD), f"the next op {how}: {self._run.fault}"))
         if self._run.mismatch:
-            entries.append((Cell("!", BAD), f"the replacement does not fit: {self._run.mismatch}"))
+            entries.append((Cell("!", BAD), f"the target does not fit: {self._run.mismatch}"))
         return [*entries, *legend_entries(self._compared)]
 
 

@@ -74,7 +74,7 @@ def rule_body(rule: Rule, spec: str, medium: Medium, opened: bool) -> Content:
                 op_chain(map_graph(graph, short.narrowed), problem.spec, medium.typeset, short.names),
                 opened=opened,
             )
-            for title, graph in (("Source", problem.source), ("Replacement", problem.target))
+            for title, graph in (("Source", problem.source), ("Target", problem.target))
         ],
     ]
 
@@ -101,7 +101,7 @@ def _workings(reproducer: Reproducer, medium: Medium) -> list[Content]:
                 folded("What feeds each output", medium.picture(tap_drawing(convolution), "kernel taps"))
             )
         run = Run.of(source, target, reproducer.inputs, spec, runner_of(reproducer))
-        parts.append(folded("The replacement, stage by stage", medium.picture(stage_drawing(run), "stages")))
+        parts.append(folded("The target, stage by stage", medium.picture(stage_drawing(run), "stages")))
     return parts
 
 
@@ -116,7 +116,7 @@ def _reproduced(found: Counterexample, reproducer: Reproducer, medium: Medium) -
         picture,
         _workings(reproducer, medium) if runs and not is_in_a_variable(found) else None,
         folded("Source", op_chain(reproducer.source, reproducer.spec, medium.typeset)),
-        folded("Replacement", op_chain(reproducer.target, reproducer.spec, medium.typeset, culprit=culprit)),
+        folded("Target", op_chain(reproducer.target, reproducer.spec, medium.typeset, culprit=culprit)),
     ]
 
 

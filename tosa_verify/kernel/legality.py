@@ -30,7 +30,7 @@ def signature_mismatch(source: Graph, target: Graph) -> str | None:
         ("result", source.outputs, target.outputs),
     ):
         if len(before) != len(after):
-            return f"the source has {len(before)} {what}s, and its replacement {len(after)}"
+            return f"the source has {len(before)} {what}s, and the target {len(after)}"
         for position, (old, new) in enumerate(zip(before, after, strict=True)):
             elements = [v.type.element if isinstance(v.type, TensorType) else v.type for v in (old, new)]
             # An input without a modelled shape cannot be shown to take all that it took, unless it is unchanged.

@@ -1,4 +1,4 @@
-"""Lists the mutants of a rule's replacement. Each keeps the top-level ops in their places."""
+"""Lists the mutants of a rule's target. Each keeps the top-level ops in their places."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from tosa_verify.symbolic.terms import Atom, atoms_in, lift
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """`target` is the replacement with the change made. `location` is that of the first op that it touches."""
+    """`target` is the rule's target with the change made. `location` is that of the first op that it touches."""
 
     description: str
     location: Location | None

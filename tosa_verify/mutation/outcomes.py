@@ -14,7 +14,7 @@ Outcome = Literal["killed", "equivalent", "hole", "unknown", "unsettled"]
 
 @dataclass(frozen=True, slots=True)
 class Mutant:
-    """A rule with one change to its replacement.
+    """A rule with one change to the target.
 
     It is `killed` if the prover does not prove it and the executor shows it wrong, and a `hole` in the prover if
     it is proved and yet wrong. One that is proved and agreed with the source on `choices` choices of the

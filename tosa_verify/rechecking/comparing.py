@@ -118,7 +118,7 @@ class Comparer:
         try:
             inferred = [infer_shapes(graph, shapes, spec) for graph in (source, target)]
         except IllegalOp as illegal:
-            return Finding(Agreement.DISAGREES, f"the replacement is illegal: {illegal}")
+            return Finding(Agreement.DISAGREES, f"the target is illegal: {illegal}")
         old_types, new_types = (
             [(element_of(value).storage, sizes[value]) for value in graph.outputs]
             for graph, sizes in zip((source, target), inferred, strict=True)
@@ -149,7 +149,7 @@ class Comparer:
                     yield differs, f"element {list(at)} of result {output} can differ"
             for cond, op in new.required.items():
                 if cond not in old.required:
-                    yield no(cond), f"{op.label} of the replacement can be undefined"
+                    yield no(cond), f"{op.label} of the target can be undefined"
 
         assumed = list(dict.fromkeys([*old.required, *numbers.assumed]))
         sure = [*assumed, *numbers.without_choice]

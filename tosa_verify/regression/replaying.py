@@ -145,7 +145,7 @@ def _rule_fault(manifest: Manifest, problem: Problem, inputs: tuple[Any, ...]) -
         shapes = [tuple(map(at, shape)) for shape in problem.shapes]
         source, target = (instantiate(graph, saved.parameters) for graph in (problem.source, problem.target))
     except Unevaluable:
-        return search(problem, saved.parameters)  # which tells the source's fault from the replacement's
+        return search(problem, saved.parameters)  # which tells the source's fault from the target's
     fits = shapes == [tensor.shape for tensor in inputs] and _has_saved_types(source, manifest)
     with _explaining("at the saved parameters and inputs, the rule's source"):
         if fits and (not problem.assume_finite or all(map(_is_finite, inputs))):

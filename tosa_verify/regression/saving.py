@@ -71,7 +71,7 @@ class _Writer:
         if isinstance(after, str):
             self.file(AFTER, after)
         else:
-            self.notes.append(f"there is no {AFTER}, as MLIR cannot express the replacement: {after}")
+            self.notes.append(f"there is no {AFTER}, as MLIR cannot express the target: {after}")
         arrays = [p.array() if math.prod(p.shape) <= DENSE_LIMIT else None for p in case.inputs]
         inputs = tuple(
             Input.of(pattern, None if array is None else self.file(f"input_{n}.npy", array))

@@ -73,4 +73,4 @@ def dropped_assertion(
         return None
     outcome = "runs on" if instead is None else f"reaches {instead.op.label}, where it is undefined"
     message = stop.op.attributes.get("msg", "")
-    return OpFault(stop.op, f"the assertion {message!r} stops the source, but its replacement {outcome}")
+    return OpFault(stop.op, f"the assertion {message!r} stops the source, but the target {outcome}")

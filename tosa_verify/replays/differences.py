@@ -102,7 +102,7 @@ class Difference(NamedTuple):
         what = f"result {self.output}" if self.variable is None else f"the variable {self.variable!r}"
         text = f"{what} at {list(self.index)} is {self.actual}, but should be {self.expected}"
         if self.choice:
-            text += f" (if in the replacement {self.choice})"
+            text += f" (if in the target {self.choice})"
         if self.rounding_alone:
             cause = (
                 "rounding"

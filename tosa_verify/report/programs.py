@@ -109,7 +109,7 @@ def _results(found: Counterexample, case: Reproducer) -> Iterator[tuple[str, lis
 
 def sections(found: Counterexample, case: Reproducer) -> Iterator[tuple[str, list[str]]]:
     """Labelled lines, for as much of the counterexample as is small enough to read."""
-    graphs = {"program": case.target} if case.alone else {"source": case.source, "replacement": case.target}
+    graphs = {"program": case.target} if case.alone else {"source": case.source, "target": case.target}
     if case.source_is_described:
         del graphs["source"]
     if any(sum(_literal(op) is None for op in graph.ops) > _MOST_OPS for graph in graphs.values()):

@@ -162,7 +162,7 @@ def prove(
     `floats="real"` takes the float arithmetic of every rule over the reals. With `recheck`, each proved rule is
     proved again at small sizes from a naive encoding, and becomes `unknown` if the two disagree. A rule's file
     can import each file of `dialects` by its name.
-    `any_types` lets each replacement use element types that the specification does not list for an op.
+    `any_types` lets each target use element types that the specification does not list for an op.
     """
     Spec(spec)
     settings = spec, assume_finite, checked_floats(floats)

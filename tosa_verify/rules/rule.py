@@ -1,4 +1,4 @@
-"""A rule: a function that builds a source and its replacement, and what is expected of it."""
+"""A rule: a function that builds a source and a target, and what is expected of it."""
 
 from __future__ import annotations
 
@@ -195,10 +195,10 @@ class Rule(ShownAsHtml):
         with builder._active():
             pair = self.function(builder, **arguments)
         if not isinstance(pair, tuple) or len(pair) != 2:
-            raise InputError("a rule ends with `return source, replacement`")
+            raise InputError("a rule ends with `return source, target`")
         sides = [[side] if isinstance(side, Tensor) else side for side in pair]
         if not all(isinstance(side, list | tuple) and side for side in sides):
-            raise InputError("the source and the replacement are each a tensor, or a list of tensors")
+            raise InputError("the source and the target are each a tensor, or a list of tensors")
         source, target = (builder._graph(Path(self.name).name, side, self._location) for side in sides)
         types = [value.type for value in source.inputs if isinstance(value.type, TensorType)]
         problem = Problem(
@@ -254,13 +254,13 @@ def rule(
     floats: Floats = "ieee",
     any_types: bool = False,
 ) -> Callable[[RuleFunction], Rule]:
-    """Makes a rule of a function that takes a RuleBuilder and returns `(source, replacement)`.
+    """Makes a rule of a function that takes a RuleBuilder and returns `(source, target)`.
 
     `expect` is "proved", "refuted" for a known fault or "unknown" for what is beyond the prover; or one of them
     for each spec version. `cases` lists values for the function's other arguments, and the rule must hold for
     every combination. `spec` fixes the version, whichever is asked for. `level="8K"` adds that level's limits to
     both sides. `extensions` names departures from the specification: "dilation" and "inexact-division".
-    `floats="real"` takes all float arithmetic over the reals. `any_types` lets the replacement use element types
+    `floats="real"` takes all float arithmetic over the reals. `any_types` lets the target use element types
     that the specification does not list for an op.
     """
     if not isinstance(name, str) or not name:
