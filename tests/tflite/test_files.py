@@ -1,5 +1,6 @@
 """Reading `.tflite` files: what is refused, and what is named as not modelled."""
 
+import copy
 import re
 import subprocess
 import sys
@@ -159,6 +160,35 @@ def test_another_subgraph_gets_a_result_of_its_own(tmp_path, convert):
         ("main", "proved"),
         ("subgraph 1 'body'", "unsupported"),
     ]
+
+
+def test_each_signature_is_checked_against_the_function_of_its_name(tmp_path, convert):
+    def second(stored):
+        stored.subgraphs.append(copy.deepcopy(stored.subgraphs[0]))
+        stored.subgraphs[0].name = "first"
+        stored.subgraphs[1].operators[0].builtinOptions.fusedActivationFunction = 1
+
+    def function(name, activation):
+        text = convert(one_op("ADD", [X, X], Y, fused_activation_function=activation))
+        return text[text.index("func.func") : text.rindex("}")].replace("@main", f"@{name}")
+
+    def verdicts(*functions):
+        (tmp_path / "m.mlir").write_text("".join(functions))
+        report = tosa_verify.check(tmp_path / "m.tflite", tmp_path / "m.mlir")
+        return {each.name: each.verdict for each in report}
+
+    (tmp_path / "m.tflite").write_bytes(edited(one_op("ADD", [X, X], Y), second))
+    first, relu = function("first", "NONE"), function("main", "RELU")
+    assert verdicts(relu, first) == {"first": "proved", "main": "proved"}
+    others = (first.replace("@first", name) for name in ("@main", "@more"))
+    assert verdicts(first, *others) == {"first": "proved", "main": "refuted", "more": "unsupported"}
+
+
+def test_bytes_that_change_their_sign_are_not_modelled(tmp_path):
+    """LiteRT copies the bits, though the two types are held with an offset between them."""
+    model = one_op("SQUEEZE", [tensor("x", [2], "int8")], tensor("y", [2], "uint8"))
+    with pytest.raises(UnsupportedProgram, match="it mixes int8 and uint8"):
+        tosa_verify.run(saved(model, tmp_path), [np.ones(2, np.int8)])
 
 
 def test_without_litert_the_error_says_what_to_install(monkeypatch):

@@ -1,4 +1,4 @@
-"""The main subgraph of a TFLite model. Tensors and operators compare by identity."""
+"""One subgraph of a TFLite model. Tensors and operators compare by identity."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Model:
     inputs: tuple[Tensor, ...]
     operators: tuple[Operator, ...]
     outputs: tuple[Tensor, ...]
-    other_subgraphs: tuple[str, ...] = ()  # their names
+    subgraph_names: tuple[str, ...] = ()  # of all those in its file
 
 
 def one_op_model(file: str, operator: Operator, arrays: Mapping[Tensor, Array] | None = None) -> Model:

@@ -38,12 +38,12 @@ def read_model(path: str | Path) -> Model:
     return parse_model(read_bytes(path), str(path))
 
 
-def parse_model(data: bytes, file: str) -> Model:
+def parse_model(data: bytes, file: str, subgraph: int = 0) -> Model:
     schema = litert()
     if data[4:8] != MAGIC:
         raise InputError(f"{file} is not a TFLite model: it lacks the mark {MAGIC.decode()} at byte 4")
     try:
-        return _model(schema.Model.GetRootAs(data, 0), data, file)
+        return _model(schema.Model.GetRootAs(data, 0), data, file, subgraph)
     except _Damaged as fault:
         raise InputError(f"{file} is damaged: {fault}") from None
     except (struct.error, IndexError, TypeError, ValueError, OverflowError):
@@ -65,11 +65,11 @@ def _text(raw: bytes | None) -> str:
     return (raw or b"").decode(errors="replace")
 
 
-def _model(root: Any, data: bytes, file: str) -> Model:
+def _model(root: Any, data: bytes, file: str, subgraph: int) -> Model:
     stored = litert().ModelT.InitFromObj(root)
     if stored.version != _SCHEMA_VERSION:
         raise InputError(f"{file} has schema version {stored.version}, and only {_SCHEMA_VERSION} is known")
-    graph = _item(_listed(stored.subgraphs), 0, "subgraph")
+    graph = _item(_listed(stored.subgraphs), subgraph, "subgraph")
     buffers, codes = _listed(stored.buffers), _listed(stored.operatorCodes)
     tensors = [_tensor(each, buffers, data) for each in _listed(graph.tensors)]
 
@@ -79,10 +79,13 @@ def _model(root: Any, data: bytes, file: str) -> Model:
     operators = []
     for position, each in enumerate(_listed(graph.operators)):
         inputs = tuple(None if n == -1 else _item(tensors, n, "tensor") for n in _listed(each.inputs))
-        code, table = _item(codes, each.opcodeIndex, "operator code"), root.Subgraphs(0).Operators(position)
+        code, table = (
+            _item(codes, each.opcodeIndex, "operator code"),
+            root.Subgraphs(subgraph).Operators(position),
+        )
         operators.append(_operator(each, table, code, inputs, chosen(each.outputs)))
-    others = tuple(_text(each.name) for each in stored.subgraphs[1:])
-    model = Model(file, chosen(graph.inputs), tuple(operators), chosen(graph.outputs), others)
+    names = tuple(_text(each.name) for each in stored.subgraphs)
+    model = Model(file, chosen(graph.inputs), tuple(operators), chosen(graph.outputs), names)
     _check_order(model)
     return model
 

@@ -64,7 +64,7 @@ class _Judge:
     """Looks at one run of an alignment."""
 
     def __init__(
-        self, aligner: Aligner, alignment: Alignment, number: int, data: bytes, timeout: float
+        self, aligner: Aligner, alignment: Alignment, number: int, data: bytes | None, timeout: float
     ) -> None:
         self._aligner, self._alignment, self._number = aligner, alignment, number
         self._model, self._target, self._run = aligner.model, aligner.target, alignment.runs[number]
@@ -191,7 +191,7 @@ class _Judge:
         )
 
     def _doubt(self, found: Counterexample) -> str | None:
-        outputs = litert_outputs(self._data, self._arrays, self._timeout)
+        outputs = litert_outputs(self._data or model_bytes(self._model), self._arrays, self._timeout)
         if isinstance(outputs, str):
             return f"LiteRT does not run the model: {outputs}"
         if found.output is None:
@@ -222,8 +222,8 @@ class _Judge:
         return files, None
 
 
-def find_fault(aligner: Aligner, alignment: Alignment, data: bytes, timeout: float) -> Fault | None:
-    """The first that LiteRT bears out, or else the first. `data` is the model's file."""
+def find_fault(aligner: Aligner, alignment: Alignment, data: bytes | None, timeout: float) -> Fault | None:
+    """The first that LiteRT bears out, or else the first. `data` is the model's file, if it has one."""
     doubted = None
     for number in range(len(alignment.runs)):
         fault = _Judge(aligner, alignment, number, data, timeout).fault()

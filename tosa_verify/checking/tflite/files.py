@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,14 +25,39 @@ def run_converter(converter: str | Path, data: bytes, timeout: float) -> OptResu
     return run_into_file(converter, data, ["--text"], timeout)
 
 
-def main_function(text: str, file: str) -> Graph:
-    """The function of the model's first subgraph, with quantised types reduced to the integers that they store."""
-    functions = parse(text, file, is_output=True).functions
-    graph = functions.get("main") or next(iter(functions.values()))
+def _with_stored_types(graph: Graph) -> Graph:
+    """Reduces each quantised type to the integer that it stores."""
     for value in (*graph.inputs, *(result for op in graph.ops for result in op.results)):
         if isinstance(value.type, TensorType):
             value.type = replace(value.type, element=value.type.element.storage)
     return graph
+
+
+def _counterparts(subgraphs: Sequence[str], functions: Collection[str]) -> dict[int, str]:
+    """The function of each subgraph that has one. They share a name, but the first may have any other."""
+    later = {name: index for index, name in enumerate(subgraphs) if index and name != subgraphs[0]}
+    found = {later[name]: name for name in functions if name in later}
+    spare = [name for name in functions if name not in later]
+    first = next((name for name in (subgraphs[0], "main", *spare) if name in spare), None)
+    return dict(sorted(found.items() if first is None else [(0, first), *found.items()]))
+
+
+def main_function(text: str, file: str) -> Graph:
+    """The function of a model that has one subgraph."""
+    functions = parse(text, file).functions
+    return _with_stored_types(functions[_counterparts(["main"], functions)[0]])
+
+
+def _unpaired(
+    subgraphs: Sequence[str], functions: Collection[str], paired: Mapping[int, str]
+) -> Iterator[tuple[str, str]]:
+    """The name of each subgraph and function that is not checked, and why it is not."""
+    for index, name in enumerate(subgraphs):
+        if index not in paired:
+            yield f"subgraph {index} {name!r}", "the conversion has no function of this name"
+    for name in functions:
+        if name not in paired.values():
+            yield name, "the model has no subgraph of this name"
 
 
 def check_model(
@@ -62,21 +88,23 @@ def check_model(
             reason = f"{name} {run.outcome}:\n{complaint(run, str(path))}"
             return Report([Result("main", "unknown", reason=reason, spec=spec.version)], spec.version)
         file, text = f"<{path} after {name}>", run.output
-    target = main_function(text, file)
-    spec = Spec(chosen_version(version, target.spec))
-    conversion = Conversion(model, data, target, spec, tolerance, any_types)
-    name = conversion.target.name
-    (result,) = workers.map(check_conversion, [(name, (conversion, options))], with_progress=True)
-    if isinstance(result, Lost):
-        result = Result(name, "unknown", reason=result.reason, spec=spec.version)
-    results = [result if os.path.isfile(file) else with_quoted_lines(result, {file: text})]
+    functions = parse(text, file).functions
+    paired, conversions = _counterparts(model.subgraph_names, functions), []
+    for index, name in paired.items():
+        target = _with_stored_types(functions[name])
+        spec = Spec(chosen_version(version, target.spec))
+        subgraph = parse_model(data, str(path), index) if index else model
+        conversions.append(Conversion(subgraph, None if index else data, target, spec, tolerance, any_types))
+    work = [(each.target.name, (each, options)) for each in conversions]
+    results = []
+    for name, result in zip(
+        paired.values(), workers.map(check_conversion, work, with_progress=True), strict=True
+    ):
+        if isinstance(result, Lost):
+            result = Result(name, "unknown", reason=result.reason, spec=spec.version)
+        results.append(result if os.path.isfile(file) else with_quoted_lines(result, {file: text}))
     results += [
-        Result(
-            f"subgraph {index} {other!r}",
-            "unsupported",
-            reason="only the first subgraph is checked",
-            spec=spec.version,
-        )
-        for index, other in enumerate(model.other_subgraphs, start=1)
+        Result(name, "unsupported", reason=reason, spec=spec.version)
+        for name, reason in _unpaired(model.subgraph_names, functions, paired)
     ]
     return Report(results, spec.version, workers.interrupted)

@@ -43,10 +43,10 @@ _SHARE_OF_THE_PROOF = 0.8  # of the time that is left
 
 @dataclass(frozen=True, slots=True)
 class Conversion:
-    """`data` is the file of `model`."""
+    """`data` is the file of `model`, or None if LiteRT would run another subgraph of that file."""
 
     model: Model
-    data: bytes
+    data: bytes | None
     target: Graph
     spec: Spec
     tolerance: int = 0

@@ -34,7 +34,6 @@ def _ratio(call: Call, factor: float = 1.0) -> float:
 def _declare_relu(name: str, low: float, high: float, dtypes: tuple[str, ...]) -> None:
     @builtin(name, dtypes)
     def relu(x: Tensor, *, call: Call) -> Tensor:
-        call.require_same_type(0)
         if x.dtype != "f32":
             given = call.input()
             x = requantised(centred(x, given), [_ratio(call)], call.rounding(), reach(given), call.output)
@@ -58,7 +57,6 @@ def _scaled_wide(x: Tensor, factor: float, largest: int, call: Call) -> Tensor:
 
 @builtin("LEAKY_RELU", NUMBERS, "LeakyRelu")
 def leaky_relu(x: Tensor, *, call: Call, alpha: float) -> Tensor:
-    call.require_same_type(0)
     require(math.isfinite(alpha), f"alpha is {alpha}")
     if x.dtype == "f32":
         # For x > 0 this chooses x, and for x < 0 the product.
@@ -125,7 +123,6 @@ def _sigmoid_of_16_bits(call: Call, *, fraction_bits: int, most_shift: int, last
 
 @builtin("LOGISTIC", NUMBERS)
 def logistic(x: Tensor, *, call: Call) -> Tensor:
-    call.require_same_type(0)
     if x.dtype == "f32":
         return tosa.sigmoid(x)
     if x.dtype == "i16":
@@ -136,7 +133,6 @@ def logistic(x: Tensor, *, call: Call) -> Tensor:
 
 @builtin("TANH", NUMBERS)
 def tanh(x: Tensor, *, call: Call) -> Tensor:
-    call.require_same_type(0)
     if x.dtype == "i16":  # tanh(x) = 2 * sigmoid(2 * x) - 1
         is_negative, value = _sigmoid_of_16_bits(call, fraction_bits=8, most_shift=1, last=65535)
         return tabulated(x, (np.where(is_negative, (1 << 23) - value - 1, value - (1 << 23)) + (1 << 7)) >> 8)
@@ -145,7 +141,6 @@ def tanh(x: Tensor, *, call: Call) -> Tensor:
 
 @builtin("ELU", ("float32", "int8"))
 def elu(x: Tensor, *, call: Call) -> Tensor:
-    call.require_same_type(0)
     if x.dtype == "f32":
         return _by_sign(x, x, tosa.sub(tosa.exp(x), splat(1, x)))
     return _through_floats(x, lambda v: np.where(v < 0, _in_float32(np.expm1, v), v), call)
@@ -153,7 +148,6 @@ def elu(x: Tensor, *, call: Call) -> Tensor:
 
 @builtin("GELU", _UP_TO_8_BITS, "Gelu")
 def gelu(x: Tensor, *, call: Call, approximate: bool = False) -> Tensor:
-    call.require_same_type(0)
     slope, cubic, root_of_half = math.sqrt(2 / math.pi), 0.044715, math.sqrt(0.5)
 
     def on_numbers(v: Array) -> Any:
@@ -174,7 +168,6 @@ def gelu(x: Tensor, *, call: Call, approximate: bool = False) -> Tensor:
 @builtin("HARD_SWISH", _UP_TO_8_BITS, "HardSwish")
 def hard_swish(x: Tensor, *, call: Call) -> Tensor:
     """`x * relu6(x + 3) / 6`. The quantised kernel computes both factors in 16 bits."""
-    call.require_same_type(0)
     if x.dtype == "f32":
         return divided(tosa.mul(x, tosa.clamp(tosa.add(x, splat(3, x)), 0.0, 6.0)), 6, call)
     fine_scale = scale(call.input()) / 128

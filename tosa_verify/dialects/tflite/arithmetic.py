@@ -136,7 +136,7 @@ _declare_extreme("MINIMUM", tosa.minimum)
 
 
 def _declare_comparison(name: str, table: str, compare: Binary) -> None:
-    @builtin(name, ("float32", "int8", "uint8", "int32"), table)
+    @builtin(name, ("float32", "int8", "uint8", "int32"), table, converts=True)
     def comparison(a: Tensor, b: Tensor, *, call: Call) -> Tensor:
         require(call.input(0).dtype == call.input(1).dtype, "its inputs have different types")
         if not _is_quantised(call):
@@ -173,7 +173,6 @@ def select_v2(condition: Tensor, a: Tensor, b: Tensor, *, call: Call) -> Tensor:
 def _declare_function(name: str, table: str | None, function: Unary, dtypes: tuple[str, ...] = FLOAT) -> None:
     @builtin(name, dtypes, table)
     def unary(x: Tensor, *, call: Call) -> Tensor:
-        call.require_same_type(0)
         return function(x)
 
 

@@ -21,7 +21,7 @@ from tosa_verify.rules import arith, tosa
 from tosa_verify.rules.builder import Tensor
 
 
-@builtin("QUANTIZE", NUMBERS, "Quantize")
+@builtin("QUANTIZE", NUMBERS, "Quantize", converts=True)
 def quantize(x: Tensor, *, call: Call) -> Tensor:
     given, output = call.input(), call.output
     require(output.dtype in QUANTISED, f"its output is {output.dtype}")
@@ -42,7 +42,7 @@ def quantize(x: Tensor, *, call: Call) -> Tensor:
     return each(element, call.result_type, x)
 
 
-@builtin("DEQUANTIZE", (*QUANTISED, "float16"), "Dequantize")
+@builtin("DEQUANTIZE", (*QUANTISED, "float16"), "Dequantize", converts=True)
 def dequantize(x: Tensor, *, call: Call) -> Tensor:
     require(call.output.dtype == "float32", f"its output is {call.output.dtype}")
     real = tosa.cast(x, "f32")
@@ -54,7 +54,7 @@ def dequantize(x: Tensor, *, call: Call) -> Tensor:
     return tosa.mul(steps, tosa.const(list(scales.scales), shape, "f32"))
 
 
-@builtin("CAST", ANY, "Cast")
+@builtin("CAST", ANY, "Cast", converts=True)
 def cast(x: Tensor, *, call: Call, in_data_type: str = "FLOAT32", out_data_type: str = "FLOAT32") -> Tensor:
     """C++'s `static_cast` of the stored values. The kernel takes the types from the tensors, not the options."""
     old, new = call.input().dtype, call.output.dtype

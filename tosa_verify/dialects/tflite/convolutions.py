@@ -73,7 +73,6 @@ class _Layer:
         self._input, self._weights = call.input(positions[0]), call.input(positions[1])
         self._bias = dict(enumerate(call.operator.inputs)).get(positions[2])
         self._is_float = self._input.dtype == "float32"
-        call.require_same_type(positions[0])
         weights_type, bias_types = _OPERAND_TYPES[self._input.dtype]
         require(
             self._weights.dtype == weights_type,

@@ -129,26 +129,32 @@ def zero_point(tensor: model.Tensor) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Declaration:
-    """`dtypes` are those that its input number `main` may have. `table` is the schema's table of its options."""
+    """`dtypes` are those that its input number `main` may have. `table` is the schema's table of its options.
+
+    Unless it `converts`, its outputs have the type of that input.
+    """
 
     name: str
     dtypes: Sequence[str]
     table: str | None
     main: int
     definition: Definition
+    converts: bool
 
 
 DECLARATIONS: dict[str, Declaration] = {}
 
 
 def builtin(
-    name: str, dtypes: Sequence[str], table: str | None = None, main: int = 0
+    name: str, dtypes: Sequence[str], table: str | None = None, main: int = 0, *, converts: bool = False
 ) -> Callable[[Function], Function]:
     """Declares the op. The function takes the inputs, then `call` and each of the options as keywords."""
 
     def declare(function: Function) -> Function:
         definition = TFL.op(name=name.lower())(function)
-        DECLARATIONS[name] = Declaration(name, dtypes, table and f"{table}Options", main, definition)
+        DECLARATIONS[name] = Declaration(
+            name, dtypes, table and f"{table}Options", main, definition, converts
+        )
         return function
 
     return declare

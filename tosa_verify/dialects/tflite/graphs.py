@@ -82,6 +82,9 @@ def _obstacle(operator: Operator) -> str | None:
         if tensor.unmodelled:
             return f"the tensor {tensor.name!r} {tensor.unmodelled}"
     dtype = inputs[declaration.main].dtype
+    dtypes = {dtype, *(tensor.dtype for tensor in operator.outputs)}
+    if not declaration.converts and len(dtypes) > 1:
+        return f"it mixes {' and '.join(sorted(dtypes))}"
     return None if dtype in declaration.dtypes else f"it is not modelled on {dtype}"
 
 

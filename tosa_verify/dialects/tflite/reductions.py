@@ -46,7 +46,6 @@ def _quantised_total(x: Tensor, axes: Sequence[int], call: Call, *, is_mean: boo
 
 @builtin("SUM", NUMBERS, "Reducer")
 def sum_(x: Tensor, _: Tensor, *, call: Call, keep_dims: bool = False) -> Tensor:
-    call.require_same_type(0)
     axes = _axes(x, call)
     if x.dtype == "f32":
         return _shaped(_along(tosa.reduce_sum, x, axes), axes, keep_dims)
@@ -55,7 +54,6 @@ def sum_(x: Tensor, _: Tensor, *, call: Call, keep_dims: bool = False) -> Tensor
 
 @builtin("MEAN", NUMBERS, "Reducer")
 def mean(x: Tensor, _: Tensor, *, call: Call, keep_dims: bool = False) -> Tensor:
-    call.require_same_type(0)
     axes = _axes(x, call)
     if x.dtype == "f32":
         count = math.prod(int(x.shape[axis]) for axis in axes)
@@ -76,7 +74,7 @@ _declare_extreme("REDUCE_MIN", tosa.reduce_min)
 
 
 def _declare_position(name: str, table: str, order: Callable[[Tensor], Tensor]) -> None:
-    @builtin(name, ("float32", "int8", "uint8"), table)
+    @builtin(name, ("float32", "int8", "uint8"), table, converts=True)
     def position(x: Tensor, _: Tensor, *, call: Call, output_type: str) -> Tensor:
         """The first of the extreme elements."""
         axes = _axes(x, call)

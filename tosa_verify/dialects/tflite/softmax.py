@@ -143,7 +143,6 @@ def _of_16_bits(x: Tensor, call: Call, beta: float) -> Tensor:
 
 @builtin("SOFTMAX", NUMBERS, "Softmax")
 def softmax(x: Tensor, *, call: Call, beta: float) -> Tensor:
-    call.require_same_type(0)
     require(0 < beta < math.inf, f"beta is {beta}")
     if x.dtype != "f32":
         return (_of_8_bits if x.dtype == "i8" else _of_16_bits)(x, call, beta)
@@ -154,6 +153,5 @@ def softmax(x: Tensor, *, call: Call, beta: float) -> Tensor:
 
 @builtin("LOG_SOFTMAX", FLOAT, "LogSoftmax")
 def log_softmax(x: Tensor, *, call: Call) -> Tensor:
-    call.require_same_type(0)
     difference = _below_maximum(x)
     return tosa.sub(difference, tosa.log(tosa.reduce_sum(tosa.exp(difference), _last_axis(x))))
