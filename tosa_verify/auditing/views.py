@@ -61,7 +61,7 @@ def _section(title: str, findings: Sequence[Finding]) -> Iterator[str]:
 
 def coverage_rows(coverage: Sequence[Coverage], verbose: bool = False) -> list[tuple[str, ...]]:
     """The headings, then a row for each subject or stage."""
-    rows = [("Coverage", "cases", *COVERED, "not covered", "targets", "outputs that match a rule")]
+    rows = [("Coverage", "cases", *COVERED, "not covered", "features", "outputs that match a rule")]
     for each in condensed(coverage, verbose):
         total = sum(each.cases.values())
         counts = (total, *(each.cases.get(status, 0) for status in COVERED), total - each.covered)

@@ -115,12 +115,8 @@ def sliding_window(site: Site, sizes: Shape, kernel: Sequence[int], *, pooling: 
     dilations = (1,) * count if pooling else site.integers("dilation", count)
     axes = []
     for position, (letter, suffix, *sides) in enumerate(_NAMES[-count:]):
-        size, taps, stride, dilation = (
-            sizes[position],
-            kernel[position],
-            strides[position],
-            dilations[position],
-        )
+        size, taps = sizes[position], kernel[position]
+        stride, dilation = strides[position], dilations[position]
         before, after = pads[2 * position : 2 * position + 2]
         kernel_name = f"kernel_{suffix}" if pooling else f"K{letter}"
         site.at_least(kernel_name, taps, 1)
@@ -153,12 +149,8 @@ def transposed_window(site: Site, sizes: Shape, kernel: Shape) -> ArrayWindow:
     sign = -1 if spec.has(CROPPING_OUT_PAD) else 1
     axes = []
     for position, (letter, suffix, *sides) in enumerate(_NAMES[1:]):
-        size, taps, stride, dilation = (
-            sizes[position],
-            kernel[position],
-            strides[position],
-            dilations[position],
-        )
+        size, taps = sizes[position], kernel[position]
+        stride, dilation = strides[position], dilations[position]
         before, after = pads[2 * position : 2 * position + 2]
         _check_steps(site, suffix, stride, dilation)
         site.level_check(f"dilation_{suffix} * K{letter}" if dilated else f"K{letter}", dilation * taps)
