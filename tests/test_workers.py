@@ -1,9 +1,12 @@
 import os
 import signal
+import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+import threadpoolctl
 
 import tosa_verify
 from tests.cli.samples import HEADER, reversal, reversing, script
@@ -17,6 +20,10 @@ def act(what):
         time.sleep(600)
     if what == "die":
         os._exit(7)
+    if what == "be killed":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if what == "exhaust":
+        return bytearray(1 << 60)
     if what == "raise":
         raise ValueError("no luck")
     if what == "refuse":
@@ -49,6 +56,56 @@ def test_a_worker_that_dies_or_raises_costs_only_its_own_outcome():
     assert (one, two) == (1, 2)
     assert "exit code 7" in died.reason
     assert "ValueError: no luck" in raised.reason
+
+
+def test_a_worker_that_runs_out_of_memory_says_so():
+    killed, refused, one = run("be killed", "exhaust", 1)
+    assert "ran out of memory" in killed.reason and "ran out of memory" in refused.reason and one == 1
+
+
+def test_lost_work_says_how_long_it_ran():
+    (lost,) = run("hang", timeout=0.01)
+    assert lost.seconds >= 1
+
+
+def test_an_inherited_object_comes_back_as_itself():
+    weights, other = np.arange(9), np.arange(9)
+    ((same, copy),) = Workers(1, 30).map(lambda: (weights, other), [("both", ())], inherited=[weights])
+    assert same is weights and copy is not other and (copy == other).all()
+
+
+def blas_threads():
+    return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+
+def test_a_worker_has_one_blas_thread_and_the_caller_keeps_its_own():
+    with threadpoolctl.threadpool_limits(2):
+        own = blas_threads()
+        assert Workers(2, 30).map(blas_threads, [("threads", ())]) == [{1} if own else own]
+        assert blas_threads() == own
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_command_line_starts_no_blas_threads(tmp_path):
+    """That is what lets a check start under `ulimit -v` however many cores there are."""
+    (tmp_path / "a.mlir").write_text(reversing(0))
+    count = "len(os.listdir(f'/proc/{os.getppid()}/task'))"
+    opt = script(tmp_path / "opt", f"import os, sys; sys.exit('threads: ' + str({count}))")
+    command = [sys.executable, "-m", "tosa_verify", "check", tmp_path / "a.mlir", "--opt", opt, "--", "--cse"]
+    run = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "64"}
+    )
+    assert "threads: 1\n" in run.stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="there is no CPU affinity")
+def test_the_default_number_of_jobs_follows_cpu_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert len(set(Workers(None, 30).map(os.getpid, [("pid", ())] * 4))) == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def test_an_input_error_reaches_the_caller():

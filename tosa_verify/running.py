@@ -18,6 +18,7 @@ from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorT
 from tosa_verify.ir.microscaling import NARROW_TYPES, held_as, nearest
 from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
+from tosa_verify.mlir.blobs import holding_blobs
 from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.search.inlining import with_calls_inlined
 from tosa_verify.symbolic.graphs import with_constant_arguments
@@ -143,7 +144,8 @@ def _input_arrays(graph: Graph, inputs: Sequence[NDArray[Any] | str | Path]) -> 
 
 
 def _choose_function(file: str | Path, name: str | None, opt: str | Path | None) -> Graph:
-    chunks = parse_chunks(*read_text(file, opt, timeout=_NO_TIME_LIMIT))
+    with holding_blobs():
+        chunks = parse_chunks(*read_text(file, opt, timeout=_NO_TIME_LIMIT))
     unreadable = [chunk for chunk in chunks if isinstance(chunk, InputError)]
     modules = [chunk for chunk in chunks if not isinstance(chunk, InputError)]
     homes = {graph: module for module in modules for graph in module.functions.values()}

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import gc
 import os
-import pickle
 import selectors
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import field
 from types import TracebackType
 from typing import Any, NamedTuple, TypeVar
 
+from tosa_verify import blas
+from tosa_verify.channel import Channel
 from tosa_verify.display import NotebookProgress
 from tosa_verify.errors import InputError
 from tosa_verify.frozen import frozen
@@ -33,7 +35,6 @@ _GRACE_SECONDS = 1.0
 # A piece of work shows its own steps after this long, and then no more often than this.
 _STEP_SECONDS = 0.5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_NUMBER_BYTES = 8
 # A proof makes many small objects that all stay alive, so frequent collections would only go through them again.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 OUT_OF_MEMORY = "ran out of memory; give it more, or try fewer --jobs"
@@ -67,6 +68,7 @@ class Lost:
     """Stands for the outcome of work that did not finish."""
 
     reason: str
+    seconds: float = field(default=0.0, compare=False)  # how long it ran
 
 
 class _Step(NamedTuple):
@@ -86,41 +88,19 @@ def _internal_error(error: BaseException) -> Lost:
     return Lost(f"internal error, please report it: {type(error).__name__}: {error}")
 
 
+def _death(exit_code: int) -> Lost:
+    if exit_code == -signal.SIGKILL:  # which is how Linux ends the largest process when memory runs out
+        return Lost(f"the worker process was killed, most likely because it {OUT_OF_MEMORY}")
+    return Lost(f"the worker process died (exit code {exit_code})")
+
+
 def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError, OSError, ValueError):  # it is missing, broken or closed
             stream.flush()
 
 
-class _Channel:
-    """One side of a pair of pipes, which carries pickles."""
-
-    def __init__(self, incoming: int, outgoing: int) -> None:
-        self.incoming, self._outgoing = incoming, outgoing
-
-    def send(self, message: object) -> None:
-        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        rest = memoryview(len(data).to_bytes(_NUMBER_BYTES) + data)
-        while rest:
-            rest = rest[os.write(self._outgoing, rest) :]
-
-    def receive(self) -> Any:
-        return pickle.loads(self._read(int.from_bytes(self._read(_NUMBER_BYTES))))
-
-    def _read(self, size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            if not (piece := os.read(self.incoming, min(size - len(data), 1 << 16))):
-                raise EOFError
-            data += piece
-        return data
-
-    def close(self) -> None:
-        os.close(self.incoming)
-        os.close(self._outgoing)
-
-
-def _steps_to(channel: _Channel) -> Progress:
+def _steps_to(channel: Channel) -> Progress:
     last = time.monotonic()
 
     def progress(done: int, total: int, name: str) -> None:
@@ -132,7 +112,7 @@ def _steps_to(channel: _Channel) -> Progress:
     return progress
 
 
-def _serve(channel: _Channel, function: Callable[..., Any], work: Work, with_progress: bool) -> None:
+def _serve(channel: Channel, function: Callable[..., Any], work: Work, with_progress: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
@@ -155,10 +135,11 @@ def _serve(channel: _Channel, function: Callable[..., Any], work: Work, with_pro
 class _Worker:
     """A process, and the position and deadline of the piece of work that it has."""
 
-    def __init__(self, serve: Callable[[_Channel], None]) -> None:
+    def __init__(self, serve: Callable[[Channel], None], inherited: Mapping[int, object]) -> None:
         requests, replies, self._lifeline = os.pipe(), os.pipe(), Lifeline()
-        self.channel, far_side = _Channel(replies[0], requests[1]), _Channel(requests[0], replies[1])
-        self.position, self.deadline, self.last_step = 0, 0.0, ""
+        self.channel = Channel(replies[0], requests[1], inherited)
+        far_side = Channel(requests[0], replies[1], inherited)
+        self.position, self.start, self.deadline, self.last_step = 0, 0.0, 0.0, ""
         _flush()
         self._pid = os.fork()
         if self._pid == 0:
@@ -172,7 +153,8 @@ class _Worker:
         far_side.close()
 
     def give(self, position: int, seconds: float) -> None:
-        self.position, self.deadline, self.last_step = position, time.monotonic() + seconds, ""
+        self.position, self.start, self.last_step = position, time.monotonic(), ""
+        self.deadline = self.start + seconds
         with suppress(BrokenPipeError):  # its death shows when its reply is read
             self.channel.send(position)
 
@@ -192,12 +174,22 @@ class Workers:
     """Maps functions over work. Without `progress`, long work shows its own in a notebook.
 
     Ctrl-C ends the workers. Under `keeping_partial_results` this is then `interrupted`, and further work is lost.
+    Each worker has one BLAS thread, unless `with_threads`.
     """
 
-    def __init__(self, jobs: int | None, timeout: float, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        jobs: int | None,
+        timeout: float,
+        progress: Progress | None = None,
+        *,
+        with_threads: bool = False,
+    ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"the number of jobs must be at least 1, not {jobs}")
         self._jobs = jobs or _usable_cores()
+        self._blas_limit = nullcontext if with_threads else blas.one_thread
+        self._inherited: dict[int, object] = {}
         self._in_notebook = NotebookProgress()
         self._timeout, self._progress = timeout, progress or self._in_notebook
         self._running: dict[int, _Worker] = {}  # by the descriptor of their replies
@@ -211,21 +203,32 @@ class Workers:
         self._end_all()
 
     def map(
-        self, function: Callable[..., Outcome], work: Work, *, with_progress: bool = False
+        self,
+        function: Callable[..., Outcome],
+        work: Work,
+        *,
+        with_progress: bool = False,
+        inherited: Iterable[object] = (),
     ) -> list[Outcome | Lost]:
         """`function(*arguments)` for each named piece of work, in order.
 
         With `with_progress`, `function` also gets the keyword `progress`, to tell of its own steps.
+        Where an outcome holds one of the `inherited` objects, it gets the caller's own and no copy.
         """
         outcomes: list[Any] = [Lost("interrupted")] * len(work)
         self._known += len(work)
+        self._inherited = {id(each): each for each in inherited}
         try:
             if not self.interrupted:
-                self._drive(lambda channel: _serve(channel, function, work, with_progress), work, outcomes)
+                with self._blas_limit():
+                    self._drive(
+                        lambda channel: _serve(channel, function, work, with_progress), work, outcomes
+                    )
         except KeyboardInterrupt:
             self.interrupted = True
         finally:
             self._end_all()
+            self._inherited = {}
             self._in_notebook.clear()
         if self.interrupted:
             pass_on_interrupt()
@@ -234,7 +237,7 @@ class Workers:
                 raise outcome
         return outcomes
 
-    def _drive(self, serve: Callable[[_Channel], None], work: Work, outcomes: list[Any]) -> None:
+    def _drive(self, serve: Callable[[Channel], None], work: Work, outcomes: list[Any]) -> None:
         if self._progress is self._in_notebook:
             self._in_notebook(self._finished, self._known, "")
         waiting, allowed = list(reversed(range(len(work)))), self._timeout + _GRACE_SECONDS
@@ -246,6 +249,8 @@ class Workers:
             if isinstance(message, _Step):
                 self._show_step(name, message)
                 continue
+            if isinstance(message, Lost):
+                message = Lost(message.reason, time.monotonic() - worker.start)
             outcomes[worker.position] = message
             if worker in self._running.values():
                 if waiting:
@@ -284,15 +289,15 @@ class Workers:
                 worker.last_step = f" after step {message.done} of {message.total}, {message.name}"
             return worker, message
         except EOFError:
-            return worker, Lost(f"the worker process died (exit code {self._end(worker)})")
+            return worker, _death(self._end(worker))
         except Exception as error:
             return worker, _internal_error(error)
 
-    def _start(self, serve: Callable[[_Channel], None]) -> _Worker:
+    def _start(self, serve: Callable[[Channel], None]) -> _Worker:
         # Held back until the child has its own handlers, and the parent knows of the child.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
-            worker = _Worker(serve)
+            worker = _Worker(serve, self._inherited)
             self._running[worker.channel.incoming] = worker
         except OSError as error:
             raise InputError(f"cannot start a worker process: {error.strerror}; try fewer jobs") from None

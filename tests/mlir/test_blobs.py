@@ -6,10 +6,11 @@ import pytest
 from tosa_verify import check
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.errors import InputError
-from tosa_verify.mlir import blobs, parse, read_text, run_opt
+from tosa_verify.mlir import blobs, parse, read, read_text, run_opt
 
-COUNT = 9000
-DIGITS = np.random.default_rng(0).bytes(COUNT).hex().upper()
+COUNT = 1200
+VALUES = np.frombuffer(np.random.default_rng(0).bytes(COUNT), np.int8)
+DIGITS, NUMBERS = VALUES.tobytes().hex().upper(), str(VALUES.tolist())
 KIND = f"tensor<{COUNT}xi8>"
 
 
@@ -19,20 +20,21 @@ def module(constant, resources=""):
 
 
 DENSE = module(f'dense<"0x{DIGITS}">')
+LIST = module(f"dense<{NUMBERS}>")
 RESOURCE = module(
     "dense_resource<w>", f'{{-# dialect_resources: {{builtin: {{w: "0x01000000{DIGITS}"}}}} #-}}\n'
 )
 
 
 @pytest.mark.parametrize("size", [1, 7, 1 << 20])
-@pytest.mark.parametrize("text", [DENSE, RESOURCE], ids=["dense", "resource"])
+@pytest.mark.parametrize("text", [DENSE, RESOURCE, LIST], ids=["dense", "resource", "list"])
 def test_a_stub_reads_as_its_digits_however_the_text_arrives(text, size):
     with blobs.holding_blobs():
         condenser, data = blobs.Condenser(), text.encode()
         for start in range(0, len(data), size):
             condenser.add(data[start : start + size])
-        short = condenser.data.decode()
-        assert DIGITS not in short and blobs.spelled_out(short) == text
+        short = condenser.finish().decode()
+        assert DIGITS not in short and NUMBERS not in short and blobs.spelled_out(short) == text
         assert is_unchanged(parse(short, "a").functions["f"], parse(DENSE, "b").functions["f"])
 
 
@@ -52,3 +54,42 @@ def test_one_changed_byte_is_refuted_and_a_bad_digit_is_an_error(tmp_path):
     after.write_text(module(f'dense<"0xZ{DIGITS[1:]}">'))
     with pytest.raises(InputError, match="hexadecimal"):
         check(before, after)
+
+
+@pytest.mark.parametrize("separator", [",\r\n", ", // 7, 7\n"], ids=["crlf", "comments"])
+def test_a_list_over_many_lines_keeps_its_values_and_the_lines_after_it(tmp_path, separator):
+    numbers = NUMBERS[:3000] + NUMBERS[3000:].replace(", ", separator)
+    text = module(f"dense<{numbers}>").replace("return", f"%d = arith.addi %c, %c : {KIND}\nreturn")
+    (path := tmp_path / "model.mlir").write_bytes(b"\xef\xbb\xbf" + text.encode())
+    held, plain = read(path)[0].functions["f"], parse(text, str(path)).functions["f"]
+    assert is_unchanged(held, plain) and held.ops[-1].location == plain.ops[-1].location
+
+
+@pytest.mark.parametrize(
+    ("constant", "message"),
+    [
+        (f"{NUMBERS[:-1]}, 1]", "does not have the shape"),
+        (f"{NUMBERS[:-1]}000]", "out of range"),
+        (f"{NUMBERS[:-1]}q]", "not a number"),
+        (f'"0x{DIGITS}A"', "hexadecimal"),
+        (f'"0x{DIGITS[:-2]}ZZ"', "hexadecimal"),
+    ],
+    ids=["too long", "too large", "letter", "odd", "no digit"],
+)
+def test_a_fault_at_the_end_of_a_long_constant_is_an_error(tmp_path, constant, message):
+    (path := tmp_path / "model.mlir").write_text(module(f"dense<{constant}>"))
+    with pytest.raises(InputError, match=f"model.mlir:2:.*{message}"):
+        check(path, path)
+
+
+def test_a_list_in_an_op_without_a_model_is_compared_by_its_numbers(tmp_path):
+    text = LIST.replace("return", f'"my.op"() {{a = #my.a<dense<{NUMBERS}>>}} : () -> ()\nreturn')
+    (path := tmp_path / "model.mlir").write_text(text.replace(", ", " ,  "))
+    assert is_unchanged(read(path)[0].functions["f"], parse(text, "b").functions["f"])
+
+
+def test_a_function_in_a_dump_is_given_its_large_resource(tmp_path):
+    function = module("dense_resource<w>").replace("\n%", "\n  %").replace("\nreturn", "\n  return")
+    (tmp_path / "in.mlir").write_text(RESOURCE)
+    (tmp_path / "dump").write_text(f"// -----// IR Dump After CSE (cse) //----- //\n{function}" * 2)
+    assert check(tmp_path / "in.mlir", tmp_path / "dump")[0].verdict == "proved"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from tosa_verify.checking.backlog import Backlog, Step
 from tosa_verify.checking.pairing import ModulePair, pair_module, unreadable
 from tosa_verify.checking.unused import with_kept_results
 from tosa_verify.checking.weights import naming_elided
@@ -15,6 +17,7 @@ from tosa_verify.errors import InputError, Location
 from tosa_verify.kernel.calls import meaningful_attributes
 from tosa_verify.mlir import Chunk, Module, OptResult, parse, run_opt, split_chunks, split_pipeline
 from tosa_verify.mlir.attributes import UNPARSED
+from tosa_verify.mlir.blobs import keep_only
 from tosa_verify.mlir.opt import complaint
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE
 from tosa_verify.mlir.pipeline import dialect_flags
@@ -54,6 +57,13 @@ def _not_compiled(chunk: Chunk, file: str, spec: str) -> list[Result]:
     ]
 
 
+def _read_output(text: str, shown: str, remark: str | None) -> tuple[Module, str | None]:
+    try:
+        return parse(text, shown, allow_empty=True, is_output=True), remark
+    except InputError as error:
+        return Module({}), remark or f"the compiler's output cannot be read: {error}"
+
+
 class Compiler:
     """After Ctrl-C it is `interrupted`, and the functions that it had not compiled are `unknown`."""
 
@@ -78,23 +88,35 @@ class Compiler:
         )
         return int(count[1]) if count else None
 
-    def pairs(self, file: str, text: str, spec: str) -> list[ModulePair | Result]:
+    def steps(self, file: str, text: str, backlog: Backlog) -> list[Step | Result]:
+        """Adds each stage of each chunk to `backlog`, and has that checked whenever it is full."""
         chunks = split_chunks(naming_elided(text))
-        items: list[ModulePair | Result] = []
+        items: list[Step | Result] = []
+
+        def make_room(next_input: str, group: int) -> None:
+            if backlog.is_full:
+                backlog.check_waiting()
+                keep_only(next_input, *(later.text for later in chunks[group + 1 :]))
+                gc.collect()  # a graph's weights must not wait for the collector's next round
+            if backlog.is_interrupted:
+                raise KeyboardInterrupt
+
         for group, chunk in enumerate(chunks):
+            if self.interrupted:
+                items += _not_compiled(chunk, file, backlog.spec)
+                continue
+            stages = self._chunk(chunk, file, group, len(chunks) > 1, partial(make_room, group=group))
             try:
-                items += list(self._chunk(chunk, file, group, allow_empty=len(chunks) > 1))
+                items += list(map(backlog.add, stages))
             except KeyboardInterrupt:
                 pass_on_interrupt()
                 self.interrupted = True
-                return items + [
-                    result for rest in chunks[group:] for result in _not_compiled(rest, file, spec)
-                ]
+                items += _not_compiled(chunk, file, backlog.spec)
             except InputError as error:
                 if len(chunks) == 1 or isinstance(error, _BadFlags):
                     raise
-                items.append(unreadable(error, spec))
-        if not any(isinstance(item, Result) or item.pairs for item in items):
+                items.append(unreadable(error, backlog.spec))
+        if not self.interrupted and not any(isinstance(item, Result) or item.has_functions for item in items):
             raise InputError("there is no func.func with a body", Location(file, 1))
         return items
 
@@ -133,7 +155,10 @@ class Compiler:
         }
         return replace(module, symbols=symbols)
 
-    def _chunk(self, chunk: Chunk, file: str, group: int, allow_empty: bool) -> Iterator[ModulePair]:
+    def _chunk(
+        self, chunk: Chunk, file: str, group: int, allow_empty: bool, make_room: Callable[[str], None]
+    ) -> Iterator[ModulePair]:
+        """`make_room` is given the input of each stage, before that is compiled."""
         before, shown, text, extra = self._source(chunk, file, allow_empty)
         listings = {} if shown == file else {shown: text}
         if self._keep_unused and (kept := keeping_unused(text, shown)) != text:
@@ -143,32 +168,49 @@ class Compiler:
         extra = [flag for flag in extra if flag.lstrip("-") not in {own.lstrip("-") for own in self._flags}]
         before = self._respelled(before, text, extra)
         stages = (split_pipeline(self._flags) if self._each_pass else []) or [list(self._flags)]
+        names: set[str] = set()
         for step, flags in enumerate(stages if before.names else ()):
             stage = " ".join(flags)
-            run, remark = self._run(text, [*flags, *extra]), None
-            if run.outcome != "ok":
-                remark = self._failure(run, flags, shown)
-            if (
-                run.outcome == "failed"
-            ):  # a pass whose output fails the verifier has a fault that can be shown
-                run = self._run(text, [*flags, *extra, "--verify-each=false"])
-            shown = f"<{file} after {stage}>"
-            if len(stage) > _LONGEST_STAGE or not stage or shown in listings:
-                shown = f"<{file} after {f'pass {step + 1}' if self._each_pass else 'the compiler'}>"
-            listings[shown] = run.output
             try:
-                output = run.output if run.outcome == "ok" else ""
-                after = parse(output, shown, allow_empty=True, is_output=True)
-            except InputError as error:
-                after, remark = Module({}), remark or f"the compiler's output cannot be read: {error}"
+                make_room(text)
+                text, remark = self._compiled(text, flags, extra, shown)
+                shown = f"<{file} after {stage}>"
+                if len(stage) > _LONGEST_STAGE or not stage or shown in names:
+                    shown = f"<{file} after {f'pass {step + 1}' if self._each_pass else 'the compiler'}>"
+                after, remark = _read_output(text, shown, remark)
+            except KeyboardInterrupt:  # the stages that are checked already keep their verdicts
+                pass_on_interrupt()
+                self.interrupted = True
+                yield pair_module(before, Module({}), group, failure="interrupted")
+                return
+            names.add(shown)
             named = stage if self._each_pass else None
-            modules = pair_module(before, after, group, stage=named, same_weights=True, failure=remark)
-            if self._keep_unused:
-                modules = modules._replace(pairs=[with_kept_results(pair) for pair in modules.pairs])
-            yield modules._replace(listings=listings)
+            yield self._paired(before, after, group, named, remark)._replace(
+                listings=listings | {shown: text}
+            )
             if remark:
                 return
-            before, text = after, run.output
+            before, listings = after, {shown: text}
+
+    def _compiled(
+        self, text: str, flags: Sequence[str], extra: Sequence[str], shown: str
+    ) -> tuple[str, str | None]:
+        """The output, which is empty if there is none, and the compiler's complaint, if it has one."""
+        run = self._run(text, [*flags, *extra])
+        if run.outcome == "ok":
+            return run.output, None
+        remark = self._failure(run, flags, shown)
+        if run.outcome == "failed":  # a pass whose output fails the verifier has a fault that can be shown
+            run = self._run(text, [*flags, *extra, "--verify-each=false"])
+        return run.output if run.outcome == "ok" else "", remark
+
+    def _paired(
+        self, before: Module, after: Module, group: int, stage: str | None, remark: str | None
+    ) -> ModulePair:
+        modules = pair_module(before, after, group, stage=stage, same_weights=True, failure=remark)
+        if self._keep_unused:
+            return modules._replace(pairs=[with_kept_results(pair) for pair in modules.pairs])
+        return modules
 
     def _failure(self, run: OptResult, flags: Sequence[str], shown: str) -> str:
         name = Path(self._opt).name

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tosa_verify.checking.backlog import Backlog, Step
 from tosa_verify.checking.function import check_function
-from tosa_verify.checking.linking import Linker
-from tosa_verify.checking.pairing import ModulePair, Pair, pair_files, with_distinct_names
-from tosa_verify.checking.quoting import with_quoted_lines
-from tosa_verify.checking.unchanged import is_unchanged
-from tosa_verify.checking.unused import after_guess, guess, naming_unused
-from tosa_verify.checking.weights import check_with_weights
+from tosa_verify.checking.pairing import ModulePair, pair_files, with_distinct_names
 from tosa_verify.errors import InputError, Location
 from tosa_verify.ir import Spec
 from tosa_verify.ir.spec import chosen_version
@@ -28,7 +24,7 @@ from tosa_verify.mlir.source import shown_name
 from tosa_verify.results import Report, Result, worst
 from tosa_verify.smt.options import DEFAULT_TIMEOUT, Options
 from tosa_verify.tflite import is_tflite_file
-from tosa_verify.workers import Lost, Progress, Workers, pass_on_interrupt
+from tosa_verify.workers import Progress, Workers, pass_on_interrupt
 
 if TYPE_CHECKING:
     from tosa_verify.ir.dialect import Dialect
@@ -70,68 +66,13 @@ def _pair_dump(files: Sequence[tuple[str, str]], spec: str) -> list[ModulePair |
     return pair_listings(name, found, spec, files[0] if len(files) == 2 else None)
 
 
-def _with_remark(pair: Pair, result: Result) -> Result:
-    """Without a target, or with one that the compiler itself rejects, nothing is proved."""
-    if pair.remark is None or result.verdict == "invalid":
-        return result
-    if result.verdict == "refuted":
-        return replace(result, reason="\n".join(filter(None, (result.reason, pair.remark))))
-    return Result(result.name, "unknown", reason=pair.remark, location=pair.source.location, spec=result.spec)
-
-
-def _verdicts(
-    pairs: Sequence[Pair], judge: Callable[..., Result], workers: Workers, spec: str
-) -> list[Result]:
-    # Checked against itself, a function without a target is still found to be invalid.
-    questions = [(pair.source, pair.target or pair.source, pair.same_weights) for pair in pairs]
-    distinct = list(dict.fromkeys(questions))  # in a dump, a function may stay as it is over many passes
-    work = [(question[0].name, (judge, *question)) for question in distinct]
-    outcomes = dict(zip(distinct, workers.map(check_with_weights, work, with_progress=True), strict=True))
-    results = []
-    for pair, question in zip(pairs, questions, strict=True):
-        source, outcome = pair.source, outcomes[question]
-        if isinstance(outcome, Lost):
-            outcome = Result(
-                source.name, "unknown", reason=outcome.reason, location=source.location, spec=spec
-            )
-        outcomes[question] = replace(outcome, seconds=0.0, obligations=())
-        results.append(
-            replace(
-                naming_unused(pair, _with_remark(pair, outcome)),
-                stage=pair.stage,
-                unchanged=pair.target is not None and is_unchanged(source, pair.target),
-                returns_nothing=not source.outputs,
-            )
-        )
-    return results
-
-
-def _with_guessed_unused(
-    pairs: Sequence[Pair], verdicts: Callable[[Sequence[Pair]], list[Result]]
-) -> list[Result]:
-    results = verdicts(pairs)
-    guesses = {n: guess(pair) for n, pair in enumerate(pairs) if results[n].verdict == "proved"}
-    wider = {n: pair for n, (pair, _) in guesses.items() if pair.unused}
-    guessed = dict(zip(wider, verdicts(list(wider.values())), strict=True))
-    return [
-        after_guess(result, guessed.get(n), guesses[n][1]) if n in guesses else result
-        for n, result in enumerate(results)
-    ]
-
-
-def _linked(
-    steps: Sequence[ModulePair],
-    verdicts: Callable[[Sequence[Pair]], list[Result]],
-    spec: str,
-) -> list[dict[str, Result]]:
-    """The verdicts on each module. The functions of all modules are proved together, to keep the workers busy."""
-    alone = iter(verdicts([pair for step in steps for pair in step.pairs]))
-    linkers = [Linker(step, {pair.source.name: next(alone) for pair in step.pairs}, spec) for step in steps]
-    retried = [linker.inlined_pairs() for linker in linkers]
-    inlined = iter(verdicts([pair for pairs in retried for pair in pairs.values()]))
-    for linker, pairs in zip(linkers, retried, strict=True):
-        linker.take_inlined(pairs, {name: next(inlined) for name in pairs})
-    return [linker.results() for linker in linkers]
+def _pair_given(files: Sequence[tuple[str, str]], is_one_file: bool, spec: str) -> list[ModulePair | Result]:
+    if len(files) == 1 or _is_dump_of(*files):
+        return _pair_dump(files, spec)
+    before = _modules(*files[0])
+    if is_one_file:
+        return pair_files(before, before, spec, same_weights=True)
+    return pair_files(before, _modules(*files[1], is_output=True), spec)
 
 
 def _over_stages(results: Sequence[Result]) -> Result:
@@ -157,26 +98,16 @@ def _over_stages(results: Sequence[Result]) -> Result:
     )
 
 
-def _one_for_each_function(
-    items: Sequence[ModulePair | Result],
-    checked: Sequence[Mapping[str, Result]],
-    listings: Mapping[str, str],
-    fail_unchanged: bool,
-) -> list[Result]:
-    """`checked` has the results of each ModulePair among `items`."""
-    remaining = iter(checked)
+def _one_for_each_function(items: Sequence[Step | Result], spec: str, fail_unchanged: bool) -> list[Result]:
     stages: dict[object, list[Result]] = defaultdict(list)
     places: dict[object, Location | None] = {}
     for position, item in enumerate(items):
         if isinstance(item, Result):
-            stages[position], places[position] = [item], item.location
+            stages[position], places[position] = [replace(item, spec=spec)], item.location
             continue
-        texts = {**listings, **item.listings}
-        for name, result in next(remaining).items():
-            function = item.before.functions.get(name)
-            result = replace(result, notes=(*result.notes, *item.notes.get(name, ())))
-            stages[item.group, name].append(with_quoted_lines(result, texts))
-            places.setdefault((item.group, name), (function or result).location)
+        for name, result in item.results.items():
+            stages[item.group, name].append(result)
+            places.setdefault((item.group, name), item.places[name])
     results = [_over_stages(results) for results in stages.values()]
     results = [
         replace(result, verdict="vacuous", reason=_UNCHANGED, location=at, relies_on=())
@@ -261,15 +192,29 @@ def check(
 
         defined = load_dialects(dialects, timeout)
     workers = Workers(jobs, timeout, progress)
+    judge = partial(
+        check_function,
+        options=options,
+        assume_finite=assume_finite,
+        floats=floats,
+        any_types=any_types,
+        dialects=defined,
+    )
+    compiles = opt is not None and after is None
+    backlog = Backlog(judge, workers, given, guess_unused=keep_unused and not compiles)
     try:
         with holding_blobs():
             files = [read_text(path, opt, flags, timeout) for path in (before, after) if path is not None]
+            # Lines are quoted from what the compiler wrote, and from any text that is in no file.
+            backlog.listings = {
+                name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)
+            }
             if opt is not None and after is None:
                 from tosa_verify.checking.compiling import Compiler
 
                 compiler = Compiler(opt, flags, timeout, each_pass=each_pass, keep_unused=keep_unused)
-                items = compiler.pairs(*files[0], spec)
-                workers.interrupted = compiler.interrupted
+                items = compiler.steps(*files[0], backlog)
+                workers.interrupted |= compiler.interrupted
             elif opt is not None and [name for name, _ in files] == [
                 shown_name(before),
                 shown_name(after or ""),
@@ -277,33 +222,13 @@ def check(
                 raise InputError(
                     f"{_ONE_OR_THE_OTHER}; with two files --opt only reads bytecode, and these are text"
                 )
-            elif after is None or _is_dump_of(*files):
-                items = _pair_dump(files, spec)
-            elif _is_one_file(before, after):
-                modules = _modules(*files[0])
-                items = pair_files(modules, modules, spec, same_weights=True)
             else:
-                items = pair_files(_modules(*files[0]), _modules(*files[1], is_output=True), spec)
+                paired = _pair_given(files, _is_one_file(before, after), spec)
+                items = [item if isinstance(item, Result) else backlog.add(item) for item in paired]
     except KeyboardInterrupt:  # before any function had a name
         pass_on_interrupt()
         return Report([Result(shown_name(before), "unknown", reason="interrupted", spec=spec)], spec, True)
-    # Lines are quoted from what the compiler wrote, and from any text that is in no file.
-    listings = {name: text for name, text in files if name != files[0][0] or not os.path.isfile(name)}
-    steps = [item for item in items if isinstance(item, ModulePair)]
-    graphs = (graph for step in steps for pair in step.pairs for graph in (pair.source, pair.target))
-    spec = chosen_version(given, *(graph.spec for graph in graphs if graph))
-    items = [replace(item, spec=spec) if isinstance(item, Result) else item for item in items]
-    judge = partial(
-        check_function,
-        spec=Spec(spec),
-        options=options,
-        assume_finite=assume_finite,
-        floats=floats,
-        any_types=any_types,
-        dialects=defined,
+    backlog.check_waiting()
+    return Report(
+        _one_for_each_function(items, backlog.spec, fail_unchanged), backlog.spec, workers.interrupted
     )
-    verdicts = partial(_verdicts, judge=judge, workers=workers, spec=spec)
-    if keep_unused and (opt is None or after is not None):
-        verdicts = partial(_with_guessed_unused, verdicts=verdicts)
-    results = _one_for_each_function(items, _linked(steps, verdicts, spec), listings, fail_unchanged)
-    return Report(results, spec, workers.interrupted)

@@ -13,7 +13,8 @@ from tosa_verify.ir import Block, Graph, Op, Value
 
 def _same_attribute(old: Any, new: Any) -> bool:
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return (old.shape, old.dtype) == (new.shape, new.dtype) and old.tobytes() == new.tobytes()
+        bits = f"u{old.itemsize}"
+        return old.dtype == new.dtype and (old is new or np.array_equal(old.view(bits), new.view(bits)))
     if isinstance(old, float) and isinstance(new, float):  # 0.0 == -0.0, and all NaNs have one text
         return struct.pack("d", old) == struct.pack("d", new)
     if isinstance(old, tuple) and isinstance(new, tuple):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import io
-import os
 from collections.abc import Sequence
 from importlib import import_module
 
 import click
 
+from tosa_verify import blas
 from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import complain, tell_usage
 from tosa_verify.cli.invocation import Invocation
@@ -47,8 +47,7 @@ def app(context: click.Context) -> None:
       3  unknown or unsupported
     """
     if context.invoked_subcommand not in ("run", "replay"):
-        # These fill the cores with processes, and starting BLAS's threads is a tenth of a small check.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        blas.start_with_one_thread()
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -36,7 +36,7 @@ def _compute(
         return call()
     from tosa_verify.workers import Lost, Workers
 
-    with Workers(1, timeout) as workers:
+    with Workers(1, timeout, with_threads=True) as workers:
         (outcome,) = workers.map(call, [(file, ())])
     if workers.interrupted:
         raise KeyboardInterrupt

@@ -28,7 +28,7 @@ def _output(run: OptResult, tool: str | Path, name: str) -> str:
 
 
 def bytecode_text(
-    name: str, data: bytes, opt: str | Path | None, flags: Sequence[str], timeout: float
+    name: str, data: bytearray, opt: str | Path | None, flags: Sequence[str], timeout: float
 ) -> str:
     if opt is None:
         raise InputError(
@@ -39,7 +39,7 @@ def bytecode_text(
     return _output(run_opt(opt, data, [*dialect_flags(flags), "--mlir-print-debuginfo"], timeout), opt, name)
 
 
-def flatbuffer_text(name: str, data: bytes, timeout: float) -> str:
+def flatbuffer_text(name: str, data: bytearray, timeout: float) -> str:
     if (tool := shutil.which(_TRANSLATOR)) is None:
         command = shlex.join([_TRANSLATOR, *_TRANSLATOR_FLAGS, name, "-o", "text.mlir"])
         raise InputError(

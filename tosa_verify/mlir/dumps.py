@@ -18,7 +18,7 @@ _OP_START = re.compile(r"(?:\s*+[#!].*+)*+\s*+(?P<first_line>.*+)")
 _OP_END = re.compile(r"^\}.*+(?<!\{)$", re.MULTILINE)
 _LOCATIONS = re.compile(r"(?:\n#.*+)*+")
 _RESOURCES = re.compile(r"\s*+\{-#")
-_BLOB = rf'(?<![\w$.])([\w$.]++|{STRING})\s*+:\s*+"0x[0-9A-Fa-f]*+"'
+_BLOB = rf'(?<![\w$.])([\w$.]++|{STRING})\s*+:\s*+"0x[^"\n]*+"'
 _RESOURCE_USE = rf"dense_resource<([\w$.]++|{STRING})>"
 
 

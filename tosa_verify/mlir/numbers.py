@@ -5,7 +5,7 @@ from __future__ import annotations
 import binascii
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +19,12 @@ Elements = np.ndarray[Any, Any] | int | float  # one number stands for a splat
 NUMBER = r"-?(?:0x[0-9A-Fa-f]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?)?)"
 
 _NUMBER = re.compile(f"{NUMBER}|true|false")
-_STRAY_BRACKET = r"\](?:\s*+[^\s,\]])|[^\s,\[]\s*+\["
+_STRAY_BRACKET = r"\][^,\]]|\[(?<=[^,\[]\[)"  # in text without blanks
+_DROP_BLANKS = str.maketrans("", "", " \t\r\n")
 _NOT_DECIMAL = r"[^-+0-9.eE,\s]"
 _KEEP_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
 _DROP_BRACKETS = str.maketrans("[]", "  ")
-_BATCH_CHARACTERS = 1 << 20
+_BATCH_CHARACTERS = 1 << 18
 _LARGEST_LIST = 64
 # Of the floats that have more than one NaN of each sign, by their names in numpy and ml_dtypes.
 _FRACTION_BITS = {"float8_e5m2": 2, "bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
@@ -132,7 +133,7 @@ def hex_bytes(digits: str) -> bytes:
         raise ValueError("this string is not an even number of hexadecimal digits") from None
 
 
-def is_read_two_ways(data: bytes, shape: tuple[int, ...], element: ElementType) -> bool:
+def is_read_two_ways(data: bytes | memoryview, shape: tuple[int, ...], element: ElementType) -> bool:
     """One byte is up to eight values of `i1` to LLVM 22, but to LLVM 24 a splat."""
     if element.bits != 1 or len(data) != 1 or not 0 < (count := math.prod(shape)) <= 8:
         return False
@@ -157,27 +158,40 @@ def from_bytes(data: bytes | memoryview, shape: tuple[int, ...], element: Elemen
     return compact(values.reshape(shape) if values.size == count else values)
 
 
-def from_list(literal: str, shape: tuple[int, ...], element: ElementType) -> Elements:
-    """Nested lists such as `[[1, 2], [3, 4]]`."""
-    count = math.prod(shape)
-    if not count and not literal.strip("[], \t\r\n"):
+def from_list(literal: str | Iterable[str], shape: tuple[int, ...], element: ElementType) -> Elements:
+    """Nested lists such as `[[1, 2], [3, 4]]`. The text may come in pieces, which are gone through twice."""
+    count, written, is_blank, has_stray_bracket = math.prod(shape), "", True, False
+    for batch in _batches(literal):
+        written += batch.translate(_KEEP_STRUCTURE) + ","
+        is_blank = is_blank and not batch.strip("[], \t\r\n")
+        has_stray_bracket |= bool(re.search(_STRAY_BRACKET, batch.translate(_DROP_BLANKS)))
+    if not count and is_blank:
         return np.zeros(shape, element.dtype)
     structure = ""
-    if literal.count(",") + 1 == count:
+    if written.count(",") == count:
         for size in reversed(shape):
             structure = f"[{(structure + ',') * (size - 1)}{structure}]"
-    if literal.translate(_KEEP_STRUCTURE) != structure or re.search(_STRAY_BRACKET, literal):
+    if written != structure + "," or has_stray_bracket:
         raise NotOfItsType(f"this constant does not have the shape {list(shape)} of its type")
-    batches = [_batch(text, element) for text in _batches(literal.translate(_DROP_BRACKETS))]
-    return compact(np.concatenate(batches).reshape(shape))
+    del written, structure
+    values, filled = np.empty(count, element.dtype), 0
+    for batch in _batches(literal):
+        part = _batch(batch.translate(_DROP_BRACKETS), element)
+        values[filled : filled + part.size] = part
+        filled += part.size
+    return compact(values.reshape(shape))
 
 
-def _batches(text: str) -> Iterator[str]:
-    start = 0
-    while (end := text.find(",", start + _BATCH_CHARACTERS)) >= 0:
-        yield text[start:end]
-        start = end + 1
-    yield text[start:]
+def _batches(literal: str | Iterable[str]) -> Iterator[str]:
+    """The text, split at some of its commas."""
+    text = ""
+    for piece in [literal] if isinstance(literal, str) else literal:
+        text, start = text + piece, 0
+        while (end := text.find(",", start + _BATCH_CHARACTERS)) >= 0:
+            yield text[start:end]
+            start = end + 1
+        text = text[start:]
+    yield text
 
 
 def _batch(text: str, element: ElementType) -> NDArray[Any]:

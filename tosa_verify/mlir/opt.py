@@ -21,6 +21,8 @@ from tosa_verify.mlir.scanner import LazyPattern
 if TYPE_CHECKING:
     from subprocess import Popen
 
+Bytes = bytes | bytearray
+
 _VERSION_TIMEOUT = 30.0
 _PIECE_BYTES = 1 << 16
 _MESSAGE_BYTES = 1 << 24  # what is kept of standard error, at least
@@ -51,7 +53,7 @@ class _TooMuchOutput(Exception):
 
 
 def _exchange(
-    process: Popen[bytes], data: Iterator[bytes], deadline: float, output: Condenser, stderr: bytearray
+    process: Popen[bytes], data: Iterator[Bytes], deadline: float, output: Condenser, stderr: bytearray
 ) -> None:
     """As `communicate`, but with a limit on what is kept."""
     assert process.stdin and process.stdout and process.stderr
@@ -94,7 +96,7 @@ def _exchange(
                     output.add(piece)
 
 
-def _text(data: bytes | bytearray) -> str:
+def _text(data: Bytes) -> str:
     return data.decode(errors="replace").replace("\r\n", "\n")
 
 
@@ -103,7 +105,7 @@ def _too_much_output() -> OptResult:
     return OptResult("printed too much", "", limit, -signal.SIGKILL)
 
 
-def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+def run_opt(opt: str | Path, text: str | Bytes, flags: Sequence[str], timeout: float) -> OptResult:
     """What `opt` makes of `text`, without the notices that it prints around that on standard output.
 
     The output is read from there and not from a file, since `opt` may be a script that filters it or runs in
@@ -117,7 +119,7 @@ def run_opt(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: f
     return run
 
 
-def run_into_file(tool: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+def run_into_file(tool: str | Path, text: str | Bytes, flags: Sequence[str], timeout: float) -> OptResult:
     """The output is what `tool` writes to the file that `-o` names. What it prints is dropped."""
     from tempfile import TemporaryDirectory
 
@@ -132,14 +134,14 @@ def run_into_file(tool: str | Path, text: str | bytes, flags: Sequence[str], tim
         with file.open("rb") as stream:
             while piece := stream.read(_PIECE_BYTES):
                 output.add(piece)
-        return run._replace(output=_text(output.data))
+        return run._replace(output=_text(output.finish()))
 
 
-def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: float) -> OptResult:
+def _run(opt: str | Path, text: str | Bytes, flags: Sequence[str], timeout: float) -> OptResult:
     """Give `text` to `opt` on standard input. Nothing in its process group outlives the call, or this process."""
     from subprocess import PIPE, Popen, TimeoutExpired
 
-    data = pieces(text) if isinstance(text, str) else iter([text])
+    data = (each.encode(errors="replace") for each in pieces(text)) if isinstance(text, str) else iter([text])
     output, stderr, deadline = Condenser(), bytearray(), time.monotonic() + timeout
     with contextlib.closing(Lifeline()) as lifeline:
         try:
@@ -169,7 +171,10 @@ def _run(opt: str | Path, text: str | bytes, flags: Sequence[str], timeout: floa
     # A wrapper script reports the signal that ended its child as 128 more than its number.
     code = 128 - code if code - 128 in signal.valid_signals() else code
     return OptResult(
-        "ok" if code == 0 else "crashed" if code < 0 else "failed", _text(output.data), _text(stderr), code
+        "ok" if code == 0 else "crashed" if code < 0 else "failed",
+        _text(output.finish()),
+        _text(stderr),
+        code,
     )
 
 

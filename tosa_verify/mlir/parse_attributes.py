@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import re
+from functools import partial
 
 from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, Opaque, OpaqueType, TensorType, Type, element_type
-from tosa_verify.mlir import limits, numbers
+from tosa_verify.mlir import blobs, limits, numbers
 from tosa_verify.mlir.attributes import (
     F64,
     I1,
@@ -232,7 +233,12 @@ class AttributeParser(TypeParser):
                 data = self.hex_data(digits)
                 if numbers.is_read_two_ways(data, tensor.shape, tensor.element):
                     return Opaque(f'dense<"0x{data.hex().upper()}"> : {written}')
-                return Dense(numbers.from_bytes(data, tensor.shape, tensor.element), tensor, container)
+                read = partial(numbers.from_bytes, data, tensor.shape, tensor.element)
+                return Dense(self.shared(digits, ("dense", tensor), read), tensor, container)
+            if held := blobs.blob(literal):
+                self._check_count(tensor, True, start)
+                read = partial(numbers.from_list, held, tensor.shape, tensor.element)
+                return Dense(held.read_as(tensor, read), tensor, container)
             if literal.startswith("[") or (not literal and 0 in tensor.shape):
                 self._check_count(tensor, True, start)
                 return Dense(numbers.from_list(literal, tensor.shape, tensor.element), tensor, container)
@@ -253,7 +259,11 @@ class AttributeParser(TypeParser):
             assert tensor.shape is not None
             first, last = self.resources[name]
             element = tensor.element
-            size, needed = self.hex_size((first, last)) - _ALIGNMENT_BYTES, (element.bits + 7) // 8
+            try:
+                data = self.hex_data((first, last))
+            except ValueError as error:
+                raise self.error(str(error), first) from None
+            size, needed = len(data) - _ALIGNMENT_BYTES, (element.bits + 7) // 8
             needed *= math.prod(tensor.shape)
             if size != needed and element.bits != 8 * element.dtype.itemsize and element.is_integer:
                 return Opaque(f"{self.resource_text(name, start)} : {written}")  # packed in its own way
@@ -261,11 +271,8 @@ class AttributeParser(TypeParser):
                 raise self.error(
                     f"the resource {name!r} has {size} bytes, but its type needs {needed}", start
                 )
-            try:
-                data = memoryview(self.hex_data((first, last)))[_ALIGNMENT_BYTES:]
-                values = numbers.from_bytes(data, tensor.shape, element)
-            except ValueError as error:
-                raise self.error(str(error), first) from None
+            read = partial(numbers.from_bytes, data[_ALIGNMENT_BYTES:], tensor.shape, element)
+            values = self.shared((first, last), ("resource", tensor), read)
             self._decoded[name, written] = Dense(values, tensor, container)
         return self._decoded[name, written]
 

@@ -305,10 +305,12 @@ class OpParser(AttributeParser):
             self.ill_typed_bodies[block] = fault
         return block
 
-    def text_of(self, op: Op) -> str:
+    def text_of(self, op: Op, *, keep_stubs: bool = False) -> str:
         """The canonical text of an op directly in a module, with its values numbered in order."""
         numbers: dict[str, int] = {}
-        return self.canonical(*self.spans[op], lambda name, _: renumbered(name, "%", numbers))
+        return self.canonical(
+            *self.spans[op], lambda name, _: renumbered(name, "%", numbers), keep_stubs=keep_stubs
+        )
 
 
 def surely_differ(first: Type, second: Type) -> bool:

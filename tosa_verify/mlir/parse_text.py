@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from tosa_verify.ir import Opaque
 from tosa_verify.mlir import blobs, limits, numbers
 from tosa_verify.mlir.attributes import ELIDED, Attribute, quote
+from tosa_verify.mlir.numbers import Elements
 from tosa_verify.mlir.scanner import IDENTIFIER, QUOTED, SPACE, STRING, VALUE_NAME, WORD, LazyPattern, Scanner
 
 LOCATION = LazyPattern(rf"loc{SPACE}(?=\()", re.ASCII)
@@ -16,7 +17,7 @@ SIGIL_NAME = r"[#!][\w$.-]++"
 _TOKEN = LazyPattern(
     rf"(?P<blank>\s++|//[^\n]*+)|{STRING}|(?P<value>{VALUE_NAME}(?:#[0-9]++)?)|(?P<alias>{SIGIL_NAME})"
     rf"|(?P<location>{LOCATION.pattern})|dense_resource\s*+<\s*+(?P<resource>{IDENTIFIER}|{STRING})\s*+>"
-    r"|[@^]?[\w$.]++|.",
+    rf"|(?P<list>{blobs.STUB.pattern})|[@^]?[\w$.]++|.",
     re.ASCII,
 )
 _LOCATION_PIECE = LazyPattern(rf'{STRING}|#[\w$.-]++|[^"#]++')
@@ -50,8 +51,18 @@ class TextParser(Scanner):
             limit = f"{limits.MAX_ALIAS_EXPANSION:,}"
             raise self.error(f"aliases expand past the limit of {limit} characters", position)
 
-    def canonical(self, start: int, end: int, rename: Callable[[str, int], str] | None = None) -> str:
-        """The text in this span, free of layout, comments, locations and aliases."""
+    def canonical(
+        self,
+        start: int,
+        end: int,
+        rename: Callable[[str, int], str] | None = None,
+        *,
+        keep_stubs: bool = False,
+    ) -> str:
+        """The text in this span, free of layout, comments, locations and aliases.
+
+        With `keep_stubs` it has no long hexadecimal constants, and is then only good for comparing.
+        """
         pieces = [""]
         spaced = False
         while start < end and (found := _TOKEN.compiled.match(self.text, start, end)):
@@ -69,10 +80,12 @@ class TextParser(Scanner):
                 piece = self.resource_text(ELIDED, here)
             elif kind == "resource":
                 piece = self.resource_text(found["resource"].strip('"'), here)
+            elif kind == "list":
+                piece = "".join(blobs.spelled_out(piece).split()).replace(",", ", ")
             last = pieces[-1][-1:]
             if last == "," or (spaced and _is_wordlike(last) and _is_wordlike(piece[0])):
                 pieces.append(" ")
-            pieces.append(blobs.spelled_out(piece))
+            pieces.append(piece if keep_stubs else blobs.spelled_out(piece))
             spaced = False
         return "".join(pieces)
 
@@ -145,15 +158,16 @@ class TextParser(Scanner):
         elif not self.match(QUOTED):
             self.require(WORD, "a resource")
 
-    def hex_data(self, span: tuple[int, int]) -> bytes:
+    def hex_data(self, span: tuple[int, int]) -> memoryview:
         """The bytes of a span that `hex_string` gave. Raises ValueError."""
         digits = self.text[span[0] : span[1]]
-        return blobs.blob(digits) or numbers.hex_bytes(digits)
+        held = blobs.blob(digits)
+        return memoryview(held.data if held else numbers.hex_bytes(digits)).toreadonly()
 
-    def hex_size(self, span: tuple[int, int]) -> int:
-        """How many bytes those are, without a look at the digits."""
-        held = blobs.blob(self.text[span[0] : span[1]]) if self.text.startswith("\0", span[0]) else None
-        return (span[1] - span[0]) // 2 if held is None else len(held)
+    def shared(self, span: tuple[int, int], kind: Hashable, read: Callable[[], Elements]) -> Elements:
+        """What `read` makes of that span. A large constant is read only once as each `kind`."""
+        held = blobs.blob(self.text[span[0] : span[1]])
+        return held.read_as(kind, read) if held else read()
 
     def hex_string(self) -> tuple[int, int]:
         """The span of the digits in `"0x..."`, found without a look at each."""

@@ -24,6 +24,7 @@ from tosa_verify.mlir.attributes import (
     joined,
     name_text,
 )
+from tosa_verify.mlir.blobs import holding_blobs
 from tosa_verify.mlir.forms import custom_form
 from tosa_verify.mlir.parse_ops import FUNCTION, MODULE, RETURN, OpParser, surely_differ
 from tosa_verify.mlir.scanner import STRING, IllTyped
@@ -65,7 +66,8 @@ class Module:
 
 
 def read(path: str | Path) -> list[Module | InputError]:
-    return parse_chunks(*read_text(path))
+    with holding_blobs():
+        return parse_chunks(*read_text(path))
 
 
 def parse_chunks(file: str, text: str, *, is_output: bool = False) -> list[Module | InputError]:
@@ -225,7 +227,7 @@ class _Collector:
 
     def _other(self, op: Op, prefix: str) -> None:
         """An op that is known only by its text, such as a global or an `llvm.func`."""
-        text, name = with_plain_floats(self._parser.text_of(op)), None
+        text, name = with_plain_floats(self._parser.text_of(op, keep_stubs=True)), None
         is_private = op.attributes.get("sym_visibility") in _PRIVATE
         if isinstance(given := op.attributes.get("sym_name"), String):
             name = shown(given.value)

@@ -48,8 +48,7 @@ def read_text(
                 read = _read_bounded(stream, name)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    data = bytes(read.data)
-    read.data.clear()
+    data = read.finish()
     if data.startswith(_BYTECODE_MAGIC):
         from tosa_verify.mlir.binary import bytecode_text
 
@@ -74,7 +73,7 @@ def read_text(
 def _read_bounded(stream: BinaryIO, name: str) -> Condenser:
     """A pipe has no size to ask for, so it is read until it passes the limit."""
     read = Condenser()
-    while piece := stream.read(1 << 22):
+    while piece := stream.read(1 << 20):
         read.add(piece)
         _check_size(read.size, name)
     return read

@@ -14,6 +14,7 @@ from tosa_verify.errors import InputError
 from tosa_verify.ir import Graph, Spec
 from tosa_verify.ir.spec import chosen_version
 from tosa_verify.mlir import Module, read_text
+from tosa_verify.mlir.blobs import holding_blobs
 from tosa_verify.mlir.reader import parse_chunks
 from tosa_verify.results import Report, Result
 from tosa_verify.search.inlining import with_calls_inlined
@@ -62,8 +63,10 @@ def validate(
         from tosa_verify.rules.python_files import load_dialects
 
         defined = load_dialects(dialects, timeout)
-    name, text = read_text(file, opt, timeout=timeout)
-    chunks, wanted = parse_chunks(name, text), function and function.removeprefix("@")
+    with holding_blobs():
+        name, text = read_text(file, opt, timeout=timeout)
+        chunks = parse_chunks(name, text)
+    wanted = function and function.removeprefix("@")
     errors = [chunk for chunk in chunks if isinstance(chunk, InputError)]
     graphs = [
         graph for chunk in chunks if isinstance(chunk, Module) for graph in _entry_points(chunk, wanted)
