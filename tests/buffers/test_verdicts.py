@@ -238,6 +238,29 @@ def test_a_loop_in_place_sees_its_own_writes(checked, source, target, verdict):
     assert result.verdict == verdict and (verdict == "proved" or "at [0]" in message(result))
 
 
+@pytest.mark.parametrize("size", ["4", "?"])
+def test_a_table_lookup_in_place_is_summarised(checked, size):
+    """The element that a trip reads is its index into the table, so only the source's own checks keep it in bounds."""
+
+    def sized(text):
+        return text.replace("<4xi32>", f"<{size}xi32>").replace("TABLE", "tensor<9xi32>")
+
+    lookup = "%j = arith.index_cast %v : i32 to index; %w = tensor.extract %t[%j] : TABLE"
+    mapped = f"%r = linalg.map ins(%x : !T) outs(%x : !T) (%v: i32, %o: i32) {{; {lookup}; linalg.yield %w : i32; }}"
+    source = sized(function("(%x: !T, %t: TABLE) -> !T", f"{mapped}; return %r : !T"))
+    loop = LOOP.replace(TWICE, lookup).replace("%a[", "%x[").replace("to %c4", "to %n")
+    target = sized(
+        function("(%x: !M, %t: TABLE) -> !M", f"%n = memref.dim %x, %c0 : !M; {loop}; return %x : !M")
+    )
+    assert checked(source, target).verdict == "proved"
+    assert checked(source, changed(target, "load %x[%i]", "load %x[%c0]")).verdict == "refuted"
+    # A second round looks up what the first has written, which may be out of bounds.
+    again = target.replace("scf.for %i", "scf.for %k = %c0 to %c2 step %c1 {\nscf.for %i").replace(
+        "return", "}\nreturn"
+    )
+    assert checked(source, again).verdict == "refuted"
+
+
 def test_a_loop_that_leaves_elements_out_keeps_them(checked):
     assert (
         checked(DOUBLED, on_memrefs(ALLOC, ADD, LOOP.replace("to %c4", "to %c3"), RETURN)).verdict == "proved"

@@ -181,6 +181,9 @@ class Program(Immutable):
     places: Mapping[Value, int]  # in the order in which the values are defined
     producers: Mapping[Value, Op]
     uses: Mapping[Op, tuple[Value, ...]]  # with the values that an op's regions capture
+    needs: Mapping[
+        Op, tuple[Value, ...]
+    ]  # the uses that its results seem to depend on. No rule relies on it.
     keys: Mapping[Op, Hashable]  # ops with equal keys give equal results on equal operands
     numbers: Mapping[Op, int]
     orders: Mapping[
@@ -193,13 +196,18 @@ class Program(Immutable):
     tells_zeros_apart: bool  # whether any of its ops does
 
     def __init__(self, read: Elaboration) -> None:
-        mappings: dict[str, Mapping[object, object]] = {
+        mappings: dict[str, dict[object, object]] = {
             "shapes": {value: tensor.shape for value, tensor in read.ranked.items()},
             "sorts": {value: tensor.sort for value, tensor in read.tensors.items()},
             "places": {value: place for place, value in enumerate(read.tensors)},
             "producers": {value: op for op in read.graph.ops for value in op.results},
             "orders": {op: meaning.order for op, meaning in read.meanings.items()},
             **{name: dict(getattr(read, name)) for name in ("uses", "keys", "numbers", "opaque", "effects")},
+        }
+        mappings["needs"] = mappings["uses"] | {
+            op: tuple(value for value in read.uses[op] if value not in meaning.ignored)
+            for op, meaning in read.meanings.items()
+            if meaning.ignored
         }
         self._set(**{name: MappingProxyType(mapping) for name, mapping in mappings.items()})
         reducing = frozenset(op for op, meaning in read.meanings.items() if meaning.reduces)

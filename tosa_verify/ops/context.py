@@ -58,13 +58,17 @@ class BrokenCondition(IllegalOp):
 
 
 class Meaning(NamedTuple):
-    """`computed` has every tensor that running the op computes. Its own checks have the `order`."""
+    """`computed` has every tensor that running the op computes. Its own checks have the `order`.
+
+    `ignored` are values that it uses, but on whose elements no result depends. That is only a hint for the search.
+    """
 
     results: list[Tensor]
     requirements: list[Requirement]
     computed: list[Tensor]
     order: int
     reduces: bool
+    ignored: frozenset[Value] = frozenset()
 
 
 class SumOp(NamedTuple):
@@ -104,6 +108,8 @@ class Setting:
         self.sums: dict[Freedom, SumOp] = {}
         # For the trip of each parallel loop, the tensors that the loops inside it compute.
         self.parallel_bodies: dict[Expr, list[Tensor]] = {}
+        # The names of the index variables that belong to one summarised loop.
+        self.loop_variables: set[str] = set()
         self.serial = itertools.count(1)
 
 
@@ -194,6 +200,7 @@ class Context(ScalarSite):
         self.requirements: list[Requirement] = []
         self.also_computed: list[Tensor] = []
         self.reduces = False
+        self.ignored: frozenset[Value] = frozenset()
 
     def states(self, sorts: Sequence[Sort]) -> list[Term]:
         return build.states(sorts, self.number)

@@ -87,7 +87,8 @@ def _meaning(
         _check_result(context, result, declared)
     if setting.spec.level and setting.dialects.follows_tosa(op):
         _check_level(context, [*context.operands, *results])
-    return Meaning(results, context.requirements, [*results, *context.also_computed], order, context.reduces)
+    computed = [*results, *context.also_computed]
+    return Meaning(results, context.requirements, computed, order, context.reduces, context.ignored)
 
 
 def elaborate(op: Op, values: Mapping[Value, Tensor], setting: Setting) -> Meaning:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from tosa_verify.scalar import build
-from tosa_verify.scalar.indexing import as_condition
+from tosa_verify.scalar.indexing import as_condition, with_values_changed
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import LEAVES, NO, REDUCTIONS, Kind, Source, Term, sources_in, test
 from tosa_verify.scalar.undefined import Poison
@@ -65,11 +65,11 @@ class Recurrence:
         return all(self._holds(implies(path, part)) for part in conjuncts(all_of(missing)))
 
     def _is_before(self, node: Term, path: Cond) -> bool:
-        """Whether it is this very element before the trip."""
-        ours = self._before.args[1]
-        if node.kind is not Kind.POISON or node.args[1].data != ours.data:
+        """Whether it is this very element before the trip. Inside an index, an element has no poison around it."""
+        ours, read = self._before.args[1], node.args[1] if node.kind is Kind.POISON else node
+        if read.kind is not Kind.READ or read.data != ours.data:
             return False
-        return self._follows(all_of(map(eq, ours.args, node.args[1].args)), path)
+        return self._follows(all_of(map(eq, ours.args, read.args)), path)
 
     def _test_of(self, node: Term) -> Cond | None:
         """The condition by which it chooses, if that is one on indices alone."""
@@ -108,7 +108,7 @@ class Recurrence:
             if self._is_before(node, path):
                 made = old
             elif node.kind in LEAVES:
-                raise NoSummary("a trip reads an element that another trip may have written")
+                made = self._indexed_from(old, node, path, done)
             elif (cond := self._test_of(node)) is None:
                 parts = (self._from(old, a, path, done) if isinstance(a, Term) else a for a in node.args)
                 made = node.with_children(tuple(parts))
@@ -119,6 +119,18 @@ class Recurrence:
                 made = node.with_children((node.args[0], *values)) if len(values) == 2 else [*values, old][0]
             done[node, path] = made
         return done[node, path]
+
+    def _indexed_from(self, old: Term, leaf: Term, path: Cond, done: dict[tuple[Term, Cond], Term]) -> Term:
+        """The same for a leaf that uses the element as an index, as a table lookup in place does."""
+        if leaf.kind is Kind.READ and leaf.data in self._carried:
+            raise NoSummary("a trip reads an element that another trip may have written")
+        if old.kind is Kind.STATE:
+            raise NoSummary("an element that several trips update serves as an index")
+
+        def changed(value: Term) -> Term:
+            return self._simplify(self._from(old, value, path, done))
+
+        return leaf.with_children(tuple(with_values_changed(arg, changed) for arg in leaf.args))
 
     def _step(self, writes: list[Write], old: Term, known: Cond) -> Term:
         """The element after a trip, if it was `old` before. The conjuncts of `known` need no test."""

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tosa_verify.ops.recurrence import NoSummary
-from tosa_verify.ops.tensors import Index, Tensor
+from tosa_verify.ops.tensors import Element, Index, Tensor
 from tosa_verify.scalar import build
-from tosa_verify.scalar.indexing import as_formula
+from tosa_verify.scalar.indexing import with_values_changed
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import BOOL, LEAVES, Kind, Source, Term, read, sources_in
 from tosa_verify.symbolic.integers import index_variable
@@ -49,9 +49,9 @@ def without_checks(root: Term) -> Term:
 
 
 class Filling:
-    """Puts the elements of the `real` tensors where a term reads their stand-ins."""
+    """Puts the `real` elements where a term reads their stand-ins."""
 
-    def __init__(self, real: Mapping[Source, Tensor], simplify: Simplifier) -> None:
+    def __init__(self, real: Mapping[Source, Element], simplify: Simplifier) -> None:
         self._real, self._simplify = real, simplify
         self._done: dict[Node, Any] = {}
 
@@ -70,25 +70,37 @@ class Filling:
             self(arg) if isinstance(arg, Term) else self._in_formula(arg) for arg in node.args
         )
         if node.kind is Kind.READ and node.data in self._real:
-            return self._real[node.data].at(*parts)
+            return self._real[node.data](parts)
         return node.with_children(parts)
 
     def _in_formula(self, formula: Any) -> Any:
         """Where an element serves as an index."""
         if sources_in(formula).isdisjoint(self._real):
             return formula
-        values = {atom: as_formula(self._simplify(self(atom.args[0]))) for atom in _values_in(formula)}
-        return substitute(formula, values)
+        return with_values_changed(formula, lambda value: self._simplify(self(value)))
+
+    def in_conditions(self, node: Term) -> Term:
+        """Fills only the conditions of the checks in a term, and those of the branches on the way to them."""
+        done: dict[Term, Term] = {}
+
+        def visit(node: Term) -> Term:
+            if not node.latest:
+                return node
+            if node not in done:
+                parts = [visit(arg) if isinstance(arg, Term) else arg for arg in node.args]
+                if node.kind in (Kind.CHECKED, Kind.BRANCH):
+                    parts[0] = self(node.args[0])
+                done[node] = node.with_children(tuple(parts))
+            return done[node]
+
+        return visit(node)
 
 
-def _values_in(root: Node) -> set[Atom]:
-    if isinstance(root, Atom) and root.kind == "value":
-        return {root}
-    return set().union(*(_values_in(child) for child in root.children() if child.reads))
+def with_own_variables(root: Term, prefix: str, private: set[str]) -> Term:
+    """The variables of its reductions get the `prefix`, so that no index that is put into it can have them.
 
-
-def with_own_variables(root: Term, prefix: str) -> Term:
-    """The variables of its reductions get the `prefix`, so that no index that is put into it can have them."""
+    Those with a `private` name already belong to one loop, and are kept. The new names are added to that set.
+    """
     done: dict[Term, Term] = {}
 
     def visit(node: Term) -> Term:
@@ -98,7 +110,8 @@ def with_own_variables(root: Term, prefix: str) -> Term:
             raise NoSummary("a reduction inside it serves as an index")
         if node not in done:
             parts: list[Any] = [visit(arg) if isinstance(arg, Term) else arg for arg in node.args]
-            plain = [v for v in node.bound if v.args and not v.data.startswith("#trip")]
+            plain = [v for v in node.bound if v.args and v.data not in private]
+            private.update(f"{prefix}{v.data}" for v in plain)
             names: dict[Atom, Expr] = {v: index_variable(f"{prefix}{v.data}", v.args[0]) for v in plain}
             done[node] = node.with_children(tuple(substitute(part, names) for part in parts))
         return done[node]

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from tosa_verify.scalar.ranges import fits, span, unwrapped_span
 from tosa_verify.scalar.terms import BOOL, INDEX, Kind, Sort, Term, constant, formula, test
 from tosa_verify.symbolic import integers, intervals, logic
-from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr, lift, make_atom
+from tosa_verify.symbolic.rewrite import Rewritten, substitute
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr, Node, lift, make_atom
 
 # Arithmetic of type `index` is taken not to wrap if it would not with every size and attribute below this.
 SIZE_LIMIT = 1 << 29
@@ -39,6 +39,17 @@ def as_formula(node: Term) -> Expr:
             left, right = map(as_formula, node.args)
             return left + right if node.kind is Kind.ADD else left - right
     return value_of(node)
+
+
+def _values_in(root: Node) -> set[Atom]:
+    if isinstance(root, Atom) and root.kind == "value":
+        return {root}
+    return set().union(*(_values_in(child) for child in root.children() if child.reads))
+
+
+def with_values_changed(root: Rewritten, change: Callable[[Term], Term]) -> Rewritten:
+    """A formula or a condition, in which each term that serves as a number is changed to another simplified one."""
+    return substitute(root, {atom: as_formula(change(atom.args[0])) for atom in _values_in(root)})
 
 
 def as_condition(node: Term) -> Cond:

@@ -140,7 +140,13 @@ def segment(proof: Proof, cutter: Cutter, miss: Miss) -> Problem | None:
         if output not in program.shapes or not all(op in program.orders for op in ops):
             return None
         made = {value for op in ops for value in op.results}
-        for value in (v for v in (*(v for op in ops for v in program.uses[op]), output) if v not in made):
+        # A loop that overwrites a reused buffer may as well start from an empty one.
+        needed = made.union(*(program.needs[op] for op in ops))
+        overwritten = dict.fromkeys(v for op in ops for v in program.uses[op] if v not in needed)
+        blank = [v for v in overwritten if isinstance(v.type, TensorType) and v.type.is_static]
+        ops = [*(Op("tensor.empty", (), (value,)) for value in blank), *ops]
+        made.update(blank)
+        for value in (v for v in (*(v for op in ops for v in op.uses()), output) if v not in made):
             base, shape = proof.base(value), program.shapes[value]
             if not is_reshaped(shape, proof.source.shapes.get(base, shape)):
                 shape = proof.source.shapes.get(base, shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,12 +12,12 @@ from tosa_verify.kernel.definedness import Demanded
 from tosa_verify.kernel.rule import Judgement, Rejected
 from tosa_verify.kernel.statements import Defined, Equal, MayWrap, Passes, Refines
 from tosa_verify.ops.tensors import Index, anywhere
-from tosa_verify.scalar.terms import YES, Kind, subterms
+from tosa_verify.scalar.terms import YES, Kind, Term, subterms
 from tosa_verify.search import witness
 from tosa_verify.search.comparison import Comparison
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.rewrite import Capture
-from tosa_verify.symbolic.terms import ZERO, Cond, by_digest
+from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, by_digest
 
 Facts = list[Judgement[Passes]]
 
@@ -59,6 +59,17 @@ def _facts_of_element(
     return []
 
 
+def _points(fact: Term, box: Sequence[Atom], goal: Equal) -> Iterable[Mapping[Atom, Expr]]:
+    """Guesses where a fact about the elements in `box` may help with the goal.
+
+    A check inside a loop or a reduction holds at each of its steps too. So the fact's other index variables are free as
+    well, unless the goal speaks of the very same ones.
+    """
+    own = fact.variables.difference(box, goal.variables)
+    free = [*box, *sorted((variable for variable in own if variable.args), key=by_digest)]
+    return [{}] if fact.variables.isdisjoint(free) else witness.instances(free, fact, goal.target)
+
+
 def _instances(
     tactics: Comparison, goal: Equal, ops: Iterable[Op], horizon: int
 ) -> Iterator[Judgement[Passes]]:
@@ -73,15 +84,7 @@ def _instances(
             except Rejected:
                 continue
             for fact in (*passes.statement.facts, *passes.statement.disputed):
-                # A check in a loop holds at each of its trips too.
-                free = [
-                    *box,
-                    *sorted((v for v in fact.variables if v.data.startswith("#trip")), key=by_digest),
-                ]
-                points = (
-                    [{}] if fact.variables.isdisjoint(free) else witness.instances(free, fact, goal.target)
-                )
-                for point in points:
+                for point in _points(fact, box, goal):
                     with suppress(Capture, Rejected):  # then this instance is not known
                         yield definedness.instance(tactics.context, passes, fact, point, guard)
 

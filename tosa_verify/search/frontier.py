@@ -6,7 +6,7 @@ The next cut is looked for among those ops.
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
@@ -36,15 +36,15 @@ def _inline(program: Program) -> set[Value]:
     """The values that follow from constants and sizes alone. They are never cut, since proofs need their formulas."""
     found: set[Value] = set()
     for op in program.orders:
-        if BUILT_IN.role(op) is Role.SIZE or found.issuperset(program.uses[op]):
+        if BUILT_IN.role(op) is Role.SIZE or found.issuperset(program.needs[op]):
             found.update(op.results)
     return found
 
 
-def _consumers(program: Program) -> dict[Value, list[Op]]:
+def _consumers(uses: Mapping[Op, tuple[Value, ...]]) -> dict[Value, list[Op]]:
     found = defaultdict(list)
-    for op in program.keys:
-        for value in dict.fromkeys(program.uses[op]):
+    for op, values in uses.items():
+        for value in dict.fromkeys(values):
             found[value].append(op)
     return found
 
@@ -54,7 +54,8 @@ class Frontier:
         self._proof = proof
         self._source, self._target = source, target = proof.source, proof.target
         self.inline = {source: _inline(source), target: _inline(target)}
-        self.consumers = {source: _consumers(source), target: _consumers(target)}
+        self.consumers = {source: _consumers(source.needs), target: _consumers(target.needs)}
+        self._users = _consumers(target.uses)
         # For each value of the source that both programs have, the target's values that are read as it.
         self.holders: dict[Value, list[Value]] = {}
         self.ages: dict[Value, int] = {}
@@ -105,14 +106,14 @@ class Frontier:
             self.ages.setdefault(base, len(self.ages))
             if base not in self.inline[source]:
                 self._proof.cut(base)
-            for op in self.consumers[target][value]:
+            for op in self._users[value]:
                 self._pending[op].discard(value)
                 if not self._pending[op]:
                     ready.append(op)
 
     def joined(self, program: Program, op: Op, cone_of: Callable[[Value], Cone | None]) -> Cone:
         parts = []
-        for value in dict.fromkeys(program.uses[op]):
+        for value in dict.fromkeys(program.needs[op]):
             base = self._proof.base(value)
             if value not in self.inline[program]:
                 parts.append(Cone(frozenset([base])) if base in self.holders else cone_of(value) or Cone())
@@ -132,7 +133,7 @@ class Frontier:
             )
             if op is not None and op not in found and not is_cut:
                 found[op] = None
-                pending += program.uses[op] if op in program.orders else ()
+                pending += program.needs[op] if op in program.orders else ()
         return sorted(found, key=program.numbers.__getitem__)
 
     def downstream(self, cone: Cone) -> Iterator[Value]:
@@ -148,7 +149,7 @@ class Frontier:
                 op, cones[value] = target.producers.get(value), None
                 if op and op in target.orders and len(cones) + len(target.uses[op]) < 8 * (cone.size + NEAR):
                     open_ = (
-                        v for v in target.uses[op] if v not in self.resolved and v not in self.inline[target]
+                        v for v in target.needs[op] if v not in self.resolved and v not in self.inline[target]
                     )
                     if all(cone_of(v) is not None for v in open_):
                         found = self.joined(target, op, cone_of)

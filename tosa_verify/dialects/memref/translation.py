@@ -21,7 +21,6 @@ from tosa_verify.dialects.memref import (
     regions,
     view_ops,
 )
-from tosa_verify.dialects.memref.reuse import without_reuse
 from tosa_verify.dialects.memref.signatures import check_signature
 from tosa_verify.dialects.memref.state import Promises, State, contents
 from tosa_verify.dialects.memref.views import Origin, View
@@ -109,7 +108,7 @@ def _translated(state: State) -> OnTensors:
         if view.allocation.written_by or view.allocation.given_away_by
     }
     results = {n: state.views[value] for n, value in enumerate(graph.outputs) if is_buffer(value)}
-    graph = replace(graph, inputs=inputs, ops=without_reuse(state.memory.ops), outputs=outputs)
+    graph = replace(graph, inputs=inputs, ops=tuple(state.memory.ops), outputs=outputs)
     return OnTensors(graph, overwritten, arguments, results, state.faults, state.overlaps)
 
 

@@ -14,13 +14,13 @@ from tosa_verify.ops.context import BOOLEAN, Context, Meaning, Requirement
 from tosa_verify.ops.elaborate import declared_sizes, nested
 from tosa_verify.ops.recurrence import NoSummary, Recurrence, Write
 from tosa_verify.ops.stand_ins import Filling, stand_in, with_own_variables, without_checks
-from tosa_verify.ops.tensors import Index, Tensor, box, scalar
+from tosa_verify.ops.tensors import Element, Index, Tensor, box, scalar
 from tosa_verify.scalar import build
-from tosa_verify.scalar.terms import YES, Kind, Open, Source, Term, formula
+from tosa_verify.scalar.terms import YES, Kind, Open, Source, Term, formula, sources_in
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.logic import all_of, any_of, eq, ge, implies, negate
 from tosa_verify.symbolic.rewrite import substitute
-from tosa_verify.symbolic.terms import TRUE, Cond, Expr
+from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr
 
 
 def _only_inserts(ops: Sequence[Op], carried: Value, yielded: Value) -> bool:
@@ -45,15 +45,24 @@ def _only_inserts(ops: Sequence[Op], carried: Value, yielded: Value) -> bool:
     return True
 
 
+def _point(generic: Index, index: Index) -> dict[Atom, Expr]:
+    return {axis.atoms[0]: at for axis, at in zip(generic, index, strict=True) if axis.atoms}
+
+
 class Summary:
     """Raises NoSummary if the law does not cover the loop. `context` is then as it was."""
 
     def __init__(self, context: Context, lower: Expr, step: Expr, count: Expr) -> None:
         self._context, self._name = context, f"#trip{context.number}"
         self._trip = index_variable(self._name, count)
+        context.setting.loop_variables.add(self._name)
         if context.attributes.get("parallel"):
             context.setting.parallel_bodies[self._trip] = []
-        self._real: dict[Source, Tensor] = {}
+        self._real: dict[Source, Element] = {}
+        self._stand_ins: dict[Source, Value] = {}
+        self._found: dict[
+            Source, Element
+        ] = {}  # what a trip finds in the carried tensors, where that is known
         self._requirements: list[Requirement] = []
         counter, (block,) = context.operands[0], context.op.regions
         self._trips, self._starts = (*context.trips, self._trip), context.operands[3:]
@@ -77,7 +86,7 @@ class Summary:
         if self._context.trips or not isinstance(value.type, TensorType):
             return tensor
         source, unknown = stand_in(f"{self._name} reads {len(self._real)}", tensor)
-        self._real[source] = tensor
+        self._real[source], self._stand_ins[source] = lambda index: tensor.at(*index), value
         return unknown
 
     def _require(self, text: str, cond: Cond, *, is_assertion: bool = False) -> None:
@@ -106,13 +115,13 @@ class Summary:
         if before.rank != after.rank or not all(context.setting.holds(eq(a, b)) for a, b in sizes):
             raise NoSummary("a size may change from trip to trip")
         index = tuple(index_variable(f"{self._name}.i{axis}", size) for axis, size in enumerate(before.shape))
-        start = self._outer(self._starts[position], context.op.operands[3 + position]).at(*index)
-        start = with_own_variables(start, self._name)
+        initial = self._outer(self._starts[position], context.op.operands[3 + position])
+        start = self._with_own_variables(initial.at(*index))
         may_race = any(trip in context.setting.parallel_bodies for trip in self._trips)
         trip, holds = self._trip.atoms[0], context.setting.holds
         recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds, may_race)
         element, (block,) = (
-            with_own_variables(without_checks(after.at(*index)), self._name),
+            self._with_own_variables(without_checks(after.at(*index))),
             context.op.regions,
         )
         if may_race and not _only_inserts(block.ops, block.arguments[1 + position], yielded):
@@ -124,11 +133,22 @@ class Summary:
         if may_race:
             self._require_own_slices(position, index, any_of(write.cond for write in writes))
         if (owner := recurrence.owner(writes)) is not None:
+            self._found[self._carried[position]] = partial(self._found_at, position, initial, index, owner)
             return index, recurrence.by_owner(writes, owner, start)
         if context.attributes.get("parallel"):
             self._require("no two iterations write the same element", recurrence.has_one_writer(writes))
         self._reduces, (state,) = True, context.states([before.sort])
         return index, recurrence.by_fold(writes, state, start, partial(self._tiled, position, index))
+
+    def _with_own_variables(self, node: Term) -> Term:
+        return with_own_variables(node, self._name, self._context.setting.loop_variables)
+
+    def _found_at(self, position: int, initial: Tensor, generic: Index, owner: Expr, place: Index) -> Term:
+        """An element of a carried tensor before a trip. Until its owner has run, it is the initial one."""
+        index = place[len(self._trips) :]
+        if self._context.setting.holds(ge(substitute(owner, _point(generic, index)), self._trip)):
+            return initial.at(*index)
+        return self._before[position].at(*index)
 
     def _require_own_slices(self, position: int, index: Index, written: Cond) -> None:
         """An iteration of a parallel loop may take from a shared tensor only the elements that it writes.
@@ -144,8 +164,7 @@ class Summary:
                 element, runs = element.args[2], all_of([runs, negate(element.args[0].args[0])])
             if element.kind is Kind.READ and element.data == self._carried[position]:
                 taken = element.args[len(self._trips) :]
-                point = {axis.atoms[0]: at for axis, at in zip(index, taken, strict=True) if axis.atoms}
-                if not self._context.setting.holds(implies(runs, substitute(written, point))):
+                if not self._context.setting.holds(implies(runs, substitute(written, _point(index, taken)))):
                     raise NoSummary("an iteration takes an element that another may write")
 
     def _tiled(self, position: int, index: Index, fold: Term) -> Term:
@@ -155,19 +174,29 @@ class Summary:
         return context.in_any_order(fold, position, what=Open.TILED_SUM)
 
     def _checks(self) -> Term:
-        """All that the body checks, on every trip. What the loop carries is unknown in it."""
-        found = []
+        """All that the body checks, on every trip. What an earlier trip may have written is unknown in it."""
+        found, filling = [], Filling(self._found, self._context.simplify)
         for tensor in self._computed:
             index = box(tensor.shape, ())
             if (element := tensor.at(*index)).latest:
-                found.append(build.reduction(Kind.AND, index, build.after([element], YES), YES))
+                found.append(
+                    build.reduction(Kind.AND, index, build.after([filling.in_conditions(element)], YES), YES)
+                )
         return build.reduction(Kind.AND, [self._trip], build.after(found, YES), YES) if found else YES
+
+    def _ignored(self) -> frozenset[Value]:
+        """The tensors that no result reads, such as the old contents of a buffer that the loop overwrites."""
+        read = (sources_in(self._context.simplify(element)) for _, element in self._elements)
+        needed = map(self._stand_ins.get, frozenset().union(*read))
+        return frozenset(self._stand_ins.values()).difference(needed)
 
     def results(self) -> Sequence[Tensor]:
         """Adds the loop's conditions and checks to its context."""
         context, checks = self._context, cache(self._checks)
         context.requirements += self._requirements
         context.reduces |= self._reduces
+        if self._elements and not context.trips:
+            context.ignored = self._ignored()
 
         def filled(node: Term) -> Term:
             return Filling(self._real, context.simplify)(node)
@@ -176,8 +205,7 @@ class Summary:
             generic, element = self._elements[position]
 
             def at(index: Index) -> Term:
-                point = {g.atoms[0]: i for g, i in zip(generic, index, strict=True) if g.atoms}
-                return filled(substitute(element, point))
+                return filled(substitute(element, _point(generic, index)))
 
             return context.result(self._starts[position].shape, at, position)
 
