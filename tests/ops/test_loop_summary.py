@@ -123,3 +123,44 @@ def test_a_last_tile_that_is_too_short_is_refuted(verdict):
 def test_a_tiled_float_sum_does_not_allow_every_order(verdict):
     assert verdict(tiled_sum(10, 4), whole_sum(10)) != "proved"
     assert verdict(tiled_sum(10, 4, kind="i8", add="addi"), whole_sum(10, "i8", "addi")) == "proved"
+
+
+def in_loops(size, place="i + j", tile=4):
+    """What lowering makes of `tiled_sum`, if it reads each term at that `place`."""
+    return f"""func.func @main(%x: tensor<{size}xf32>, %start: tensor<f32>) -> tensor<f32> {{
+      %zero = arith.constant 0 : index
+      %n = tensor.dim %x, %zero : tensor<{size}xf32>
+      %r = affine.for %i = 0 to %n step {tile} iter_args(%sum = %start) -> tensor<f32> {{
+        %length = affine.min affine_map<(i)[n] -> (n - i, {tile})>(%i)[%n]
+        %s = affine.for %j = 0 to %length iter_args(%part = %sum) -> tensor<f32> {{
+          %at = affine.apply affine_map<(i, j)[n, length] -> ({place})>(%i, %j)[%n, %length]
+          %v = tensor.extract %x[%at] : tensor<{size}xf32>
+          %old = tensor.extract %part[] : tensor<f32>
+          %new = arith.addf %old, %v : f32
+          %next = tensor.insert %new into %part[] : tensor<f32>
+          affine.yield %next : tensor<f32>
+        }}
+        affine.yield %s : tensor<f32>
+      }}
+      return %r : tensor<f32>
+    }}"""
+
+
+@pytest.mark.parametrize("size", ["?", 12])
+def test_a_tiled_float_sum_allows_any_order_within_each_tile(verdict, size):
+    source = tiled_sum(size, 4)
+    assert verdict(source, in_loops(size)) == "proved"
+    assert verdict(source, in_loops(size, "i + length - 1 - j")) == "proved"
+    assert verdict(source, in_loops(size, "i + j floordiv 2")) == "refuted"
+
+
+def test_no_term_may_move_to_another_tile(verdict):
+    """A replay takes a loop's total as one sum, so it cannot show these to be wrong."""
+    assert verdict(tiled_sum(12, 4), in_loops(12, "8 - i + j")) == "unknown"
+    assert verdict(tiled_sum(12, 4), tiled_sum(12, 6)) == "unknown"
+
+
+def test_a_loop_over_scalars_allows_only_its_own_order(verdict):
+    assert verdict(in_loops("?"), in_loops("?", "j + i")) == "proved"
+    assert verdict(in_loops(12), in_loops(12, "i + 3 - j")) == "unknown"
+    assert verdict(in_loops(12), tiled_sum(12, 4)) == "unknown"

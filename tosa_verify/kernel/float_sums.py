@@ -118,8 +118,8 @@ def _first_test(node: Term) -> Term | None:
 
 
 def _has_every_order(node: Term) -> bool:
-    """Whether an open term may take any of its values. A sum that a loop has tiled has only some of the orders."""
-    return node.args[1].data.what is not Open.TILED_SUM
+    """Whether an open term may take any of its values. A sum of several tiles has only some of the orders."""
+    return node.args[1].data.what is not Open.TILED_SUM or (node.data is not None and not node.data.ordered)
 
 
 class _Terms:

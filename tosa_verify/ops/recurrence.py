@@ -157,9 +157,16 @@ class Recurrence:
             done[node] = made
         return done[node]
 
+    def _is_at_least(self, size: Expr, extent: Expr) -> bool:
+        """The source is first read without a solver, so two maxima are also compared part by part."""
+        ours, theirs = (
+            e.atom.args if e.atom is not None and e.atom.kind == "max" else (e,) for e in (size, extent)
+        )
+        return self._holds(ge(size, extent)) or all(any(self._holds(ge(a, b)) for a in ours) for b in theirs)
+
     def _over_a_whole_tile(self, fold: Term, variable: Atom) -> Term:
         extent = variable.args[0]
-        fitting = (size for size in _upper_bounds(extent, self._trip) if self._holds(ge(size, extent)))
+        fitting = (size for size in _upper_bounds(extent, self._trip) if self._is_at_least(size, extent))
         whole = next(fitting, None)
         if whole is None or fold.kind is not Kind.FOLD:
             raise NoSummary("the length of a reduction changes from trip to trip, and has no evident bound")

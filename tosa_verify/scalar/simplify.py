@@ -24,6 +24,7 @@ from tosa_verify.scalar.terms import (
     Sign,
     Sort,
     Term,
+    Tiling,
     constant,
     read,
     replacing,
@@ -128,7 +129,7 @@ class Simplifier:
             opened = self._open(node.with_children(args))
             if opened.kind is not Kind.OPEN:  # it is no sum, so it may pass the sign of a zero on
                 return opened
-            args = opened.args
+            node, args = opened, opened.args
         if any(arg.holds & OPEN_ZEROS for arg in args) and is_blind(whole := node.with_children(args)):
             plain = in_operands_without_open_zeros(whole)
             if plain is not whole:
@@ -197,6 +198,8 @@ class Simplifier:
     def _tiled_sum(self, node: Term) -> Term:
         """A fold that adds a tile's sum at each step is one sum, in one of its orders."""
         formula, choice = node.args
+        if node.data is not None and formula.kind is Kind.REDUCE:
+            return node
         if formula.kind is not Kind.FOLD or formula.data != (0, 1):
             return formula  # type: ignore[no-any-return]
         (step,), (start,), (state,) = formula.fold
@@ -206,7 +209,13 @@ class Simplifier:
         whole = term(
             Kind.REDUCE, node.sort, (part.args[0], start, *formula.args[3:], *part.args[2:]), Kind.FADD
         )
-        return node.with_children((self._reduction(whole), choice))
+        while step.kind is Kind.SELECT:
+            step = step.args[1 if step.args[2] is state else 2]
+        inner = step.data if step.kind is Kind.OPEN else None
+        if inner is not None and inner.loops != len(part.box):
+            return formula  # type: ignore[no-any-return]
+        tiling = Tiling(len(formula.box) + (inner.ordered if inner else 0), len(whole.box))
+        return self(term(Kind.OPEN, node.sort, (whole, choice), tiling))
 
     def _fold(self, node: Term) -> Term:
         steps, starts, states = node.fold

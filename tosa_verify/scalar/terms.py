@@ -154,11 +154,18 @@ class Open(StrEnum):
     """What the specification leaves to an op."""
 
     SUM = auto()  # the order and the grouping of a float sum
-    TILED_SUM = auto()  # the order within each tile of a float sum. No rule lets the source choose it.
+    TILED_SUM = auto()  # the order within each tile of a float sum. Once simplified, its term has a `Tiling`.
     LATE_BIAS = auto()  # whether a bias is added after the sum is narrowed
     INTERPOLATION = auto()  # how a bilinear float resize rounds
     ZERO_SIGN = auto()
     NAN_BITS = auto()  # the sign and the payload of a NaN, which no term keeps
+
+
+class Tiling(NamedTuple):
+    """Of the `loops` variables that a tiled sum adds over, it goes through the outermost `ordered` ones in order."""
+
+    ordered: int
+    loops: int
 
 
 class Freedom(NamedTuple):

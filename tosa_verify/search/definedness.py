@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from tosa_verify.ir import Op
 from tosa_verify.kernel import definedness, wrapping
+from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.definedness import Demanded
 from tosa_verify.kernel.rule import Judgement, Rejected
 from tosa_verify.kernel.statements import Defined, Equal, MayWrap, Passes, Refines
@@ -17,8 +19,9 @@ from tosa_verify.search import witness
 from tosa_verify.search.comparison import Comparison
 from tosa_verify.symbolic.integers import index_variable
 from tosa_verify.symbolic.rewrite import Capture
-from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, by_digest
+from tosa_verify.symbolic.terms import ZERO, Atom, Cond, Expr, by_digest, lift
 
+_MOST_POINTS = 8
 Facts = list[Judgement[Passes]]
 
 
@@ -70,6 +73,27 @@ def _points(fact: Term, box: Sequence[Atom], goal: Equal) -> Iterable[Mapping[At
     return [{}] if fact.variables.isdisjoint(free) else witness.instances(free, fact, goal.target)
 
 
+def _in_like_loops(
+    context: Context, passes: Judgement[Passes], fact: Term, goal: Equal
+) -> Iterator[Judgement[Passes]]:
+    """Instances of a fact about indices alone, in which each loop is one of the goal's that has the same length.
+
+    Outer loops come first, since the length of an inner one may depend on them.
+    """
+    own = {variable for variable in fact.variables - goal.variables if variable.args}
+    loop = min((each for each in own if own.isdisjoint(each.args[0].variables)), key=by_digest, default=None)
+    if loop is None:
+        return
+    rivals = (each for each in goal.variables - fact.variables if each.args == loop.args)
+    for rival in sorted(rivals, key=by_digest):
+        with suppress(Capture, Rejected):
+            moved = definedness.instance(context, passes, fact, {loop: lift(rival)}, goal.known)
+            if len(own) == 1:
+                yield moved
+            for each in moved.statement.facts:
+                yield from _in_like_loops(context, moved, each, goal)
+
+
 def _instances(
     tactics: Comparison, goal: Equal, ops: Iterable[Op], horizon: int
 ) -> Iterator[Judgement[Passes]]:
@@ -84,6 +108,8 @@ def _instances(
             except Rejected:
                 continue
             for fact in (*passes.statement.facts, *passes.statement.disputed):
+                if not fact.reads:
+                    yield from islice(_in_like_loops(tactics.context, passes, fact, goal), _MOST_POINTS)
                 for point in _points(fact, box, goal):
                     with suppress(Capture, Rejected):  # then this instance is not known
                         yield definedness.instance(tactics.context, passes, fact, point, guard)

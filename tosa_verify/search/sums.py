@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterator
 
-from tosa_verify.kernel import balance, equality, float_sums, polynomials
+from tosa_verify.kernel import balance, equality, float_sums, polynomials, tiled_sums
 from tosa_verify.kernel.float_sums import Multiset, Opening
 from tosa_verify.kernel.polynomials import Multiplied, Split
 from tosa_verify.kernel.rule import Goal, Judgement
@@ -207,19 +207,47 @@ def _paddings(
     return found
 
 
+def _starts(node: Term) -> Iterator[Term]:
+    """What a sum starts from, then what that starts from if it is a sum too, and so on."""
+    while is_sum(node):
+        node = (node.args[0] if node.kind is Kind.OPEN else node).args[1]
+        yield node
+
+
+def _is_in_a_loop(node: Term) -> bool:
+    """Whether it is a sum whose order a loop fixes, wholly or tile by tile."""
+    return is_sum(node) and (node.kind is Kind.REDUCE or bool(node.data and node.data.ordered))
+
+
 def _whole_terms(goal: Equal, shared: Collection[Term]) -> frozenset[Term]:
     """The nodes that count as one term of a float sum, even if they are additions.
 
     They are those that both sides have, those that the target computes in a narrower format, and the source's bias.
+    If the source goes on from the total of a loop, as it does after peeling, so does the target.
     """
     ours, theirs = subterms([goal.source]), subterms([goal.target])
     starts = [node.args[0].args[1] for node in ours if node.kind is Kind.OPEN and is_sum(node)]
     narrow = (node for node in theirs if node.sort.is_float and not covers(node.sort, goal.source.sort))
-    return frozenset([*shared, *(node for node in (*subterms(starts), *narrow) if not node.reduces)])
+    pairs = zip(_starts(goal.source), _starts(goal.target), strict=False)
+    totals = (new for old, new in pairs if _is_in_a_loop(old))
+    return frozenset([*shared, *totals, *(node for node in (*subterms(starts), *narrow) if not node.reduces)])
+
+
+def _tile_by_tile(tactics: Tactics, goal: Equal) -> Proved | None:
+    """Tries the target as one loop over the tiles, then as a chain of two, and so on."""
+    for count, _ in enumerate(_starts(goal.target), 1):
+        steps = tactics.quietly(tiled_sums.tile_goals, goal, count) or ()
+        attempts = (tactics.prove(step._replace(up_to_zero_sign=True)) for step in steps)
+        proofs = list(filter(None, itertools.takewhile(bool, attempts)))
+        if steps and len(proofs) == len(steps):
+            return tactics.attempt(tiled_sums.tile_by_tile, goal, count, proofs)
+    return None
 
 
 def same_float_sum(tactics: Tactics, goal: Equal, shared: Collection[Term]) -> Proved | None:
     source, target = goal.source, goal.target
+    if _is_in_a_loop(source):
+        return _tile_by_tile(tactics, goal)
     if source.kind is target.kind is Kind.OPEN and source.args[0] is target.args[0]:
         return tactics.attempt(float_sums.same_order, goal)
     closed, tried = _whole_terms(goal, shared), list[Balanced]()
