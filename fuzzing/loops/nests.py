@@ -24,7 +24,10 @@ LIST, BUFFER = "tensor<?xi8>", "memref<?xi8>"
 
 
 class Update(NamedTuple):
-    """`y[written] = op(y[old], x[read])`"""
+    """`y[written] = op(y[old], x[read])`. Beside the ops of `arith` there are three more.
+
+    `set` ignores `y[old]`, `cancel` adds and subtracts it, and `look_up` reads `x` at `y[old]` modulo `n`.
+    """
 
     written: Index
     op: str
@@ -42,8 +45,22 @@ class Loop(NamedTuple):
 
 
 class _Run:
-    def __init__(self, x: Sequence[int]) -> None:
-        self.x, self.y = x, list(x)
+    """An element of `y` is None if it is unwritten, or computed from an unwritten one."""
+
+    def __init__(self, x: Sequence[int], is_copied: bool) -> None:
+        self.x = x
+        self.y: list[int | None] = list(x) if is_copied else [None] * len(x)
+
+    def updated(self, op: str, old: int | None, read: int) -> int | None:
+        if op == "set":
+            return read
+        if op == "look_up":
+            if old is None:
+                raise Undefined("an index is unwritten")
+            return self.x[old % 256 % len(self.x)]
+        if old is None:
+            return None
+        return read if op == "cancel" else (OPS[op](old, read) + 128) % 256 - 128
 
     def value(self, index: Index, counters: Mapping[str, int]) -> int:
         if isinstance(index, tuple):
@@ -56,7 +73,7 @@ class _Run:
             written, old, read = (self.value(at, counters) for at in (each.written, each.old, each.read))
             if not all(0 <= at < len(self.x) for at in (written, old, read)):
                 raise Undefined("an access is out of bounds")
-            self.y[written] = (OPS[each.op](self.y[old], self.x[read]) + 128) % 256 - 128
+            self.y[written] = self.updated(each.op, self.y[old], self.x[read])
             return {old}, {written}
         reads, writes = set[int](), set[int]()
         for counter in range(self.value(each.lower, counters), self.value(each.upper, counters), each.step):
@@ -67,8 +84,8 @@ class _Run:
         return reads, writes
 
 
-def run(loops: Sequence[Loop], x: Sequence[int]) -> list[int]:
-    state = _Run(x)
+def run(loops: Sequence[Loop], x: Sequence[int], *, is_copied: bool = True) -> list[int | None]:
+    state = _Run(x, is_copied)
     for loop in loops:
         state.statement(loop, {"n": len(x)})
     return state.y
@@ -100,13 +117,22 @@ class _Text:
             if self._on_buffers
             else f"tensor.extract {y}[{old}] : {LIST}"
         )
-        new = self.emit(
-            f"arith.{each.op} {self.emit(left)}, {self.emit(f'tensor.extract %x[{read}] : {LIST}')} : i8"
-        )
+        new = self._updated(each.op, self.emit(left), self.emit(f"tensor.extract %x[{read}] : {LIST}"))
         if not self._on_buffers:
             return self.emit(f"tensor.insert {new} into {y}[{written}] : {LIST}")
         self.lines.append(f"memref.store {new}, {y}[{written}] : {BUFFER}")
         return y
+
+    def _updated(self, op: str, old: str, read: str) -> str:
+        if op == "set":
+            return read
+        if op == "cancel":
+            return self._updated("subi", self._updated("addi", old, read), old)
+        if op == "look_up":
+            unsigned = self.emit(f"arith.index_castui {old} : i8 to index")
+            place = self.emit(f"arith.remui {unsigned}, %n : index")
+            return self.emit(f"tensor.extract %x[{place}] : {LIST}")
+        return self.emit(f"arith.{op} {old}, {read} : i8")
 
     def _loop(self, loop: Loop, y: str) -> str:
         lower, upper, step = map(self.index, (loop.lower, loop.upper, loop.step))
@@ -123,14 +149,15 @@ class _Text:
         return result
 
 
-def text_of(loops: Sequence[Loop], *, on_buffers: bool) -> str:
-    """Only loops on buffers can be parallel."""
+def text_of(loops: Sequence[Loop], *, on_buffers: bool, is_copied: bool = True) -> str:
+    """Only loops on buffers can be parallel, or start from a `y` that is no copy of `x`."""
     text, y = _Text(on_buffers), "%x"
     text.lines.append(f"%n = tensor.dim %x, {text.index(0)} : {LIST}")
     if on_buffers:
         given = text.emit(f"bufferization.to_buffer %x read_only : {LIST} to {BUFFER}")
         y = text.emit(f"memref.alloc(%n) : {BUFFER}")
-        text.lines.append(f"memref.copy {given}, {y} : {BUFFER} to {BUFFER}")
+        if is_copied:
+            text.lines.append(f"memref.copy {given}, {y} : {BUFFER} to {BUFFER}")
     for loop in loops:
         y = text.statement(loop, y)
     result = text.emit(f"bufferization.to_tensor {y} : {BUFFER} to {LIST}") if on_buffers else y

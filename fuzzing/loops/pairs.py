@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzing.loops.nests import Index, Loop, Update, run, text_of
+from fuzzing.loops.tiled_sums import around_a_tiled_sum
 from fuzzing.pair import Arrays, Pair, Undefined
 
+_UPDATES = ("addi", "addi", "subi", "maxsi", "xori", "set", "cancel", "look_up")
 _LAST: Index = ("subi", "n", 1)
 _PLACES: Sequence[Index] = ("i", "i", "i", 0, 0, _LAST, ("subi", _LAST, "i"), ("floordivsi", "i", 2))
 
@@ -21,12 +23,14 @@ class LoopPair(Pair):
     source: Sequence[Loop]
     target: Sequence[Loop]
     on_buffers: bool
+    is_copied: bool  # whether the target starts from a copy of `x`, and not from unwritten memory
 
     def __post_init__(self) -> None:
         self.is_module = self.on_buffers  # buffers become tensors when a whole file is checked
 
     def texts(self) -> tuple[str, str]:
-        return text_of(self.source, on_buffers=False), text_of(self.target, on_buffers=self.on_buffers)
+        target = text_of(self.target, on_buffers=self.on_buffers, is_copied=self.is_copied)
+        return text_of(self.source, on_buffers=False), target
 
     def inputs(self, chance: random.Random) -> Iterator[Arrays]:
         for size in [*range(14)] * 2:
@@ -35,7 +39,7 @@ class LoopPair(Pair):
     def fault(self, function: str, inputs: Arrays, reliances: Sequence[str]) -> str | None:
         expected = run(self.source, inputs[0].tolist())
         try:
-            actual = run(self.target, inputs[0].tolist())
+            actual = run(self.target, inputs[0].tolist(), is_copied=self.is_copied)
         except Undefined as fault:
             return f"the target is undefined: {fault}"
         return None if actual == expected else f"the result is {actual}, not {expected}"
@@ -86,11 +90,11 @@ def _damaged(each: Loop, chance: random.Random) -> Loop:
 
 
 def around_a_loop(chance: random.Random) -> Pair:
+    if chance.random() < 0.2:
+        return around_a_tiled_sum(chance)
     written, lower = chance.choice(_PLACES), chance.choice((0, 0, 1))
     old = written if chance.random() < 0.9 else chance.choice(_PLACES)
-    update = Update(
-        written, chance.choice(("addi", "addi", "subi", "maxsi", "xori")), old, chance.choice(_PLACES)
-    )
+    update = Update(written, chance.choice(_UPDATES), old, chance.choice(_PLACES))
     origin, target = chance.choice(list(_rewrites(update, lower, chance.randint(2, 4)).items()))
     on_buffers = chance.random() < 0.5
     if on_buffers and chance.random() < 0.4:
@@ -98,4 +102,8 @@ def around_a_loop(chance: random.Random) -> Pair:
     if chance.random() < 0.45:
         position = chance.randrange(len(target))
         origin, target[position] = f"{origin}, damaged", _damaged(target[position], chance)
-    return LoopPair(origin, [Loop("i", lower, "n", 1, update)], target, on_buffers)
+    # Dropping the copy is most nearly right where the loop ignores what it overwrites.
+    is_copied = not on_buffers or chance.random() < (0.4 if update.op in ("set", "cancel") else 0.9)
+    if not is_copied:
+        origin = f"{origin}, in unwritten memory"
+    return LoopPair(origin, [Loop("i", lower, "n", 1, update)], target, on_buffers, is_copied)

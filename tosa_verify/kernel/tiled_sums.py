@@ -94,7 +94,7 @@ def tile_goals(context: Context, goal: Equal, count: int) -> list[Equal]:
     goals, taken = [Equal(source.start, start, guard)], ZERO
     for target in chain:
         theirs = target.formula.box[: min(target.ordered, source.ordered)]
-        require(len(theirs) == len(ours) or not (theirs or inner), "the target keeps the order of the tiles")
+        require(len(theirs) == len(ours) or not inner, "the target keeps the order of the tiles")
         length = theirs[0].args[0] if theirs else ONE
         same_lengths = (eq(a.args[0], b.args[0]) for a, b in zip(inner, theirs[1:], strict=False))
         context.require_proved(Goal(Claim.SAME_STEPS, all_of([ge(length, 0), *same_lengths]), guard))
