@@ -270,3 +270,26 @@ def test_assume_finite_does_not_cover_infinities_that_the_program_makes(checked)
     assert (
         checked(program("tosa.log", True), program("tosa.log", False), assume_finite=True).verdict != "proved"
     )
+
+
+def test_an_op_without_a_model_is_named_when_a_proof_depends_on_it(checked):
+    def function(kind, *ops):
+        return "\n".join(
+            [f"func.func @f(%a: {kind}, %b: {kind}) -> {kind} {{", *ops, f"return %r : {kind} }}"]
+        )
+
+    swapped = checked(*(function("f128", f"%r = arith.addf {pair} : f128") for pair in ("%a, %b", "%b, %a")))
+    assert swapped.verdict == "unsupported" and swapped.reason.startswith("arith.addf: the type f128")
+
+    kind = "tensor<?xi8>"
+    cast = f"%0 = tensor.cast %a : {kind} to tensor<3xi8>"
+    opaque = f'%r = "my.needs_three"(%a) : ({kind}) -> {kind}'
+    sized = checked(function(kind, opaque), function(kind, cast, opaque))
+    assert sized.verdict == "unsupported" and sized.reason.startswith("my.needs_three")
+
+    bounded = '%0 = "my.small"() : () -> i8'
+    reduced = checked(
+        function("i8", bounded, "%1 = arith.constant 64 : i8", "%r = arith.remui %0, %1 : i8"),
+        function("i8", bounded.replace("%0", "%r")),
+    )
+    assert reduced.verdict == "unknown" and "my.small: this op is not modelled" in reduced.reason

@@ -220,8 +220,22 @@ class _Decision:
             return self.attempt.result("unknown", subject + self._hint, location)
         if theorem := self._survey():
             return confirmed(self.attempt, theorem)
+        if in_the_way := self._opaque_in_the_way():
+            lines = dict.fromkeys(f"{fault}, and the proof depends on what it does" for fault in in_the_way)
+            return self.attempt.result("unsupported", "\n".join(lines), in_the_way[0].op.location)
         reason = "could not prove, and found no input on which it fails"
-        return self.unknown(reason, f"{subject}{reason}: {undecided.name}", location)
+        opaque = dict.fromkeys(map(str, self.attempt.read_source().source.opaque.values()))
+        unseen = "".join(f"\n{fault}, so it can be neither looked into nor run" for fault in list(opaque)[:3])
+        return self.unknown(reason + unseen, f"{subject}{reason}: {undecided.name}{unseen}", location)
+
+    def _opaque_in_the_way(self) -> list[UnsupportedOp]:
+        """The ops without a meaning that may limit the sizes, or else that the pass gave other arguments."""
+        source, cutter = self.attempt.read_source().source, self.attempt.cutter
+        if cutter is None:
+            return [] if self.attempt.can_be_run() else list(source.opaque.values())
+        if any(miss.old in source.producers for miss in cutter.misses.values()):
+            return []
+        return [fault for op, fault in source.opaque.items() if op in cutter.blocked]
 
     def _refuter(self) -> Refuter:
         from tosa_verify.search.refutation import Refuter

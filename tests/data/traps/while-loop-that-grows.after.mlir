@@ -1,4 +1,4 @@
-// unknown: a tosa.while_loop must keep its shapes, and carries no empty tensor
+// unsupported: a tosa.while_loop must keep its shapes, and carries no empty tensor
 func.func @main(%x: tensor<?xi32>) -> (tensor<?xi32>) {
   %z = "tosa.const"() <{values = dense<0> : tensor<i32>}> : () -> tensor<i32>
   %o = "tosa.const"() <{values = dense<1> : tensor<i32>}> : () -> tensor<i32>
