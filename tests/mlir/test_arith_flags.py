@@ -72,6 +72,14 @@ BITS = "arith.bitcast %a : f32 to i32; "
 SIGN = "arith.constant -2147483648 : i32; arith.xori %0, %1 : i32; arith.bitcast %2 : i32 to f32"
 NO_NAN = "arith.negf %a fastmath<nnan> : f32; arith.negf %0 : f32; "
 SEVEN_REM_FOUR = "arith.constant -7.0 : f32; arith.constant 4.0 : f32; arith.remf %0, %1 : f32"
+REMAINDER = "arith.remf %a, %b : f32"
+REMAINDER_IF_NEEDED = (
+    f"{REMAINDER}; math.absf %a : f32; math.absf %b : f32; arith.cmpf olt, %1, %2 : f32; "
+    "arith.select %3, %a, %0 : f32"
+)
+BY_DIVISION = "arith.divf %a, %b : f32; math.trunc %0 : f32; arith.mulf %1, %b : f32; arith.subf %a, %2 : f32"
+FRACTION = "math.trunc %a : f32; arith.subf %a, %0 : f32"
+CEILING = "arith.constant 1 : i32; arith.subi %a, %0 : i32; arith.divui %1, %b : i32; arith.addi %2, %0 : i32"
 FLOOR = "arith.floordivsi %a, %b : i32"
 FLOOR_EXPANDED = (
     "arith.divsi %a, %b : i32; arith.muli %0, %b : i32; arith.cmpi ne, %a, %1 : i32; arith.xori %a, %b : i32; "
@@ -92,6 +100,18 @@ FLOOR_EXPANDED = (
         (NO_NAN + "math.copysign %b, %1 : f32; math.absf %2 : f32", "math.absf %b : f32", "math.absf %a : f32",
          "f32", "f32"),
         ("ub.poison : i1; arith.select %a, %b, %0 : i1", "arith.ori %b, %b : i1", "ub.poison : i1", "i1", "i1"),
+        (REMAINDER, "arith.negf %b : f32; arith.remf %a, %0 : f32", BY_DIVISION, "f32", "f32"),
+        ("arith.constant 1.0 : f32; arith.remf %a, %0 : f32", FRACTION, FRACTION.replace("trunc", "roundeven"),
+         "f32", "f32"),
+        (REMAINDER, REMAINDER_IF_NEEDED, REMAINDER_IF_NEEDED.replace("olt", "ole"), "f32", "f32"),
+        ("arith.muli %a, %b overflow<nsw> : i32; arith.divsi %0, %a : i32", "arith.ori %b, %b : i32",
+         "arith.muli %a, %b : i32; arith.divui %0, %a : i32", "i32", "i32"),
+        ("arith.muli %a, %b overflow<nuw> : i64; arith.divui %0, %b : i64", "arith.ori %a, %a : i64",
+         "arith.muli %a, %b : i64; arith.divsi %0, %b : i64", "i64", "i64"),
+        ("arith.ceildivui %a, %b : i32", CEILING + "; arith.cmpi ult, %a, %0 : i32; arith.select %4, %a, %3 : i32",
+         CEILING, "i32", "i32"),
+        ("arith.negf %a : f64; arith.negf %b : f64; arith.divf %0, %1 : f64", "arith.divf %a, %b : f64",
+         "arith.negf %a : f64; arith.divf %0, %b : f64", "f64", "f64"),
         (FLOOR, FLOOR_EXPANDED, "arith.constant 1 : i32; arith.subi %a, %0 : i32; arith.divsi %1, %b : i32; " + FLOOR,
          "i32", "i32"),
     ],

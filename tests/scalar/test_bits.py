@@ -30,7 +30,8 @@ from tests.scalar.values import (
     value,
 )
 from tosa_verify.scalar import build
-from tosa_verify.scalar.bits import SPECIAL_VALUES, Script, literal, parse_value, sort_text
+from tosa_verify.scalar.bits import SPECIAL_VALUES, Script, _remainder, literal, parse_value, sort_text
+from tosa_verify.scalar.division import facts_about
 from tosa_verify.scalar.numeric import FUNCTIONS
 from tosa_verify.scalar.sampling import exhausted
 from tosa_verify.scalar.terms import OPAQUE, Kind, constant, term, variable
@@ -214,3 +215,27 @@ def test_within_integers_is_exact_where_the_bounds_are_no_floats(source, limits)
     whole, x = np.trunc(kept([*near, *edges(source)], source)), variable("x", source)
     inside = value(build.within_integers(x, *limits), {x: whole}) != 0
     assert inside.tolist() == [limits[0] <= number <= limits[1] for number in whole.tolist()]
+
+
+@pytest.mark.parametrize("divisor", [None, -1.0, 0.25, -2.0, 2.0**-16, 3.0])
+def test_the_true_remainder_is_one_that_the_solver_allows(divisor):
+    """With the true magnitude in place of the unknown one, the formula must give `fmod`."""
+    x, y = variable("x", E5M2), variable("y", E5M2)
+    node = build.function("remainder", [x, y if divisor is None else constant(divisor, E5M2)])
+    numbers = every(E5M2)[::5].tolist()
+    divisors = [divisor] if divisor else [*numbers[::4], 0.0, -math.inf]
+    pairs = [(a, b) for a in (*numbers, math.inf) for b in divisors]
+    with np.errstate(all="ignore"):
+        rows = [[text(float(n).hex(), E5M2) for n in (a, b, np.fmod(a, b))] for a, b in pairs]
+    claims = [f"(= {_remainder(node, [a, b], f'(fp.abs {true})')} {true})" for a, b, true in rows]
+    assert z3_says(f"(simplify (and {' '.join(claims)}))").strip() == "true"
+
+
+@pytest.mark.parametrize("sort", [I1, I4, I8], ids=repr)
+def test_each_fact_about_a_quotient_holds_for_all_values(sort):
+    a, b = variable("a", sort), variable("b", sort)
+    dividends = (build.mul(a, b), build.mul(b, a), build.mul(b, b), build.sub(a, 1), build.add(a, -1))
+    quotients = (term(kind, sort, (each, b)) for kind in kinds("SDIV UDIV") for each in dividends)
+    facts = [fact for quotient in quotients for fact in facts_about(quotient)]
+    assert len(facts) >= 12
+    assert value(build.every(facts), exhausted([a, b])).all()

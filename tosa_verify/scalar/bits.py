@@ -7,6 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from tosa_verify.ir.types import FLOAT_FORMATS
+from tosa_verify.scalar import division
 from tosa_verify.scalar.numeric import DIRECTED
 from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, constant, subterms
 
@@ -130,6 +131,28 @@ def _formula(node: Term, args: Sequence[str]) -> str | None:
     )
 
 
+def _remainder(node: Term, args: Sequence[str], unknown: str) -> str:
+    """C's `fmod`. SMT-LIB's `fp.rem` is another function, and its circuit is too large for a solver.
+
+    This is exact for a quotient below 2, for a constant power of two as the divisor, and for all special values.
+    Otherwise the magnitude is `unknown`, a function of the operands' magnitudes, but below the divisor's.
+    """
+    dividend, divisor = (f"(fp.abs {arg})" for arg in args)
+    zero, nan = (literal(constant(number, node.sort)) for number in (0.0, _NAN))
+    if node.args[1].number in (1, -1):  # the commonest divisor, for which the solver is spared a division
+        size = f"(fp.sub RNE {dividend} (fp.roundToIntegral RTZ {dividend}))"
+    elif math.frexp(abs(node.args[1].number or 0))[0] == 0.5:
+        quotient = f"(fp.roundToIntegral RTZ (fp.div RNE {dividend} {divisor}))"
+        rest = f"(fp.sub RNE {dividend} (fp.mul RNE {quotient} {divisor}))"
+        size = f"(ite (fp.isInfinite {quotient}) {zero} {rest})"
+    else:
+        once = f"(fp.sub RNE {dividend} {divisor})"
+        size = f"(ite (fp.lt (fp.abs {unknown}) {divisor}) (fp.abs {unknown}) {zero})"
+        size = f"(ite (fp.lt {dividend} {divisor}) {dividend} (ite (fp.lt {once} {divisor}) {once} {size}))"
+    is_nan = f"(or (fp.isNaN {args[0]}) (fp.isInfinite {args[0]}) (fp.isNaN {args[1]}) (fp.isZero {args[1]}))"
+    return f"(ite {is_nan} {nan} (ite (fp.isNegative {args[0]}) (fp.neg {size}) {size}))"
+
+
 def _definition(node: Term, call: str, args: Sequence[str]) -> str | None:
     """What is known of a function that reads a float's bits. Of a NaN's, that is at most that they are a NaN's."""
     source = node.args[0].sort
@@ -139,6 +162,9 @@ def _definition(node: Term, call: str, args: Sequence[str]) -> str | None:
         return f"(or (fp.isNaN {args[1]}) (= {call} {signed}))"
     if node.data == "bitcast" and not node.sort.is_float and source.name != FINITE_ONLY:
         return f"(= ((_ to_fp {_format(source)}) {call}) {args[0]})"
+    if node.data == "nan_bits" and not node.sort.is_float and node.args[1].data == "bitcast":
+        read = node.args[1].args[0].sort
+        return None if read.name == FINITE_ONLY else f"(fp.isNaN ((_ to_fp {_format(read)}) {call}))"
     return None
 
 
@@ -151,8 +177,11 @@ class Script:
         self.has_floats = self.has_functions = False
         self.is_computable = True  # whether `numeric` knows the one value of each function in it
         self._lines: dict[str, None] = {}
-        for node in subterms(roots):
+        nodes = subterms(roots)
+        facts = [fact for node in nodes for fact in division.facts_about(node)]
+        for node in subterms([*roots, *facts]) if facts else nodes:
             self._define(node)
+        self._lines.update((f"(assert (= {self.names[fact]} #b1))", None) for fact in facts)
 
     @property
     def text(self) -> str:
@@ -172,6 +201,8 @@ class Script:
         rounds = node.sort.name == FINITE_ONLY and node.kind not in _EXACT
         if node.kind is Kind.FUNCTION and (formula := _formula(node, args)):
             body = formula
+        elif node.kind is Kind.FUNCTION and node.data == "remainder" and not rounds:
+            body = _remainder(node, args, self._call(node, [f"(fp.abs {arg})" for arg in args]))
         elif node.kind is Kind.FUNCTION or rounds:
             body = self._call(node, args)
         elif node.kind in (Kind.CLZ, Kind.POPCOUNT):

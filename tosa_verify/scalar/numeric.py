@@ -186,6 +186,8 @@ def _compute(node: Term, args: Sequence[Array]) -> Any:
             return _extreme(kind, left, right)
         case Kind.FUNCTION if node.data == "bitcast":
             return _bitcast(left, sort, node.sort)
+        case Kind.FUNCTION if node.data == "nan_bits":  # those of numpy's NaN are one possible value
+            return right
         case Kind.FUNCTION if node.data == "copysign":
             return np.copysign(left, right)
         case Kind.FUNCTION if node.data == "remainder":

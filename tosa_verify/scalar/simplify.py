@@ -366,6 +366,8 @@ class Simplifier:
                 return self._operation(_WITHOUT_NAN[node.kind], node.sort, node.args)
             case Kind.FNEG if first.kind is Kind.FNEG:
                 return first.args[0]  # type: ignore[no-any-return]
+            case Kind.FMUL | Kind.FDIV if all(arg.kind is Kind.FNEG for arg in node.args):
+                return self._operation(node.kind, node.sort, tuple(arg.args[0] for arg in node.args))
             case Kind.FABS if first.kind in (Kind.FABS, Kind.FNEG):
                 return self._operation(Kind.FABS, node.sort, first.args)
             case Kind.FROUND if first.kind is Kind.FROUND:
