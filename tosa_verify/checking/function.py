@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tosa_verify.dialects.arith.rewrites import rewrite_flags, sufficient_pairs
 from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.ir import Graph, IllegalOp, Spec
+from tosa_verify.ir.microscaling import has_narrow_floats
 from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.kernel.programs import declared_shape
@@ -19,6 +20,8 @@ from tosa_verify.smt.options import Options
 
 if TYPE_CHECKING:
     from tosa_verify.ir.dialect import Dialect
+
+_AS_CODES = "an input of a narrow float type, such as f4E2M1FN, is given as its bits"
 
 
 def function_problem(
@@ -123,6 +126,13 @@ def check_function(
     start = time.perf_counter()
 
     def judge(source: Graph, target: Graph) -> Result:
+        if has_narrow_floats(source) or has_narrow_floats(target):
+            from tosa_verify.dialects.arith.narrow_floats import with_codes  # most checks have none
+
+            if coded := with_codes(source, target):
+                result = judge(*coded)
+                notes = [_AS_CODES] if result.verdict == "refuted" and source.inputs else []
+                return replace(result, notes=(*result.notes, *notes))
         problem = replace(function_problem(source, target, spec, assume_finite, floats), any_types=any_types)
         definitions: tuple[str, ...] = ()
         if dialects:

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tosa_verify.ir.types import ElementType, element_type
+from tosa_verify.ir.graph import Graph
+from tosa_verify.ir.types import ElementType, TensorType, element_type
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -93,3 +95,11 @@ def codes_of(values: NDArray[Any], name: str) -> NDArray[np.uint8]:
     order = np.argsort(table)
     bits = np.where(np.isnan(values), np.float32(np.nan), values).astype(np.float32).view(np.uint32)
     return np.asarray(order[np.searchsorted(table[order], bits)], np.uint8)
+
+
+def has_narrow_floats(graph: Graph) -> bool:
+    """Whether an argument or a result of an op has one of the types that exist only for MX."""
+    results = (value for outer in graph.ops for op in outer.walk() for value in op.results)
+    types = (value.type for value in chain(graph.inputs, results))
+    elements = (kind.element if isinstance(kind, TensorType) else kind for kind in types)
+    return any(isinstance(element, ElementType) and element.name in NARROW_TYPES for element in elements)

@@ -14,12 +14,14 @@ import numpy as np
 
 from tosa_verify.checking.buffers import in_place_of
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.arith.narrow_floats import with_codes
 from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.errors import InputError
 from tosa_verify.executor import Dense, UndefinedResult, execute, infer_shapes
 from tosa_verify.expansion import expand
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, UnsupportedOp, element_type
 from tosa_verify.ir.dialect import Dialect
+from tosa_verify.ir.microscaling import has_narrow_floats
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
@@ -100,6 +102,8 @@ def replay_manifest(
     if has_buffers(target):
         with _explaining("the target"):
             target = in_place_of(source, target)
+    if has_narrow_floats(target):
+        (target,) = with_codes(target) or (target,)
     if not _has_saved_types(source, manifest):
         raise InputError(f"{folder / MANIFEST} is damaged: its inputs are not those of {BEFORE}")
     inputs = tuple(_tensor(folder, saved) for saved in manifest.inputs)

@@ -108,11 +108,22 @@ def _extended(parser: OpParser, name: str) -> Parts:
 
 
 @form("arith", "extsi extui trunci index_cast index_castui sitofp uitofp fptosi fptoui extf truncf bitcast")
-@form("tensor", "cast")
+@form("tensor", "bitcast cast")
 def _cast(parser: OpParser, name: str) -> Parts:
     operands = [parser.operand()]
     attributes = _flags(parser)
     type_of(parser, operands)
+    parser.expect_word("to")
+    return Parts(operands, (parser.type(),), attributes)
+
+
+@form("arith", "scaling_extf scaling_truncf")
+def _scaling_cast(parser: OpParser, name: str) -> Parts:
+    operands = parser.separated(parser.operand)
+    attributes = _flags(parser)
+    parser.expect(":")
+    start = parser.position
+    parser.check_types(operands, parser.separated(parser.type), start)
     parser.expect_word("to")
     return Parts(operands, (parser.type(),), attributes)
 
