@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir.opdefs import Elements, OpDef, Port
-from tosa_verify.mlir.versions import NAMED_LINALG, PACKING
+from tosa_verify.mlir.versions import NAMED_LINALG, PACKING, SOFTMAX
 
 PAGE = Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -104,6 +104,8 @@ def page() -> str:
         f"Each of these is read as a `linalg.generic`: {_names(named)}.",
         "",
         f"Each of these is read as the ops that pad, reshape, transpose and slice: {_names(list(PACKING))}.",
+        "",
+        f"`{SOFTMAX}` on tensors is read as a maximum, `exp(x - maximum)`, a sum and a division.",
     ]
     return "\n".join(lines) + "\n"
 

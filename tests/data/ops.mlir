@@ -185,6 +185,17 @@ func.func @movement(%x: tensor<2x3xi8>, %p: tensor<1xi8>) -> tensor<6x2xi8> {
   return %r : tensor<6x2xi8>
 }
 
+func.func @reinterpreting(%x: tensor<?x4xi32>) -> tensor<2x?xui32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?x4xi32>
+  %two = tensor.rank %x : tensor<?x4xi32>
+  %m = arith.muli %n, %two : index
+  %shape = tensor.from_elements %two, %m : tensor<2xindex>
+  %0 = tensor.reshape %x(%shape) : (tensor<?x4xi32>, tensor<2xindex>) -> tensor<2x?xi32>
+  %r = tensor.bitcast %0 : tensor<2x?xi32> to tensor<2x?xui32>
+  return %r : tensor<2x?xui32>
+}
+
 func.func @reshaping(%x: tensor<?x4xi8>, %p: i8) -> tensor<?xi8> {
   %c0 = arith.constant 0 : index
   %n = tensor.dim %x, %c0 : tensor<?x4xi8>

@@ -26,6 +26,7 @@ from tosa_verify.numeric.poison import is_marked
 from tosa_verify.numeric.site import Site
 
 _MAX_RANK = 6  # that of level 8K; Arm's reference model and ERROR_IF tests hold every program to it
+_MOST_SIZES = 8  # in a tensor that gives a shape
 _MAX_BYTES = 2**31 - 1  # of a tensor at level 8K
 
 
@@ -143,9 +144,13 @@ def _without_elements(shape: Shape, dtype: np.dtype[Any]) -> Kernel:
 
 
 def _fold(context: Planning, step: Step) -> None:
-    """Compute a single element that needs no input, since a shape may depend on it."""
+    """Compute a single element, or a list of sizes, that needs no input, since a shape may depend on it."""
+    shape, element = step.kernel.shape, stored_element(step.result)
+    may_list_sizes = (
+        len(shape) == 1 and shape[0] <= _MOST_SIZES and element.is_signless and element.bits >= 32
+    )
     if (
-        prod(step.kernel.shape) != 1
+        not (prod(shape) == 1 or may_list_sizes)
         or step.kernel.has_effect
         or not all(v in context.known for v in step.reads)
     ):

@@ -13,10 +13,17 @@ from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
 from tosa_verify.mlir.upgrade_flags import read_flags
 from tosa_verify.mlir.upgrade_linalg import UPGRADES
 from tosa_verify.mlir.upgrade_loops import LOOP_UPGRADES
-from tosa_verify.mlir.upgrade_packing import expand_packing
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
 from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
-from tosa_verify.mlir.versions import CONST_SHAPE, FIRST_VERSION, OLD_NAMES, PACKING, SYNONYMS, TERMINATORS
+from tosa_verify.mlir.versions import (
+    CONST_SHAPE,
+    FIRST_VERSION,
+    OLD_NAMES,
+    PACKING,
+    SOFTMAX,
+    SYNONYMS,
+    TERMINATORS,
+)
 
 _CURRENT_NAMES = {old: name for name, history in OLD_NAMES.items() for old, _ in history} | SYNONYMS
 _TOSA = {name for name in BUILT_IN if name.startswith("tosa.")}
@@ -106,9 +113,11 @@ class Upgrade:
             expand_apply(draft, self._tosa.ops, self._wrapping)
         elif op.name in LOOP_UPGRADES:
             LOOP_UPGRADES[op.name](draft, self._tosa.ops)
-        elif op.name in PACKING:
+        elif op.name in PACKING or op.name == SOFTMAX:
+            from tosa_verify.mlir.upgrade_composites import expand_composite  # most files have none
+
             self._used.update(op.operands)  # they go to the ops of its expansion
-            expand_packing(draft, self._tosa.ops)
+            expand_composite(draft, self._tosa.ops)
         elif op.name in VARIABLE_USES:
             upgrade_use(draft, self._variables)
         elif op.name in _TOSA:

@@ -15,6 +15,7 @@ from tosa_verify.dialects.linalg.named import (
     expand_elementwise,
     expand_map,
     expand_named,
+    expand_random_fill,
     expand_reduce,
     expand_transpose,
 )
@@ -194,6 +195,8 @@ def _expansion(draft: Draft) -> Op | None:
     if op.name == "linalg.contract":
         maps = draft.take("indexing_maps", affine_maps)
         return expand_contract(op.operands, result, maps, op.location, unsigned=unsigned) if maps else None
+    if op.name == "linalg.fill_rng_2d":
+        return expand_random_fill(op.operands, result, op.location)
     if op.name == "linalg.dot":
         return expand_dot(op.operands, result, op.location)
     axes = draft.take(NAMED_LINALG[op.name], integers)

@@ -76,6 +76,7 @@ SEGMENTS, OLD_SEGMENTS = "operandSegmentSizes", "operand_segment_sizes"
 # Each named op, with the attribute that lists its axes if it has one.
 NAMED_LINALG = {
     **dict.fromkeys([*NAMED_OPS, *ELEMENTWISE_OPS, "linalg.dot", "linalg.contract"], ""),
+    "linalg.fill_rng_2d": "",
     **dict.fromkeys(["linalg.elementwise", "linalg.elemwise_unary", "linalg.elemwise_binary"], ""),
     "linalg.transpose": "permutation",
     "linalg.broadcast": "dimensions",
@@ -87,6 +88,7 @@ LOOP_FLAGS = {"unsigned": "unsignedCmp", "parallel": "tosa_verify.parallel"}
 IN_MEMORY = "tosa_verify.in_memory"
 UNSIGNED_LOOPS_SINCE = 22
 PACKING = ("linalg.pack", "linalg.unpack", "tensor.pack", "tensor.unpack")
+SOFTMAX = "linalg.softmax"
 # The last op of each region.
 TERMINATORS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["linalg.generic", "linalg.map", "linalg.reduce", *NAMED_LINALG], ("linalg.yield",)),

@@ -406,7 +406,7 @@ family.kernel("arith.maxnumf", "arith.minnumf")(
 family.kernel("arith.cmpf")(flagged_kernel(_compare, Arithmetic("equality")))
 family.kernel("arith.fptosi")(flagged_kernel(_truncate, MONOTONE))
 family.kernel("arith.fptoui")(flagged_kernel(_truncate, UNKNOWN))
-family.kernel("arith.bitcast")(flagged_kernel(_bitcast, UNKNOWN))
+plan_bitcast = family.kernel("arith.bitcast")(flagged_kernel(_bitcast, UNKNOWN))
 family.kernel("math.absf")(flagged_kernel(_plain, MONOTONE))
 family.kernel("math.copysign")(flagged_kernel(_sign_copy, MONOTONE))
 family.kernel("math.fma")(

@@ -289,6 +289,34 @@ def expand_contract(
     return _generic(name, operands, [result], [each.results for each in maps], iterators, body, location)
 
 
+def expand_random_fill(operands: Sequence[Value], result: Value, location: Location | None = None) -> Op:
+    """`linalg.fill_rng_2d`: a linear congruential generator takes a step for each index, and its state is scaled."""
+    name, f64, i32 = "linalg.fill_rng_2d", element_type("f64"), element_type("i32")
+    if len(operands) != 4:
+        return _malformed(name, operands, result, f"takes 4 operands, not {len(operands)}", location)
+    arguments = tuple(Value(_element(operand)) for operand in operands)
+    ops: list[Op] = []
+
+    def emit(op: str, element: ElementType, *inputs: Value, **attributes: Any) -> Value:
+        ops.append(Op(op, inputs, (Value(element),), attributes, location=location))
+        return ops[-1].results[0]
+
+    low, high, state, _ = arguments
+    for loop in (0, 1):
+        index = emit("arith.index_cast", i32, emit("linalg.index", element_type("index"), dim=loop))
+        state = emit("arith.addi", i32, index, state)
+        state = emit("arith.muli", i32, state, emit("arith.constant", i32, value=1103515245))
+        state = emit("arith.addi", i32, state, emit("arith.constant", i32, value=12345))
+    offset = emit("arith.constant", f64, value=2.0**31 - 1)
+    drawn = emit("arith.addf", f64, offset, emit("arith.sitofp", f64, state))
+    span = emit("arith.subf", f64, high, low)
+    scale = emit("arith.mulf", f64, span, emit("arith.constant", f64, value=2.3283064e-10))
+    value = emit("arith.addf", f64, emit("arith.mulf", f64, drawn, scale), low)
+    value = _cast(value, _element(operands[-1]), True, ops, location)
+    body, indices = Block(arguments, tuple(ops), (value,)), [(), (), (), _dims([0, 1])]
+    return _generic(name, operands, [result], indices, ("parallel",) * 2, body, location)
+
+
 def expand_map(
     operands: Sequence[Value], results: Sequence[Value], body: Block, location: Location | None = None
 ) -> Op:

@@ -7,5 +7,6 @@ TENSOR = Dialect._built_in(
     __name__,
     creation="dim empty from_elements generate splat",
     movement="cast collapse_shape concat expand_shape pad",
+    reinterpreting="bitcast rank reshape",
     slices="extract extract_slice insert insert_slice",
 )

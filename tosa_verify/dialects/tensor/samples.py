@@ -19,9 +19,10 @@ from tosa_verify.generating.builder import Builder, Shape, declared_shape
 from tosa_verify.generating.choices import Misfit
 from tosa_verify.generating.declared import factors, joined
 from tosa_verify.generating.elements import small
-from tosa_verify.generating.recipe import on_any_bits
-from tosa_verify.ir import Op, TensorType, Value
+from tosa_verify.generating.recipe import RANKS, Recipe, keeping_type, on_any_bits
+from tosa_verify.ir import Op, TensorType, Value, element_type
 from tosa_verify.ir.edges import edges
+from tosa_verify.ir.opdefs import Elements
 
 
 def tensor_op(b: Builder, operands: Sequence[Value], shape: Sequence[int | None], **attributes: Any) -> Op:
@@ -124,6 +125,24 @@ def _dim(b: Builder) -> Op:
     return filled(b, b.helper(b.name, [b.main, axis], INDEX), b.shape)
 
 
+def _rank(b: Builder) -> Op:
+    return filled(b, b.helper(b.name, [b.main], INDEX), b.shape)
+
+
+def _bitcast(b: Builder) -> Op:
+    """From an integer, since the bits of a NaN are not modelled."""
+    bits = b.element.bits
+    other = element_type({16: "f16", 32: "f32", 64: "f64"}.get(bits, f"i{bits}"))
+    return b.add(single_op(b.name, [b.main], TensorType(other, b.shape)))
+
+
+def _reshape(b: Builder) -> Op:
+    shape = factors(b, "shape", prod(b.shape), b.pick("new rank", (1, 2, 3)))
+    sizes = [scalar_constant(b, size, INDEX) for size in shape]
+    listed = b.helper("tensor.from_elements", sizes, TensorType(INDEX, (len(sizes),)))
+    return tensor_op(b, [b.main, listed], shape)
+
+
 def _from_elements(b: Builder) -> Op:
     elements = [
         _element(b),
@@ -146,6 +165,7 @@ RECIPES = {
     ),
     "tensor.collapse_shape": on_any_bits(_collapse, dynamic=True),
     "tensor.pad": on_any_bits(_pad, dynamic=True),
+    "tensor.bitcast": Recipe(_bitcast, "input", RANKS[:4], keeping_type(Elements.FIXED_WIDTH)),
     "tensor.concat": on_any_bits(_concat),
     "tensor.dim": on_any_bits(_dim),
     "tensor.empty": on_any_bits(_overwritten),
@@ -158,5 +178,7 @@ RECIPES = {
         lambda b: tensor_op(b, [_element(b), b.operand("dest", b.shape), *any_index(b, "place")], b.shape)
     ),
     "tensor.insert_slice": on_any_bits(_insert_slice),
+    "tensor.rank": on_any_bits(_rank),
+    "tensor.reshape": on_any_bits(_reshape),
     "tensor.splat": on_any_bits(lambda b: tensor_op(b, [_element(b)], b.shape)),
 }

@@ -111,6 +111,17 @@ def _with_payload(parser: OpParser, name: str) -> Parts:
     return Parts([*ins, *outs], [o.type for o in outs if isinstance(o.type, TensorType)], attributes, (body,))
 
 
+@form("linalg", "softmax")
+def _softmax(parser: OpParser, name: str) -> Parts:
+    attributes = parser.optional_dictionary()
+    parser.expect_word("dimension")
+    parser.expect("(")
+    attributes = parser.merged(attributes, {"dimension": Number(integer(parser), I64)})
+    parser.expect(")")
+    operands = [*_group(parser, "ins"), *_group(parser, "outs")]
+    return Parts(operands, arrow_types(parser), attributes)
+
+
 @form("linalg", "pack unpack")
 @form("tensor", "pack unpack")
 def _packing(parser: OpParser, name: str) -> Parts:

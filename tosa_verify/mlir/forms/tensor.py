@@ -27,6 +27,21 @@ def _dim(parser: OpParser, name: str) -> Parts:
     return Parts((source, index), (INDEX,), attributes)
 
 
+@form("tensor", "rank")
+def _rank(parser: OpParser, name: str) -> Parts:
+    operands = [parser.operand()]
+    attributes = parser.optional_dictionary()
+    type_of(parser, operands)
+    return Parts(operands, (INDEX,), attributes)
+
+
+@form("tensor", "reshape")
+def _reshape(parser: OpParser, name: str) -> Parts:
+    operands = [parser.operand(), *parser.bracketed("(", parser.operand)]
+    attributes = parser.optional_dictionary()
+    return Parts(operands, parser.signature(operands).results, attributes)
+
+
 @form("tensor", "empty")
 def _empty(parser: OpParser, name: str) -> Parts:
     operands = parser.bracketed("(", lambda: index_operand(parser))
