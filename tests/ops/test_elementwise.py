@@ -10,6 +10,7 @@ import pytest
 from tests.ops.comparing import SPEC, Meaning, assert_agree_on_each
 from tests.scalar.values import combinations, edges, every
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.arith.rewrites import REWRITE_FLAGS
 from tosa_verify.ir import Graph, Op, OpFault, TensorType, Value, element_type
 from tosa_verify.ir.opdefs.model import AttributeKind, Form
 from tosa_verify.scalar.terms import Kind, sort_of
@@ -56,7 +57,9 @@ def attribute_choices(opdef, element):
     choices = [{}]
     for name, attribute in opdef.attributes.items():
         if attribute.kind is AttributeKind.ENUMS:
-            choices += [{name: flags} for flags in (attribute.cases, *zip(attribute.cases))]
+            # A flag that allows a rewrite leaves the value unknown. tests/mlir/test_fastmath.py covers those.
+            cases = tuple(case for case in attribute.cases if case not in REWRITE_FLAGS)
+            choices += [{name: flags} for flags in (cases, *zip(cases))]
         elif attribute.required:
             cases = [case for case in attribute.cases if case != "INEXACT_ROUND"] or [False, True]
             choices = [{**choice, name: case} for choice in choices for case in cases]
