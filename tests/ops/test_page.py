@@ -3,7 +3,7 @@ import runpy
 from pathlib import Path
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.mlir.versions import NAMED_LINALG, PACKING
+from tosa_verify.mlir.versions import NAMED_LINALG, PACKING, SOFTMAX
 from tosa_verify.strategies import OPS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,6 +19,7 @@ def test_the_page_lists_every_op():
         *BUILT_IN,
         *NAMED_LINALG,
         *PACKING,
+        SOFTMAX,
         "linalg.map",
         "linalg.reduce",
     }

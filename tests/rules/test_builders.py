@@ -122,6 +122,18 @@ def test_each_scalar_op_and_tensor_op_has_a_builder():
     assert [op for dialect, op in declared if dialect in modules and not hasattr(modules[dialect], op)] == []
 
 
+@pytest.mark.parametrize(("is_right", "verdict"), [(True, "proved"), (False, "refuted")])
+def test_a_reshape_and_a_bitcast_may_change_places(is_right, verdict):
+    @rule("test/reshape")
+    def swapped(r):
+        n, m = r.sizes("n m")
+        x = r.tensor("x", [n, m], "i32")
+        moved = tensor.reshape(x, [m, n]) if is_right else tosa.transpose(x, [1, 0])
+        return tensor.reshape(tensor.bitcast(x, "f32"), [m, n]), tensor.bitcast(moved, "f32")
+
+    assert prove(swapped, jobs=1)[0].verdict == verdict
+
+
 def moved_scatter(r, k):
     base, rows = r.tensor("base", [1, 3, 2], "i32"), r.tensor("rows", [1, 1, 2], "i32")
     return tosa.scatter(base, tosa.const([[1]], dtype="i32"), rows), tensor.insert_slice(

@@ -13,6 +13,7 @@ from tosa_verify.rules.builder import Tensor, current_builder, formulas, known_e
 from tosa_verify.rules.formula import DYNAMIC, Integer
 
 __all__ = [
+    "bitcast",
     "cast",
     "collapse_shape",
     "concat",
@@ -26,6 +27,8 @@ __all__ = [
     "insert",
     "insert_slice",
     "pad",
+    "rank",
+    "reshape",
     "splat",
 ]
 
@@ -74,6 +77,19 @@ def as_index(value: Tensor | Integer) -> Tensor:
 def dim(source: Tensor, axis: int) -> Tensor:
     """A size as a scalar. `source.shape` has it as a formula."""
     return current_builder()._op("tensor.dim", [source, as_index(axis)], known_element("index"))
+
+
+def rank(source: Tensor) -> Tensor:
+    return current_builder()._op("tensor.rank", [source], known_element("index"))
+
+
+def reshape(source: Tensor, shape: Sequence[Integer]) -> Tensor:
+    sizes = from_elements(list(map(as_index, shape)))
+    return current_builder()._op("tensor.reshape", [source, sizes], _like(source, shape))
+
+
+def bitcast(source: Tensor, dtype: str) -> Tensor:
+    return current_builder()._op("tensor.bitcast", [source], TensorType(known_element(dtype), None))
 
 
 def extract(source: Tensor, indices: Sequence[Tensor | Integer]) -> Tensor:

@@ -12,7 +12,7 @@ from tosa_verify.dialects.arith.floats import bitcast, plan_bitcast
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.tensor.signatures import RESULT, SOURCE, product_of_sizes
 from tosa_verify.ir import Op, UnsupportedOp, Value
-from tosa_verify.ir.opdefs.declared import declared_element, element_types, illegal, sizes_of
+from tosa_verify.ir.opdefs.declared import declared_element, element_types, illegal, rank_of, sizes_of
 from tosa_verify.ir.opdefs.model import (
     PLAIN,
     SEES_ZERO_SIGNS,
@@ -53,10 +53,10 @@ def _check_bitcast(op: Op) -> None:
 
 def _check_reshape(op: Op) -> None:
     source, listed, result = (sizes_of(value.type) for value in (*op.operands, *op.results))
-    if result is None:
+    if (axes := rank_of(op.results[0])) is None:
         raise UnsupportedOp(op, "a result without a rank is not modelled")
-    if listed != (len(result),):
-        illegal(op, f"the shape operand has {len(result)} elements", f"it is a {op.operands[1].type}")
+    if listed != (axes,):
+        illegal(op, f"the shape operand has {axes} elements", f"it is a {op.operands[1].type}")
     counts = [None if sizes is None else product_of_sizes(sizes) for sizes in (source, result)]
     if None not in counts and counts[0] != counts[1]:
         illegal(op, "the number of elements stays the same", "{} become {}".format(*counts))
