@@ -21,6 +21,7 @@ from tosa_verify.smt.options import Options
 if TYPE_CHECKING:
     from tosa_verify.ir.dialect import Dialect
 
+_LEAST_SECONDS = 0.1
 _AS_CODES = "an input of a narrow float type, such as f4E2M1FN, is given as its bits"
 
 
@@ -98,15 +99,24 @@ def _decided_with_fastmath(problem: Problem, options: Options, progress: Progres
     if not rewrite_flags(problem.source):
         return _decided(problem, options, progress)
     deadline = time.perf_counter() + options.timeout
-    result = _decided(problem, replace(options, timeout=options.timeout / 2), progress)
-    pairs = sufficient_pairs(problem.source, problem.target) if result.verdict == "unknown" else ()
-    for source, target, over_the_reals in pairs:
-        if (remaining := deadline - time.perf_counter()) <= 0:
-            break
-        floats = "real" if over_the_reals else problem.floats
-        chosen = replace(problem, source=source, target=target, floats=floats)
-        # A fault says nothing here, since the source may have chosen otherwise.
-        if (attempt := _decided(chosen, replace(options, timeout=remaining), progress)).verdict == "proved":
+
+    def decided(chosen: Problem, share: float) -> Result:
+        seconds = max(deadline - time.perf_counter(), _LEAST_SECONDS) * share
+        result = _decided(chosen, replace(options, timeout=seconds), progress)
+        # The user knows only the limit for all attempts together.
+        reason = result.reason and result.reason.replace(f" {seconds:g} s", f" {options.timeout:g} s")
+        return replace(result, reason=reason)
+
+    likeliest, *others = (
+        replace(problem, source=source, target=target, floats="real" if over_the_reals else problem.floats)
+        for source, target, over_the_reals in sufficient_pairs(problem.source, problem.target)
+    )
+    # Only a proof counts in these, since the source may have chosen otherwise.
+    if (attempt := decided(likeliest, 1 / 2)).verdict == "proved":
+        return attempt
+    result = decided(problem, 1 / 2 if others else 1)
+    for chosen in others if result.verdict == "unknown" else ():
+        if time.perf_counter() < deadline and (attempt := decided(chosen, 1 / 2)).verdict == "proved":
             return attempt
     return result
 

@@ -7,6 +7,7 @@ that may stand for the given one. A source may choose any of them, and a target 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -215,8 +216,15 @@ class Sufficient(NamedTuple):
     over_the_reals: bool = False
 
 
-def sufficient_pairs(source: Graph, target: Graph) -> Iterator[Sufficient]:
-    """The ways in which the source's flags may account for the target.
+def _unshared_ops(source: Graph, target: Graph) -> int:
+    ours, theirs = (
+        Counter(op.name for op in _ops_in(g) if _computes_with_floats(op)) for g in (source, target)
+    )
+    return (ours - theirs).total() + (theirs - ours).total()
+
+
+def sufficient_pairs(source: Graph, target: Graph) -> list[Sufficient]:
+    """The ways in which the source's flags may account for the target, with the likeliest first.
 
     If all float arithmetic of the source has a flag, so may any op that replaces it, and the flag is left out of both
     programs. The source also gives up each flag that the target no longer has.
@@ -224,10 +232,8 @@ def sufficient_pairs(source: Graph, target: Graph) -> Iterator[Sufficient]:
     common = _common_flags(source)
     target = _without_flags(target, common & REWRITE_FLAGS)
     given_up = REWRITE_FLAGS - rewrite_flags(target)
-    plain = _without_flags(source, given_up)
-    if plain is not source:
-        yield Sufficient(plain, target)
-    for rewritten in allowed_rewrites(source).values():
-        yield Sufficient(_without_flags(rewritten, given_up), target)
+    sources = [_without_flags(each, given_up) for each in (source, *allowed_rewrites(source).values())]
+    pairs = [Sufficient(each, target) for each in sorted(sources, key=lambda g: _unshared_ops(g, target))]
     if "reassoc" in common and ("nnan" in common or (_cannot_cancel(source) and _cannot_cancel(target))):
-        yield Sufficient(plain, target, over_the_reals=True)
+        pairs.insert(1, Sufficient(sources[0], target, over_the_reals=True))
+    return pairs
