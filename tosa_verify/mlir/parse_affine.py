@@ -1,14 +1,15 @@
-"""Syntax of affine maps."""
+"""Syntax of affine maps and sets."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
 from tosa_verify.mlir import limits
 from tosa_verify.mlir.scanner import WORD, Scanner, token
 
 _INTEGER = token(r"([0-9]{1,19}+)(?![0-9])")
+_RELATION = token(r"([<>=])\s*=")
 _SUM = token(r"([-+])")
 _PRODUCT = token(r"(\*|(?:floordiv|ceildiv|mod)\b)")
 
@@ -18,20 +19,53 @@ def affine_map(scanner: Scanner, *, with_symbols: bool = False) -> AffineMap | N
 
     Otherwise a map that has any gives None, and the scanner is then anywhere in it.
     """
+    positions, has_symbols = _dimensions(scanner)
+    if has_symbols and not with_symbols:
+        return None
+    scanner.expect("->")
+    results = scanner.bracketed("(", lambda: _Expression(scanner, positions, has_symbols).sum())
+    scanner.expect(">")
+    return AffineMap(len(positions), tuple(results))
+
+
+class IntegerSet(NamedTuple):
+    """The points at which each result of `sides` is 0 if it is an equality, and otherwise at least 0."""
+
+    sides: AffineMap
+    are_equalities: list[bool]
+
+
+def integer_set(scanner: Scanner) -> IntegerSet:
+    """Parses `<(d0)[s0] : (d0 >= 1, d0 - s0 == 0)>`. Its symbols count as further dimensions."""
+    positions, has_symbols = _dimensions(scanner)
+
+    def constraint() -> tuple[AffineExpr, bool]:
+        expression = _Expression(scanner, positions, has_symbols)
+        left, relation, right = (
+            expression.sum(),
+            scanner.require(_RELATION, "a comparison")[1],
+            expression.sum(),
+        )
+        larger, smaller = (right, left) if relation == "<" else (left, right)
+        return expression.binary("+", larger, expression.negated(smaller)), relation == "="
+
+    scanner.expect(":")
+    constraints = scanner.bracketed("(", constraint)
+    scanner.expect(">")
+    sides = AffineMap(len(positions), tuple(side for side, _ in constraints))
+    return IntegerSet(sides, [is_equality for _, is_equality in constraints])
+
+
+def _dimensions(scanner: Scanner) -> tuple[dict[str, int], bool]:
+    """Parses `<(d0)[s0]`. Gives the position of each name, and whether some are symbols."""
     scanner.expect("<")
     start = scanner.position
     names = scanner.bracketed("(", lambda: scanner.require(WORD, "a dimension")[1])
     symbols = scanner.bracketed("[", lambda: scanner.require(WORD, "a symbol")[1]) if scanner.at("[") else []
-    if symbols and not with_symbols:
-        return None
-    names += symbols
-    positions = {name: position for position, name in enumerate(names)}
-    if len(positions) != len(names):
+    positions = {name: position for position, name in enumerate(names + symbols)}
+    if len(positions) != len(names) + len(symbols):
         raise scanner.error("two dimensions of this map have the same name", start)
-    scanner.expect("->")
-    results = scanner.bracketed("(", lambda: _Expression(scanner, positions, bool(symbols)).sum())
-    scanner.expect(">")
-    return AffineMap(len(names), tuple(results))
+    return positions, bool(symbols)
 
 
 class _Expression:

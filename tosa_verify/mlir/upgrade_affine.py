@@ -6,10 +6,20 @@ from collections.abc import Sequence
 from functools import reduce
 
 from tosa_verify.errors import InputError, Location
-from tosa_verify.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, Op, Opaque, Value
-from tosa_verify.mlir.attributes import INDEX, Attribute
+from tosa_verify.ir import (
+    AffineBinary,
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    Op,
+    Opaque,
+    Type,
+    Value,
+)
+from tosa_verify.mlir.attributes import I1, INDEX, Attribute
 from tosa_verify.mlir.draft import Draft
-from tosa_verify.mlir.parse_affine import affine_map
+from tosa_verify.mlir.parse_affine import affine_map, integer_set
 from tosa_verify.mlir.scanner import Scanner
 
 _ARITH = {"+": "arith.addi", "*": "arith.muli", "floordiv": "arith.floordivsi", "ceildiv": "arith.ceildivsi"}
@@ -56,7 +66,10 @@ class IndexArithmetic:
                 pending += op.operands
 
     def emit(self, name: str, *operands: Value, **attributes: object) -> Value:
-        result = Value(INDEX)
+        return self.emit_typed(name, INDEX, *operands, **attributes)
+
+    def emit_typed(self, name: str, declared: Type, *operands: Value, **attributes: object) -> Value:
+        result = Value(declared)
         self._ops.append(Op(name, operands, (result,), attributes, (), self._location, self._spelling))
         return result
 
@@ -102,6 +115,25 @@ def apply_map(
         return None
     arithmetic = IndexArithmetic(before, location, spelling)
     return [arithmetic.value_of(result, operands) for result in applied.results]
+
+
+def membership(
+    attribute: Attribute | None, operands: Sequence[Value], arithmetic: IndexArithmetic
+) -> Value | None:
+    """Whether the operands lie in an `affine_set`. None if that is no set, or one that is not modelled."""
+    scanner = Scanner(attribute.text if isinstance(attribute, Opaque) else "", "", 1)
+    try:
+        found = integer_set(scanner) if scanner.accept_word("affine_set") else None
+    except InputError:
+        return None
+    if found is None or found.sides.dimensions != len(operands) or not all(map(_fits, found.sides.results)):
+        return None
+    inside = arithmetic.emit_typed("arith.constant", I1, value=1)
+    for side, is_equality in zip(found.sides.results, found.are_equalities, strict=True):
+        value, predicate = arithmetic.value_of(side, operands), "eq" if is_equality else "sge"
+        holds = arithmetic.emit_typed("arith.cmpi", I1, value, arithmetic.constant(0), predicate=predicate)
+        inside = arithmetic.emit_typed("arith.andi", I1, inside, holds)
+    return inside
 
 
 def expand_apply(draft: Draft, before: list[Op], wrapping: dict[Value, Op]) -> None:

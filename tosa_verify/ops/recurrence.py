@@ -96,7 +96,8 @@ class Recurrence:
             return [Write(path, after)]
         is_sure = self._follows(cond, path)
         inside, outside = (path, FALSE) if is_sure else (all_of([path, cond]), all_of([path, negate(cond)]))
-        is_whole = self._may_race and inside is not FALSE
+        # An op that inserts tests the index itself. An `scf.if` tests a scalar, and either arm may keep the element.
+        is_whole = self._may_race and inside is not FALSE and after.args[0].kind is Kind.TEST
         first = [Write(inside, after.args[1])] if is_whole else self.writes(after.args[1], inside)
         return [*first, *self.writes(after.args[2], outside)]
 

@@ -1,13 +1,23 @@
-"""Custom forms of the parallel loops of `scf`, and of `affine.for`."""
+"""Custom forms of the parallel loops of `scf`, and of the loops and the branch of `affine`."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from tosa_verify.ir import AffineConstant, AffineDim, AffineMap, Block, Op, Value
-from tosa_verify.mlir.attributes import I64, INDEX, Attribute, Number, NumberArray
+from tosa_verify.mlir.attributes import I32, I64, INDEX, Array, Attribute, Number, NumberArray, joined
 from tosa_verify.mlir.forms.control import assignments, named_region, result_list
-from tosa_verify.mlir.forms.syntax import form, index_operand, integer, map_operands, sizes, type_of
+from tosa_verify.mlir.forms.syntax import (
+    affine_expressions,
+    form,
+    index_operand,
+    integer,
+    map_of_symbols,
+    map_operands,
+    sizes,
+    type_of,
+)
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 
 
@@ -117,3 +127,60 @@ def _affine_for(parser: OpParser, name: str) -> Parts:
     parser.check_types(inits, results, start)
     body = _ending_in(_body(parser, name, [counter], names, inits), Op("affine.yield", (), ()))
     return Parts([*operands, *inits], results, parser.merged(bounds, parser.optional_dictionary()), (body,))
+
+
+def _items(text: str) -> list[str]:
+    """The parts between the commas that are in no parentheses."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += character
+    return [item.strip() for item in items if item.strip()]
+
+
+def _parallel_bounds(
+    parser: OpParser, side: str, joining: str, operands: list[Value]
+) -> dict[str, Attribute]:
+    """`(0, max(%n, 1))`, as one map and the number of its results for each counter."""
+    values, text = affine_expressions(parser, "(")
+    operands += values
+    groups = [
+        _items(several[1]) if (several := re.fullmatch(rf"{joining}\s*\((.*)\)", item)) else [item]
+        for item in _items(text)
+    ]
+    return {
+        f"{side}BoundsMap": map_of_symbols(len(values), joined(each for group in groups for each in group)),
+        f"{side}BoundsGroups": NumberArray(tuple(map(len, groups)), I32),
+    }
+
+
+@form("affine", "parallel")
+def _affine_parallel(parser: OpParser, name: str) -> Parts:
+    counters = parser.bracketed("(", parser.new_name)
+    parser.expect("=")
+    operands: list[Value] = []
+    attributes = _parallel_bounds(parser, "lower", "max", operands)
+    parser.expect_word("to")
+    attributes |= _parallel_bounds(parser, "upper", "min", operands)
+    steps = (
+        parser.bracketed("(", lambda: integer(parser)) if parser.accept_word("step") else [1] * len(counters)
+    )
+    kinds = parser.bracketed("(", parser.attribute) if parser.accept_word("reduce") else []
+    attributes |= {"steps": NumberArray(tuple(steps), I64), "reductions": Array(tuple(kinds))}
+    results = result_list(parser)
+    body = _ending_in(_body(parser, name, counters), Op("affine.yield", (), ()))
+    return Parts(operands, results, parser.merged(attributes, parser.optional_dictionary()), (body,))
+
+
+@form("affine", "if")
+def _affine_if(parser: OpParser, name: str) -> Parts:
+    condition = {"condition": parser.attribute()}
+    operands, results = map_operands(parser), result_list(parser)
+    then = _ending_in(named_region(parser, name), Op("affine.yield", (), ()))
+    otherwise = Block((), (), ())
+    if parser.accept_word("else"):
+        otherwise = _ending_in(named_region(parser, name), Op("affine.yield", (), ()))
+    return Parts(operands, results, parser.merged(condition, parser.optional_dictionary()), (then, otherwise))

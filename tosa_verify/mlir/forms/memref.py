@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tosa_verify.ir import Opaque, Type, Value
+from tosa_verify.ir import Type, Value
 from tosa_verify.ir.types import MemRefType, OpaqueType
-from tosa_verify.mlir.attributes import I32, INDEX, UNIT, Attribute, NumberArray, String, joined
-from tosa_verify.mlir.forms.syntax import form, index_operand, type_of
+from tosa_verify.mlir.attributes import I32, UNIT, Attribute, NumberArray, String
+from tosa_verify.mlir.forms.syntax import affine_expressions, form, index_operand, map_of_symbols, type_of
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.scanner import WORD
 from tosa_verify.mlir.versions import SEGMENTS
@@ -93,20 +93,8 @@ def _copy(parser: OpParser, name: str) -> Parts:
 
 def _affine_indices(parser: OpParser) -> tuple[list[Value], dict[str, Attribute]]:
     """`[%i + 1, symbol(%n)]`, as the operands and the map that the generic form has."""
-    positions: dict[Value, int] = {}
-
-    def as_symbol(name: str, position: int) -> str:
-        value = parser.lookup(name)
-        if value is None:
-            raise parser.error(f"{name} is not defined", position)
-        parser.check_types([value], [INDEX], position)
-        return f"s{positions.setdefault(value, len(positions))}"
-
-    if not parser.at("["):
-        raise parser.expected("'['")
-    results = parser.canonical(parser.position, parser.skip_group(), as_symbol)[1:-1].replace("symbol(", "(")
-    symbols = joined(f"s{position}" for position in positions.values())
-    return list(positions), {"map": Opaque(f"affine_map<()[{symbols}] -> ({results})>")}
+    values, results = affine_expressions(parser, "[")
+    return values, {"map": map_of_symbols(len(values), results)}
 
 
 @form("memref", "load store")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tosa_verify.ir import Type, Value
+from tosa_verify.ir import Opaque, Type, Value
 from tosa_verify.mlir.attributes import (
     DYNAMIC,
     I64,
     INDEX,
     NumberArray,
+    joined,
 )
 from tosa_verify.mlir.parse_ops import OpParser, Parts
 from tosa_verify.mlir.scanner import token
@@ -54,6 +55,27 @@ def map_operands(parser: OpParser) -> list[Value]:
     if parser.at("["):
         operands += parser.bracketed("[", lambda: index_operand(parser))
     return operands
+
+
+def affine_expressions(parser: OpParser, bracket: str) -> tuple[list[Value], str]:
+    """`[%i + 1, symbol(%n)]`: the values in it, and the text between its brackets with `s0`, `s1`, ... for those."""
+    positions: dict[Value, int] = {}
+
+    def as_symbol(name: str, position: int) -> str:
+        value = parser.lookup(name)
+        if value is None:
+            raise parser.error(f"{name} is not defined", position)
+        parser.check_types([value], [INDEX], position)
+        return f"s{positions.setdefault(value, len(positions))}"
+
+    if not parser.at(bracket):
+        raise parser.expected(repr(bracket))
+    text = parser.canonical(parser.position, parser.skip_group(), as_symbol)[1:-1].replace("symbol(", "(")
+    return list(positions), text
+
+
+def map_of_symbols(count: int, results: str) -> Opaque:
+    return Opaque(f"affine_map<()[{joined(f's{position}' for position in range(count))}] -> ({results})>")
 
 
 def sizes(parser: OpParser, operands: list[Value], bracket: str = "[") -> NumberArray:
