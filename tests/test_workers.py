@@ -63,6 +63,12 @@ def test_a_worker_that_runs_out_of_memory_says_so():
     assert "ran out of memory" in killed.reason and "ran out of memory" in refused.reason and one == 1
 
 
+def test_a_crash_under_a_limit_on_memory_names_the_limit(monkeypatch):
+    monkeypatch.setattr("resource.getrlimit", lambda _: (10**9, 10**9))
+    (died,) = run("die")
+    assert "exit code 7" in died.reason and "`ulimit -v` limits to 1,000 MB" in died.reason
+
+
 def test_lost_work_says_how_long_it_ran():
     (lost,) = run("hang", timeout=0.01)
     assert lost.seconds >= 1

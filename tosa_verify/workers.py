@@ -38,6 +38,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # A proof makes many small objects that all stay alive, so frequent collections would only go through them again.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 OUT_OF_MEMORY = "ran out of memory; give it more, or try fewer --jobs"
+_WORDS_FOR_NO_MEMORY = ("Cannot allocate memory", "failed to map segment", "out of memory")
 # While it waits for a worker, the parent redraws a notebook's progress this often.
 _TICK_SECONDS = 1.0
 _keeps_partial_results = ContextVar("keeps_partial_results", default=False)
@@ -82,16 +83,31 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only Python and numpy raise MemoryError. The system, its loader of libraries and Z3 each have their own words."""
+    return isinstance(error, MemoryError) or any(words in str(error) for words in _WORDS_FOR_NO_MEMORY)
+
+
+def _about_the_limit() -> str:
+    """Native code that is refused memory may crash, or fail in any other way."""
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if limit == resource.RLIM_INFINITY:
+        return ""
+    return f"; it may have run out of memory, which `ulimit -v` limits to {limit // 10**6:,} MB"
+
+
 def _internal_error(error: BaseException) -> Lost:
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         return Lost(OUT_OF_MEMORY)
-    return Lost(f"internal error, please report it: {type(error).__name__}: {error}")
+    return Lost(f"internal error, please report it: {type(error).__name__}: {error}{_about_the_limit()}")
 
 
 def _death(exit_code: int) -> Lost:
     if exit_code == -signal.SIGKILL:  # which is how Linux ends the largest process when memory runs out
         return Lost(f"the worker process was killed, most likely because it {OUT_OF_MEMORY}")
-    return Lost(f"the worker process died (exit code {exit_code})")
+    return Lost(f"the worker process died (exit code {exit_code}){_about_the_limit()}")
 
 
 def _flush() -> None:

@@ -200,6 +200,19 @@ def test_dead_values_are_freed():
     assert peak < 5 * source.nbytes
 
 
+def test_a_probe_frees_the_layers_that_it_has_passed():
+    b = Builder()
+    value = b.input("f32", 2**16)
+    for _ in range(50):
+        value = b.op("abs", value)
+    inputs, everywhere = patterns(b.graph()), (np.arange(2**16),)
+    tracemalloc.start()
+    found = probe(b.graph(), inputs, 0, everywhere, SPEC)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found, np.abs(inputs[0].array())) and peak < 25 * found.nbytes
+
+
 def test_a_tensor_beyond_the_limit_is_refused():
     b = Builder()
     b.const("i8", 1, (10**6, 10**6))

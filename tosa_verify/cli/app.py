@@ -13,7 +13,7 @@ from tosa_verify.cli import INTERRUPTED
 from tosa_verify.cli.console import complain, tell_usage
 from tosa_verify.cli.invocation import Invocation
 from tosa_verify.errors import InputError
-from tosa_verify.workers import OUT_OF_MEMORY, keeping_partial_results
+from tosa_verify.workers import OUT_OF_MEMORY, is_out_of_memory, keeping_partial_results
 
 _COMMANDS = ["audit", "check", "mutate", "prove", "replay", "run", "validate"]
 
@@ -65,6 +65,8 @@ def invoke(arguments: Sequence[str]) -> int:
     except InputError as error:
         complain(error)
         return 2
-    except MemoryError:
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
         complain(InputError(OUT_OF_MEMORY))
         return 2

@@ -6,6 +6,7 @@ its op sees them, so an op runs once however many paths lead to it.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf, prod
@@ -75,9 +76,16 @@ class Prober:
                 raise TooLarge(f"{step.op.label} has a size that does not fit an index", step.op.location)
             if self.sizes[step.result] <= small and self.small.issuperset(step.reads):
                 self.small.add(step.result)
+        # The readers of each value that may still ask for it, since they are not known whole.
+        self.askers: dict[Value, set[Value]] = defaultdict(set)
+        for step in steps:
+            for value in step.reads:
+                self.askers[value].add(step.result)
+        self.needed_to_the_end = {step.result for step in steps if step.kernel.has_effect}
 
     def answer(self, value: Value, index: ArrayIndex) -> Array:
         """Ops with an effect run first, in order and once each."""
+        self.needed_to_the_end.add(value)
         for step in self.steps:
             if step.kernel.has_effect:
                 (self.known[step.result],) = self.resolve([step.result], [...])
@@ -151,18 +159,23 @@ class Prober:
                 )
         return _Job(step, demands, self._ask(pending, step.reads, [...] * len(step.reads)))
 
+    def _keep(self, step: Step, whole: Array) -> None:
+        """Lets go of the operands that nothing else can ask for, so that a network holds only a few layers."""
+        self.known[step.result] = whole
+        for value in step.reads:
+            self.askers[value].discard(step.result)
+            if not self.askers[value] and value not in self.needed_to_the_end:
+                self.known.pop(value, None)
+
     def _finish(self, job: _Job) -> None:
         operands = [demand.answer for demand in job.operands]
         if job.pull is None:
             whole = self.known.get(job.step.result)
             if whole is None:
                 whole = np.asarray(job.step.kernel.dense(*operands))
-            if (
-                job.step.kernel.pull is None
-            ):  # each op that asks twice would otherwise double the runs of a loop
-                self.known[job.step.result] = whole
-            if whole.size <= _KEPT:
-                self.known[job.step.result] = whole
+            # An op without a `pull` may be a loop, whose runs would double with each op that asks twice.
+            if job.step.kernel.pull is None or whole.size <= _KEPT:
+                self._keep(job.step, whole)
             for demand in job.demands:
                 demand.answer = np.asarray(whole[demand.request])
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from tosa_verify.replays.trials import constants_in
 
 _NEAR_OVERFLOW = 1e100  # with noise above this, an infinity may be float64's own
 _ROUNDINGS_OF_A_FOLD = 4
+_BLOCK = 1 << 20  # elements of a constant that are widened at a time
 _AS_INFINITY = 1e37  # a constant this large stands for an infinity, in a maximum or a mask
 # Float64 adds two float32 numbers exactly if their magnitudes are from 1 / _ORDINARY to _ORDINARY.
 _ORDINARY = 2.0**12
@@ -109,7 +110,27 @@ def _float_constants(graph: Graph) -> Iterator[tuple[ElementType, Array]]:
     for op in (inner for outer in graph.ops for inner in outer.walk()):
         given = op.attributes.get("values", op.attributes.get("value"))
         if isinstance(given, float | np.ndarray) and op.results and stored_element(op.results[0]).is_float:
-            yield stored_element(op.results[0]), np.ravel(given).astype(np.float64)
+            yield stored_element(op.results[0]), np.asarray(given)
+
+
+class _Magnitudes:
+    """The absolute values in some constants. They are held once and in their own types, since weights are large."""
+
+    def __init__(self, constants: Sequence[Array]) -> None:
+        self._sorted = []
+        for dtype in {values.dtype for values in constants if values.size}:
+            sizes = np.concatenate([values for values in constants if values.dtype == dtype], axis=None)
+            np.abs(sizes, out=sizes).sort()
+            self._sorted.append(sizes)
+
+    def without(self, sizes: Array) -> Array:
+        """Those of `sizes` that are not among these."""
+        sizes = np.sort(sizes)  # which makes the search read its memory in order
+        for known in self._sorted:
+            with np.errstate(over="ignore"):
+                places = np.searchsorted(known, sizes.astype(known.dtype))
+            sizes = sizes[known.take(places, mode="clip") != sizes]
+        return sizes
 
 
 class OverTheReals:
@@ -137,14 +158,23 @@ class OverTheReals:
 
         A scale that is folded into weights gives such constants. One that has few digits is taken to be exact.
         """
-        known = np.concatenate([np.empty(0), *(values for _, values in _float_constants(self._source))])
+        of_source = {id(values): values for _, values in _float_constants(self._source)}
+        own = [
+            (element, values)
+            for element, values in _float_constants(self._target)
+            if id(values) not in of_source
+        ]
+        # Made only if it is needed: the constants that a lowering adds have few digits.
+        known = cache(lambda: _Magnitudes(list(of_source.values())))
         relative = absolute = 0.0
-        for element, values in _float_constants(self._target):
-            new = values[(np.abs(values) < _AS_INFINITY) & ~np.isin(np.abs(values), np.abs(known))]
-            rounded = new[np.frexp(new)[0] / epsilon(element) % 16 != 0]
-            if rounded.size:
-                error = _ROUNDINGS_OF_A_FOLD * epsilon(element)
-                relative, absolute = max(relative, error), max(absolute, error * np.abs(rounded).max())
+        for element, values in own:
+            for start in range(0, values.size, _BLOCK):
+                sizes = np.abs(values.flat[start : start + _BLOCK], dtype=np.float64)
+                sizes = sizes[sizes < _AS_INFINITY]
+                long = sizes[np.frexp(sizes)[0] / epsilon(element) % 16 != 0]
+                if long.size and (rounded := known().without(long)).size:
+                    error = _ROUNDINGS_OF_A_FOLD * epsilon(element)
+                    relative, absolute = max(relative, error), max(absolute, error * rounded.max())
         return relative, absolute
 
     def differences(
