@@ -108,7 +108,12 @@ def _entry_point(graph: Graph, inputs: Sequence[NDArray[Any]]) -> str:
     """Calls the function and prints each result as i64; floats go by their bits, to lose no digit."""
     lines = ["", "func.func private @printMemrefI64(tensor<*xi64>)", "func.func @entry() {"]
     for position, (value, array) in enumerate(zip(graph.inputs, inputs, strict=True)):
-        lines.append(f'%in{position} = arith.constant dense<"0x{array.tobytes().hex()}"> : {value.type}')
+        if array.size > 1 and array.dtype.kind == "f" and not any(array.strides):
+            # One float, broadcast. It is filled in at run time, so that the compiler need not read or emit it.
+            lines.append(f"%one{position} = arith.constant {array.flat[0]:e} : {value.type.element}")
+            lines.append(f"%in{position} = tensor.splat %one{position} : {value.type}")
+        else:
+            lines.append(f'%in{position} = arith.constant dense<"0x{array.tobytes().hex()}"> : {value.type}')
     arguments = ", ".join(f"%in{position}" for position in range(len(inputs)))
     takes, gives = (", ".join(str(value.type) for value in side) for side in (graph.inputs, graph.outputs))
     lines.append(f"%out:{len(graph.outputs)} = func.call @{graph.name}({arguments}) : ({takes}) -> ({gives})")

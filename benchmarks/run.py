@@ -21,7 +21,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks import executor, plain_z3, programs
+import numpy as np
+
+from benchmarks import executor, memory, plain_z3, programs
 from tosa_verify.explore.drawing import figure
 from tosa_verify.explore.instances import Instances
 from tosa_verify.explore.markup import unstyled_output
@@ -81,6 +83,23 @@ def measure(*arguments: object, repeats: int = 3) -> Measurement:
     ]
     seconds, kilobytes, output = min(runs)
     return Measurement(seconds, kilobytes / 1024, json.loads(output)["results"])
+
+
+def measure_with_compiler(file: Path, *options: str) -> Measurement:
+    """A check through the whole lowering, which runs the compiler itself. The memory leaves the compiler out."""
+    command = [
+        sys.executable,
+        "-m",
+        "tosa_verify",
+        "check",
+        str(file),
+        "--format",
+        "json",
+        "--timeout",
+        "600",
+    ]
+    seconds, peak, output = memory.own_peak([*command, *options, "--opt", OPT, "--", LOWER])
+    return Measurement(seconds, peak / 2**20, json.loads(output)["results"])
 
 
 def table(title: str, header: str, rows: Iterable[Sequence[object]]) -> None:
@@ -152,6 +171,23 @@ def pairs(folder: Path) -> None:
 _executions = cache(executor.measure)
 
 
+def _transformer_beside_a_run(folder: Path, blocks: int) -> list[str]:
+    text = programs.transformer(blocks)
+    run = measure("check", *compiled(folder, "model", text, LOWER), "--assume-finite", repeats=2)
+    graph = parse(text, "transformer").functions["main"]
+    inputs = [np.broadcast_to(np.float32(0.01), value.type.shape) for value in graph.inputs]
+    start = time.perf_counter()
+    (result,) = executor.compile_and_run(f"module {{\n{text}}}", graph, inputs)
+    seconds = time.perf_counter() - start
+    assert np.isfinite(result).all()
+    return [
+        f"{blocks} blocks of GPT-2's shape",
+        *run.cells(),
+        f"{seconds:.2f}",
+        f"{run.seconds / seconds:.2f}",
+    ]
+
+
 def networks(folder: Path) -> None:
     rows = []
     for execution in _executions():
@@ -165,6 +201,7 @@ def networks(folder: Path) -> None:
             run = measure("check", before, target, repeats=2)
             beside = f"{execution.compile_and_run:.2f}", f"{run.seconds / execution.compile_and_run:.1f}"
             rows.append([execution.model, *run.cells(), *beside])
+    rows.append(_transformer_beside_a_run(folder, blocks=6))
     header = "Model | Verdict | Seconds | I | MB | Compile and run once, s | Ratio"
     table("Whole networks, through the whole lowering", header, rows)
 
@@ -218,6 +255,7 @@ def large_models(folder: Path) -> None:
     ops = len(parse((folder / "large.after.mlir").read_text(), "lowered").functions["main"].ops)
     few, many, heavy = calls(100), calls(1000), lowered(programs.network(40, channels=528))
     megabytes = (folder / "large.mlir").stat().st_size / 2**20
+    by_passes = measure_with_compiler(folder / "large.mlir", "--each-pass")
     rows = [
         row("6 blocks of GPT-2's shape", six, f"{six.seconds / imports():.0f} I", "25 I"),
         row("60 such blocks", sixty, f"{sixty.seconds / six.seconds:.1f} times six", "5"),
@@ -225,6 +263,12 @@ def large_models(folder: Path) -> None:
         row("1,000 calls with a faulty leaf", many, f"{many.seconds / few.seconds:.1f} times 100", "12"),
         row(
             f"{megabytes:.0f} MB of text", heavy, f"memory {heavy.megabytes / megabytes:.1f} times that", "2"
+        ),
+        row(
+            "the same, with `--each-pass`",
+            by_passes,
+            f"memory {by_passes.megabytes / megabytes:.1f} times that",
+            "2",
         ),
     ]
     table("Large models", "Work | Verdict | Seconds | I | MB | Measured | Target", rows)
