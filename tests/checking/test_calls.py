@@ -5,7 +5,7 @@ import pytest
 
 from tests.cli.samples import script
 from tosa_verify import check, replay, run, save_counterexample
-from tosa_verify.checking import files
+from tosa_verify.checking import backlog
 from tosa_verify.results import FINITE_INPUTS, ONE_ZERO
 
 F = "tensor<4xf32>"
@@ -236,13 +236,13 @@ def test_recursion_is_proved_if_it_is_kept_and_is_never_inlined(file):
 @pytest.fixture
 def proved_ops(monkeypatch):
     """How many ops each function that went to the prover had."""
-    counts, real = [], files._verdicts
+    counts, real = [], backlog._verdicts
 
     def counting(pairs, **settings):
         counts.extend(len(pair.source.ops) for pair in pairs)
         return real(pairs, **settings)
 
-    monkeypatch.setattr(files, "_verdicts", counting)
+    monkeypatch.setattr(backlog, "_verdicts", counting)
     return counts
 
 
