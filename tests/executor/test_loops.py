@@ -1,5 +1,6 @@
 """Counted loops in the executor: nests in lanes, partial tiles, races, limits, and the source's leeway."""
 
+from contextlib import suppress
 from itertools import product
 from random import Random
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.mlir.helpers import only_graph
 from tosa_verify.checking.function import check_function, function_problem
-from tosa_verify.executor import Mode, Program, TooLarge, UndefinedResult, execute
+from tosa_verify.executor import Dense, Mode, Program, TooLarge, UndefinedResult, execute
 from tosa_verify.ir import Spec
 from tosa_verify.replays.confirming import confirm
 from tosa_verify.replays.replaying import replay
@@ -96,6 +97,11 @@ def test_a_drawn_nest_does_what_its_trips_do_one_by_one(seed, monkeypatch):
                 to, old, v = (eval(each.replace("mod", "%"), point) for each in (written, read, source))
                 expected[to : to + 1] = UPDATES[update](expected[old : old + 1], x[v : v + 1])
         assert run(program, x, y).tolist() == expected.tolist(), (update, written, read, source, ends)
+        planned, at = Program(program, [x.shape, y.shape], Spec(), Mode()), chance.randrange(16)
+        loop, values = planned._region.steps[-1], planned.values([x, y], keep_all=True)
+        with suppress(TooLarge), np.errstate(all="ignore"):  # if a trip needs one that was skipped
+            found = loop.kernel.focused((np.array([at]),), *(values[value] for value in loop.reads))
+            assert found.tolist() == [expected[at]], (update, written, read, source, ends, at)
 
 
 V = "tensor<?xi32>"
@@ -117,6 +123,21 @@ def tiles(read="%i", written="%i", size="n - i, 3"):
           }}
         }}""",
     )
+
+
+def test_a_few_elements_of_a_loop_that_is_too_long_take_only_their_own_trips():
+    x, at = np.arange(30_001, dtype=np.int32), np.array([0, 7, 30_000])
+
+    def probed(program):
+        planned = Program(program, [x.shape] * 2, Spec(), Mode(loop_work=1_000_000))
+        with pytest.raises(TooLarge):
+            planned.run([x, x])
+        return planned.probe([Dense(x)] * 2, 0, (at,)).tolist()
+
+    assert probed(tiles()) == [0, 14, 60_000]
+    with pytest.raises(TooLarge, match="too many trips"):  # each tile reads the first, whose trip is skipped
+        at = at[1:]
+        probed(tiles(read="%c0"))
 
 
 @pytest.mark.parametrize("size", [0, 2, 3, 8])

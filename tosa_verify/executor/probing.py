@@ -17,7 +17,7 @@ from tosa_verify.ir import Value
 from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.elements import grid, index_shape
 from tosa_verify.numeric.kernel import Pull, Request, Step
-from tosa_verify.numeric.limits import GATHER_LIMIT, TooLarge
+from tosa_verify.numeric.limits import FOCUS_LIMIT, GATHER_LIMIT, TooLarge
 from tosa_verify.numeric.numerics import Array, ArrayIndex, Numerics, Shape
 from tosa_verify.numeric.planning import Planning
 
@@ -25,6 +25,7 @@ _SMALL = 2048  # a value that comes only from tensors up to this size is cheaper
 # A value up to this size is kept once it is computed whole. Otherwise each op that asks again would run all the ops
 # before it again, which doubles the time with every layer of a network.
 _KEPT = 1 << 20
+_FEW = 256  # elements of a loop's result, for which it is worth finding the trips that write them
 
 
 @dataclass(slots=True)
@@ -69,6 +70,9 @@ class Prober:
         self.numerics, self.known = Numerics(context.mode.exact), dict(context.known)
         self.sizes = {value: prod(shape) for value, shape in context.shapes.items()}
         self.left_to_read = most_read
+        # A loop takes its operands whole, even if only a few of its trips run.
+        may_focus = not sparing and any(step.kernel.focused for step in steps)
+        self.whole_limit = FOCUS_LIMIT if may_focus else GATHER_LIMIT
         self.sparing, small = sparing, 0 if sparing else _SMALL
         self.small = {value for value in inputs if self.sizes[value] <= small}
         for step in steps:
@@ -133,7 +137,9 @@ class Prober:
     def _start(self, step: Step, demands: list[_Demand], pending: dict[Value, list[_Demand]]) -> _Job:
         kernel = step.kernel
         if kernel.pull is None:
-            _check_gather(step, max(self.sizes[value] for value in (step.result, *step.reads)))
+            _check_gather(
+                step, max(self.sizes[value] for value in (step.result, *step.reads)), self.whole_limit
+            )
         elif step.result not in self.small:
             indices = [self._index(step.result, demand) for demand in demands]
             index, places = indices[0], None
@@ -146,7 +152,10 @@ class Prober:
                 index, places = _merge(indices, kernel.shape)
                 count = prod(index_shape(index))
             gathered = count * (kernel.terms or 1)
-            _check_gather(step, min(gathered, footprint))
+            is_cheap_whole = gathered >= footprint and not kernel.terms
+            _check_gather(
+                step, min(gathered, footprint), self.whole_limit if is_cheap_whole else GATHER_LIMIT
+            )
             if gathered < footprint:
                 pull = kernel.pull(index)
                 return _Job(
@@ -172,7 +181,12 @@ class Prober:
         if job.pull is None:
             whole = self.known.get(job.step.result)
             if whole is None:
-                whole = np.asarray(job.step.kernel.dense(*operands))
+                try:
+                    whole = np.asarray(job.step.kernel.dense(*operands))
+                except TooLarge:
+                    if not self._finished_in_focus(job, operands):
+                        raise
+                    return
             # An op without a `pull` may be a loop, whose runs would double with each op that asks twice.
             if job.step.kernel.pull is None or whole.size <= _KEPT:
                 self._keep(job.step, whole)
@@ -189,11 +203,22 @@ class Prober:
                 values if job.places is None else np.asarray(values.reshape(-1)[job.places[position]])
             )
 
+    def _finished_in_focus(self, job: _Job, operands: Sequence[Array]) -> bool:
+        """Answers the demands on a loop that is too long to run whole, if they are for a few elements."""
+        kernel, indices = job.step.kernel, [self._index(job.step.result, demand) for demand in job.demands]
+        if kernel.focused is None or sum(prod(index_shape(index)) for index in indices) > _FEW:
+            return False
+        points, places = _merge(indices, kernel.shape)
+        values = kernel.focused(points, *operands)
+        for demand, place in zip(job.demands, places, strict=True):
+            demand.answer = np.asarray(values[place])
+        return True
 
-def _check_gather(step: Step, count: float) -> None:
-    if count > GATHER_LIMIT:
+
+def _check_gather(step: Step, count: float, limit: int = GATHER_LIMIT) -> None:
+    if count > limit:
         raise TooLarge(
-            f"the chosen elements need {count:,} elements at {step.op.label}; the limit is {GATHER_LIMIT:,}",
+            f"the chosen elements need {count:,} elements at {step.op.label}; the limit is {limit:,}",
             step.op.location,
         )
 

@@ -32,6 +32,8 @@ class Kernel:
     request for each operand and is sent the answers. An op that combines `terms` operand elements into each
     of its own is pulled with flat, distinct points; one without `pull` is computed whole. `reads` replaces the
     operands where the op reads others. A scalar op that `may_fail` runs even if its result is not used.
+    An op without `pull` may have `focused`, which takes an index and the whole operands, and computes only the elements
+    at that index. It is for an op that is too slow to compute whole.
     """
 
     shape: Shape
@@ -41,6 +43,7 @@ class Kernel:
     reads: tuple[Value, ...] | None = None
     may_fail: bool = False
     has_effect: bool = False
+    focused: Callable[..., Array] | None = None
 
     @property
     def work(self) -> int:

@@ -8,6 +8,7 @@ from tosa_verify.errors import InputError, Location
 
 ELEMENT_LIMIT = 2**27  # elements of one whole tensor
 GATHER_LIMIT = 2**23  # elements that `probe` pulls from one tensor
+FOCUS_LIMIT = 2**25  # elements of a whole tensor that `probe` hands to a loop of which it runs a few trips
 CHUNK = 2**20  # elements of a temporary array, where an op is computed piece by piece
 TRIP_LIMIT = 2**16  # trips of all the loops of one run whose length depends on data
 LOOP_WORK_LIMIT = 2**35  # operations on elements, by one loop and those in it: a few minutes

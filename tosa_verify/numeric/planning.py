@@ -19,7 +19,7 @@ from tosa_verify.numeric.kernel import Step
 from tosa_verify.numeric.limits import TooLarge
 from tosa_verify.numeric.modes import Mode
 from tosa_verify.numeric.numerics import Array, Shape
-from tosa_verify.numeric.races import Accesses
+from tosa_verify.numeric.races import Watcher
 
 
 class OpenSize(UnsupportedOp):
@@ -72,7 +72,7 @@ class Planning:
     conditional: bool = False
     depth: int = 0
     in_loop: bool = False
-    in_place: dict[Value, list[Accesses]] = field(default_factory=dict)
+    in_place: dict[Value, list[Watcher]] = field(default_factory=dict)
 
     @contextmanager
     def repeated(self, times: float) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,12 @@ from tosa_verify.ir import Op
 from tosa_verify.numeric.numerics import Shape, UndefinedResult
 
 NO_RACE = "no trip of a parallel loop reads or writes an element that another writes"
+
+
+class Watcher(Protocol):
+    """Hears of each access to a tensor that a loop updates in place."""
+
+    def note(self, shape: Shape, index: Any, *, writes: bool) -> None: ...
 
 
 class Accesses:

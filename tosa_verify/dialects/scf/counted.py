@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tosa_verify.dialects.scf.focus import Focus
 from tosa_verify.dialects.scf.lanes import bind, count_unforeseen_trips, merge, run_on
 from tosa_verify.dialects.scf.nests import plan_nest
 from tosa_verify.dialects.scf.stages import Stage
@@ -18,9 +19,9 @@ from tosa_verify.numeric.declared_types import stored_element
 from tosa_verify.numeric.kernel import Kernel, together
 from tosa_verify.numeric.leeway import Leeway, all_finite
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
-from tosa_verify.numeric.numerics import Array, Shape, UndefinedResult, signed, wide, zero_extend
+from tosa_verify.numeric.numerics import Array, ArrayIndex, Shape, UndefinedResult, signed, wide, zero_extend
 from tosa_verify.numeric.poison import unmarked
-from tosa_verify.numeric.races import NO_RACE, Accesses
+from tosa_verify.numeric.races import NO_RACE, Accesses, Watcher
 from tosa_verify.numeric.site import Site
 
 _OVERFLOW = "a loop whose counter overflows is not modelled"
@@ -29,7 +30,10 @@ _OVERFLOW = "a loop whose counter overflows is not modelled"
 def plan_counted_loop(site: Site) -> Sequence[Kernel]:
     loop, dialects = _Loop(site), site.context.dialects
     has_effect = not all(dialects[op.name].traits.pure for op in site.op.walk())
-    return together(site.shapes[3:], loop.run, loop.reads, has_effect)
+    kernels = together(site.shapes[3:], loop.run, loop.reads, has_effect)
+    if not has_effect and loop.can_focus:
+        kernels[0].focused = loop.focused
+    return kernels
 
 
 class _Loop:
@@ -49,7 +53,7 @@ class _Loop:
         self.copied = [n for n in self.tensors if n not in inherited]
         for position in self.copied:
             if self.arguments[position] not in outer.in_place:
-                watching: list[Accesses] = []  # one list for all versions
+                watching: list[Watcher] = []  # one list for all versions
                 outer.in_place.update(dict.fromkeys(versions_in_place(self.block, position) or (), watching))
         self.sums: dict[int, Leeway] = {
             position: site.leeway.for_type(stored_element(value))
@@ -88,6 +92,33 @@ class _Loop:
             carried[position] = leeway.finished(carried[position], finite_operands=is_finite)
         return carried
 
+    @property
+    def can_focus(self) -> bool:
+        return (
+            len(self.arguments) == 1 and bool(self.shapes[0]) and self.arguments[0] in self.context.in_place
+        )
+
+    def focused(self, index: ArrayIndex, *arrays: Array) -> Array:
+        """The result at `index`, from the trips that may write there."""
+        focus, watchers = Focus(self.site.op, self.shapes[0], index), self.context.in_place[self.arguments[0]]
+        watchers.append(focus)
+        try:
+            (result,) = self.run(*arrays)
+        finally:
+            watchers.remove(focus)
+        focus.note(result.shape, index, writes=False)
+        return np.asarray(result[index])
+
+    def _needed(
+        self, counters: range, carried: Sequence[Array], outer: Mapping[Value, Array]
+    ) -> Iterator[range]:
+        """All the trips, unless this loop or one around it computes only a few elements."""
+        watchers = self.context.in_place.get(self.arguments[0], ()) if len(carried) == 1 else ()
+        focus = next(
+            (each for each in watchers if isinstance(each, Focus) and each.follows(carried[0])), None
+        )
+        return iter([counters]) if focus is None else focus.runs(self.block, counters, outer)
+
     def _number(self, bound: Array) -> Array:
         if self.site.attributes.get("unsigned"):
             return zero_extend(bound, self.site.elements[0].bits)
@@ -115,18 +146,25 @@ class _Loop:
         self._count((counters[-1] - counters[0]) // counters.step + 1)
         for position in self.copied:
             carried[position] = np.array(carried[position], order="C")
-        dtype = np.uint64 if self.site.attributes.get("unsigned") else np.int64
         with self._watching_for_races(len(counters), carried) as watched:
-            while counters and self.nest and (done := self.nest.run(counters, carried, outer)):
-                counters, carried = counters[done[0] :], done[1]
+            for needed in self._needed(counters, carried, outer):
+                carried = self._trips(needed, carried, outer, watched)
+        return carried
+
+    def _trips(
+        self, counters: range, carried: list[Array], outer: Mapping[Value, Array], watched: Sequence[Accesses]
+    ) -> list[Array]:
+        dtype = np.uint64 if self.site.attributes.get("unsigned") else np.int64
+        while counters and self.nest and (done := self.nest.run(counters, carried, outer)):
+            counters, carried = counters[done[0] :], done[1]
+            for accesses in watched:
+                accesses.end_trip()
+        with self.context.repeated(len(counters)):
+            for counter in counters:
+                self.context.charge(self.site.op, WORK_OF_AN_OP)
+                carried = self.body.run({**outer, **self._arguments(np.array(counter, dtype), carried)})
                 for accesses in watched:
                     accesses.end_trip()
-            with self.context.repeated(len(counters)):
-                for counter in counters:
-                    self.context.charge(self.site.op, WORK_OF_AN_OP)
-                    carried = self.body.run({**outer, **self._arguments(np.array(counter, dtype), carried)})
-                    for accesses in watched:
-                        accesses.end_trip()
         return carried
 
     @contextmanager
