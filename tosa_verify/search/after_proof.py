@@ -14,19 +14,13 @@ from tosa_verify.search import source_checks, vacuity
 from tosa_verify.search.attempt import Attempt, at_line
 from tosa_verify.search.empty_operands import shape_differs_at
 from tosa_verify.search.prefix import has_many_weights, runnable_prefix
-from tosa_verify.smt.solver import Model
-from tosa_verify.symbolic.evaluate import Evaluator
 
 _SAMPLES_FOR_A_RUN = 3
 
 
 def _parameters_for_a_run(attempt: Attempt) -> Iterator[dict[str, int]]:
-    assumptions = attempt.read_source()
-    for number in range(_SAMPLES_FOR_A_RUN if assumptions.facts.parameters else 1):
-        model = assumptions.facts.sample(number)
-        if isinstance(model, Model):
-            at = Evaluator(model.variables)
-            yield {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
+    count = _SAMPLES_FOR_A_RUN if attempt.read_source().facts.parameters else 1
+    return (each for each in map(attempt.sampled_parameters, range(count)) if each is not None)
 
 
 def _run(attempt: Attempt, problem: Problem) -> Confirmation:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tosa_verify.errors import Location
 from tosa_verify.ir import IllegalOp, UnsupportedOp
@@ -18,7 +18,11 @@ from tosa_verify.kernel.statements import Theorem
 from tosa_verify.results import Obligation, Result, Verdict
 from tosa_verify.search.cutting import IMPATIENT, Cutter, Patience
 from tosa_verify.search.proof import Log, Proof, Undecided, Unmatched
-from tosa_verify.smt.solver import Solver, Stalled
+from tosa_verify.smt.solver import Model, Solver, Stalled
+from tosa_verify.symbolic.evaluate import Evaluator
+
+if TYPE_CHECKING:
+    from tosa_verify.replays.agreement import Agreement
 
 Progress = Callable[[int, int, str], None]
 
@@ -69,6 +73,14 @@ class Attempt:
         has_shapes = all(declared_shape(value.type, "") is not None for value in source.graph.inputs)
         return has_shapes and all(size.value is not None for shape in shapes for size in shape)
 
+    def sampled_parameters(self, number: int) -> dict[str, int] | None:
+        """Small parameters that make the source legal. Each `number` gives others."""
+        assumptions = self.read_source()
+        if not isinstance(model := assumptions.facts.sample(number), Model):
+            return None
+        at = Evaluator(model.variables)
+        return {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
+
     def read_source(self) -> Assumptions:
         """Raises IllegalOp if no sizes make the source legal."""
         self.assumptions = self.assumptions or Assumptions(self.problem, self.solver)
@@ -106,17 +118,20 @@ class Attempt:
         self.log, self.cutter = Log(), None
         return Proof(self._legal_context(), self.log, self._prove_inner)
 
-    def start(self, patience: Patience | None = None) -> Cutter:
-        self.cutter = Cutter(self.new_proof(), self.progress, patience=patience)
+    def start(self, patience: Patience | None = None, agreement: Agreement | None = None) -> Cutter:
+        self.cutter = Cutter(self.new_proof(), self.progress, patience=patience, agreement=agreement)
         return self.cutter
 
-    def prove(self, patience: Patience | None = None) -> Theorem:
+    def prove(self, patience: Patience | None = None, agreement: Agreement | None = None) -> Theorem:
         """Raises IllegalOp for the source, and Undecided, Unmatched, UnsupportedOp or Stalled if there is no proof."""
+        if patience is None:
+            return self.start(None, agreement).finish()
+        self.solver.effort_before_a_stall = patience.for_a_query
         try:
-            return self.start(patience).finish()
+            return self.start(patience, agreement).finish()
         finally:
-            if patience is not None:
-                self.solver.relax()
+            self.solver.effort_before_a_stall = None
+            self.solver.relax()
 
     def _prove_inner(self, problem: Problem) -> Theorem | None:
         try:

@@ -12,15 +12,19 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tosa_verify.ir import Op, UnsupportedOp, Value
 from tosa_verify.kernel.loops import is_loop
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.kernel.statements import Theorem
-from tosa_verify.search.frontier import NEAR, Cone, Frontier
+from tosa_verify.search.frontier import NEAR, Cone, Frontier, computing_ops
 from tosa_verify.search.proof import Proof, Subject, Undecided
+from tosa_verify.smt.scalars import GUESS_EFFORT
+
+if TYPE_CHECKING:
+    from tosa_verify.replays.agreement import Agreement
 
 _RIVALS = 4
 # A value is not matched if more reductions than this lie between it and the last cuts.
@@ -30,15 +34,19 @@ STEPS_FOR_AN_OP = 15_000
 
 
 class Patience(NamedTuple):
-    """How many steps of the search one op may take, and how many may follow a miss. None sets no limit for an op."""
+    """How many steps of the search one op may take, and how many may follow a miss. None sets no limit.
+
+    `for_a_query` is the solver's effort after which one query about scalars stalls the attempt.
+    """
 
     for_an_op: int | None
     after_a_miss: int
+    for_a_query: int | None
 
 
-IMPATIENT = Patience(STEPS_FOR_AN_OP, 500)
-FORGIVING = Patience(STEPS_FOR_AN_OP, STEPS_FOR_AN_OP)
-PATIENT = Patience(None, 10_000)
+IMPATIENT = Patience(STEPS_FOR_AN_OP, 500, GUESS_EFFORT)
+FORGIVING = Patience(STEPS_FOR_AN_OP, STEPS_FOR_AN_OP, GUESS_EFFORT)
+PATIENT = Patience(None, 10_000, None)
 
 
 class Miss(NamedTuple):
@@ -52,6 +60,7 @@ class Cutter:
     """Goes through the source, and looks for each of its values in the target.
 
     If it has a `patience`, it raises Stalled once that is used up, so that the engine can look for a counterexample.
+    If it has the `agreement` of a run, it also tries the rivals that the run suggests.
     """
 
     def __init__(
@@ -60,8 +69,9 @@ class Cutter:
         progress: Callable[[int, int, str], None] | None = None,
         *,
         patience: Patience | None = None,
+        agreement: Agreement | None = None,
     ) -> None:
-        self.proof, self._progress, self._patience = proof, progress, patience
+        self.proof, self._progress, self._patience, self._agreement = proof, progress, patience, agreement
         self._source, self._target, self.frontier = proof.source, proof.target, Frontier(proof)
         self._source_keys = set(proof.source.keys.values())
         self.proved: set[Op] = set()
@@ -76,8 +86,7 @@ class Cutter:
 
     @cached_property
     def computing(self) -> list[Op]:
-        """The ops of the source that a report counts: all that depend on an argument."""
-        return [op for op in self._source.keys if not self.is_inline(op)]
+        return computing_ops(self._source)
 
     def is_in_the_way(self, op: Op) -> bool:
         """Whether a miss depends on a result of this opaque op of the source, and the op has no counterpart."""
@@ -126,8 +135,33 @@ class Cutter:
         cone = frontier.joined(source, op, lambda value: frontier.cones.get(proof.base(value)))
         for value in op.results:
             frontier.cones[value] = cone
-            if value not in frontier.inline[source]:
+            if value not in frontier.inline[source] and not self._follow_the_run(op, value, cone):
                 self._guess(op, value, cone)
+
+    @cached_property
+    def _positions(self) -> dict[Op, int]:
+        return {op: position for position, op in enumerate(self._source.graph.ops)}
+
+    def _agreeing(self, op: Op, value: Value) -> list[Value]:
+        """The unmatched values of the target that agreed with this one in the run."""
+        source, target, frontier = self._source, self._target, self.frontier
+        if self._agreement is None or not frontier.consumers[source][value]:
+            return []
+        places = self._agreement.rivals((self._positions[op], op.results.index(value)))
+        rivals = (target.graph.ops[position].results[result] for position, result in places)
+        return [
+            rival
+            for rival in rivals
+            if rival not in frontier.resolved
+            and rival not in frontier.inline[target]
+            and rival in target.shapes
+            and target.sorts[rival] is source.sorts[value]
+        ]
+
+    def _follow_the_run(self, op: Op, value: Value, cone: Cone) -> bool:
+        """Tries the rivals that the run suggests, and says whether one of them became a cut."""
+        rivals = self._agreeing(op, value) if cone.depth <= _DEEPEST else []
+        return any(self._equate(value, rival, is_guess=True) for rival in rivals[:_RIVALS])
 
     def _match_repeat(self, op: Op) -> None:
         """Handles an op that repeats an earlier op of the source.

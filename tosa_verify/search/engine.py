@@ -26,12 +26,14 @@ from tosa_verify.search import source_checks, vacuity
 from tosa_verify.search.after_proof import confirmed
 from tosa_verify.search.attempt import Attempt, Progress, at_line
 from tosa_verify.search.cutting import FORGIVING, IMPATIENT, PATIENT
+from tosa_verify.search.frontier import computing_ops
 from tosa_verify.search.proof import Undecided, Unmatched
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.scalars import QUICK_EFFORT
 from tosa_verify.smt.solver import OutOfTime, Solver, Stalled
 
 if TYPE_CHECKING:
+    from tosa_verify.replays.agreement import Agreement
     from tosa_verify.search.refutation import Refuter
     from tosa_verify.search.surveying import Surveyor
 
@@ -104,7 +106,9 @@ class _Decision:
         if len(self.problem.source.ops) <= _MOST_OPS_TO_RUN_FIRST and not self.problem.tolerance:
             self.solver.before_hard_query = self._run_first
         try:
-            return self.attempt.prove(IMPATIENT)
+            # One hard query can take all the time that there is. Where other ops may be proved, it waits until last.
+            patience = IMPATIENT if self._is_worth_a_survey else IMPATIENT._replace(for_a_query=None)
+            return self.attempt.prove(patience)
         except Stalled:
             self.obligations.append(Obligation(self.attempt.log.working_on, "unknown"))
         finally:
@@ -122,7 +126,7 @@ class _Decision:
         if explain and (theorem := self._survey()):
             return theorem
         try:
-            return self.attempt.prove(PATIENT if self._surveyor else None)
+            return self.attempt.prove(PATIENT, self._agreement) if self._surveyor else self.attempt.prove()
         except Stalled:
             return self._unproved(stalled)
 
@@ -135,20 +139,26 @@ class _Decision:
         if self._found_early is not None:
             self.solver.most_effort = QUICK_EFFORT
 
+    @cached_property
+    def _is_worth_a_survey(self) -> bool:
+        source = self.attempt.read_source().source
+        return not self.problem.is_rule and len(computing_ops(source)) >= _FEWEST_OPS_TO_SURVEY
+
+    @cached_property
+    def _agreement(self) -> Agreement | None:
+        from tosa_verify.replays.agreement import Agreement
+
+        parameters = self.attempt.sampled_parameters(0) if self.attempt.can_be_run() else None
+        return None if parameters is None else Agreement(self.problem, parameters)
+
     def _survey(self) -> Theorem | None:
         """Finds out, once, which ops can be proved. It may turn out that all can."""
         from tosa_verify.search.surveying import Surveyor
 
-        failed = self.attempt.cutter
-        if (
-            self._has_surveyed
-            or self.problem.is_rule
-            or not failed
-            or len(failed.computing) < _FEWEST_OPS_TO_SURVEY
-        ):
+        if self._has_surveyed or self.attempt.cutter is None or not self._is_worth_a_survey:
             return None
         self._has_surveyed, attempt = True, copy(self.attempt)
-        attempt.cutter = surveyor = Surveyor(attempt.new_proof(), attempt.progress)
+        attempt.cutter = surveyor = Surveyor(attempt.new_proof(), attempt.progress, self._agreement)
         before, self.attempt = self.attempt, attempt  # so that a time-out says where the survey was
         if theorem := surveyor.survey():
             return theorem

@@ -41,6 +41,12 @@ def _inline(program: Program) -> set[Value]:
     return found
 
 
+def computing_ops(program: Program) -> list[Op]:
+    """The ops that a report counts: all that depend on an argument."""
+    inline = _inline(program)
+    return [op for op in program.keys if not inline.issuperset(op.results)]
+
+
 def _consumers(uses: Mapping[Op, tuple[Value, ...]]) -> dict[Value, list[Op]]:
     found = defaultdict(list)
     for op, values in uses.items():

@@ -17,6 +17,7 @@ from tosa_verify.errors import Location
 from tosa_verify.ir import Op, Value
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.kernel.statements import Theorem
+from tosa_verify.replays.agreement import Agreement
 from tosa_verify.replays.confirming import confirm
 from tosa_verify.results import Obligation
 from tosa_verify.search import blaming
@@ -52,8 +53,8 @@ class Gap(NamedTuple):
 class Surveyor(Cutter):
     """A `Cutter` that goes on past a failure, and lists each in `gaps`. If there is none, it may find a theorem."""
 
-    def __init__(self, proof: Proof, progress: Progress | None = None) -> None:
-        super().__init__(proof, progress)
+    def __init__(self, proof: Proof, progress: Progress | None, agreement: Agreement | None) -> None:
+        super().__init__(proof, progress, agreement=agreement)
         self.gaps: list[Gap] = []
         self._solver = proof.context.facts.solver
 
@@ -74,6 +75,10 @@ class Surveyor(Cutter):
         super()._guess(op, value, cone)
         if self.proof.base(value) in self.frontier.holders:
             return
+        if agreeing := self._agreeing(op, value):
+            self._assume(Miss(value, agreeing[0]), _RUNS_AGREE)
+            return
+        # After a fault no value agrees in a run of the whole, so the ops since the last cuts are run by themselves.
         shape, sort, target = self._source.shapes[value], self._source.sorts[value], self._target
 
         def fits(rival: Value) -> bool:

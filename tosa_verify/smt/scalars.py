@@ -16,7 +16,7 @@ from tosa_verify.scalar.sampling import corners, evaluated, exhausted, sampled
 from tosa_verify.scalar.terms import Kind, Term
 from tosa_verify.smt.backend import open_backend
 from tosa_verify.smt.encoding import parse_values
-from tosa_verify.smt.solver import Solver
+from tosa_verify.smt.solver import Solver, Stalled
 
 FULL_EFFORT = 60_000_000
 GUESS_EFFORT = 4_000_000
@@ -69,7 +69,12 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
             return answer
         prepare, solver.before_hard_query = solver.before_hard_query, None
         prepare()
-    effort, script = min(effort, solver.most_effort or effort), Script(conds)
+    effort = min(effort, solver.most_effort or effort)
+    if solver.effort_before_a_stall is not None and effort > solver.effort_before_a_stall:
+        if (answer := satisfy(solver, conds, name, solver.effort_before_a_stall)).status == "unknown":
+            raise Stalled
+        return answer
+    script = Script(conds)
     text = script.text + "".join(f"(assert (= {script.names[cond]} #b1))\n" for cond in conds)
     logic = f"QF_{'UF' * script.has_functions}BV{'FP' * script.has_floats}"
     # The text spells some sorts as wider ones, but an enumeration tries only their own values.

@@ -192,6 +192,7 @@ class Solver:
         self.deadline = time.monotonic() + options.timeout
         self.steps, self._last_step = 0, math.inf
         self.most_effort: int | None = None  # for a query about scalars
+        self.effort_before_a_stall: int | None = None  # the same, but giving up raises Stalled
         self.before_hard_query: Callable[[], None] | None = None  # it is called once
         self._answers: dict[tuple[Cond, ...], tuple[str, str]] = {}  # with the script, if it is dumped
         self._dumped = 0
