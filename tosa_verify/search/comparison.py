@@ -76,7 +76,8 @@ class Comparison(Tactics):
     def aligned(self, goal: Equal) -> Rewriting:
         """Rewrites the goal so that reads, constants and reductions that are proved equal become the same term."""
         rewriting = Rewriting(self, goal)
-        rewriting.use(list(self._equal_leaves(goal)))
+        rewriting.use(list(constants.equalities(self, goal, long_only=True)))
+        rewriting.use(list(self._equal_leaves(rewriting.goal)))
         if not rewriting.is_settled:
             rewriting.use(list(constants.equalities(self, rewriting.goal)))
         while not rewriting.is_settled and (found := reductions.matched(self, rewriting.goal)):

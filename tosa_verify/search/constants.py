@@ -12,6 +12,7 @@ from tosa_verify.search.tactics import Proved, Tactics, shared_terms, source_sid
 from tosa_verify.symbolic.terms import VARIES
 
 _MOST_RIVALS = 8
+_MOST_TERMS_OF_A_SHORT_PART = 24
 
 
 def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
@@ -24,13 +25,25 @@ def _parts(roots: Sequence[Term], shared: Collection[Term]) -> list[Term]:
     return [n for n in found if is_part(n) and n not in shared and n.kind is not Kind.CONSTANT]
 
 
-def equalities(tactics: Tactics, goal: Equal) -> Iterator[Proved]:
+def _is_long(part: Term) -> bool:
+    """Whether many ops compute it, as they do a transformer's mask. Its elements are then far quicker to compute
+    than its reads are to match.
+    """
+    nodes = subterms([part])
+    return len(nodes) > _MOST_TERMS_OF_A_SHORT_PART or any(
+        node.kind is Kind.READ and any(index.reads for index in node.args) for node in nodes
+    )
+
+
+def equalities(tactics: Tactics, goal: Equal, *, long_only: bool = False) -> Iterator[Proved]:
     """Equalities that simplify the constant parts of a goal.
 
     A part whose elements are all equal becomes that number. A part of the target becomes an equal part of the source.
     """
     shared, guard = shared_terms(goal), goal.known
     ours, theirs = _parts(source_side(goal), shared), _parts([goal.target], shared)
+    if long_only and not any(map(_is_long, (*ours, *theirs))):
+        return
     known: dict[object, Term] = {}
     for position, part in enumerate((*ours, *theirs)):
         found = elements([part], guard)
