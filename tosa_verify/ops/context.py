@@ -10,6 +10,7 @@ from tosa_verify.ir import ElementType, IllegalOp, Op, Spec, TensorType, Unsuppo
 from tosa_verify.ir.dialect import Dialects
 from tosa_verify.ir.opdefs import AttributeKind
 from tosa_verify.ir.shapes import INFERRED, split_operands
+from tosa_verify.ops.filling import Filling
 from tosa_verify.ops.tensors import Index, Tensor, Unfolding
 from tosa_verify.scalar import build
 from tosa_verify.scalar.indexing import IndexArithmetic, as_condition
@@ -105,6 +106,7 @@ class Setting:
         self.simplify = Simplifier(IndexArithmetic(holds, counts), assume_finite)
         self.unfolding = Unfolding()
         self.constants: dict[str, Tensor] = {}
+        self.fillings: dict[Tensor, Filling] = {}
         self.sums: dict[Freedom, SumOp] = {}
         # For the trip of each parallel loop, the tensors that the loops inside it compute.
         self.parallel_bodies: dict[Expr, list[Tensor]] = {}

@@ -29,6 +29,7 @@ from tosa_verify.numeric.site import Site
 from tosa_verify.numeric.sizes import declared_numbers, with_dynamic_sizes
 from tosa_verify.ops.context import Context
 from tosa_verify.ops.elaborate import run_body
+from tosa_verify.ops.filling import Filling
 from tosa_verify.ops.movement import joined, reindex, without_elements
 from tosa_verify.ops.sizes import computed_sizes, declared_formulas
 from tosa_verify.ops.tensors import Index, Tensor, anywhere, unknown_tensor
@@ -111,7 +112,9 @@ def empty(context: Context) -> Tensor:
         value = garbage.function((*context.trips, *index))
         return build.poison_if(_UNWRITTEN_IS_POISON, value) if context.attributes.get("in_memory") else value
 
-    return context.result(shape, element)
+    result = context.result(shape, element)
+    context.setting.fillings[result] = Filling()
+    return result
 
 
 @family.meaning("tensor.splat")

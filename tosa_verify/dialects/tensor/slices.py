@@ -213,21 +213,37 @@ def insert_slice(context: Context) -> Tensor:
     for axis, size in zip(part.kept, source.shape, strict=True):
         context.require(f"the source has the slice's size (axis {axis})", eq(size, part.sizes[axis]))
 
-    def element(index: Index) -> Term:
+    def steps(index: Index) -> list[tuple[Expr, Expr]]:
+        """For each axis, how many strides the index lies past the offset, and the remainder."""
         distances = [i - offset for i, offset in zip(index, part.offsets, strict=True)]
-        steps = [
+        return [
             (d, ZERO) if s is ONE else divide(d, s, positive=True)
             for d, s in zip(distances, part.strides, strict=True)
         ]
-        inside = all_of(
+
+    def is_inside(index: Index) -> Cond:
+        return all_of(
             all_of([eq(step, 0) if size is ONE else below(step, size), eq(rest, 0)])
-            for (step, rest), size in zip(steps, part.sizes, strict=True)
-        )
-        return build.branch(
-            test(inside), source.at(*(steps[a][0] for a in part.kept)), destination.at(*index)
+            for (step, rest), size in zip(steps(index), part.sizes, strict=True)
         )
 
-    return context.result(destination.shape, element)
+    def piece(index: Index) -> Term:
+        counts = steps(index)
+        return source.at(*(counts[axis][0] for axis in part.kept))
+
+    # The summary of a loop reads off each write from the branch that it makes, so in a loop all branches stay.
+    shape, filling = destination.shape, None if context.trips else context.setting.fillings.get(destination)
+    if filling is not None:
+        box = list(zip(part.offsets, part.sizes, part.strides, strict=True))
+        filling = filling.continued(shape, box, is_inside, piece)
+    if filling is not None and filling.element is not None and filling.is_whole(shape):
+        return context.result(shape, filling.element)
+    result = context.result(
+        shape, lambda index: build.branch(test(is_inside(index)), piece(index), destination.at(*index))
+    )
+    if filling is not None:
+        context.setting.fillings[result] = filling
+    return result
 
 
 # --- Numpy kernels
