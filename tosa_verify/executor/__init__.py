@@ -4,7 +4,7 @@ from tosa_verify.executor.evaluation import Program, execute, probe, trace
 from tosa_verify.executor.planning import infer_shapes
 from tosa_verify.numeric.elements import Dense, Elements, Pattern
 from tosa_verify.numeric.leeway import Bounding, Unsettled
-from tosa_verify.numeric.limits import ELEMENT_LIMIT, GATHER_LIMIT, TRIP_LIMIT, TooLarge
+from tosa_verify.numeric.limits import ELEMENT_LIMIT, GATHER_LIMIT, TRIP_LIMIT, PastDeadline, TooLarge
 from tosa_verify.numeric.modes import Choices, Mode
 from tosa_verify.numeric.numerics import UndefinedResult
 
@@ -17,6 +17,7 @@ __all__ = [
     "Dense",
     "Elements",
     "Mode",
+    "PastDeadline",
     "Pattern",
     "Program",
     "TooLarge",

@@ -68,7 +68,7 @@ class Program:
         self._context.state.clear()
         with np.errstate(all="ignore"):
             given = {value: self._admit(at, inputs[at]) for at, value in enumerate(graph.inputs)}
-            return self._region.values(given, keep_all=keep_all)
+            return self._region.values(given, keep_all=keep_all, deadline=self._context.mode.deadline)
 
     def probe(
         self,

@@ -30,6 +30,10 @@ Pair = tuple[Value, Value]
 _WITHOUT_A_CHOICE = (Role.CONSTANT, Role.COPY, Role.RESHAPE, Role.TRANSPOSE, Role.MOVE, Role.JOIN)
 
 
+def has_no_choice(op: Op) -> bool:
+    return BUILT_IN.role(op) in _WITHOUT_A_CHOICE
+
+
 def has_a_fixed_shape(value: Value) -> bool:
     shape = declared_shape(value.type, "")
     return shape is not None and all(size.value is not None for size in shape)
@@ -117,9 +121,7 @@ def _divided(problem: Problem, boundaries: Sequence[Sequence[Pair]]) -> list[tup
         olds, news = tuple(old for old, _ in boundary), tuple(new for _, new in boundary)
         inputs: dict[Pair, None] = {}
         source_ops, target_ops = source.behind(olds, inputs), target.behind((*news, *unneeded), inputs)
-        are_placed_once = (
-            op in source.unplaced or BUILT_IN.role(op) in _WITHOUT_A_CHOICE for op in source_ops
-        )
+        are_placed_once = (op in source.unplaced or has_no_choice(op) for op in source_ops)
         require(all(are_placed_once), "an op of the source that may have a choice is in one layer only")
         for side, placed in ((source, source_ops), (target, target_ops)):
             for op in placed:

@@ -58,7 +58,8 @@ class Bounds(NamedTuple):
 
     def through(self, rising: Callable[[Array], Any]) -> Bounds:
         """The bounds of a function that never falls and makes no NaN."""
-        return Bounds(np.asarray(rising(self.low)), np.asarray(rising(self.high)), self.nan)
+        low = np.asarray(rising(self.low))
+        return Bounds(low, low if self.high is self.low else np.asarray(rising(self.high)), self.nan)
 
     def with_either_zero(self) -> Bounds:
         low, high = self.low, self.high

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from math import prod
 
 from tosa_verify.errors import InputError, Location
@@ -17,6 +18,16 @@ WORK_OF_AN_OP = 2_000  # what it costs to run an op at all, in operations on ele
 
 class TooLarge(InputError):
     """The work needs a tensor beyond the executor's limits."""
+
+
+class PastDeadline(Exception):
+    """A run was given up between two ops, since the time limit had run out. It says nothing of the program."""
+
+
+def check_deadline(deadline: float | None) -> None:
+    """`deadline` is a value of `time.monotonic()`."""
+    if deadline is not None and time.monotonic() > deadline:
+        raise PastDeadline
 
 
 def check_size(shape: tuple[int, ...], what: str, location: Location | None = None) -> None:

@@ -39,7 +39,7 @@ class Mode(NamedTuple):
     `loop_work` what one `scf.for` may cost with the loops in it, as `Kernel.work` counts. With
     `whole_powers`, tosa.pow takes a negative base to a whole exponent, as LLVM's lowering does. With
     `bounding`, each result holds all that the program may give, and not only what it gives under `choices`.
-    `watch` may put a kernel of its own around each op's.
+    `watch` may put a kernel of its own around each op's. After `deadline`, a run raises PastDeadline.
     Without `microscaling`, an op on such a type is unsupported, since no leeway models its accuracy.
     """
 
@@ -53,3 +53,4 @@ class Mode(NamedTuple):
     choices: Choices = Choices()
     watch: Callable[[Op, Kernel], Kernel] | None = None
     loop_work: int = LOOP_WORK_LIMIT
+    deadline: float | None = None

@@ -9,7 +9,7 @@ import numpy as np
 
 from tosa_verify.ir import Value
 from tosa_verify.numeric.kernel import Step
-from tosa_verify.numeric.limits import check_size
+from tosa_verify.numeric.limits import check_deadline, check_size
 from tosa_verify.numeric.numerics import Array
 
 
@@ -34,9 +34,13 @@ class Region:
         values = self.values(given, keep_all=False)
         return [values[result] for result in self.results]
 
-    def values(self, given: Mapping[Value, Array], *, keep_all: bool) -> dict[Value, Array]:
+    def values(
+        self, given: Mapping[Value, Array], *, keep_all: bool, deadline: float | None = None
+    ) -> dict[Value, Array]:
         values, last_readers = dict(given), self._last_readers
         for step in self.steps:
+            if deadline is not None:  # the body of a loop has none, and must be quick
+                check_deadline(deadline)
             wanted = keep_all or step.result in last_readers
             if not (wanted or step.reads or step.kernel.has_effect):
                 continue  # an op that reads something may break a REQUIRE even if nobody reads it

@@ -27,6 +27,9 @@ from tosa_verify.ir import ElementType
 from tosa_verify.numeric.bounds import Bounds, bounds_of, causes_of, has_bounds
 from tosa_verify.numeric.numerics import Array, epsilon, least_normal
 
+_FEW_VALUES = 1 << 12
+_MANY_GRAINS = 1 << 16
+
 
 class Role(IntEnum):
     """What an element is to a sum that follows. In `(s + a) + b`, `a` may join the sum `s`, and `b` may not."""
@@ -56,7 +59,15 @@ def _unit_error(element: ElementType) -> float:
 
 
 def _grain(values: Array) -> Array:
-    """The largest power of two that divides each value. One that is 0 or not finite sets no limit."""
+    """The largest power of two that divides each value. One that is 0 or not finite sets no limit.
+
+    A grain only serves to show that a sum is exact, so a smaller one is safe. Large arrays whose values use all their
+    digits make no exact sums, and get the grain 0 without the work.
+    """
+    if values.size > _FEW_VALUES:
+        some = values.flat[:: values.size // 64]
+        if np.median(np.nan_to_num(np.abs(some) / _grain(some))) > _MANY_GRAINS:
+            return np.broadcast_to(0.0, values.shape)
     values = np.where(np.isfinite(values), values, 0)
     fraction, exponent = np.frexp(values)
     digits = np.asarray(np.abs(fraction) * 2.0**53).astype(np.int64)
@@ -80,6 +91,10 @@ class Sum(NamedTuple):
     @staticmethod
     def of_bounds(bounds: Bounds, causes: Any = 0) -> Sum:
         """Each element as a single term."""
+        if bounds.low is bounds.high and not np.any(causes):  # as a network's weights are
+            values = bounds.low.astype(np.float64)
+            radius = np.where(np.isfinite(values), 0.0, np.nan)
+            return Sum(values, radius, np.abs(values), (values != 0) * 1.0, _grain(values), bounds.nan)
         low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)
         centre = np.where(causes != 0, np.nan, np.where(low == high, low, low / 2 + high / 2))
         magnitude = np.maximum(np.abs(low), np.abs(high))

@@ -6,29 +6,27 @@ elements, by their places in row-major order. So a value also agrees with its re
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from tosa_verify.executor import Mode, Pattern, Program, TooLarge, UndefinedResult
-from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec
+from tosa_verify.executor import Mode, PastDeadline, Pattern, Program, TooLarge, UndefinedResult
+from tosa_verify.ir import Graph, IllegalOp, Op, OpFault
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.kernel import Kernel
 from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.pair import NoInstance, Pair
+from tosa_verify.replays.trials import is_large_float
 from tosa_verify.symbolic.evaluate import Unevaluable
 
 _SKETCHED = 64  # elements
-_KINDS_OF_INPUT = ("any", "small")
-_MOST_DRAWN = 1 << 16  # elements of one float argument; a larger one repeats some
 _MOST_TERMS = 1 << 35  # of a run of the source, which then takes some seconds
 _LOOP_WORK = 1 << 27
 # Sums in another order differ in their last bits, and each layer of a network adds to that.
@@ -44,13 +42,18 @@ class _Sketch(NamedTuple):
     kind: Hashable  # the number of elements, and their numpy type
     elements: Array
 
-    def agrees_with(self, other: _Sketch) -> bool:
-        ours, theirs = self.elements, other.elements
-        if ours.dtype.kind != "f":
-            return bool(np.array_equal(ours, theirs))
-        error = min(_ROUNDINGS * float(np.finfo(ours.dtype).eps), _MOST_RELATIVE_ERROR)
-        typical = float(np.median(np.nan_to_num(np.abs(ours), posinf=0)))
-        return bool(np.allclose(theirs, ours, rtol=error, atol=error * typical, equal_nan=True))
+
+def _agreeing_rows(ours: Array, rows: Array) -> Array:
+    """The numbers of the rows that hold about the same elements as `ours`."""
+    if ours.dtype.kind != "f":
+        return np.flatnonzero((rows == ours).all(axis=1))
+    sizes = np.nan_to_num(np.abs(ours), posinf=0)
+    error = min(_ROUNDINGS * float(np.finfo(ours.dtype).eps), _MOST_RELATIVE_ERROR)
+    is_close = partial(np.isclose, rtol=error, atol=error * float(np.median(sizes)), equal_nan=True)
+    # One element rules out nearly all rows, which keeps a deep network from taking quadratic time here.
+    largest = sizes.argmax()
+    likely = np.flatnonzero(is_close(rows[:, largest], ours[largest]))
+    return np.asarray(likely[is_close(rows[likely], ours).all(axis=1)])
 
 
 @cache
@@ -58,7 +61,7 @@ def _sketched_places(size: int) -> Array:
     return np.arange(size) if size <= _SKETCHED else np.random.default_rng(0).integers(size, size=_SKETCHED)
 
 
-def _sketches(graph: Graph, inputs: Sequence[Array], spec: Spec) -> dict[Place, _Sketch]:
+def _sketches(graph: Graph, inputs: Sequence[Array], pair: Pair) -> dict[Place, _Sketch]:
     positions, planned, found = {op: n for n, op in enumerate(graph.ops)}, Counter[Op](), {}
 
     def watch(op: Op, kernel: Kernel) -> Kernel:
@@ -75,8 +78,8 @@ def _sketches(graph: Graph, inputs: Sequence[Array], spec: Spec) -> dict[Place, 
 
         return replace(kernel, dense=dense)
 
-    mode = Mode(wrapping=True, whole_powers=True, watch=watch, loop_work=_LOOP_WORK)
-    program = Program(graph, [each.shape for each in inputs], spec, mode)
+    mode = Mode(wrapping=True, whole_powers=True, watch=watch, loop_work=_LOOP_WORK, deadline=pair.deadline)
+    program = Program(graph, [each.shape for each in inputs], pair.problem.spec, mode)
     if program.work > _MOST_TERMS:
         raise TooLarge("a run would take too long")
     program.run(inputs)
@@ -85,36 +88,39 @@ def _sketches(graph: Graph, inputs: Sequence[Array], spec: Spec) -> dict[Place, 
 
 def _array(pattern: Pattern) -> Array:
     """The elements of an argument. A large float one is a view of a short list, so that weights take no memory."""
-    if not pattern.element.is_float or math.prod(pattern.shape) <= _MOST_DRAWN:
+    if not is_large_float(pattern):
         return pattern.array()
     steps = [2 * axis + 1 for axis in reversed(range(len(pattern.shape)))]
     length = sum(step * size for step, size in zip(steps, pattern.shape, strict=True))
     drawn = Pattern(pattern.element, (length,), pattern.seed, pattern.palette).array()
-    # Unscaled weights would drive each softmax and tanh into saturation, where all values look alike.
-    drawn = pattern.element.round(drawn / math.sqrt(max(pattern.shape)))
     return as_strided(drawn, pattern.shape, [step * drawn.itemsize for step in steps], writeable=False)
 
 
 class Agreement:
     """The values that agree in one run at these parameters. There are none if the programs cannot be run."""
 
-    def __init__(self, problem: Problem, parameters: Mapping[str, int]) -> None:
+    def __init__(self, problem: Problem, parameters: Mapping[str, int], deadline: float) -> None:
         self._source: dict[Place, _Sketch] = {}
-        self._target: dict[Hashable, list[tuple[Place, _Sketch]]] = defaultdict(list)
-        with suppress(Unevaluable, OpFault, TooLarge, NoInstance):
-            self._run(Pair(problem, parameters))
+        self._target: dict[
+            Hashable, tuple[list[Place], Array]
+        ] = {}  # the values of each kind, and a row for each
+        with suppress(Unevaluable, OpFault, TooLarge, NoInstance, PastDeadline):
+            self._run(Pair(problem, parameters, deadline=deadline))
 
     def _run(self, pair: Pair) -> None:
-        spec = pair.problem.spec
-        for kind in _KINDS_OF_INPUT:
-            inputs = list(map(_array, pair.inputs.of_kind(kind)))
+        ordinary = next(pair.inputs.like_trained_weights(), pair.inputs.of_kind("any"))
+        for trial in (ordinary, pair.inputs.of_kind("small")):
+            inputs = list(map(_array, trial))
             with suppress(IllegalOp, UndefinedResult):
                 self._source, target = (
-                    _sketches(pair.source, inputs, spec),
-                    _sketches(pair.target, inputs, spec),
+                    _sketches(pair.source, inputs, pair),
+                    _sketches(pair.target, inputs, pair),
                 )
+                kinds = defaultdict(list)
                 for place in sorted(target):
-                    self._target[target[place].kind].append((place, target[place]))
+                    kinds[target[place].kind].append(place)
+                for kind, places in kinds.items():
+                    self._target[kind] = places, np.stack([target[place].elements for place in places])
                 return
 
     def rivals(self, place: Place) -> list[Place]:
@@ -123,7 +129,10 @@ class Agreement:
         A value whose elements are all alike would agree with many by chance, so it has none.
         """
         ours = self._source.get(place)
-        if ours is None or (ours.elements.size > 1 and (ours.elements == ours.elements[0]).all()):
+        if ours is None or ours.kind not in self._target:
             return []
+        if ours.elements.size != 1 and (ours.elements == ours.elements[:1]).all():
+            return []
+        places, rows = self._target[ours.kind]
         with np.errstate(all="ignore"):
-            return [each for each, theirs in self._target[ours.kind] if ours.agrees_with(theirs)]
+            return [places[row] for row in _agreeing_rows(ours.elements, rows)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
@@ -10,10 +9,11 @@ from random import Random
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
+from tosa_verify.executor import PastDeadline, Pattern, TooLarge, UndefinedResult
 from tosa_verify.ir import IllegalOp, OpFault
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.numeric.limits import check_deadline
 from tosa_verify.numeric.numerics import Disputed
 from tosa_verify.replays.pair import Hints, NoInstance, Pair
 from tosa_verify.results import Counterexample
@@ -56,31 +56,30 @@ def confirm(
 ) -> Confirmation:
     """Runs both programs at these parameters, on the hinted inputs, on ordinary ones and on edge values.
 
-    Only while the source has not been defined are more inputs tried. No run starts after `deadline`, a value of
+    Only while the source has not been defined are more inputs tried. No run goes on after `deadline`, a value of
     `time.monotonic()`; the deadline alone never makes a source count as undefined.
     """
     try:
         # A proof names the ops that it takes to wrap, and only it can tell which sums are regrouped.
-        pair = Pair(problem, parameters, wraps_generously=True, loop_work=_LOOP_WORK)
+        pair = Pair(problem, parameters, wraps_generously=True, loop_work=_LOOP_WORK, deadline=deadline)
     except (IllegalOp, UndefinedResult) as fault:
         return Confirmation(ran=True, undefined=fault)
     except (Unevaluable, OpFault, TooLarge, NoInstance):
         return Confirmation(ran=False)
     try:
-        return _run(pair, hints or Hints(), deadline)
-    except (OpFault, TooLarge, NoInstance):
+        return _run(pair, hints or Hints())
+    except (OpFault, TooLarge, NoInstance, PastDeadline):
         return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
 
 
-def _run(pair: Pair, hints: Hints, deadline: float | None) -> Confirmation:
+def _run(pair: Pair, hints: Hints) -> Confirmation:
     if fault := pair.fault_of_sizes():
         # It is no fault if the source reads out of bounds at these sizes, say.
         return Confirmation(ran=False) if pair.is_never_defined() else Confirmation(True, True, fault=fault)
     runner, undefined = pair.runner(hints, _DENSE_LIMIT), None
     runner.most_read, fails_at_a_power = MOST_INPUT_ELEMENTS, False
     for inputs in _inputs(pair, hints):
-        if deadline is not None and time.monotonic() > deadline:
-            return Confirmation(ran=pair.defined > 0, is_defined=pair.defined > 0)
+        check_deadline(pair.deadline)
         try:
             expected = runner.expected(inputs)
         except (IllegalOp, UndefinedResult) as failure:

@@ -33,6 +33,7 @@ from tosa_verify.executor import (
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Floats
+from tosa_verify.numeric.limits import check_deadline
 from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.allowed import Allowed, may_overflow
@@ -156,10 +157,11 @@ class Runner:
         whole_powers: bool = False,
         wraps_generously: bool = False,
         loop_work: int | None = None,
+        deadline: float | None = None,
     ) -> None:
         """With `points`, one index for each output, only those elements are evaluated.
 
-        `Mode` explains `whole_powers` and `loop_work`, and `Wrapping` what it is to wrap generously.
+        `Mode` explains `whole_powers`, `loop_work` and `deadline`, and `Wrapping` what it is to wrap generously.
         """
         self._wraps_generously = wraps_generously
         self.most_read = float("inf")  # elements of the inputs, for a run of a few elements
@@ -173,7 +175,9 @@ class Runner:
             if source.variables[name][0] == target.variables[name][0]
         ]
         self._source, self._target = _returning(source, self._variables), _returning(target, self._variables)
-        self._mode = Mode(trips=_TRIPS, whole_powers=whole_powers, loop_work=loop_work or _LOOP_WORK)
+        self._mode = Mode(
+            trips=_TRIPS, whole_powers=whole_powers, loop_work=loop_work or _LOOP_WORK, deadline=deadline
+        )
         self._bounding = Bounding(finite=assume_finite)
         self._departures = Departures()
         self._programs: dict[tuple[Graph, str], Program] = {}
@@ -241,8 +245,12 @@ class Runner:
                 for output, index in enumerate(self._points)
             ]
         if self._arrays[0] is not inputs:
-            self._arrays = inputs, [tensor.array() for tensor in inputs]
+            self._arrays = inputs, list(map(self._array, inputs))
         return program.run(self._arrays[1])
+
+    def _array(self, tensor: Pattern | Dense) -> Array:
+        check_deadline(self._mode.deadline)
+        return tensor.array()
 
     def expected(self, inputs: Inputs) -> list[Array]:
         """The source's results. Raises IllegalOp or UndefinedResult if it has none on these inputs."""

@@ -28,6 +28,7 @@ from tosa_verify.ir import (
     Value,
 )
 from tosa_verify.ir.opdefs import Role
+from tosa_verify.kernel.identity import may_reduce
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
@@ -38,6 +39,7 @@ from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 
+_SUMS_OF_A_NETWORK = 8
 _HINTED_TRIALS = 6
 _TRIALS_OF_THE_SOURCE = 40
 
@@ -77,6 +79,14 @@ def element_of(kind: Type) -> Any:
 
 def producer(graph: Graph, value: Value) -> Op | None:
     return next((op for op in reversed(graph.ops) if value in op.results), None)
+
+
+def is_float_network(graph: Graph) -> bool:
+    """To tell a fault from rounding in such a program, a replay must bound each element of it several times."""
+    sums = (op for op in graph.ops if op.results and may_reduce(op))
+    return (
+        sum(getattr(element_of(op.results[0].type), "is_float", False) for op in sums) >= _SUMS_OF_A_NETWORK
+    )
 
 
 def _fits(shape: Shape, kind: Type) -> bool:
@@ -138,6 +148,7 @@ class Pair:
         *,
         wraps_generously: bool = False,
         loop_work: int | None = None,
+        deadline: float | None = None,
     ) -> None:
         self.problem, self.parameters = problem, parameters
         at = Evaluator(parameters)
@@ -150,7 +161,7 @@ class Pair:
             self.target = instantiate(problem.target, parameters)
         except Unevaluable as error:
             self.target, self._unevaluable = self.source, error
-        self._wraps_generously, self._loop_work = wraps_generously, loop_work
+        self._wraps_generously, self._loop_work, self.deadline = wraps_generously, loop_work, deadline
         self._runner = self._new_runner()
         self.source_shapes = self._runner.shapes(self.shapes, of_target=False)
         if not _can_exist(self.source_shapes):
@@ -258,6 +269,7 @@ class Pair:
             assume_finite=problem.assume_finite,
             wraps_generously=self._wraps_generously,
             loop_work=self._loop_work,
+            deadline=self.deadline,
             **options,
         )
 

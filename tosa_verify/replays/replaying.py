@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.executor import Pattern, TooLarge, UndefinedResult
+from tosa_verify.executor import PastDeadline, Pattern, TooLarge, UndefinedResult
 from tosa_verify.ir import (
     IllegalOp,
     OpFault,
 )
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.numeric.limits import check_deadline
 from tosa_verify.replays.assertions import is_assertion, without_assertions
 from tosa_verify.replays.differences import DENSE_LIMIT, Runner
-from tosa_verify.replays.pair import Hints, NoInstance, Pair, element_of, left_tables, producer
+from tosa_verify.replays.pair import (
+    Hints,
+    NoInstance,
+    Pair,
+    element_of,
+    is_float_network,
+    left_tables,
+    producer,
+)
 from tosa_verify.replays.trials import FIRST_KINDS, Trials
 from tosa_verify.results import Counterexample
 from tosa_verify.symbolic.evaluate import Unevaluable
@@ -28,6 +36,8 @@ __all__ = ["Hints", "element_of", "left_tables", "producer", "replay"]
 
 # The work that one replay may do, counted as `Pair.work` does.
 _WORK = 10_000_000
+# Any program gets the first kinds of input, but a float network only as many as fit into this much work.
+_WORK_OF_A_NETWORK = 1 << 28
 _LOOP_WORK = 100_000_000  # after so much in loops, only the first kinds of input are still tried
 _MOST_TRIALS = 400
 _MOST_DRAWS = 3  # for each trial that is due
@@ -58,14 +68,14 @@ def replay(
 ) -> Counterexample | None:
     """The fault that the executor sees at these parameters, if the source is legal there and there is one.
 
-    No trial starts after `deadline`, a value of `time.monotonic()`. `effort` scales the number of trials that
+    No trial goes on after `deadline`, a value of `time.monotonic()`. `effort` scales the number of trials that
     follow the hinted ones; at 0 there are none.
 
     Some real models square negative numbers with tosa.pow, and so are undefined on ordinary inputs. With
     `whole_powers`, if the target keeps each power, such a source is judged as LLVM runs it.
     """
     try:
-        pair = Pair(problem, parameters)
+        pair = Pair(problem, parameters, deadline=deadline)
     except IllegalOp as fault:
         return _weakened_assertion(problem, parameters, hints or Hints()) if is_assertion(fault.op) else None
     except (Unevaluable, OpFault, TooLarge, NoInstance):
@@ -73,10 +83,10 @@ def replay(
     try:
         found = pair.fault_of_sizes() or pair.fault_of_types()
         if found is None:
-            return _search(pair, hints or Hints(), deadline or math.inf, effort, whole_powers)
+            return _search(pair, hints or Hints(), effort, whole_powers)
         # Such a fault is seen without a run, perhaps at sizes at which the source reads out of bounds.
         return None if parameters and pair.is_never_defined() else found
-    except (OpFault, TooLarge, NoInstance):
+    except (OpFault, TooLarge, NoInstance, PastDeadline):
         return None
 
 
@@ -104,19 +114,20 @@ def _may_be_tolerated(problem: Problem, found: Counterexample) -> bool:
     return not is_one_op or abs(found.expected - found.actual) <= problem.tolerance
 
 
-def _search(
-    pair: Pair, hints: Hints, deadline: float, effort: float, whole_powers: bool
-) -> Counterexample | None:
-    count = math.ceil(effort * max(len(FIRST_KINDS), min(_MOST_TRIALS, _WORK // pair.work)))
+def _search(pair: Pair, hints: Hints, effort: float, whole_powers: bool) -> Counterexample | None:
+    fewest = len(FIRST_KINDS)
+    if is_float_network(pair.source):
+        fewest = min(fewest, max(1, _WORK_OF_A_NETWORK // pair.work))
+    count = math.ceil(effort * max(fewest, min(_MOST_TRIALS, _WORK // pair.work)))
     runner = pair.runner(hints)
     lenient = whole_powers and pair.keeps_powers
     if lenient := lenient and _fails_at_a_power(runner, pair.inputs):
         runner = pair.runner(hints, whole_powers=True)
-    found = _first_fault(pair, runner, _trials(pair, hints, count), deadline)
+    found = _first_fault(pair, runner, _trials(pair, hints, count))
     if found and _is_a_last_bit(
         found
     ):  # a narrow accumulator loses far more than that, which is plainer to see
-        found = _first_fault(pair, runner, pair.inputs.swamping(), deadline) or found
+        found = _first_fault(pair, runner, pair.inputs.swamping()) or found
     if found and _may_be_tolerated(pair.problem, found):
         return None
     return replace(found, message=f"{found.message} ({_WHOLE_POWERS})") if found and lenient else found
@@ -136,7 +147,12 @@ def _trials(pair: Pair, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...
     """The hinted ones, and then as many as it takes for the source to be defined on `count`."""
     yield from pair.hinted(hints, count)
     series = iter(pair.inputs)
-    all_kinds = chain(islice(series, len(FIRST_KINDS)), pair.inputs.designed(hints.planted), series)
+    all_kinds = chain(
+        pair.inputs.like_trained_weights(),
+        islice(series, len(FIRST_KINDS)),
+        pair.inputs.designed(hints.planted),
+        series,
+    )
     # A trial on which the source is undefined shows nothing, and seldom runs to its end.
     enough = pair.defined + count
     for tried, trial in enumerate(islice(all_kinds, _MOST_DRAWS * count if pair.shapes else 1), 1):
@@ -145,12 +161,11 @@ def _trials(pair: Pair, hints: Hints, count: int) -> Iterator[tuple[Pattern, ...
             return
 
 
-def _first_fault(
-    pair: Pair, runner: Runner, trials: Iterator[tuple[Pattern, ...]], deadline: float
-) -> Counterexample | None:
+def _first_fault(pair: Pair, runner: Runner, trials: Iterator[tuple[Pattern, ...]]) -> Counterexample | None:
     too_large = stopped = 0
     for inputs in trials:
-        if time.monotonic() > deadline or too_large > 2:
+        check_deadline(pair.deadline)
+        if too_large > 2:
             break
         found = None
         try:

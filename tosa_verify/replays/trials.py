@@ -51,6 +51,7 @@ _LATER_KINDS = (
     "exp overflows",
     "exp underflows",
 )
+_LARGE_ARGUMENT = 1 << 16  # elements
 _MOST_PLANTED = 1024
 _LARGEST_TILE = 512
 _MOST_VARIED = 4  # inputs that get trials of their own
@@ -227,6 +228,15 @@ def _needs(source: Graph, shapes: Mapping[Value, Shape]) -> dict[Value, Need]:
     return needs
 
 
+def is_large_float(pattern: Pattern) -> bool:
+    return pattern.element.is_float and math.prod(pattern.shape) > _LARGE_ARGUMENT
+
+
+def _as_weights(pattern: Pattern) -> Pattern:
+    sizes = np.linspace(0.25, 2, 128) / math.sqrt(max(pattern.shape))
+    return replace(pattern, palette=_fitting([*sizes.tolist(), *(-sizes).tolist()], pattern.element))
+
+
 class Trials:
     """An endless, repeatable series of inputs for `source`. Those at the positions in `finite` stay finite."""
 
@@ -256,6 +266,18 @@ class Trials:
         elements = map(stored_element, self.source.inputs)
         palettes = [(0,) if element.kind == "other" else _palettes(element)[kind] for element in elements]
         return self._trial(number, palettes, chance or Random(number))
+
+    def like_trained_weights(self) -> Iterator[tuple[Pattern, ...]]:
+        """If there are large float arguments, one trial in which they are as small as a network's weights are.
+
+        With larger weights each softmax and tanh saturates, and rounding alone then changes the result entirely.
+        """
+        trial = self.of_kind("any")
+        scaled = tuple(
+            _as_weights(each) if is_large_float(each) and each.palette is None else each for each in trial
+        )
+        if scaled != trial:
+            yield scaled
 
     def __iter__(self) -> Iterator[tuple[Pattern, ...]]:
         chance, kinds = Random(0), (*FIRST_KINDS, *_LATER_KINDS)

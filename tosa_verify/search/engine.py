@@ -20,7 +20,9 @@ from tosa_verify.ir.faults import MeaninglessOp
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.kernel.problem import Problem
+from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.statements import Theorem
+from tosa_verify.replays.pair import is_float_network
 from tosa_verify.results import Counterexample, Obligation, Result
 from tosa_verify.search import source_checks, vacuity
 from tosa_verify.search.after_proof import confirmed
@@ -31,6 +33,7 @@ from tosa_verify.search.proof import Undecided, Unmatched
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.scalars import QUICK_EFFORT
 from tosa_verify.smt.solver import OutOfTime, Solver, Stalled
+from tosa_verify.symbolic.terms import product
 
 if TYPE_CHECKING:
     from tosa_verify.replays.agreement import Agreement
@@ -46,6 +49,7 @@ _MOST_OPS_TO_RUN_FIRST = 50
 # With fewer ops than this, a report has no use for a list of those that are proved.
 _FEWEST_OPS_TO_SURVEY = 3
 _FEWEST_REDUCTIONS_FOR_LAYERS = 8
+_MOST_ELEMENTS_TO_REPLAY_FIRST = 1 << 25
 _VALUES = "the values are equal"
 
 
@@ -60,11 +64,18 @@ def _rewrites_a_division(problem: Problem) -> bool:
     return bool(source) and bool(target - source)
 
 
+def _is_slow_to_replay(source: Program) -> bool:
+    elements = sum(product(shape).value or 0 for shape in source.shapes.values())
+    return elements > _MOST_ELEMENTS_TO_REPLAY_FIRST and is_float_network(source.graph)
+
+
 class _Decision:
     def __init__(self, problem: Problem, solver: Solver, progress: Progress | None = None) -> None:
         self.problem, self.solver, self.attempt = problem, solver, Attempt(problem, solver, progress)
         self._surveyor: Surveyor | None = None
         self._has_surveyed, self._surveyed = False, tuple[Obligation, ...]()
+        self._proved_by_survey: tuple[Attempt, Theorem] | None = None
+        self._has_replayed_slowly = False
         self._found_early: Counterexample | None = None
 
     @property
@@ -119,7 +130,7 @@ class _Decision:
             return refuted
         if explain and cutter and cutter.misses and self._hint:
             return self._unproved(stalled)
-        if cutter and cutter.misses:
+        if cutter and cutter.misses and not self._proved_by_survey:
             # A pass that fuses or moves ops leaves values without a match, and a later cut makes up for those.
             with suppress(Stalled):
                 return self.attempt.prove(FORGIVING)
@@ -149,24 +160,27 @@ class _Decision:
         from tosa_verify.replays.agreement import Agreement
 
         parameters = self.attempt.sampled_parameters(0) if self.attempt.can_be_run() else None
-        return None if parameters is None else Agreement(self.problem, parameters)
+        return None if parameters is None else Agreement(self.problem, parameters, self.solver.deadline)
 
     def _survey(self) -> Theorem | None:
         """Finds out, once, which ops can be proved. It may turn out that all can."""
         from tosa_verify.search.surveying import Surveyor
 
-        if self._has_surveyed or self.attempt.cutter is None or not self._is_worth_a_survey:
+        if not self._has_surveyed and self.attempt.cutter is not None and self._is_worth_a_survey:
+            self._has_surveyed, attempt = True, copy(self.attempt)
+            attempt.cutter = surveyor = Surveyor(attempt.new_proof(), attempt.progress, self._agreement)
+            before, self.attempt = self.attempt, attempt  # so that a time-out says where the survey was
+            theorem = surveyor.survey()
+            self.attempt = before
+            if theorem:
+                self._proved_by_survey = attempt, theorem
+            elif surveyor.gaps and surveyor.proved_count:
+                self._surveyor = surveyor
+                self._surveyed = (*attempt.log.obligations, *(gap.obligation for gap in surveyor.gaps))
+        if self._proved_by_survey is None:
             return None
-        self._has_surveyed, attempt = True, copy(self.attempt)
-        attempt.cutter = surveyor = Surveyor(attempt.new_proof(), attempt.progress, self._agreement)
-        before, self.attempt = self.attempt, attempt  # so that a time-out says where the survey was
-        if theorem := surveyor.survey():
-            return theorem
-        self.attempt = before
-        if surveyor.gaps and surveyor.proved_count:
-            self._surveyor = surveyor
-            self._surveyed = (*attempt.log.obligations, *(gap.obligation for gap in surveyor.gaps))
-        return None
+        self.attempt, theorem = self._proved_by_survey
+        return theorem
 
     def unknown(self, reason: str | None, otherwise: str, location: Location | None) -> Result:
         """The verdict `unknown`. After a survey, its text is `reason` and the survey's summary. Before, it is
@@ -273,10 +287,26 @@ class _Decision:
             return _Decision(problem, self.solver.quietly()).verdict(explain=False).counterexample
         return None
 
+    def _may_hold_a_fault(self) -> bool:
+        """Whether a slow replay is worth its time. The survey that decides that also serves the report, if the replay
+        takes all the time that is left.
+        """
+        if self._hint or self._survey():
+            return False
+        return self._surveyor is None or self._surveyor.suspects_a_fault
+
     def _refuted(self, undecided: Undecided, explain: bool) -> Result | None:
         from tosa_verify.search.explaining import explained
 
-        found = self._counterexample(undecided) if self.attempt.can_be_run() else None
+        if not self.attempt.can_be_run():
+            return None
+        if explain and self.attempt.cutter is not None and _is_slow_to_replay(self.attempt.proof.source):
+            if self._has_replayed_slowly or not self._may_hold_a_fault():
+                return None
+            self._has_replayed_slowly = True
+            undecided = Undecided(undecided.name, undecided.location, [])  # each goal would cost further runs
+        self.attempt.log.working_on, self.attempt.log.location = "the search for a counterexample", None
+        found = self._counterexample(undecided)
         if found is None:
             return None
         if self.obligations and self.obligations[-1].verdict == "unknown":

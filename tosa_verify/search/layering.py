@@ -19,7 +19,7 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.identity import may_reduce
-from tosa_verify.kernel.layers import Pair, has_a_fixed_shape
+from tosa_verify.kernel.layers import Pair, has_a_fixed_shape, has_no_choice
 from tosa_verify.kernel.problem import Problem
 
 _SAMPLED_ELEMENTS = 64
@@ -56,11 +56,14 @@ class _Outline:
         self._used_at: dict[Value, list[int]] = defaultdict(list)
         for position, op in enumerate(graph.ops):
             behind = depth = 0
+            # Each layer may have a copy of a constant, but what is computed from constants must be handed on.
+            is_computed = bool(op.operands) and not has_no_choice(op)
             for value in dict.fromkeys(op.uses()):
                 if value in self._leaves_behind:
                     behind, depth = behind | self._leaves_behind[value], max(depth, self.depths[value])
                     self._used_at[value].append(position)
-            for value in op.results if behind else ():
+                    is_computed = True
+            for value in op.results if is_computed else ():
                 self._leaves_behind[value], self.made_at[value] = behind, position
                 self.depths[value] = depth + may_reduce(op)
 
@@ -73,7 +76,7 @@ class _Outline:
         for value, uses in self._used_at.items():
             # A reshaped weight may be made long before its use, and is then no part of the layers in between.
             start = self.made_at[value] if self.depths[value] else uses[0]
-            if uses[-1] - start <= _LONGEST_LAYER * self._length:
+            if self._leaves_behind[value] and uses[-1] - start <= _LONGEST_LAYER * self._length:
                 spans[value] = range(start, uses[-1])
         changes = [0] * (self._length + 1)
         for span in spans.values():

@@ -81,7 +81,7 @@ class Refuter:
         parameters = self.parameters(model)
         is_new = parameters not in self._tried
         self._tried.append(parameters)
-        return replay(
+        found = replay(
             self._problem,
             parameters,
             hints,
@@ -89,6 +89,9 @@ class Refuter:
             effort=float(is_new),
             whole_powers=True,
         )
+        if found is None:  # if the replay was cut short, the report must say so
+            self._facts.solver.check_time()
+        return found
 
     def refute(self, goals: Sequence[Goal], ranks: Sequence[int] = ()) -> Counterexample | None:
         """Looks for a counterexample. `ranks` are those of the results.

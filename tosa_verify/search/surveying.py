@@ -91,20 +91,22 @@ class Surveyor(Cutter):
 
         rivals = filter(fits, self.frontier.downstream(cone) if cone.leaves and cone.size <= NEAR else ())
         misses = [Miss(value, rival) for rival in islice(rivals, _RIVALS_TO_RUN)]
-        if supported := next(filter(self._runs_agree, misses), None):
+        if supported := next((miss for miss in misses if self._reason(miss) == _RUNS_AGREE), None):
             if not self._equate(*supported):
                 self._assume(supported, _RUNS_AGREE)
         elif value in self.misses:
-            self._assume(self.misses[value], _NO_MATCH)
+            self._assume(self.misses[value], self._reason(self.misses[value]))
 
-    def _runs_agree(self, miss: Miss) -> bool:
-        """Whether the two values are equal when the ops since the last cuts run on finite operands."""
+    def _reason(self, miss: Miss) -> str:
+        """What a run says of the two values, if it takes only the ops since the last cuts, on finite operands."""
         segment = blaming.segment(self.proof, self, miss)
         model = self.proof.context.facts.sample(0)
         if segment is None or not isinstance(model, Model) or miss.new in self.frontier.resolved:
-            return False
+            return _NO_MATCH
         run = confirm(replace(segment, assume_finite=True), model.variables, deadline=self._solver.deadline)
-        return run.is_defined and run.fault is None
+        if run.fault is not None and (rival := self._target.producers.get(miss.new)):
+            return f"on equal operands it differs from the likeliest match, {rival.label}{at_line(rival.location)}"
+        return _RUNS_AGREE if run.is_defined and run.fault is None else _NO_MATCH
 
     def _add_gap(self, value: Value, reason: str) -> None:
         listed = {op for gap in self.gaps for op in gap.ops}
@@ -141,10 +143,14 @@ class Surveyor(Cutter):
         for position, (old, new) in enumerate(outputs):
             if not self._within_steps(partial(self._check_result, position)):
                 count = len(self.gaps)
-                self._add_gap(old, _RUNS_AGREE if self._runs_agree(Miss(old, new)) else _NO_MATCH)
+                self._add_gap(old, self._reason(Miss(old, new)))
                 if len(self.gaps) == count:
                     self.gaps.append(Gap(f"result {position}", _NO_MATCH, None))
                 self.proof.excuse(self._nearby(old, new))
+
+    @property
+    def suspects_a_fault(self) -> bool:
+        return any(gap.reason != _RUNS_AGREE for gap in self.gaps)
 
     @property
     def proved_count(self) -> int:
