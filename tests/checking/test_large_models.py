@@ -1,16 +1,24 @@
 """Models of many ops: what is proved of them, and what the report says of the rest."""
 
+import math
+import subprocess
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from tests.checking.test_layers import SWAPPED, network
 from tosa_verify.checking.function import function_problem
+from tosa_verify.executor import Mode, PastDeadline, Program
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
 from tosa_verify.replays import confirming
-from tosa_verify.search import after_proof, prefix
+from tosa_verify.replays.agreement import Agreement
+from tosa_verify.search import after_proof, engine, prefix
+from tosa_verify.search.attempt import Attempt
 from tosa_verify.search.engine import decide
-from tosa_verify.smt import solver
+from tosa_verify.search.surveying import Surveyor
+from tosa_verify.smt import scalars, solver
 from tosa_verify.smt.options import Options
 
 KIND = "tensor<4xi32>"
@@ -103,3 +111,166 @@ def test_only_the_first_ops_are_run_if_the_arguments_are_too_large(monkeypatch):
     assert result.verdict == "proved"
     assert [run.is_defined for run in runs] == [False, True]
     assert result.notes[0].endswith("ends at arith.xori at line 2")
+
+
+def lacking_an_operand():
+    """`y - y` is 0, so the target no longer reads `y` there. The two graphs then do not show where they meet."""
+    kind = "tensor<4xf32>"
+    after = [f"%s{n + 1} = math.{op} %s{n} : {kind}" for n, op in enumerate(["sin", "cos"] * 3)]
+    lines = [f"%s0 = arith.addf %x, %zero : {kind}", *after, f"%r = arith.negf %s6 : {kind}"]
+    zeros = f"%zero = arith.subf %y, %y : {kind}", f"%zero = arith.constant dense<0.0> : {kind}"
+    return (function(zero, *lines, arguments=f"%x: {kind}, %y: {kind}", kind=kind) for zero in zeros)
+
+
+def test_a_run_finds_the_values_that_agree():
+    problem = function_problem(*lacking_an_operand(), Spec())
+    found = Agreement(problem, {}, math.inf)
+    assert [found.rivals((op, 0)) for op in range(4)] == [[], [(1, 0)], [(2, 0)], [(3, 0)]]
+    assert Agreement(problem, {}, 0).rivals((1, 0)) == []
+
+
+def test_the_ops_after_a_value_that_only_a_run_matches_are_proved():
+    attempt = Attempt(function_problem(*lacking_an_operand(), Spec()), solver.Solver(Options()))
+    surveyor = Surveyor(attempt.new_proof(), None, Agreement(attempt.problem, {}, math.inf))
+    assert surveyor.survey() is None
+    assert [(gap.subject, gap.reason[:12]) for gap in surveyor.gaps] == [
+        ("arith.subf", "a run agrees"),
+        ("arith.addf", "a run agrees"),
+    ]
+    assert surveyor.proved_count == 7
+
+
+def test_a_hard_query_waits_until_the_other_ops_are_decided(monkeypatch):
+    """The solver stands for one that gives up on each product, and would take all the time at its full effort."""
+
+    def never_answers(asking, script, text, logic, effort):
+        if effort > scalars.GUESS_EFFORT:
+            asking.stop()
+            asking.check_time()
+        return "unknown", []
+
+    monkeypatch.setattr(scalars, "_solve", never_answers)
+    monkeypatch.setattr(scalars, "_remembered", {})
+    source = chain([f"%c = arith.addi %b, %y : {KIND}"])
+    steps = "%n = arith.ori %b, %y", "%p = arith.andi %b, %y", "%c = arith.addi %n, %p"
+    target = chain([f"{step} : {KIND}" for step in steps])
+    lines = decide(function_problem(source, target, Spec()), Options()).reason.splitlines()
+    assert lines[0].startswith("the time limit of 60 s ran out at: arith.addi")
+    assert lines[1:] == [
+        "4 of 5 ops are proved, each on equal operands. Not proved:",
+        "arith.addi at line 4: a run agrees with the target, but no proof was found",
+    ]
+
+
+def test_a_fault_that_is_too_slow_to_replay_is_still_located(monkeypatch):
+    def takes_all_the_time(decision, _):
+        decision.solver.stop()
+        decision.solver.check_time()
+
+    monkeypatch.setattr(engine, "_MOST_ELEMENTS_TO_REPLAY_FIRST", 0)
+    monkeypatch.setattr(engine._Decision, "_counterexample", takes_all_the_time)
+    target = network(SWAPPED, {4: {"tosa.tanh": "tosa.sigmoid"}})
+    assert decide(function_problem(network(), target, Spec()), Options()).reason.splitlines() == [
+        "the time limit of 60 s ran out at: the search for a counterexample. --timeout raises the limit",
+        "35 of 36 ops are proved, each on equal operands. Not proved:",
+        "tosa.tanh at line 19: on equal operands it differs from the likeliest match, tosa.sigmoid at line 19",
+    ]
+
+
+def test_a_fault_in_a_large_network_is_refuted_after_the_survey(monkeypatch):
+    monkeypatch.setattr(engine, "_MOST_ELEMENTS_TO_REPLAY_FIRST", 0)
+    target = network(SWAPPED, {4: {"tosa.tanh": "tosa.sigmoid"}})
+    result = decide(function_problem(network(), target, Spec()), Options())
+    assert (result.verdict, result.location.line) == ("refuted", 19)
+
+
+def test_a_run_ends_at_its_deadline():
+    model = chain([f"%c = arith.muli %b, %y : {KIND}"])
+    with pytest.raises(PastDeadline):
+        Program(model, [(4,)] * 3, Spec(), Mode(deadline=0)).run([np.arange(4)] * 3)
+
+
+def filled(*offsets, size=4):
+    """Constants of two elements each, inserted into an unwritten tensor at these offsets."""
+    kind, piece = f"tensor<{size}xi32>", "tensor<2xi32>"
+    lines = [f"%t0 = tensor.empty() : {kind}"]
+    for n, offset in enumerate(offsets):
+        lines.append(f"%p{n} = arith.constant dense<[{offset}, {offset + 1}]> : {piece}")
+        lines.append(
+            f"%t{n + 1} = tensor.insert_slice %p{n} into %t{n}[{offset}] [2] [1] : {piece} into {kind}"
+        )
+    return function(
+        *lines, f"%r = arith.addi %t{len(offsets)}, %x : {kind}", arguments=f"%x: {kind}", kind=kind
+    )
+
+
+@pytest.mark.parametrize(
+    ("offsets", "verdict"),
+    [((0, 2), "proved"), ((2, 0), "proved"), ((0,), "refuted"), ((0, 1), "refuted"), ((1, 2), "refuted")],
+)
+def test_a_tensor_that_is_filled_in_pieces_is_unwritten_wherever_they_leave_a_gap(offsets, verdict):
+    source = function(f"%t = arith.constant dense<[0, 1, 2, 3]> : {KIND}", f"%r = arith.addi %t, %x : {KIND}")
+    assert decide(function_problem(source, filled(*offsets), Spec()), Options()).verdict == verdict
+
+
+def causal_mask(tokens, comparison="greater_equal"):
+    """As transformers compute it: positions are counted by a running sum, and looked up at a computed index."""
+    row, column, square = (
+        f"tensor<1x{shape}x{{}}>".format for shape in (f"1x{tokens}", f"{tokens}x1", f"{tokens}x{tokens}")
+    )
+    one, wider = "tensor<1x1x1x{}>".format, f"tensor<1x{2 * tokens}x1xi32>"
+    lines = []
+
+    def constant(name, values, kind):
+        lines.append(f'%{name} = "tosa.const"() <{{values = dense<{values}> : {kind}}}> : () -> {kind}')
+
+    def shape(*sizes):
+        name, kind = f"%shape{len(lines)}", f"!tosa.shape<{len(sizes)}>"
+        lines.append(
+            f"{name} = tosa.const_shape {{values = dense<{list(sizes)}> : tensor<{len(sizes)}xindex>}} : () -> {kind}"
+        )
+        return name, kind
+
+    def op(result, name, kind, *operands, attributes=""):
+        names, kinds = (", ".join(each) for each in zip(*operands, strict=True))
+        lines.append(f"%{result} = tosa.{name} {names} {attributes} : ({kinds}) -> {kind}")
+        return f"%{result}", kind
+
+    constant("zeros", 0, column("i32"))
+    constant("steps", [[[1 + n % 2] for n in range(tokens)]], column("i32"))
+    constant("places", [list(range(tokens))], f"tensor<1x{tokens}xi32>")
+    constant("open", 0.0, one("f32"))
+    constant("closed", "-1.0e30", one("f32"))
+    total, step = ("%steps", column("i32")), 1
+    while step < tokens:
+        padded = op(
+            f"j{step}", "concat", wider, ("%zeros", column("i32")), total, attributes="{axis = 1 : i32}"
+        )
+        shifted = op(
+            f"s{step}", "slice", column("i32"), padded, shape(0, tokens - step, 0), shape(1, tokens, 1)
+        )
+        total, step = op(f"t{step}", "add", column("i32"), total, shifted), 2 * step
+    down = op("down", "gather", column("i32"), total, ("%places", f"tensor<1x{tokens}xi32>"))
+    across = op("across", "reshape", row("i32"), down, shape(1, 1, tokens))
+    sees = op("sees", comparison, square("i1"), down, across)
+    mask = op("mask", "select", square("f32"), sees, ("%open", one("f32")), ("%closed", one("f32")))
+    op("r", "add", square("f32"), ("%x", square("f32")), mask)
+    return "\n".join(
+        [
+            f"func.func @f(%x: {square('f32')}) -> {square('f32')} {{",
+            *lines,
+            f"return %r : {square('f32')}",
+            "}",
+        ]
+    )
+
+
+@pytest.mark.parametrize(("comparison", "verdict"), [("greater_equal", "proved"), ("greater", "refuted")])
+def test_a_mask_that_many_ops_compute_from_constants(comparison, verdict, tool):
+    passes = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,tosa-to-arith)"
+    command = [tool("mlir-opt-22"), f"--pass-pipeline=builtin.module({passes})"]
+    lowered = subprocess.run(
+        command, input=causal_mask(32, comparison), capture_output=True, text=True, check=True
+    )
+    source, target = (parse(text, "mask.mlir").functions["f"] for text in (causal_mask(32), lowered.stdout))
+    assert decide(function_problem(source, target, Spec()), Options()).verdict == verdict

@@ -53,7 +53,7 @@ def _agreeing_rows(ours: Array, rows: Array) -> Array:
     # One element rules out nearly all rows, which keeps a deep network from taking quadratic time here.
     largest = sizes.argmax()
     likely = np.flatnonzero(is_close(rows[:, largest], ours[largest]))
-    return np.asarray(likely[is_close(rows[likely], ours).all(axis=1)])
+    return np.asarray(likely[np.all(is_close(rows[likely], ours), axis=1)])
 
 
 @cache
