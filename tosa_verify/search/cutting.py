@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tosa_verify.ir import Op, UnsupportedOp, Value
 from tosa_verify.kernel.loops import is_loop
+from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.refinement import is_reshaped
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.kernel.statements import Theorem
@@ -148,20 +149,30 @@ class Cutter:
         if self._agreement is None or not frontier.consumers[source][value]:
             return []
         places = self._agreement.rivals((self._positions[op], op.results.index(value)))
-        rivals = (target.graph.ops[position].results[result] for position, result in places)
-        return [
+        agreeing = (target.graph.ops[position].results[result] for position, result in places)
+        unmatched = (
             rival
-            for rival in rivals
+            for rival in agreeing
             if rival not in frontier.resolved
             and rival not in frontier.inline[target]
             and rival in target.shapes
             and target.sorts[rival] is source.sorts[value]
+        )
+
+        def reductions_behind(program: Program, end: Value) -> int:
+            return len(program.reducing.intersection(frontier.ops_behind(program, end)))
+
+        # A saturated value, such as a tanh that is 1 or -1, may agree by chance with one of a later layer.
+        return [
+            rival
+            for rival in itertools.islice(unmatched, _RIVALS)
+            if reductions_behind(target, rival) <= 2 * reductions_behind(source, value)
         ]
 
     def _follow_the_run(self, op: Op, value: Value, cone: Cone) -> bool:
         """Tries the rivals that the run suggests, and says whether one of them became a cut."""
         rivals = self._agreeing(op, value) if cone.depth <= _DEEPEST else []
-        return any(self._equate(value, rival, is_guess=True) for rival in rivals[:_RIVALS])
+        return any(self._equate(value, rival, is_guess=True) for rival in rivals)
 
     def _match_repeat(self, op: Op) -> None:
         """Handles an op that repeats an earlier op of the source.
