@@ -274,3 +274,15 @@ def test_a_mask_that_many_ops_compute_from_constants(comparison, verdict, tool):
     )
     source, target = (parse(text, "mask.mlir").functions["f"] for text in (causal_mask(32), lowered.stdout))
     assert decide(function_problem(source, target, Spec()), Options()).verdict == verdict
+
+
+def test_a_limit_on_steps_ends_a_search_without_a_clock():
+    plain = [f"%c = arith.addi %b, %y : {KIND}"]
+    doubled = [
+        f"%t = arith.addi %b, %b : {KIND}",
+        f"%u = arith.subi %t, %b : {KIND}",
+        f"%c = arith.addi %u, %y : {KIND}",
+    ]
+    problem = function_problem(chain(plain), chain(doubled), Spec())
+    verdicts = [decide(problem, Options(timeout=1e6, most_steps=steps)).verdict for steps in (0, 1000)]
+    assert verdicts == ["unknown", "proved"]

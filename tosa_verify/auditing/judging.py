@@ -32,7 +32,7 @@ from tosa_verify.smt.options import Options
 
 SOURCE_FILE, OUTPUT_FILE = "<source>", "<output>"
 NOT_FINITE, ON_NAN = "on infinity or NaN", "on NaN"
-_SECONDS_FOR_BUFFERS = 2.0
+_STEPS_FOR_BUFFERS = 2000
 # What changes from case to case in a message: a type, a bracketed list, a number.
 _TYPE = re.compile(
     r"'?(?:tensor<(?:[^<>]|<[^<>]*>)*>|!quant\.\w+<[^>]*>|\b(?:[su]?i|b?f)[0-9]+(?:E\w+)?\b)'?"
@@ -183,7 +183,7 @@ class Trial:
             return judgement
         if has_buffers(self.output):  # only `check` knows how buffers stand for tensors
             undecided = Judgement("unknown", "the output has buffers, and was neither proved nor refuted")
-            return self.prove(undecided, Options(timeout=_SECONDS_FOR_BUFFERS))
+            return self.prove(undecided, Options(most_steps=_STEPS_FOR_BUFFERS))
         seed = crc32(repr(self.sample.identity).encode())
         tester = Tester(self.stage, self.source, self.output, self.sample.style.spec, self.dialects)
         test = tester.test(self.sample, seed, rounds, first)

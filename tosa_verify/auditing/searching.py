@@ -22,7 +22,7 @@ from tosa_verify.smt.options import Options
 
 _BATCH = 256
 # A proof costs as much as tens of tests. It goes to outputs of a new kind, and is given up early.
-_PROOFS_AN_OP, _PROOFS_A_CHAIN, _PROOF_SECONDS = 2, 1, 1.0
+_PROOFS_AN_OP, _PROOFS_A_CHAIN, _PROOF_STEPS = 2, 1, 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,8 +115,7 @@ class _Line:
         if not self._proofs or judgement.status != "tested" or not self.is_worthwhile:
             return judgement
         self._proofs -= 1
-        options = self._search.options
-        return trial.prove(judgement, replace(options, timeout=min(options.timeout, _PROOF_SECONDS)))
+        return trial.prove(judgement, replace(self._search.options, most_steps=_PROOF_STEPS))
 
     def _note_fold(self, trial: Trial) -> None:
         """Keeps one with splats and one with arrays, which take different paths."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 from tosa_verify.errors import InputError
@@ -13,11 +14,15 @@ DEFAULT_TIMEOUT = 60.0
 
 @frozen
 class Options:
-    """`timeout` is in seconds, for one problem. `dump_smt` is a folder for the solver's queries."""
+    """`timeout` is in seconds, for one problem. `dump_smt` is a folder for the solver's queries.
+
+    `most_steps` cuts a search short in the same place on any machine. A step takes about a millisecond.
+    """
 
     timeout: float = DEFAULT_TIMEOUT
     solver: str = "z3"
     dump_smt: Path | None = None
+    most_steps: float = math.inf
 
     @classmethod
     def checked(cls, timeout: float, solver: str, dump_smt: str | Path | None) -> Options:

@@ -69,7 +69,8 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
             return answer
         prepare, solver.before_hard_query = solver.before_hard_query, None
         prepare()
-    effort = min(effort, solver.most_effort or effort)
+    affordable = max(1, solver.steps_left) * _EFFORT_OF_A_STEP
+    effort = int(min(effort, solver.most_effort or effort, affordable))
     if solver.effort_before_a_stall is not None and effort > solver.effort_before_a_stall:
         if (answer := satisfy(solver, conds, name, solver.effort_before_a_stall)).status == "unknown":
             raise Stalled

@@ -211,7 +211,7 @@ class Solver:
 
     def quietly(self) -> Solver:
         """One with the same deadline that dumps nothing, for questions that only explain a verdict."""
-        other = Solver(replace(self.options, dump_smt=None))
+        other = Solver(replace(self.options, dump_smt=None, most_steps=self.steps_left))
         other.deadline, other.most_effort = self.deadline, self.most_effort
         other._backend, other._answers = self._backend, dict(self._answers)
         return other
@@ -227,8 +227,14 @@ class Solver:
         self.deadline = 0
         self._backend.cache_clear()  # a solver's memory is large, and Python's collector does not count it
 
+    @property
+    def steps_left(self) -> float:
+        return self.options.most_steps - self.steps
+
     def check_time(self) -> None:
         """Counts one step of the search."""
+        if self.steps_left <= 0:
+            self.deadline = 0  # so that the runs, which count no steps, end too
         if time.monotonic() >= self.deadline:
             raise OutOfTime
         self.steps += 1

@@ -22,7 +22,7 @@ from tosa_verify.smt.options import Options
 from tosa_verify.tflite.writer import model_bytes
 
 CONVERSION_FILE = "converted.mlir"
-_PROOF_SECONDS = 2.0  # a case that takes longer counts as tested
+_PROOF_STEPS = 1000  # a case that needs more counts as tested
 _KINDS: Mapping[str, Kind] = {"value": "wrong value", "shape": "wrong shape", "illegal": "illegal op"}
 
 
@@ -97,7 +97,7 @@ class Converter:
             return replace(case, status="left alone")
         conversion = Conversion(drawn.model, case.data, target, self.spec, self.tolerance)
         if prove:
-            result = check_conversion(conversion, Options(min(self.timeout, _PROOF_SECONDS)))
+            result = check_conversion(conversion, Options(self.timeout, most_steps=_PROOF_STEPS))
             if result.verdict != "unknown":
                 return _with_result(case, result)
         return _with_result(case, check_conversion(conversion, Options(self.timeout), runs_only=True))
