@@ -213,6 +213,13 @@ def test_a_tensor_that_is_filled_in_pieces_is_unwritten_wherever_they_leave_a_ga
     assert decide(function_problem(source, filled(*offsets), Spec()), Options()).verdict == verdict
 
 
+def with_its_lowering(source, lowered_from, tool):
+    passes = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,tosa-to-arith)"
+    command = [tool("mlir-opt-22"), f"--pass-pipeline=builtin.module({passes})"]
+    lowered = subprocess.run(command, input=lowered_from, capture_output=True, text=True, check=True)
+    return (parse(text, "model.mlir").functions["f"] for text in (source, lowered.stdout))
+
+
 def causal_mask(tokens, comparison="greater_equal"):
     """As transformers compute it: positions are counted by a running sum, and looked up at a computed index."""
     row, column, square = (
@@ -267,12 +274,7 @@ def causal_mask(tokens, comparison="greater_equal"):
 
 @pytest.mark.parametrize(("comparison", "verdict"), [("greater_equal", "proved"), ("greater", "refuted")])
 def test_a_mask_that_many_ops_compute_from_constants(comparison, verdict, tool):
-    passes = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,tosa-to-arith)"
-    command = [tool("mlir-opt-22"), f"--pass-pipeline=builtin.module({passes})"]
-    lowered = subprocess.run(
-        command, input=causal_mask(32, comparison), capture_output=True, text=True, check=True
-    )
-    source, target = (parse(text, "mask.mlir").functions["f"] for text in (causal_mask(32), lowered.stdout))
+    source, target = with_its_lowering(causal_mask(16), causal_mask(16, comparison), tool)
     assert decide(function_problem(source, target, Spec()), Options()).verdict == verdict
 
 
@@ -286,3 +288,19 @@ def test_a_limit_on_steps_ends_a_search_without_a_clock():
     problem = function_problem(chain(plain), chain(doubled), Spec())
     verdicts = [decide(problem, Options(timeout=1e6, most_steps=steps)).verdict for steps in (0, 1000)]
     assert verdicts == ["unknown", "proved"]
+
+
+def test_a_lowered_softmax_of_dynamic_size_is_refuted_on_infinities_alone(tool):
+    rows, column = "tensor<?x10xf32>", "tensor<?x1xf32>"
+    text = f"""func.func @f(%x: {rows}) -> {column} {{
+      %m = tosa.reduce_max %x {{axis = 1 : i32}} : ({rows}) -> {column}
+      %d = tosa.sub %x, %m : ({rows}, {column}) -> {rows}
+      %e = tosa.exp %d : ({rows}) -> {rows}
+      %r = tosa.reduce_sum %e {{axis = 1 : i32}} : ({rows}) -> {column}
+      return %r : {column}
+    }}"""
+    source, target = with_its_lowering(text, text, tool)
+    result = decide(function_problem(source, target, Spec()), Options())
+    assert (result.verdict, result.location.line, result.local_counterexample) == ("refuted", 2, None)
+    assert "--assume-finite" in result.reason
+    assert decide(function_problem(source, target, Spec(), assume_finite=True), Options()).verdict == "proved"

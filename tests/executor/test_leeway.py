@@ -93,6 +93,15 @@ def test_only_an_operand_that_is_not_finite_lets_padding_make_nan():
     assert causes_of(bounded).ravel().tolist() == [0, OPEN]
 
 
+@pytest.mark.parametrize("of_products", [False, True])
+def test_a_nan_makes_its_sum_nan_unless_it_may_come_from_padding(of_products):
+    b = Builder()
+    terms = b.input("f32", 1, 2)
+    b.op("reduce_sum", b.op("mul", terms, terms, b.const("i8", 0)) if of_products else terms, axis=1)
+    bounded = run(b.graph(), [np.array([[np.nan, 4]], np.float32)], bounding=Bounding())
+    assert [allows(bounded, np.float32([[x]])).item() for x in (np.nan, 16)] == [True, of_products]
+
+
 @settings(SEEDED, max_examples=60)
 @given(
     programs(["f16", "bf16", "f32"], followers=3),

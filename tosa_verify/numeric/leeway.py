@@ -319,6 +319,10 @@ class Leeway:
             bias = self.operand(start)
             late = Bounds(narrowed.low + bias.low, narrowed.high + bias.high, narrowed.nan)
             bounds, is_open = bounds.union(late.through(self.element.round)), is_open | was_open
+        if len(factors) == 1 and is_open.any():
+            is_nan = _has_a_nan_term(add, factors[0], start)
+            low, high = (np.where(is_nan, end.dtype.type(np.nan), end) for end in (bounds.low, bounds.high))
+            bounds, is_open = Bounds(low, high, bounds.nan | is_nan), is_open & ~is_nan
         can_be_joined = accumulator == self.element and divisor is None
         return self.result(bounds, np.where(is_open, OPEN, SOUND), whole, Role.SUM * can_be_joined)
 
@@ -377,6 +381,17 @@ class Leeway:
         causes = [causes_of(array) != 0 for array in operands]
         is_open = anywhere(causes) if any(each.any() for each in causes) else False
         return self.result(bounds.with_either_zero(), np.where(is_open, OPEN, SOUND))
+
+
+def _has_a_nan_term(add: Callable[..., Array], terms: Array, start: Array | None) -> Array:
+    """Where a sum is NaN in each order: a term is surely NaN, and none may be poison.
+
+    A product does not count, since it may be one with zero padding, which a target may drop.
+    """
+    causes = np.broadcast_to(causes_of(terms), terms.shape)
+    is_nan = np.isnan(bounds_of(terms).low) & (roles_of(terms) == Role.PLAIN)
+    is_sound = (add((causes != 0) * 1.0) == 0) & (start is None or causes_of(start) == 0)
+    return np.asarray((add(is_nan * 1.0) > 0) & is_sound)
 
 
 def _turning_points(bounds: Bounds, operands: Sequence[Bounds], arithmetic: Arithmetic) -> list[Array]:

@@ -11,7 +11,8 @@ A sum is a multiset of terms and an accumulator format, whose roundings each err
   can take them all as its own. See `Role`.
 - **Replace.** A product may be fused, so it is anywhere from its true to its rounded value.
 - **Pad.** `0 * v` changes the sign of a zero at most, unless `v` is infinite or NaN. So each result may be NaN if an
-  operand of the op has such an element, and one that has such a term may be anything.
+  operand of the op has such an element, and one that has such a term may be anything. But a term that is NaN and no
+  product cannot be dropped, so its sum is NaN.
 - **One value.** The bounds of different elements are not tied together, so a fault against this law does not show.
 """
 

@@ -105,4 +105,7 @@ def explained(
     result = replace(result, counterexample=blamed(found), location=culprits.old.location)
     segment = None if attempt.problem.is_rule else blaming.segment(cutter.proof, cutter, culprits.miss)
     local = segment and refute(segment)
-    return replace(result, local_counterexample=blamed(local)) if local else result
+    # If finite values are proved right, a segment that differs on them was cut at a wrong value of the target.
+    if not local or (result.reason == FINITE_HINT and _has_only_finite_values(local)):
+        return result
+    return replace(result, local_counterexample=blamed(local))
