@@ -109,6 +109,7 @@ class Identities:
 
     def __init__(self) -> None:
         self._digests: dict[int, tuple[Any, bytes]] = {}
+        self._texts: dict[int, tuple[Any, Hashable]] = {}
         self._keys: dict[tuple[Op, bool], Hashable] = {}
 
     def content(self, array: Any) -> bytes:
@@ -163,8 +164,10 @@ class Identities:
             return tuple(map(self._attribute, value))
         if isinstance(value, float):  # by its bits, since 0.0 == -0.0, and all NaNs have one text
             return "float", struct.pack("d", value)
-        # By its text, since 1 == True.
-        return type(value).__name__, repr(value)
+        # By its text, since 1 == True. Thousands of ops may share one affine map, whose text is slow to make.
+        if id(value) not in self._texts:
+            self._texts[id(value)] = value, (type(value).__name__, repr(value))
+        return self._texts[id(value)][1]
 
 
 def _element(kind: Type, as_storage: bool) -> Hashable:

@@ -16,6 +16,7 @@ from types import MappingProxyType
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.ir import Graph, Op, Value
 from tosa_verify.ir.opdefs import Role
+from tosa_verify.ir.walking import post_order
 from tosa_verify.kernel.assumptions import Assumptions
 from tosa_verify.kernel.identity import is_pure, reads_bits_of_nans
 from tosa_verify.kernel.problem import Problem
@@ -53,17 +54,9 @@ class _Side:
 
         The order follows the operands, and not the text, so that two equal layers get the same order.
         """
-        ops: dict[Op, None] = {}
-        pending: list[Value | Op] = [*reversed(roots)]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, Op):
-                ops[item] = None
-            elif item in self.pairs:
-                inputs[self.pairs[item]] = None
-            elif (op := self.producers[item]) not in ops:
-                pending += [op, *reversed(op.uses())]
-        return tuple(ops)
+        values = post_order(roots, lambda value: () if value in self.pairs else self.producers[value].uses())
+        inputs.update((self.pairs[value], None) for value in values if value in self.pairs)
+        return tuple(dict.fromkeys(self.producers[value] for value in values if value not in self.pairs))
 
 
 class Layers(Immutable):

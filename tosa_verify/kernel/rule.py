@@ -14,6 +14,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import wraps
 from typing import Any, Generic, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
 
+from tosa_verify.ir.walking import post_order
 from tosa_verify.scalar.terms import Term
 from tosa_verify.symbolic.terms import TRUE, Cond
 
@@ -101,18 +102,7 @@ class Judgement(Immutable, Generic[Statement]):
 
 def ancestry(roots: Iterable[Judgement[Any]]) -> list[Judgement[Any]]:
     """These judgements and all that they rest on, each once and after its premises."""
-    found: list[Judgement[Any]] = []
-    seen: set[Judgement[Any]] = set()
-    pending = [(root, False) for root in roots][::-1]
-    while pending:
-        judgement, is_finished = pending.pop()
-        if is_finished:
-            found.append(judgement)
-        elif judgement not in seen:
-            seen.add(judgement)
-            pending.append((judgement, True))
-            pending += [(premise, False) for premise in reversed(judgement.premises)]
-    return found
+    return post_order(roots, lambda judgement: judgement.premises)
 
 
 def _judgements_among(arguments: Iterable[object]) -> Iterator[Judgement[Any]]:

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 
 from tosa_verify.ir import ElementType, Op, element_type
 from tosa_verify.ir.types import SIZE
+from tosa_verify.ir.walking import post_order
 from tosa_verify.symbolic.terms import (
     CHOOSES,
     OPEN_ZEROS,
@@ -355,19 +356,7 @@ def choice(freedom: Freedom, index: Sequence[Expr]) -> Term:
 
 def subterms(roots: Iterable[Term], stop: Callable[[Term], bool] | None = None) -> list[Term]:
     """Every term, once, after its arguments. It enters no reduction, and nothing at which it is told to stop."""
-    found: list[Term] = []
-    seen: set[Term] = set()
-    pending = [(root, False) for root in roots][::-1]
-    while pending:
-        current, finished = pending.pop()
-        if finished:
-            found.append(current)
-        elif current not in seen:
-            seen.add(current)
-            pending.append((current, True))
-            if current.kind not in OPAQUE and not (stop and stop(current)):
-                pending += [(arg, False) for arg in reversed(current.args)]
-    return found
+    return post_order(roots, lambda node: () if node.kind in OPAQUE or (stop and stop(node)) else node.args)
 
 
 def replacing(replacements: Mapping[Term, Term]) -> Callable[[Term], Term]:

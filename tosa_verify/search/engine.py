@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -30,6 +28,7 @@ from tosa_verify.search.attempt import Attempt, Progress, at_line
 from tosa_verify.search.cutting import FORGIVING, IMPATIENT, PATIENT
 from tosa_verify.search.frontier import computing_ops
 from tosa_verify.search.proof import Undecided, Unmatched
+from tosa_verify.search.stack import with_deep_stack
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.scalars import QUICK_EFFORT
 from tosa_verify.smt.solver import OutOfTime, Solver, Stalled
@@ -42,8 +41,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Progress", "decide"]
 
-# Building an element's term recurses through each op behind it, so a long chain of ops needs a deep stack.
-_LEAST_STACK, _STACK_FOR_AN_OP, _MOST_STACK, _STACK_FOR_A_FRAME = 1 << 27, 1 << 16, 1 << 30, 1 << 10
 # Up to this many ops, looking for a counterexample is cheaper than one hard query.
 _MOST_OPS_TO_RUN_FIRST = 50
 # With fewer ops than this, a report has no use for a list of those that are proved.
@@ -317,40 +314,12 @@ class _Decision:
         return result
 
 
-def _with_deep_stack(work: Callable[[], Result], solver: Solver, ops: int) -> Result:
-    outcome: list[Result | BaseException] = []
-
-    def run() -> None:
-        try:
-            outcome.append(work())
-        except BaseException as error:
-            outcome.append(error)
-
-    stack = min(_LEAST_STACK + ops * _STACK_FOR_AN_OP, _MOST_STACK)
-    frames, size = sys.getrecursionlimit(), threading.stack_size(stack)
-    sys.setrecursionlimit(stack // _STACK_FOR_A_FRAME)
-    thread = threading.Thread(target=run, daemon=True)
-    try:
-        try:
-            thread.start()
-        except RuntimeError as error:  # there is no room for its stack
-            raise MemoryError from error
-        thread.join()
-    finally:
-        solver.stop()  # after Ctrl-C, the thread ends at its next step
-        threading.stack_size(size)
-        sys.setrecursionlimit(frames)
-    if isinstance(outcome[0], BaseException):
-        raise outcome[0]
-    return outcome[0]
-
-
 def decide(problem: Problem, options: Options, progress: Progress | None = None) -> Result:
     """The verdict on `problem`. `progress` is told how many of the source's ops are done, of how many."""
     start, decision = time.perf_counter(), _Decision(problem, Solver(options, problem.name), progress)
     ops = sum(1 for graph in (problem.source, problem.target) for op in graph.ops for _ in op.walk())
     try:
-        result = _with_deep_stack(decision.verdict, decision.solver, ops)
+        result = with_deep_stack(decision.verdict, decision.solver, ops)
     except OutOfTime:
         result = decision.out_of_time()
     return replace(result, seconds=time.perf_counter() - start)
