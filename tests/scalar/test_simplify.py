@@ -311,3 +311,15 @@ def test_taking_sizes_as_small_is_recorded_and_never_done_for_data():
     assert Simplifier(indices).integer(build.add(formula(size, INDEX), 1)) is size + 1
     assert indices.took_sizes_as_small
     assert Simplifier(indices).integer(build.mul(formula(size, INDEX), 2**40)) is not size * 2**40
+
+
+@pytest.mark.parametrize("exponent", [-2.0, -0.5, 0.0, 0.5, 2.0, 3.0])
+@pytest.mark.parametrize("of_magnitude", [False, True])
+def test_a_power_counts_as_finite_just_if_it_is_for_each_base(exponent, of_magnitude):
+    base = read(Source("base", terms.F32, finite=True), [])
+    base = term(Kind.FABS, terms.F32, (base,)) if of_magnitude else base
+    power = term(Kind.FUNCTION, terms.F32, (base, constant(exponent, terms.F32)), "pow")
+    bases = np.array([-1.5, 0, 1.5])
+    with np.errstate(all="ignore"):
+        powers = (np.abs(bases) if of_magnitude else bases) ** exponent
+    assert is_finite(power, True) == np.isfinite(powers).all()

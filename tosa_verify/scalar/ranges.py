@@ -154,6 +154,22 @@ def sign_of(node: Term) -> Sign:
     return Sign.NOT_NEGATIVE if node.kind is Kind.FUNCTION and _is_even_power(node) else Sign.ANY
 
 
+def _has_a_value(function: Term) -> bool:
+    """Whether a function of finite operands is surely a real number, as `log(x)` is only for `x > 0`."""
+    sign = sign_of(function.args[0])
+    if (
+        function.data == "pow"
+        and (exponent := function.args[1].number) is not None
+        and 0 <= exponent < math.inf
+    ):
+        return exponent % 1 == 0 or sign is not Sign.ANY
+    if function.data == "sqrt":
+        return sign is not Sign.ANY
+    return function.data in _TOTAL_FUNCTIONS or (
+        function.data in ("log", "pow", "rsqrt") and sign is Sign.POSITIVE
+    )
+
+
 @lru_cache(_REMEMBERED)
 def is_finite(node: Term, no_overflow: bool) -> bool:
     """Whether a float term is surely a number, if need be because nothing overflows."""
@@ -178,11 +194,7 @@ def is_finite(node: Term, no_overflow: bool) -> bool:
                 and inputs(node.args)
             )
         case Kind.FUNCTION:
-            is_total = node.data in _TOTAL_FUNCTIONS or _is_even_power(node)
-            is_inside = (
-                node.data in ("log", "pow", "rsqrt", "sqrt") and sign_of(node.args[0]) is Sign.POSITIVE
-            )
-            return no_overflow and (is_total or is_inside) and inputs(node.args)
+            return no_overflow and _has_a_value(node) and inputs(node.args)
         case Kind.REDUCE:
             return (no_overflow or node.data in _NEVER_OVERFLOW) and inputs(node.args[:2])
     return (node.kind in _NEVER_OVERFLOW or (no_overflow and node.kind in _OVERFLOW_ONLY)) and inputs(
