@@ -1,5 +1,7 @@
 """A network whose layers repeat is proved layer by layer, and a fault in any one of them is still found."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -50,7 +52,7 @@ def repeats(result):
 @pytest.mark.parametrize("assume_finite", [False, True])
 def test_a_repeated_layer_is_proved_once(options, assume_finite):
     result = check(network(**options), network(SWAPPED, **options), assume_finite=assume_finite)
-    assert (result.verdict, repeats(result)) == ("proved", BLOCKS - 2)
+    assert (result.verdict, repeats(result)) == ("proved", BLOCKS - 1 - assume_finite)
 
 
 def test_a_value_that_each_layer_uses_is_handed_on():
@@ -90,3 +92,20 @@ def test_the_notes_count_the_ops_of_each_repeat():
     result = check(network(powers), network(powers | SWAPPED))
     assert result.verdict == "proved" and repeats(result)
     assert result.notes[0].startswith(f"assumed of the source's tosa.pow ({BLOCKS} ops)")
+
+
+def test_over_the_reals_a_layer_does_not_take_its_input_to_be_a_number():
+    """`v - v` is 0 for an argument, but the last layer gets a logarithm, which may be infinite."""
+    logarithm = f"{BLOCK[-1].replace('%out', '%v#')}\n%out = tosa.log %v# : ({ROWS}) -> {ROWS}"
+    zero = [f"%zero = arith.constant dense<0.0> : {ROWS}"]
+    lines = {
+        "%u# = ": f"%d# = tosa.sub %in, %in : ({ROWS}, {ROWS}) -> {ROWS}\n%u# = ",
+        "%in, %u#": "%d#, %u#",
+    }
+    source, target = (
+        network(at={BLOCKS - 2: {BLOCK[-1]: logarithm}, BLOCKS - 1: last}, before=zero)
+        for last in ({"%in, %u#": "%zero, %u#"}, lines)
+    )
+    problem = function_problem(source, target, Spec(), floats="real")
+    assert verdict_by_layers(Attempt(problem, Solver(Options()))) is None
+    assert verdict_by_layers(Attempt(replace(problem, target=source), Solver(Options()))).verdict == "proved"

@@ -49,13 +49,13 @@ def numbers_of_firsts(layers):
 
 def test_a_repeated_layer_needs_one_theorem():
     layers = layers_of(pair_of(), "a", "b", "r")
-    assert numbers_of_firsts(layers) == [0, 0, 2, 3]
+    assert numbers_of_firsts(layers) == [0, 0, 0, 3]
     assert layer_by_layer(layers, theorems(layers)).statement == (layers.problem, ())
 
 
 def test_each_kind_of_layer_needs_its_theorem():
     layers = layers_of(pair_of(), "a", "b", "r")
-    for missing in range(3):
+    for missing in range(2):
         rejects(layer_by_layer, layers, [each for n, each in enumerate(theorems(layers)) if n != missing])
 
 
@@ -130,7 +130,7 @@ def test_a_value_that_is_handed_on_keeps_its_zeros_and_is_finite_if_inputs_are_t
         pair_of(body, body, "%x: f32", "f32", assume_finite=True), "a", "r"
     ).first_like
     assert (first.is_inner, first.finite_results) == (True, set(first.source.outputs))
-    assert (second.is_inner, second.finite_results) == (False, set())
+    assert (second.is_inner, second.finite_results) == (True, set())
 
 
 def test_layers_do_not_show_that_the_results_of_the_whole_are_finite():

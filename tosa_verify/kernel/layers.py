@@ -86,7 +86,6 @@ class Layers(Immutable):
         for source, target in graphs:
             layer = _layer(problem, source, target, computed, not poisoned.isdisjoint(source.inputs))
             options = (
-                layer.is_inner,
                 layer.takes_poison,
                 *(old in layer.finite_results for old in source.outputs),
             )
@@ -153,7 +152,7 @@ def _layer(
         shapes=tuple(declared_shape(old.type, "") or () for old in source.inputs),
         parameters=(),
         assumptions=(),
-        is_inner=problem.is_inner or bool(used_further),
+        is_inner=True,  # its inputs are no arguments, and its results are used further
         finite_results=used_further if problem.assume_finite else frozenset(),
         takes_poison=takes_poison,
     )
