@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fuzzing.graphs.pairs import compiled, edited
+from fuzzing.layers import with_repeated_layers
 from fuzzing.loops.pairs import around_a_loop
 from fuzzing.pair import Pair
 from fuzzing.plain.modules import with_private_functions
@@ -13,7 +14,16 @@ from fuzzing.plain.rewrites import around_a_division, around_an_empty_tensor
 from fuzzing.sums.pairs import around_a_sum
 
 # The share of each family, in percent. Without a compiler, a `compiled` pair is drawn from `graphs`.
-SHARES = {"sums": 42, "graphs": 20, "compiled": 6, "loops": 10, "empty": 12, "undefined": 5, "modules": 5}
+SHARES = {
+    "sums": 40,
+    "graphs": 20,
+    "compiled": 6,
+    "loops": 10,
+    "empty": 12,
+    "undefined": 5,
+    "modules": 5,
+    "layers": 2,
+}
 _DRAW: Mapping[str, Callable[[random.Random], Pair]] = {
     "sums": around_a_sum,
     "graphs": edited,
@@ -22,6 +32,7 @@ _DRAW: Mapping[str, Callable[[random.Random], Pair]] = {
     "empty": around_an_empty_tensor,
     "undefined": around_a_division,
     "modules": with_private_functions,
+    "layers": with_repeated_layers,
 }
 
 
