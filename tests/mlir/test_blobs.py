@@ -93,3 +93,36 @@ def test_a_function_in_a_dump_is_given_its_large_resource(tmp_path):
     (tmp_path / "in.mlir").write_text(RESOURCE)
     (tmp_path / "dump").write_text(f"// -----// IR Dump After CSE (cse) //----- //\n{function}" * 2)
     assert check(tmp_path / "in.mlir", tmp_path / "dump")[0].verdict == "proved"
+
+
+@pytest.mark.parametrize("size", [5, 1 << 20])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"// was dense<{NUMBERS[:-1]}\nexact : i32",
+        f"// was dense<{NUMBERS}\n> {{",
+        f'"a" // "b dense<{NUMBERS}>\n',
+        f'{{note = "dense<{NUMBERS}>"}}',
+        f'{{note = "\\" dense<{NUMBERS}>"}}',
+        f'#my.tag<name: "0x{DIGITS.lower()}">',
+        f'{{-# #-}} // {{-#\n#my.tag<name: "0x{DIGITS.lower()}">',
+        f"dense<{NUMBERS[:-1]},\n\n 1, // why\n 2]>",
+    ],
+    ids=[
+        "unclosed",
+        "closed below",
+        "comment",
+        "string",
+        "escape",
+        "tag",
+        "tag after resources",
+        "cut short",
+    ],
+)
+def test_what_is_no_whole_constant_stays_exactly_as_it_is(text, size):
+    with blobs.holding_blobs():
+        condenser, data = blobs.Condenser(), f"{text}\n{LIST}".encode()
+        for start in range(0, len(data), size):
+            condenser.add(data[start : start + size])
+        short = condenser.finish().decode()
+    assert short.startswith(text) and NUMBERS not in short[len(text) :]

@@ -9,6 +9,7 @@ a pipeline have them. They are written out again only on the way to a compiler.
 from __future__ import annotations
 
 import binascii
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -26,10 +27,12 @@ _DIGIT = "[0-9A-Fa-f]"
 _IN_A_LIST = r"[-+.,0-9A-Fa-fxtruls\[\] \t\r\n]"  # with the letters of `true` and `false`
 # Only the string of a dense constant or of a resource is taken out. Any other string stays as it is.
 _OPENING = LazyPattern(
-    rf'(?P<hex>dense<"0x|: "0x)(?={_DIGIT}{{{_FEWEST_CHARACTERS}}})'
+    rf'(?P<hex>dense<"0x|(?P<resource>: "0x))(?={_DIGIT}{{{_FEWEST_CHARACTERS}}})'
     rf"|dense<(?=\[{_IN_A_LIST}{{{_FEWEST_CHARACTERS}}})"
 )
 _LONGEST_OPENING = len('dense<"0x') + _FEWEST_CHARACTERS
+# A comment, a string that may be unclosed, or a bracket of the section of resources.
+_LANDMARK = rb'//[^\n]*+|"(?:[^"\\\n]++|\\.?)*+(?P<closed>")?|(?P<section>\{-#|#-\})'
 _DIGIT_PAIRS = LazyPattern(f"(?:{_DIGIT}{{2}})*+")
 _LIST = LazyPattern(f"{_IN_A_LIST}*+")
 # While it is searched, the text is decoded as Latin-1, which has one character for each byte.
@@ -56,7 +59,11 @@ class Blob(ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[str]:
-        """Its text, in pieces."""
+        """Its text on one line, in pieces."""
+
+    def as_written(self) -> Iterator[str]:
+        """Its text with the line breaks in their places."""
+        return iter(self)
 
     def close(self) -> str:
         """Returns its stub."""
@@ -94,7 +101,7 @@ class HexBlob(Blob):
 
 
 class ListBlob(Blob):
-    """`data` is the list's text on one line, compressed."""
+    """`data` is the list's text, compressed."""
 
     closer = ">"
 
@@ -108,9 +115,9 @@ class ListBlob(Blob):
     def take(self, text: str, start: int) -> tuple[int, bool]:
         end = _end_of(_LIST, text, start)
         self.line_breaks += text.count("\n", start, end)
-        line = text[start:end].replace("\r", "").replace("\n", " ").encode()
-        self.data += self._compressor.compress(line)
-        self._hash.update(line)
+        taken = text[start:end].encode()
+        self.data += self._compressor.compress(taken)
+        self._hash.update(taken)
         return end, end == len(text)
 
     def close(self) -> str:
@@ -119,6 +126,9 @@ class ListBlob(Blob):
         return super().close()
 
     def __iter__(self) -> Iterator[str]:
+        return (piece.replace("\r", " ").replace("\n", " ") for piece in self.as_written())
+
+    def as_written(self) -> Iterator[str]:
         import zlib
 
         decompressor = zlib.decompressobj()
@@ -173,6 +183,25 @@ def spelled_out(text: str) -> str:
     return "".join(pieces(text)) if "\0" in text else text
 
 
+class _Surroundings:
+    """Follows a growing text just far enough to say whether its end is in a comment, a string or the resources."""
+
+    def __init__(self) -> None:
+        self.in_resources = False
+        self._read = 0  # this position is in no comment or string
+
+    def ends_in_code(self, text: bytearray, end: int) -> bool:
+        """Whether `text[:end]` does. No call may give an earlier `end` than the one before."""
+        for found in re.compile(_LANDMARK).finditer(text, self._read, end):
+            if found["section"]:
+                self.in_resources = found["section"] == b"{-#"
+            elif found.end() == end and not found["closed"]:
+                self._read = found.start()
+                return False
+        self._read = end
+        return True
+
+
 class Condenser:
     """Collects the pieces of a text. `size` counts all that it was given."""
 
@@ -182,6 +211,7 @@ class Condenser:
         self._data = bytearray()
         self._undecided = ""  # the end of what was given, which may yet prove to be part of a constant
         self._open: Blob | None = None
+        self._surroundings = _Surroundings()
 
     def add(self, piece: bytes) -> None:
         self.size += len(piece)
@@ -204,7 +234,12 @@ class Condenser:
             position = end
             if not found:
                 break
-            self._open = HexBlob() if found["hex"] else ListBlob()
+            if not self._surroundings.ends_in_code(self._data, len(self._data) - len(found[0])):
+                # It only looks like a constant. The rest of its line is passed over, to keep the time linear.
+                position = line_end if (line_end := text.find("\n", end)) >= 0 else len(text)
+                self._data += text[end:position].encode(_BYTEWISE)
+            elif self._surroundings.in_resources or not found["resource"]:
+                self._open = HexBlob() if found["hex"] else ListBlob()
         self._undecided = text[position:]
 
     def finish(self) -> bytearray:
@@ -220,8 +255,8 @@ class Condenser:
         stub = self._open.close()
         if is_whole:
             self._held.setdefault(stub, self._open)
-        # A comment or a fault has cut it short otherwise, so it goes back into the text for the parser.
-        for piece in [stub] if is_whole else self._open:
-            self._data += piece.encode()
-        self._data += b"\n" * self._open.line_breaks
+            self._data += stub.encode() + b"\n" * self._open.line_breaks
+        else:  # a comment or a fault has cut it short, so it goes back into the text for the parser
+            for piece in self._open.as_written():
+                self._data += piece.encode()
         self._open = None
