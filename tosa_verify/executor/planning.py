@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 from typing import Any
@@ -69,12 +69,12 @@ def plan_graph(
         if not admits(value.type, shape):
             message = f"input {position} of @{graph.name} is {value.type}, but its shape is {list(shape)}"
             raise InputError(message, graph.location)
-    steps, declared = [], set[Hashable]()
+    steps = []
     with np.errstate(all="ignore"):
         for op in graph.ops:
             try:
                 for nested in op.walk() if op.regions else (op,):
-                    _check_declaration(nested, spec, declared)
+                    BUILT_IN.check(nested, spec)
                 if not skip_unsupported or all(value in context.shapes for value in op.uses()):
                     steps += _plan_op(context, op)
             except UnsupportedOp:
@@ -84,16 +84,6 @@ def plan_graph(
                     raise
                 _trust_declared_shapes(context, op)
     return context, steps
-
-
-def _check_declaration(op: Op, spec: Spec, passed: set[Hashable]) -> None:
-    """A lowered network repeats a few scalar ops thousands of times, and each form is checked once."""
-    types = [value.type for value in (*op.operands, *op.results)]
-    if op.regions or not all(isinstance(kind, ElementType) for kind in types):
-        BUILT_IN.check(op, spec)
-    elif (form := (op.name, len(op.operands), *map(str, types), repr(op.attributes))) not in passed:
-        BUILT_IN.check(op, spec)
-        passed.add(form)
 
 
 def _trust_declared_shapes(context: Planning, op: Op) -> None:

@@ -7,7 +7,7 @@ op is defined by an expansion into those.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import Any, overload
 
@@ -17,6 +17,9 @@ from tosa_verify.ir.graph import Op
 from tosa_verify.ir.opdefs import OpDef, Role
 from tosa_verify.ir.opdefs.checks import check_declaration
 from tosa_verify.ir.spec import Spec
+from tosa_verify.ir.types import ElementType
+
+_MOST_FORMS = 4096
 
 
 class Dialect:
@@ -93,6 +96,7 @@ class Dialects(Mapping[str, OpDef]):
         self._families = {op: module for each in self._dialects for op, module in each._families.items()}
         self._following_tosa = {each.name for each in self._dialects if each._follows_tosa}
         self._loaded: dict[str, OpDef] = {}
+        self._passed: set[Hashable] = set()
         self.definitions: dict[str, Definition] = {}
         for definition in (op for each in self._dialects for op in each.definitions.values()):
             name, location = definition.name, definition.location
@@ -135,4 +139,14 @@ class Dialects(Mapping[str, OpDef]):
 
     def check(self, op: Op, spec: Spec) -> None:
         """Raises UnsupportedOp or IllegalOp unless `op` has its declared form, so that nothing is ever ignored."""
-        check_declaration(op, spec, self, self.follows_tosa)
+        types = [value.type for value in (*op.operands, *op.results)]
+        if op.regions or not all(isinstance(kind, ElementType) for kind in types):
+            check_declaration(op, spec, self, self.follows_tosa)
+            return
+        # A lowered network repeats a few scalar ops thousands of times, so each form is checked once.
+        form = (spec, op.name, op.spelling, len(op.operands), *types, repr(dict(op.attributes)))
+        if form not in self._passed:
+            check_declaration(op, spec, self, self.follows_tosa)
+            if len(self._passed) >= _MOST_FORMS:
+                self._passed.clear()
+            self._passed.add(form)
