@@ -6,8 +6,15 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.mlir.helpers import only_graph
 from tosa_verify import check, run
+from tosa_verify.checking.function import function_problem
+from tosa_verify.dialects.memref.translation import on_tensors
+from tosa_verify.ir import Spec
+from tosa_verify.kernel.assumptions import Assumptions
 from tosa_verify.results import SEPARATE_BUFFERS
+from tosa_verify.smt.options import Options
+from tosa_verify.smt.solver import Solver
 
 ALIASES = {
     "T": "tensor<4xi32>",
@@ -387,3 +394,16 @@ def test_run_gives_what_a_function_leaves_in_its_arguments(tmp_path):
     path, given = tmp_path / "f.mlir", np.arange(4, dtype=np.int32)
     path.write_text(function("(%x: !M, %a: !M)", f"{LOOP}; return"))
     np.testing.assert_array_equal(run(path, [given, given]), [2 * given])
+
+
+@pytest.mark.parametrize(("end", "is_ignored"), [(4, True), (3, False)])
+def test_a_nest_that_overwrites_a_buffer_does_not_need_what_it_held(end, is_ignored):
+    """Otherwise a reused buffer would tie a layer to earlier ones, and hide the cut between them."""
+    loop = LOOP.replace("to %c4", f"to %c{end}")
+    text = on_memrefs(ALLOC, ADD, "scf.for %batch = %c0 to %c1 step %c1 {", loop, "}", RETURN)
+    graph = on_tensors(only_graph(text)).graph
+    source = Assumptions(function_problem(graph, graph, Spec()), Solver(Options())).source
+    nest = graph.ops[-1]
+    assert (
+        graph.inputs[0] in source.needs[nest] and (nest.operands[3] not in source.needs[nest]) == is_ignored
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -422,6 +423,8 @@ def _with_flags(site: Site, function: Function) -> Function:
 
     def checked(*operands: Array) -> Array:
         result = function(*operands)
+        if name == "muli" and flags == ("nsw",) and prod(map(peak, operands)) < half:
+            return result  # as for the indices in a loop, which runs this very often
         for flag in flags:
             numbers = _numbers(operands, bits, unsigned=flag == "nuw", large=name == "shli" and bits > 32)
             if name == "shli":

@@ -108,9 +108,16 @@ _FEW_TRIPS = 64
 
 
 def _run_region(
-    context: Context, block: Block, arguments: Sequence[Tensor], taken: Term = YES
+    context: Context,
+    block: Block,
+    arguments: Sequence[Tensor],
+    taken: Term = YES,
+    ignored: dict[Op, frozenset[Value]] | None = None,
 ) -> list[Tensor]:
-    """The tensors that a region yields. Its conditions and checks count only where it is `taken`."""
+    """The tensors that a region yields. Its conditions and checks count only where it is `taken`.
+
+    `ignored` is filled with the values that each of its ops ignores.
+    """
     when = as_condition(context.simplify(taken))
 
     def require(text: str, cond: Cond, is_assertion: bool = False) -> None:
@@ -131,6 +138,8 @@ def _run_region(
         for tensor in meaning.computed:
             context.also_computed.append(_only_where(taken, tensor))
         context.reduces |= meaning.reduces
+        if ignored is not None:
+            ignored[op] = meaning.ignored
     return [values[value] for value in block.results]
 
 
@@ -186,6 +195,21 @@ def _unrolled(context: Context, counters: range) -> list[Tensor]:
     return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
 
 
+def _one_trip(context: Context, counter: Term) -> list[Tensor]:
+    """Lowering makes such a loop for each axis of size 1. It ignores what the loops inside it ignore."""
+    (body,), ignored = context.op.regions, dict[Op, frozenset[Value]]()
+    arguments = [scalar(context.operands[0].element, counter), *context.operands[3:]]
+    carried = _run_region(context, body, arguments, ignored=ignored)
+    needed = set(body.results)
+    for op in reversed(body.ops):
+        if not needed.isdisjoint(op.results):
+            needed.update(value for value in op.uses() if value not in ignored[op])
+    starts = zip(context.op.operands[3:], body.arguments[1:], strict=True)
+    needed.update(context.op.operands[:3], [start for start, argument in starts if argument in needed])
+    context.ignored = frozenset(context.op.uses()).difference(needed)
+    return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
+
+
 @family.meaning("scf.for")
 def counted_loop(context: Context) -> list[Tensor]:
     """A loop is summarised. Only a short one on scalars, or one that has no summary, is gone through trip by trip."""
@@ -205,12 +229,11 @@ def counted_loop(context: Context) -> list[Tensor]:
     if counters is not None and context.attributes.get("parallel") and len(counters) > 1:
         counters = None  # going through it in order would hide a race
     on_scalars = not any(isinstance(value.type, TensorType) for value in context.op.results)
-    if counters is not None and len(counters) <= (_FEW_TRIPS if on_scalars else 1):
-        return _unrolled(context, counters)
     if count.value == 1:
-        position = scalar(context.operands[0].element, formula(lower, context.operands[0].sort))
-        carried = _run_region(context, context.op.regions[0], [position, *context.operands[3:]])
-        return [copied(context, tensor, position) for position, tensor in enumerate(carried)]
+        sort = context.operands[0].sort
+        return _one_trip(context, formula(lower, sort) if counters is None else constant(counters[0], sort))
+    if counters is not None and len(counters) <= (_FEW_TRIPS if on_scalars else 0):
+        return _unrolled(context, counters)
     try:
         return list(Summary(context, lower, step, count).results())
     except NoSummary as reason:
