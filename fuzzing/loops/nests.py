@@ -26,13 +26,15 @@ LIST, BUFFER = "tensor<?xi8>", "memref<?xi8>"
 class Update(NamedTuple):
     """`y[written] = op(y[old], x[read])`. Beside the ops of `arith` there are three more.
 
-    `set` ignores `y[old]`, `cancel` adds and subtracts it, and `look_up` reads `x` at `y[old]` modulo `n`.
+    `set` ignores `y[old]`, `cancel` adds and subtracts it, and `look_up` reads `x` at `y[old]` modulo `n`. With a
+    `guard`, the update is in an `affine.if`, and runs only where that index is at least 0.
     """
 
     written: Index
     op: str
     old: Index
     read: Index
+    guard: Index | None = None
 
 
 class Loop(NamedTuple):
@@ -70,6 +72,8 @@ class _Run:
     def statement(self, each: Update | Loop, counters: Mapping[str, int]) -> tuple[set[int], set[int]]:
         """Gives the places of `y` that it has read, and those that it has written."""
         if isinstance(each, Update):
+            if each.guard is not None and self.value(each.guard, counters) < 0:
+                return set(), set()
             written, old, read = (self.value(at, counters) for at in (each.written, each.old, each.read))
             if not all(0 <= at < len(self.x) for at in (written, old, read)):
                 raise Undefined("an access is out of bounds")
@@ -111,6 +115,8 @@ class _Text:
         """Gives the name of `y` after it."""
         if isinstance(each, Loop):
             return self._loop(each, y)
+        if each.guard is not None:
+            return self._guarded(each.guard, each._replace(guard=None), y)
         written, old, read = map(self.index, (each.written, each.old, each.read))
         left = (
             f"memref.load {y}[{old}] : {BUFFER}"
@@ -122,6 +128,18 @@ class _Text:
             return self.emit(f"tensor.insert {new} into {y}[{written}] : {LIST}")
         self.lines.append(f"memref.store {new}, {y}[{written}] : {BUFFER}")
         return y
+
+    def _guarded(self, guard: Index, update: Update, y: str) -> str:
+        head = f"affine.if affine_set<(d) : (d >= 0)>({self.index(guard)})"
+        if self._on_buffers:
+            self.lines.append(f"{head} {{")
+            self.statement(update, y)
+            self.lines.append("}")
+            return y
+        result = self.emit(f"{head} -> {LIST} {{")
+        updated = self.statement(update, y)
+        self.lines += [f"affine.yield {updated} : {LIST}", "} else {", f"affine.yield {y} : {LIST}", "}"]
+        return result
 
     def _updated(self, op: str, old: str, read: str) -> str:
         if op == "set":

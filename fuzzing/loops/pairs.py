@@ -58,9 +58,11 @@ def _rewrites(update: Update, lower: int, tile: int) -> dict[str, list[Loop]]:
     length: Index = ("minsi", tile, ("subi", "n", "t"))
     whole: Index = ("maxsi", lower, ("muli", ("floordivsi", "n", tile), tile))
     in_tile = Loop("j", 0, length, 1, _at(update, ("addi", "t", "j")))
+    guarded = _at(update, ("addi", "t", "j"))._replace(guard=("subi", _LAST, ("addi", "t", "j")))
     return {
         "kept": [Loop("i", lower, "n", 1, update)],
         "tiled": [Loop("t", lower, "n", tile, in_tile)],
+        "guarded": [Loop("t", lower, "n", tile, Loop("j", 0, tile, 1, guarded))],
         "strip-mined": [
             Loop("t", lower, "n", tile, Loop("i", "t", ("minsi", ("addi", "t", tile), "n"), 1, update))
         ],

@@ -13,13 +13,16 @@ import numpy as np
 
 from fuzzing.pair import Arrays, Pair
 
-Order = Literal["any", "forwards", "backwards"]
-_ORDERS: Sequence[Order] = ("any", "any", "forwards", "backwards")
+Order = Literal["any", "parallel", "forwards", "backwards"]
+_ORDERS: Sequence[Order] = ("any", "parallel", "forwards", "backwards")
 TOTAL = "tensor<f16>"
 
 
 class Tiles(NamedTuple):
-    """A loop over tiles of `size` terms, which begin at `starts`. A Linalg op adds one up in `any` order."""
+    """A loop over tiles of `size` terms, which begin at `starts`.
+
+    A Linalg op adds one up in `any` order, and so does a `parallel` loop.
+    """
 
     starts: range
     size: int
@@ -43,7 +46,7 @@ def _totals(loops: Sequence[Tiles], x: Sequence[float], start: float) -> set[flo
     totals = {start}
     for loop in loops:
         for tile in (x[at : at + loop.size] for at in loop.starts):
-            if loop.order == "any":
+            if loop.order in ("any", "parallel"):
                 totals = {each for total in totals for each in _in_any_order((total, *tile))}
                 continue
             for term in tile if loop.order == "forwards" else reversed(tile):
@@ -56,6 +59,20 @@ def _tile_text(loop: Tiles) -> str:
     tile = f"tensor<{loop.size}xf16>"
     if loop.order == "any":
         return f"%next = linalg.reduce {{ arith.addf }} ins(%tile : {tile}) outs(%sum : {TOTAL}) dimensions = [0]"
+    if loop.order == "parallel":
+        return f"""%zero = arith.constant 0 : index
+    %one = arith.constant 1 : index
+    %size = arith.constant {loop.size} : index
+    %old = tensor.extract %sum[] : {TOTAL}
+    %new = scf.parallel (%j) = (%zero) to (%size) step (%one) init (%old) -> f16 {{
+      %term = tensor.extract %tile[%j] : {tile}
+      scf.reduce(%term : f16) {{
+      ^bb0(%left: f16, %right: f16):
+        %joined = arith.addf %left, %right : f16
+        scf.reduce.return %joined : f16
+      }}
+    }}
+    %next = tensor.insert %new into %sum[] : {TOTAL}"""
     place = "j" if loop.order == "forwards" else f"{loop.size - 1} - j"
     return f"""%next = affine.for %j = 0 to {loop.size} iter_args(%part = %sum) -> {TOTAL} {{
       %place = affine.apply affine_map<(j) -> ({place})>(%j)
