@@ -8,6 +8,7 @@ import pytest
 from tosa_verify.checking.function import check_function, function_problem
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
+from tosa_verify.search import after_proof
 from tosa_verify.search.attempt import Attempt
 from tosa_verify.search.by_layers import verdict_by_layers
 from tosa_verify.smt.options import Options
@@ -109,3 +110,9 @@ def test_over_the_reals_a_layer_does_not_take_its_input_to_be_a_number():
     problem = function_problem(source, target, Spec(), floats="real")
     assert verdict_by_layers(Attempt(problem, Solver(Options()))) is None
     assert verdict_by_layers(Attempt(replace(problem, target=source), Solver(Options()))).verdict == "proved"
+
+
+def test_an_unused_op_that_is_never_defined_makes_the_proof_vacuous(monkeypatch):
+    monkeypatch.setattr(after_proof, "has_many_weights", lambda source: len(source.graph.inputs) > 2)
+    unused = ["%zero = arith.constant 0 : i32", "%unused = arith.divui %zero, %zero : i32"]
+    assert check(network(before=unused), network(SWAPPED)).verdict == "vacuous"

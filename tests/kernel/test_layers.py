@@ -100,6 +100,17 @@ def test_only_an_op_without_a_choice_may_be_in_two_layers_of_the_source():
     rejects(layers_of, pair_of(choice, constant, "%x: f32", "f32"), "a", "r")
 
 
+@pytest.mark.parametrize(("op", "kind", "has_a_choice"), [("maxnumf", "f32", True), ("maxsi", "i8", False)])
+def test_equal_ops_on_equal_operands_choose_in_one_layer(op, kind, has_a_choice):
+    body = f"%a = arith.{op} %x, %y : {kind}\n%b = arith.{op} %x, %y : {kind}\nreturn %a, %b : {kind}, {kind}"
+    problem = pair_of(body, body, f"%x: {kind}, %y: {kind}")
+    assert len(layers_of(problem, "a b").first_like) == 2
+    if has_a_choice:
+        rejects(layers_of, problem, "a", "b")
+    else:
+        assert len(layers_of(problem, "a", "b").first_like) == 3
+
+
 def test_an_assertion_is_not_left_out():
     rejects(
         layers_of, pair_of(f'cf.assert %p, "p"\n{TWO_STEPS}', SWAPPED, "%x: i8, %y: i8, %p: i1"), "a", "r"

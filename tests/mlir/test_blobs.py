@@ -86,6 +86,8 @@ def test_a_list_in_an_op_without_a_model_is_compared_by_its_numbers(tmp_path):
     text = LIST.replace("return", f'"my.op"() {{a = #my.a<dense<{NUMBERS}>>}} : () -> ()\nreturn')
     (path := tmp_path / "model.mlir").write_text(text.replace(", ", " ,  "))
     assert is_unchanged(read(path)[0].functions["f"], parse(text, "b").functions["f"])
+    path.write_text(text.replace(f"<{NUMBERS}>>", f"<{NUMBERS.replace('12', '1 2')}>>"))
+    assert not is_unchanged(read(path)[0].functions["f"], parse(text, "b").functions["f"])
 
 
 def test_a_function_in_a_dump_is_given_its_large_resource(tmp_path):

@@ -18,9 +18,9 @@ from tosa_verify.ir import Graph, Op, Value
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.walking import post_order
 from tosa_verify.kernel.assumptions import Assumptions
-from tosa_verify.kernel.identity import is_pure, reads_bits_of_nans
+from tosa_verify.kernel.identity import is_pure, makes_garbage, reads_bits_of_nans
 from tosa_verify.kernel.problem import Problem
-from tosa_verify.kernel.programs import declared_shape
+from tosa_verify.kernel.programs import Program, declared_shape, element_of
 from tosa_verify.kernel.rule import Derivation, Immutable, require, rule
 from tosa_verify.kernel.statements import Replaces, Theorem, stated
 from tosa_verify.results import kind_of
@@ -78,6 +78,10 @@ class Layers(Immutable):
             not any(map(reads_bits_of_nans, ops)), "no op sees the bits of a NaN, which a layer may change"
         )
         graphs = _divided(problem, boundaries)
+        require(
+            _repeats_stay_together(assumptions.source, [source for source, _ in graphs]),
+            "the same op on the same operands is in one layer, where it chooses one way",
+        )
         computed = {old for source, _ in graphs for old in source.inputs}.difference(problem.source.inputs)
         require(poisoned.isdisjoint(computed), "no poison passes from one layer to the next")
 
@@ -135,6 +139,26 @@ def _divided(problem: Problem, boundaries: Sequence[Sequence[Pair]]) -> list[tup
     require(all(source.pairs.get(old) == (old, new) for old, new in results), "each result is in a boundary")
     add_layer((), [op.results[0] for op in target.unplaced])
     return graphs
+
+
+def _has_floats(op: Op) -> bool:
+    elements = (element_of(value.type) for inner in op.walk() for value in (*inner.operands, *inner.results))
+    return any(element is None or element.is_float for element in elements)
+
+
+def _repeats_stay_together(source: Program, layers: Sequence[Graph]) -> bool:
+    """Whether no float op, which may have a choice, has the same operands as an equal op of another layer."""
+    numbers: dict[Value, Hashable] = {}  # equal for the results of the same op on the same operands
+    forms: dict[Hashable, tuple[int, Graph]] = {}
+    for layer in layers:
+        for op in layer.ops:
+            operands = (numbers.get(value, value) for value in source.uses[op])
+            form = op if makes_garbage(op) else (source.keys[op], *operands)
+            number, first = forms.setdefault(form, (len(forms), layer))
+            if first is not layer and not has_no_choice(op) and _has_floats(op):
+                return False
+            numbers.update((value, (number, position)) for position, value in enumerate(op.results))
+    return True
 
 
 def _layer(

@@ -20,6 +20,7 @@ _TOKEN = LazyPattern(
     rf"|(?P<list>{blobs.STUB.pattern})|[@^]?[\w$.]++|.",
     re.ASCII,
 )
+_BLANKS_BESIDE_A_MARK = r" (?![\w.])|(?<![\w.]) "  # a blank between two words keeps them apart
 _LOCATION_PIECE = LazyPattern(rf'{STRING}|#[\w$.-]++|[^"#]++')
 _LONGEST_LOCATION = 1000
 _OLD_ELIDED = '"elided_large_const"'
@@ -81,7 +82,9 @@ class TextParser(Scanner):
             elif kind == "resource":
                 piece = self.resource_text(found["resource"].strip('"'), here)
             elif kind == "list":
-                piece = "".join(blobs.spelled_out(piece).split()).replace(",", ", ")
+                piece = re.sub(_BLANKS_BESIDE_A_MARK, "", " ".join(blobs.spelled_out(piece).split())).replace(
+                    ",", ", "
+                )
             last = pieces[-1][-1:]
             if last == "," or (spaced and _is_wordlike(last) and _is_wordlike(piece[0])):
                 pieces.append(" ")

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from tosa_verify.ir.edges import edges
 from tosa_verify.ir.types import FLOAT_FORMATS
 from tosa_verify.scalar.enumeration import Values
-from tosa_verify.scalar.numeric import Array, stored
+from tosa_verify.scalar.numeric import FUNCTIONS, Array, stored
 from tosa_verify.scalar.ranges import Span, span
 from tosa_verify.scalar.terms import OPAQUE, Kind, Sort, Term, subterms
 
@@ -103,7 +104,21 @@ def exhausted(variables: Sequence[Term]) -> dict[Term, Array]:
     return {variable: axis.ravel() for variable, axis in zip(variables, axes, strict=True)}
 
 
-def evaluated(roots: Sequence[Term], given: Mapping[Term, Array]) -> dict[Term, Array]:
-    """The value of every term under `roots`."""
-    values = Values(given, with_stand_ins=True)
+class _Distorted(Values):
+    """Takes `tanh` and the like for other functions, which agree with them only at zeros, infinities and NaN."""
+
+    def _term(self, node: Term) -> Any:
+        value = super()._term(node)
+        if node.kind is not Kind.FUNCTION or node.data not in FUNCTIONS:
+            return value
+        argument = self(node.args[0])
+        is_ordinary = np.isfinite(argument) & (argument != 0)
+        return stored(np.where(is_ordinary, value * (1 + np.sin(argument + 1) / 4), value), node.sort)
+
+
+def evaluated(
+    roots: Sequence[Term], given: Mapping[Term, Array], *, distorted: bool = False
+) -> dict[Term, Array]:
+    """The value of every term under `roots`. If `distorted`, functions keep only what the solver knows of them."""
+    values = (_Distorted if distorted else Values)(given, with_stand_ins=True)
     return {node: values(node) for node in (*given, *subterms(roots))}

@@ -93,5 +93,7 @@ def confirmed(attempt: Attempt, theorem: Theorem) -> Result:
         attempt.log.obligations.append(
             Obligation("the same ops compute the results from the same inputs", "proved")
         )
+    if assumed and not run.ran:
+        notes.append("the programs could not be run, so no input was found that meets the assumed conditions")
     notes += [*type_notes(attempt.problem), *source_checks.notes(assumed)]
     return attempt.result("proved", relies_on=reliances, notes=tuple(notes))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tosa_verify.ir import IllegalOp, Op, UnsupportedOp
-from tosa_verify.kernel.layers import Layers, layer_by_layer, names_no_op
+from tosa_verify.kernel.layers import Layers, has_no_choice, layer_by_layer, names_no_op
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.rule import Rejected
 from tosa_verify.kernel.statements import Theorem
@@ -34,6 +34,11 @@ def _layers(whole: Attempt) -> Layers | None:
         layers = Layers(whole.read_source(), boundaries(whole.problem))
     except Rejected:
         return None
+    placed = {op for layer in layers.first_like for op in layer.source.ops}
+    if not all(op in placed or has_no_choice(op) or not op.operands for op in whole.problem.source.ops):
+        return (
+            None  # an op that no result needs may still leave the source undefined, which the report must say
+        )
     repeats = sum(len(layer.source.ops) for layer, first in layers.first_like.items() if layer is not first)
     return layers if repeats >= _LEAST_SAVING * len(whole.problem.source.ops) else None
 
@@ -85,6 +90,10 @@ def _notes_of_a_run(whole: Attempt, proved: dict[Problem, _Proved]) -> list[str]
     for attempt, _ in proved.values():
         run, _ = after_proof.run_as_far_as_possible(attempt)
         if run.fault or run.undefined:
+            return None
+        if not run.is_defined and source_checks.never_passed(
+            attempt.proof, source_checks.assumed_checks(attempt.proof)
+        ):
             return None
     return ["the network is large, so the run that follows the proof takes each kind of layer by itself"]
 

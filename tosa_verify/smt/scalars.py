@@ -41,8 +41,10 @@ class Answer(NamedTuple):
 _remembered: dict[Hashable, tuple[str, list[int | float]]] = {}
 
 
-def _met(conds: Sequence[Term], given: dict[Term, Array]) -> list[int | float] | None:
-    values = evaluated(conds, given)
+def _met(
+    conds: Sequence[Term], given: dict[Term, Array], *, distorted: bool = False
+) -> list[int | float] | None:
+    values = evaluated(conds, given, distorted=distorted)
     met = np.flatnonzero(reduce(np.logical_and, (values[cond] != 0 for cond in conds)))
     return [array[met[0]].item() for array in given.values()] if met.size else None
 
@@ -85,6 +87,9 @@ def satisfy(solver: Solver, conds: Sequence[Term], name: str, effort: int = FULL
             _remembered.clear()
         are_few = sum(v.sort.bits for v in script.variables) <= _MOST_BITS and script.is_computable
         found = _met(conds, sampled(script.variables))
+        if found is None and script.has_functions:
+            # The solver does not know that tanh is odd, say, and would take seconds to make up one that is not.
+            found = _met(conds, sampled(script.variables), distorted=True)
         if found is None and any(node.kind in _DIVISIONS for node in script.names):
             found = _met(conds, corners(script.variables))
         if found is None and are_few and solver.may_enumerate:
