@@ -27,7 +27,7 @@ class Update(NamedTuple):
     """`y[written] = op(y[old], x[read])`. Beside the ops of `arith` there are three more.
 
     `set` ignores `y[old]`, `cancel` adds and subtracts it, and `look_up` reads `x` at `y[old]` modulo `n`. With a
-    `guard`, the update is in an `affine.if`, and runs only where that index is at least 0.
+    `guard`, the update is in an `scf.if`, and runs only where that index is at least 0.
     """
 
     written: Index
@@ -130,7 +130,8 @@ class _Text:
         return y
 
     def _guarded(self, guard: Index, update: Update, y: str) -> str:
-        head = f"affine.if affine_set<(d) : (d >= 0)>({self.index(guard)})"
+        holds = self.emit(f"arith.cmpi sge, {self.index(guard)}, {self.index(0)} : index")
+        head = f"scf.if {holds}"
         if self._on_buffers:
             self.lines.append(f"{head} {{")
             self.statement(update, y)
@@ -138,7 +139,7 @@ class _Text:
             return y
         result = self.emit(f"{head} -> {LIST} {{")
         updated = self.statement(update, y)
-        self.lines += [f"affine.yield {updated} : {LIST}", "} else {", f"affine.yield {y} : {LIST}", "}"]
+        self.lines += [f"scf.yield {updated} : {LIST}", "} else {", f"scf.yield {y} : {LIST}", "}"]
         return result
 
     def _updated(self, op: str, old: str, read: str) -> str:
