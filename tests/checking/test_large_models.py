@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.checking.test_layers import SWAPPED, network
+from tests.checking.test_layers import ROWS, SWAPPED, network
 from tosa_verify.checking.function import function_problem
 from tosa_verify.executor import Mode, PastDeadline, Program
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
-from tosa_verify.replays import confirming
+from tosa_verify.numeric import leeway
+from tosa_verify.replays import confirming, differences
 from tosa_verify.replays.agreement import Agreement
+from tosa_verify.replays.replaying import replay
 from tosa_verify.search import after_proof, engine, prefix
 from tosa_verify.search.attempt import Attempt
 from tosa_verify.search.engine import decide
@@ -304,3 +306,19 @@ def test_a_lowered_softmax_of_dynamic_size_is_refuted_on_infinities_alone(tool):
     assert (result.verdict, result.location.line, result.local_counterexample) == ("refuted", 2, None)
     assert "--assume-finite" in result.reason
     assert decide(function_problem(source, target, Spec(), assume_finite=True), Options()).verdict == "proved"
+
+
+@pytest.mark.parametrize(("change", "is_wrong"), [({}, False), ({"tosa.tanh": "tosa.sigmoid"}, True)])
+def test_samples_alone_tell_a_fault_from_rounding(monkeypatch, change, is_wrong):
+    """The right target adds each sum backwards, and the last one has a bias that is folded a last bit too high."""
+    monkeypatch.setattr(leeway, "_LARGE_TENSOR", 0)
+    monkeypatch.setattr(differences, "_MOST_TERMS_TO_BOUND", 0)
+    reverse = f"%b# = tosa.reverse %in {{axis = 1 : i32}} : ({ROWS}) -> {ROWS}"
+    backwards = {"%s# = tosa.reduce_sum %in": f"{reverse}\n%s# = tosa.reduce_sum %b#"}
+    bias = {"%u# = tosa.add %t#, %w#": "%u# = tosa.add %t#, %bias"}
+    one = f"%one = arith.constant dense<1.0> : {ROWS}"
+    source = network(at={8: bias}, before=[one, f"%bias = tosa.exp %one : ({ROWS}) -> {ROWS}"])
+    target = network(
+        backwards, {4: change, 8: bias}, before=[f"%bias = arith.constant dense<2.718282> : {ROWS}"]
+    )
+    assert (replay(function_problem(source, target, Spec()), {}, effort=0.2) is not None) == is_wrong

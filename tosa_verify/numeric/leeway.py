@@ -20,6 +20,8 @@ from tosa_verify.numeric.numerics import Array, epsilon, least_normal
 from tosa_verify.numeric.poison import OPEN, SOUND, choose, mark, worst
 from tosa_verify.numeric.sums import Role, Sum, role_after_adding, roles_of
 
+_LARGE_TENSOR = 1 << 14  # elements
+
 
 class Unsettled(Exception):
     """The run shows nothing: its course, or whether it is defined, hangs on a value that is left open."""
@@ -44,6 +46,13 @@ class Bounding:
         """Seed 0 takes every upper bound, 1 every lower one, and the others choose for each element."""
         self.seed, self.has_compounded = seed, False
         self._chance = None if seed is None or seed < 2 else np.random.default_rng(seed)
+
+    def settles_at_once(self, bounds: Bounds) -> bool:
+        """Whether a sample takes one of these bounds as the op's result, and does not wait for the next sum.
+
+        It does for a large tensor, where handing bounds and terms on would take ten times the time and the memory.
+        """
+        return self.seed is not None and bounds.low.size > _LARGE_TENSOR
 
     def compounded(self, bounds: Bounds) -> Bounds:
         """The bounds of values whose errors the next op multiplies."""
@@ -135,6 +144,8 @@ class Leeway:
     def result(self, bounds: Bounds, causes: Any = SOUND, sums: Sum | None = None, roles: Any = 0) -> Array:
         if self.may_be_folded:
             bounds = _or_flushed(bounds, self.element)
+        if self.run.settles_at_once(bounds):
+            return packed(self.run.compounded(bounds), causes)
         if self.element.is_integer and self.element.bits > 1:
             bounds = self.run.compounded(bounds)  # few integer kernels pass bounds on
         remembered = None if sums is None or not np.any(roles) else {**sums.fields(), "role": roles}
@@ -166,7 +177,7 @@ class Leeway:
             bounds, causes = self._between_points(bounds, causes, given, arithmetic)
         if arithmetic.either_zero:
             bounds = bounds.with_either_zero()
-        if not self.element.is_float:
+        if not self.element.is_float or self.run.settles_at_once(bounds):
             return self.result(bounds, causes)
         return self._as_part_of_a_sum(bounds, causes, arrays, arithmetic)
 

@@ -18,13 +18,23 @@ _SAMPLES = 5
 
 
 class Allowed:
-    """`run` runs the source with `bounding`, and `plain` are its results without."""
+    """`run` runs the source with `bounding`, and `plain` are its results without.
 
-    def __init__(self, run: Callable[[], list[Array]], bounding: Bounding, plain: Sequence[Array]) -> None:
+    With `samples_only`, the source is a network so large that its bounds would be slow to find, and say nothing.
+    """
+
+    def __init__(
+        self,
+        run: Callable[[], list[Array]],
+        bounding: Bounding,
+        plain: Sequence[Array],
+        *,
+        samples_only: bool = False,
+    ) -> None:
         self._run, self._bounding, self.plain = run, bounding, plain
-        self._bounded = self._attempt(None)
+        self._bounded = None if samples_only else self._attempt(None)
         # Through several layers of sums the bounds say little, and only samples tell a fault from rounding.
-        self.is_loose = bounding.has_compounded
+        self.is_loose = samples_only or bounding.has_compounded
 
     def _attempt(self, seed: int | None) -> list[Array] | None:
         """None if the source may be undefined, or its course is left open."""

@@ -32,7 +32,9 @@ from tosa_verify.executor import (
 )
 from tosa_verify.ir import Graph, IllegalOp, Op, OpFault, Spec, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import Role
+from tosa_verify.kernel.identity import may_reduce
 from tosa_verify.kernel.problem import Floats
+from tosa_verify.kernel.programs import element_of
 from tosa_verify.numeric.limits import check_deadline
 from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
@@ -50,6 +52,8 @@ _PROBES = 24
 _TRIPS = 2048  # most inputs would keep a loop that counts up to one of them running for ever
 _LOOP_WORK = 1 << 30  # of one loop, which then takes some seconds
 _MOST_TERMS_OF_A_SMALL_PROGRAM = 1 << 18  # bounds are slow, and so is a sum that rounds after each step
+_MOST_TERMS_TO_BOUND = 1 << 28
+_SUMS_OF_A_NETWORK = 8
 _FEW_ROUNDINGS = 16
 _PLAIN = Choices()
 # The target's other ways to settle each field of `Choices`, with their words for a report.
@@ -126,6 +130,13 @@ def sample_points(shape: Shape, hint: Shape | None = None, count: int = _PROBES)
         start = min(size - 1, max(0, hint[axis])) if hint and len(hint) == len(shape) else 0
         columns.append(np.array([start, size - 1, *edges, *anywhere], np.int64))
     return tuple(columns)
+
+
+def is_float_network(graph: Graph) -> bool:
+    """To tell a fault from rounding in such a program, a replay must bound each element of it several times."""
+    sums = (op for op in graph.ops if op.results and may_reduce(op))
+    elements = (element_of(op.results[0].type) for op in sums)
+    return sum(element is not None and element.is_float for element in elements) >= _SUMS_OF_A_NETWORK
 
 
 def _written(graph: Graph) -> set[str]:
@@ -282,7 +293,9 @@ class Runner:
     def _allowed(self, inputs: Inputs, expected: list[Array]) -> Callable[[], Allowed]:
         """Computed when it is first needed, which on most inputs is never."""
         run = partial(self._run, self._source, inputs, bounding=self._bounding)
-        return cache(partial(Allowed, run, self._bounding, expected))
+        is_huge = self._points is None and self._program(self._source, inputs).work > _MOST_TERMS_TO_BOUND
+        samples_only = is_huge and is_float_network(self._source)
+        return cache(partial(Allowed, run, self._bounding, expected, samples_only=samples_only))
 
     def difference(
         self, inputs: Inputs, expected: list[Array], *, thorough: bool = True

@@ -28,7 +28,6 @@ from tosa_verify.ir import (
     Value,
 )
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.kernel.identity import may_reduce
 from tosa_verify.kernel.legality import signature_mismatch
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.limits import WORK_OF_AN_OP
@@ -39,7 +38,6 @@ from tosa_verify.results import Counterexample, Reproducer
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import instantiate
 
-_SUMS_OF_A_NETWORK = 8
 _HINTED_TRIALS = 6
 _TRIALS_OF_THE_SOURCE = 40
 
@@ -79,14 +77,6 @@ def element_of(kind: Type) -> Any:
 
 def producer(graph: Graph, value: Value) -> Op | None:
     return next((op for op in reversed(graph.ops) if value in op.results), None)
-
-
-def is_float_network(graph: Graph) -> bool:
-    """To tell a fault from rounding in such a program, a replay must bound each element of it several times."""
-    sums = (op for op in graph.ops if op.results and may_reduce(op))
-    return (
-        sum(getattr(element_of(op.results[0].type), "is_float", False) for op in sums) >= _SUMS_OF_A_NETWORK
-    )
 
 
 def _fits(shape: Shape, kind: Type) -> bool:

@@ -17,13 +17,12 @@ from tosa_verify.ir.opdefs import Role
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.numeric.limits import check_deadline
 from tosa_verify.replays.assertions import is_assertion, without_assertions
-from tosa_verify.replays.differences import DENSE_LIMIT, Runner
+from tosa_verify.replays.differences import DENSE_LIMIT, Runner, is_float_network
 from tosa_verify.replays.pair import (
     Hints,
     NoInstance,
     Pair,
     element_of,
-    is_float_network,
     left_tables,
     producer,
 )

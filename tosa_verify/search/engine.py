@@ -20,7 +20,7 @@ from tosa_verify.kernel.identity import has_hidden_content
 from tosa_verify.kernel.problem import Problem
 from tosa_verify.kernel.programs import Program
 from tosa_verify.kernel.statements import Theorem
-from tosa_verify.replays.pair import is_float_network
+from tosa_verify.replays.differences import is_float_network
 from tosa_verify.results import Counterexample, Obligation, Result
 from tosa_verify.search import source_checks, vacuity
 from tosa_verify.search.after_proof import confirmed
@@ -247,7 +247,8 @@ class _Decision:
         reason = "could not prove, and found no input on which it fails"
         opaque = dict.fromkeys(map(str, self.attempt.read_source().source.opaque.values()))
         unseen = "".join(f"\n{fault}, so it can be neither looked into nor run" for fault in list(opaque)[:3])
-        return self.unknown(reason + unseen, f"{subject}{reason}: {undecided.name}{unseen}", location)
+        unproved = f'{subject}could not prove "{undecided.name}", and found no input on which it fails'
+        return self.unknown(reason + unseen, unproved + unseen, location)
 
     def _opaque_in_the_way(self) -> list[UnsupportedOp]:
         """The ops without a meaning that may limit the sizes, or else that the pass gave other arguments."""
