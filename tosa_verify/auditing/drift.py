@@ -180,10 +180,10 @@ def _difference(built: _Tree, ruled: _Tree, place: str) -> tuple[str, str] | Non
         if found := _difference(*pair, f"operand {position} of {built.label}"):
             return found
     for name in dict.fromkeys([*ruled.attributes, *built.attributes]):
-        ours, theirs = built.attributes.get(name, "none"), ruled.attributes.get(name, "none")
-        if ours != theirs:
+        compiled, modelled = built.attributes.get(name, "none"), ruled.attributes.get(name, "none")
+        if compiled != modelled:
             where = place if built.label == _CONSTANT else f"{name} of {built.label}"
-            return where, f"{where} is {ours}, where the rule has {theirs}"
+            return where, f"{where} is {compiled}, where the rule has {modelled}"
     return None
 
 
@@ -199,7 +199,7 @@ def _trees(found: Match, stage: Stage, sample: Sample, output: Graph) -> tuple[_
     target, spec = found.target, sample.style.spec
     if stage.infers:
         return _inferred(output, through_casts=True), _inferred(target, through_casts=False)
-    by_value = {ours: theirs.name for theirs, ours in found.inputs.items()}
+    by_value = {in_sample: in_rule.name for in_rule, in_sample in found.inputs.items()}
     names = [by_value[value] for value in sample.graph.inputs]
     shapes = dict(zip(names, sample.shapes, strict=True))
     return (

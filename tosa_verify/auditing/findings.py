@@ -68,49 +68,63 @@ class _Traits:
         return cls(witness, re.sub(r"[0-9]+", "", signature), frozenset(needs), frozenset(rare), declarations)
 
     def accounts_for(self, other: _Traits) -> bool:
-        ours, theirs = self.witness, other.witness
-        kind, kinds = ours.symptom.kind, {ours.symptom.kind, theirs.symptom.kind}
+        witness, other_witness = self.witness, other.witness
+        kind, kinds = witness.symptom.kind, {witness.symptom.kind, other_witness.symptom.kind}
         is_alike = len(kinds) == 1 and self.signature == other.signature
-        is_alike &= conversion(ours.sample, ours.symptom) == conversion(theirs.sample, theirs.symptom)
-        if ours.stage.pass_name != theirs.stage.pass_name:  # most passes run the ops' folders on the way
-            is_same = is_alike and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs
-            return is_same and ours.stage.passes == FOLDING.passes
-        if ours.stage.drops_signs and kinds == {"wrong value"}:  # it does the same to each op
+        is_alike &= conversion(witness.sample, witness.symptom) == conversion(
+            other_witness.sample, other_witness.symptom
+        )
+        if (
+            witness.stage.pass_name != other_witness.stage.pass_name
+        ):  # most passes run the ops' folders on the way
+            is_same = (
+                is_alike and witness.sample.ops == other_witness.sample.ops and self.needs <= other.needs
+            )
+            return is_same and witness.stage.passes == FOLDING.passes
+        if witness.stage.drops_signs and kinds == {"wrong value"}:  # it does the same to each op
             return True
         # A wrong size trips one check or another, by which other sizes are static or broadcast.
-        follows = is_alike or (kinds <= ILL_FORMED and ours.needs <= theirs.needs)
-        if follows and ours.sample.ops == theirs.sample.ops and self.needs <= other.needs:
+        follows = is_alike or (kinds <= ILL_FORMED and witness.needs <= other_witness.needs)
+        if follows and witness.sample.ops == other_witness.sample.ops and self.needs <= other.needs:
             return True
         # Building a malformed op may also crash.
         is_broken = bool(self.needs) and kinds <= {"crash", "verifier failure"}
         shares_needs = self.needs <= other.needs or self.needs & other.needs & _ODD_TYPES
-        if is_broken and shares_needs and ours.sample.ops == theirs.sample.ops:
+        if is_broken and shares_needs and witness.sample.ops == other_witness.sample.ops:
             return True
         # So may one rare feature, or one message of the verifier, whatever else brings it out.
         is_one_path = self.rare & other.rare or (is_alike and kind == "verifier failure")
-        if is_one_path and ours.sample.ops == theirs.sample.ops and kinds <= ILL_FORMED | {"crash"}:
+        if is_one_path and witness.sample.ops == other_witness.sample.ops and kinds <= ILL_FORMED | {"crash"}:
             return True
         # The fault of one op may surface in the op that follows it.
-        is_inside = len(ours.sample.ops) < len(theirs.sample.ops) and {*ours.sample.ops} <= {
-            *theirs.sample.ops
+        is_inside = len(witness.sample.ops) < len(other_witness.sample.ops) and {*witness.sample.ops} <= {
+            *other_witness.sample.ops
         }
         if is_inside and kinds <= MISCOMPILED and self.needs and self.needs <= other.needs:
             return True
         # A malformed op may crash whichever op reads it.
-        if kinds == {"crash"} and len(ours.sample.ops) > 1 and ours.sample.ops[0] in theirs.sample.ops:
+        if (
+            kinds == {"crash"}
+            and len(witness.sample.ops) > 1
+            and witness.sample.ops[0] in other_witness.sample.ops
+        ):
             return bool(self.needs) and self.needs <= other.needs
         # The same branch may be wrong for several types.
         if (
             is_alike
-            and ours.sample.ops == theirs.sample.ops
-            and all(map(type_features, (ours.sample, theirs.sample)))
+            and witness.sample.ops == other_witness.sample.ops
+            and all(map(type_features, (witness.sample, other_witness.sample)))
         ):
-            untyped = [each.needs - type_features(each.sample) for each in (ours, theirs)]
+            untyped = [each.needs - type_features(each.sample) for each in (witness, other_witness)]
             if untyped[0] == untyped[1]:
                 return True
         # One rewrite deals with a chain of ops, so its faults with a feature in common are one.
-        if ours.sample.ops == theirs.sample.ops and len(ours.sample.ops) > 1 and kinds <= MISCOMPILED:
-            return bool(ours.needs & theirs.needs)
+        if (
+            witness.sample.ops == other_witness.sample.ops
+            and len(witness.sample.ops) > 1
+            and kinds <= MISCOMPILED
+        ):
+            return bool(witness.needs & other_witness.needs)
         if len(kinds) > 1 or kind == "drift" or self.needs != other.needs:
             return False
         if kind in ("wrong value", "crash", "hang"):

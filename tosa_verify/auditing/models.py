@@ -63,56 +63,65 @@ class _Unifier:
         self.inputs: dict[Value, Value] = {}
         self.clashes = 0
 
-    def values(self, theirs: Value, ours: Value) -> None:
-        their_op, our_op = producer(self._source, theirs), producer(self._graph, ours)
-        self.clashes += element_of(theirs) != element_of(ours)
-        if isinstance(theirs.type, TensorType) and theirs.type.shape is not None:
-            self._items(theirs.type.shape, self._shapes.get(ours, declared_shape(ours)))
-        if their_op is None and our_op is None:
-            self.clashes += self.inputs.setdefault(theirs, ours) is not ours
+    def values(self, in_rule: Value, in_sample: Value) -> None:
+        rule_op, sample_op = producer(self._source, in_rule), producer(self._graph, in_sample)
+        self.clashes += element_of(in_rule) != element_of(in_sample)
+        if isinstance(in_rule.type, TensorType) and in_rule.type.shape is not None:
+            self._items(in_rule.type.shape, self._shapes.get(in_sample, declared_shape(in_sample)))
+        if rule_op is None and sample_op is None:
+            self.clashes += self.inputs.setdefault(in_rule, in_sample) is not in_sample
         elif not (
-            their_op
-            and our_op
-            and (their_op.name, len(their_op.operands)) == (our_op.name, len(our_op.operands))
+            rule_op
+            and sample_op
+            and (rule_op.name, len(rule_op.operands)) == (sample_op.name, len(sample_op.operands))
         ):
             self.clashes += 1
         else:
-            for name in {*their_op.attributes, *our_op.attributes}:
-                self._items(their_op.attributes.get(name), our_op.attributes.get(name))
-            for pair in zip(their_op.operands, our_op.operands, strict=True):
+            for name in {*rule_op.attributes, *sample_op.attributes}:
+                self._items(rule_op.attributes.get(name), sample_op.attributes.get(name))
+            for pair in zip(rule_op.operands, sample_op.operands, strict=True):
                 self.values(*pair)
 
-    def _items(self, theirs: Any, ours: Any) -> None:
-        if isinstance(ours, float) and math.isfinite(ours) and ours == int(ours) and repr(ours) != "-0.0":
-            ours = int(ours)
-        if isinstance(theirs, tuple) and isinstance(ours, tuple) and len(theirs) == len(ours):
-            for pair in zip(theirs, ours, strict=True):
+    def _items(self, in_rule: Any, in_sample: Any) -> None:
+        if (
+            isinstance(in_sample, float)
+            and math.isfinite(in_sample)
+            and in_sample == int(in_sample)
+            and repr(in_sample) != "-0.0"
+        ):
+            in_sample = int(in_sample)
+        if isinstance(in_rule, tuple) and isinstance(in_sample, tuple) and len(in_rule) == len(in_sample):
+            for pair in zip(in_rule, in_sample, strict=True):
                 self._items(*pair)
-        elif isinstance(theirs, Expr) and isinstance(ours, int):
-            self.pairs.append((theirs, ours))
+        elif isinstance(in_rule, Expr) and isinstance(in_sample, int):
+            self.pairs.append((in_rule, in_sample))
         else:
-            self.clashes += isinstance(theirs, Expr) or hasattr(ours, "shape") or theirs != ours
+            self.clashes += isinstance(in_rule, Expr) or hasattr(in_sample, "shape") or in_rule != in_sample
 
 
 def match(model: Model, sample: Sample) -> Match:
     problem = model.problem
     unifier = _Unifier(problem.source, sample)
     unifier.values(problem.source.outputs[model.output], sample.graph.outputs[0])
-    ours = {theirs.name: value for theirs, value in unifier.inputs.items()}
+    in_sample = {in_rule.name: value for in_rule, value in unifier.inputs.items()}
     distance = (
-        unifier.clashes + len(problem.source.inputs) - len({*ours.values()}) + len(sample.graph.outputs) - 1
+        unifier.clashes
+        + len(problem.source.inputs)
+        - len({*in_sample.values()})
+        + len(sample.graph.outputs)
+        - 1
     )
     bound, values = dict(unifier.pairs), {}
     for parameter in problem.parameters:
         value, flag = bound.get(parameter), _STATIC_FLAG.fullmatch(name_of(parameter))
         if flag:
-            declared = declared_shape(ours.get(flag[1], sample.graph.outputs[0]))
+            declared = declared_shape(in_sample.get(flag[1], sample.graph.outputs[0]))
             value = int(declared[int(flag[2]) :][:1] != (None,))
         distance += value is None or not parameter.range[0] <= value <= parameter.range[1]
         values[name_of(parameter)] = 1 if value is None else value
     at = Evaluator(values)
     try:
-        distance += sum(at(theirs) != value for theirs, value in unifier.pairs)
+        distance += sum(at(in_rule) != value for in_rule, value in unifier.pairs)
         distance += sum(not at(part) for cond in problem.assumptions for part in conjuncts(cond))
     except Unevaluable:
         distance += 1

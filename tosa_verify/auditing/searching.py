@@ -53,8 +53,8 @@ class Tally:
             self.gaps[f"{judgement.status}: {general(judgement.reason)}"] += 1
 
     def add(self, other: Tally) -> None:
-        for ours, theirs in ((self.cases, other.cases), (self.gaps, other.gaps), (self.rules, other.rules)):
-            ours.update(theirs)
+        for own, added in ((self.cases, other.cases), (self.gaps, other.gaps), (self.rules, other.rules)):
+            own.update(added)
         self.offered |= other.offered
         self.reached |= other.reached
 

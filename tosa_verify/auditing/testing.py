@@ -39,10 +39,12 @@ def with_signs_of(source: Graph, target: Graph) -> Graph:
     """`target` between casts that keep the bits, so that its signature has the signedness of `source`."""
 
     def retyped(value: Value, like: Value) -> Value:
-        ours, theirs = element_of(value), element_of(like)
-        if ours == theirs or not (ours.is_integer and theirs.is_integer and ours.bits == theirs.bits):
+        element, wanted = element_of(value), element_of(like)
+        if element == wanted or not (
+            element.is_integer and wanted.is_integer and element.bits == wanted.bits
+        ):
             return value
-        return Value(replace(value.type, element=theirs)) if isinstance(value.type, TensorType) else value
+        return Value(replace(value.type, element=wanted)) if isinstance(value.type, TensorType) else value
 
     def casts(pairs: Iterable[tuple[Value, Value]]) -> list[Op]:
         return [Op("builtin.unrealized_conversion_cast", (a,), (b,)) for a, b in pairs if a is not b]

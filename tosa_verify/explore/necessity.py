@@ -95,8 +95,10 @@ class _Monomial:
         return [index for read in self.reads for index in read.args]
 
     def may_cancel(self, other: _Monomial) -> bool:
-        ours, theirs = self.weight.value, other.weight.value
-        return self.tensors == other.tensors and (ours is None or theirs is None or ours * theirs < 0)
+        weight, other_weight = self.weight.value, other.weight.value
+        return self.tensors == other.tensors and (
+            weight is None or other_weight is None or weight * other_weight < 0
+        )
 
 
 def _monomials(element: Term, sign: int, inputs: set[str], names: Iterator[str]) -> list[_Monomial] | None:
@@ -179,11 +181,13 @@ def _differences(problem: Problem, domain: Domain, solver: Solver) -> Iterator[_
         (_, pairs, simplify), names = _meanings(problem, domain, solver), fresh_names()
         for old, new in pairs:
             index = old.anywhere()
-            ours, theirs = (
+            in_source, in_target = (
                 _monomials(simplify(t.at(*index)), s, inputs, names) for t, s in ((old, 1), (new, -1))
             )
-            if ours is not None and theirs is not None:
-                yield _Difference(tuple(i.atom for i in index if i.atom is not None), [*ours, *theirs])
+            if in_source is not None and in_target is not None:
+                yield _Difference(
+                    tuple(i.atom for i in index if i.atom is not None), [*in_source, *in_target]
+                )
     except (IllegalOp, UnsupportedOp, Rejected):
         return
 

@@ -35,8 +35,8 @@ def is_of_source(freedom: Freedom) -> bool:
 
 
 def _have_a_part_in_common(source: Graph, target: Graph) -> bool:
-    ours = {*source.inputs, *source.ops, *(value for op in source.ops for value in op.results)}
-    return not ours.isdisjoint(
+    in_source = {*source.inputs, *source.ops, *(value for op in source.ops for value in op.results)}
+    return not in_source.isdisjoint(
         (*target.inputs, *target.ops, *(value for op in target.ops for value in op.results))
     )
 

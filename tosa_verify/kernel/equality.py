@@ -80,10 +80,13 @@ def same_place(
         )
         renamed.update(dict.fromkeys(values, value_of(shown.source)))
     require(source.kind in _PLACED, "the source is determined by its indices")
-    ours, theirs = ((node.kind, node.sort, node.data) for node in (source, target))
-    our_index, their_index = source.args, target.args
-    require(ours == theirs and len(our_index) == len(their_index), "both are of the same tensor or op")
-    pairs = [(a, substitute(b, renamed)) for a, b in zip(our_index, their_index, strict=True)]
+    source_kind, target_kind = ((node.kind, node.sort, node.data) for node in (source, target))
+    source_index, target_index = source.args, target.args
+    require(
+        source_kind == target_kind and len(source_index) == len(target_index),
+        "both are of the same tensor or op",
+    )
+    pairs = [(a, substitute(b, renamed)) for a, b in zip(source_index, target_index, strict=True)]
     if source.kind is Kind.TEST:
         ((first, second),) = pairs
         claim = all_of([implies(first, second), implies(second, first)])

@@ -57,10 +57,12 @@ def _deviation(base: Term, other: Term) -> tuple[Fraction, Fraction, Fraction]:
     )
     axes = np.ix_(*(np.arange(low, high + 1) for low, high in ranges.values()))
     values = Values(dict(zip(ranges, axes, strict=True)), with_functions=False)
-    ours, theirs = (each.ravel().astype(object) for each in np.broadcast_arrays(values(base), values(other)))
-    first, last = ours.argmin(), ours.argmax()
-    rise, run = theirs[last] - theirs[first], max(ours[last] - ours[first], 1)
-    gaps = theirs * run - ours * rise
+    base_values, other_values = (
+        each.ravel().astype(object) for each in np.broadcast_arrays(values(base), values(other))
+    )
+    first, last = base_values.argmin(), base_values.argmax()
+    rise, run = other_values[last] - other_values[first], max(base_values[last] - base_values[first], 1)
+    gaps = other_values * run - base_values * rise
     return Fraction(rise, run), Fraction(gaps.min(), run), Fraction(gaps.max(), run)
 
 
@@ -87,9 +89,9 @@ def _unknowns(claim: Term) -> list[Term]:
 def _is_same_element(first: Term, second: Term, values: Values) -> Array:
     """Whether two reads are of the same element, for each value of the indices. False where that is not known."""
     found = np.array(first.kind is second.kind is Kind.READ and first.data == second.data)
-    for ours, theirs in zip(first.args, second.args, strict=False) if found else ():
-        if ours is not theirs:
-            a, b = values.if_known(ours), values.if_known(theirs)
+    for first_axis, second_axis in zip(first.args, second.args, strict=False) if found else ():
+        if first_axis is not second_axis:
+            a, b = values.if_known(first_axis), values.if_known(second_axis)
             found = found & (a is not None and b is not None and a == b)
     return found
 

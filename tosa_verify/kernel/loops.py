@@ -174,7 +174,8 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
         if b in target.shapes
     ]
     require(
-        all(ours is None or len(ours) == len(theirs) for ours, theirs in shapes), "the results have one rank"
+        all(of_source is None or len(of_source) == len(of_target) for of_source, of_target in shapes),
+        "the results have one rank",
     )
     sides = (source, old), (target, new)
     takes_poison = any(not p.poisoned.isdisjoint((*p.uses[op], *op.results)) for p, op in sides)
@@ -188,10 +189,10 @@ def in_lockstep(reader: Reader, old: Op, new: Op) -> Derivation[SameOp]:
         takes_poison=takes_poison or any(makes_poison(op) for _, op in sides),
     )
     constants = [list(dict.fromkeys(filter(None, map(p.constant, p.uses[op])))) for p, op in sides]
-    ours, theirs = (_captured(reader, *side) for side in sides)
-    problems = _steps(inner, (old, new), [ours, theirs], constants)
+    of_source, of_target = (_captured(reader, *side) for side in sides)
+    problems = _steps(inner, (old, new), [of_source, of_target], constants)
     equal = [
         *zip(old.operands, new.operands, strict=True),
-        *((a, b) for a in ours for b in theirs if ours[a] is theirs[b]),
+        *((a, b) for a in of_source for b in of_target if of_source[a] is of_target[b]),
     ]
     return Derivation(SameOp(old, new), (*problems, *before_a_stop(context, old, new, equal)))

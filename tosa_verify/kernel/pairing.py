@@ -30,13 +30,13 @@ def before_a_stop(
     )
     if not may_stop(source, old) or not is_needed:
         return []
-    ours, theirs = source.graph.ops.index(old), other.graph.ops.index(new)
+    old_position, new_position = source.graph.ops.index(old), other.graph.ops.index(new)
     takes_poison = None if source.poisoned.intersection(source.graph.inputs) else False
     if other is source:
-        return [repeat_problem(assumptions, ours, theirs, takes_poison)]
+        return [repeat_problem(assumptions, old_position, new_position, takes_poison)]
     stops = (
-        Stop(ours, tuple(source.places[a] for a, _ in operands)),
-        Stop(theirs, tuple(other.places[b] for _, b in operands)),
+        Stop(old_position, tuple(source.places[a] for a, _ in operands)),
+        Stop(new_position, tuple(other.places[b] for _, b in operands)),
     )
     return [prefix_problem(assumptions, *stops, takes_poison)]
 

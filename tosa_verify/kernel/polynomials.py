@@ -101,8 +101,8 @@ def multiplied_out(source: Term, target: Term, guard: Cond, how: Multiplied) -> 
     The first summand of each side collects all that is outside any reduction.
     """
     ring = Ring(how.closed, fresh_names(source, target, guard))
-    ours, theirs = (tuple(_summands(ring(side), how.split)) for side in (source, target))
-    return Balanced(ours, theirs, guard, source.sort)
+    source_summands, target_summands = (tuple(_summands(ring(side), how.split)) for side in (source, target))
+    return Balanced(source_summands, target_summands, guard, source.sort)
 
 
 @rule

@@ -79,13 +79,13 @@ def induction(context: Context, goal: Equal, order: Sequence[int]) -> list[Equal
     context.require_proved(Goal(Claim.SAME_STEPS, extents, guard))
     box = renamed_box(source, fresh_names(source, target, guard))[0]
     carried = fresh_variables([state.sort for state in states], source, target, guard)
-    ours, theirs = (
+    old_steps, new_steps = (
         context.simplify.stepped(fold, held, dict(zip(fold.box, map(lift, box), strict=True)))
         for fold, held in ((source, carried), (target, tuple(carried[n] for n in order)))
     )
-    require(bool(ours and theirs), "no state serves as an index, or in an inner reduction")
+    require(bool(old_steps and new_steps), "no state serves as an index, or in an inner reduction")
     pairs = [(starts[n], start) for n, start in zip(order, other_starts, strict=True)]
-    pairs += [(ours[n], step) for n, step in zip(order, theirs, strict=True)]
+    pairs += [(old_steps[n], step) for n, step in zip(order, new_steps, strict=True)]
     return [Equal(a, b, guard) for a, b in pairs]
 
 

@@ -34,13 +34,15 @@ from tosa_verify.symbolic.terms import FALSE, product
 _SAME_SHAPE = "the shapes are equal"
 
 
-def is_reshaped(ours: Index, theirs: Index) -> bool:
+def is_reshaped(old_shape: Index, new_shape: Index) -> bool:
     """Whether the two shapes surely differ, but have as many elements.
 
     After fusion, the target often has a value of the source only in such another shape.
     """
-    differ = len(ours) != len(theirs) or any(eq(a, b) is FALSE for a, b in zip(ours, theirs, strict=True))
-    return differ and product(ours) is product(theirs)
+    differ = len(old_shape) != len(new_shape) or any(
+        eq(a, b) is FALSE for a, b in zip(old_shape, new_shape, strict=True)
+    )
+    return differ and product(old_shape) is product(new_shape)
 
 
 def _require_comparable(context: Context, old: Value, new: Value) -> None:
@@ -54,19 +56,19 @@ def _require_comparable(context: Context, old: Value, new: Value) -> None:
 
 def elements(reader: Reader, old: Value, new: Value) -> tuple[Index, Term, Term]:
     """An index that stands for every element, and the element of each value there."""
-    ours, theirs = reader.shape(old), reader.shape(new)
-    require(ours is not None and theirs is not None, "both have a rank")
-    assert ours is not None and theirs is not None
-    if is_reshaped(ours, theirs):
+    old_shape, new_shape = reader.shape(old), reader.shape(new)
+    require(old_shape is not None and new_shape is not None, "both have a rank")
+    assert old_shape is not None and new_shape is not None
+    if is_reshaped(old_shape, new_shape):
         # Use the shape with more axes. An index of the other shape is then mostly a sum of products, without
         # divisions.
-        shape = max(theirs, ours, key=lambda sizes: sum(size.value != 1 for size in sizes))
+        shape = max(new_shape, old_shape, key=lambda sizes: sum(size.value != 1 for size in sizes))
         index = anywhere(shape)
         return index, reader.element(old, shape, index), reader.element(new, shape, index)
-    same_shape = all_of(map(eq, ours, theirs)) if len(ours) == len(theirs) else FALSE
+    same_shape = all_of(map(eq, old_shape, new_shape)) if len(old_shape) == len(new_shape) else FALSE
     reader.context.require_proved(Goal(_SAME_SHAPE, same_shape))
-    index = anywhere(ours)
-    return index, reader.element(old, ours, index), reader.element(new, theirs, index)
+    index = anywhere(old_shape)
+    return index, reader.element(old, old_shape, index), reader.element(new, new_shape, index)
 
 
 def _is_unwritten(node: Term) -> Term:
@@ -169,8 +171,10 @@ def nearness(context: Context, old: Value, equal: Equal) -> Equal:
     """The goal that two integers differ by no more than the tolerance."""
     element = element_of(old.type)
     signed, steps = element is None or element.storage.limits[0] < 0, context.problem.tolerance
-    ours, theirs = (build.convert(side, I64, signed=signed) for side in (equal.source, equal.target))
-    claim = context.simplify(build.between(-steps, build.sub(theirs, ours), steps))
+    old_element, new_element = (
+        build.convert(side, I64, signed=signed) for side in (equal.source, equal.target)
+    )
+    claim = context.simplify(build.between(-steps, build.sub(new_element, old_element), steps))
     return holds_given(claim, equal.guard, equal.given)
 
 
@@ -225,7 +229,7 @@ def resolved_alike(reader: Reader, pairs: Sequence[tuple[Value, Value]]) -> tupl
     Returns two flags for all the pairs together: `up_to_zero_sign` and `same_bits`, as in `Refines`.
     """
     resolved = [(reader.resolve(old), reader.resolve(new)) for old, new in pairs]
-    require(all(ours.base is theirs.base for ours, theirs in resolved), "both are read as one value")
+    require(all(old_end.base is new_end.base for old_end, new_end in resolved), "both are read as one value")
     require(all(reader.have_one_shape(old, new) for old, new in pairs), _SAME_SHAPE)
     both = [each for pair in resolved for each in pair]
     return any(each.up_to_zero_sign for each in both), all(each.same_bits for each in both)

@@ -142,8 +142,8 @@ def rule(function: Callable[..., Any]) -> Callable[..., Any]:
         require(isinstance(arguments[0], Immutable), "the context or the reader is the kernel's own")
         context = getattr(arguments[0], "context", arguments[0])
         premises = tuple(_judgements_among((*arguments, *named.values())))
-        are_ours = all(premise.context is context or premise.context is None for premise in premises)
-        require(are_ours, "each premise is about these two programs")
+        are_about_context = all(premise.context is context or premise.context is None for premise in premises)
+        require(are_about_context, "each premise is about these two programs")
         judgement: Judgement[Any] = object.__new__(Judgement)
         judgement._set(
             statement=derived.statement,

@@ -62,13 +62,13 @@ def likely_counterparts(source: Program, target: Program, needless: Container[Op
     if not any(may_stop(source, op) for op in source.graph.ops):
         return {}
     numbering: dict[Hashable, int] = {}
-    ours, theirs = _stops(source, numbering), _stops(target, numbering)
-    found = {op: ours[number] for number, op in theirs.items() if number in ours}
+    source_stops, target_stops = _stops(source, numbering), _stops(target, numbering)
+    found = {op: source_stops[number] for number, op in target_stops.items() if number in source_stops}
     waiting: dict[Hashable, deque[Op]] = defaultdict(deque)
-    for number, op in ours.items():
-        if number not in theirs and op not in needless:
+    for number, op in source_stops.items():
+        if number not in target_stops and op not in needless:
             waiting[kind(source, op)].append(op)
-    for op in theirs.values():
+    for op in target_stops.values():
         if op not in found and waiting[kind(target, op)]:
             found[op] = waiting[kind(target, op)].popleft()
     return found
@@ -139,8 +139,8 @@ def stops_that_narrow(assumptions: Assumptions, stops: Container[int]) -> frozen
     return frozenset(found)
 
 
-def prefix_problem(assumptions: Assumptions, ours: Stop, theirs: Stop, takes_poison: bool | None) -> Problem:
-    """The problem of the ops before two stops: `ours` in the source, and `theirs` in the target.
+def prefix_problem(assumptions: Assumptions, old: Stop, new: Stop, takes_poison: bool | None) -> Problem:
+    """The problem of the ops before two stops: `old` in the source, and `new` in the target.
 
     The target's ops must be able to replace the source's, and both stops must get the same operands. No later
     condition on sizes is assumed.
@@ -148,8 +148,8 @@ def prefix_problem(assumptions: Assumptions, ours: Stop, theirs: Stop, takes_poi
     problem = assumptions.problem
     return replace(
         problem,
-        source=_prefix(problem.source, ours),
-        target=_prefix(problem.target, theirs),
+        source=_prefix(problem.source, old),
+        target=_prefix(problem.target, new),
         any_types=True,  # the whole target has been held to the tables
         takes_poison=takes_poison,
         is_prefix=True,

@@ -90,17 +90,19 @@ def tile_goals(context: Context, goal: Equal, count: int) -> list[Equal]:
     for _ in range(count):
         chain.insert(0, _loops(start))
         start = chain[0].start
-    outermost, *inner = ours = source.formula.box[: source.ordered]
+    outermost, *inner = source_loops = source.formula.box[: source.ordered]
     goals, taken = [Equal(source.start, start, guard)], ZERO
     for target in chain:
-        theirs = target.formula.box[: min(target.ordered, source.ordered)]
-        require(len(theirs) == len(ours) or not inner, "the target keeps the order of the tiles")
-        length = theirs[0].args[0] if theirs else ONE
-        same_lengths = (eq(a.args[0], b.args[0]) for a, b in zip(inner, theirs[1:], strict=False))
+        target_loops = target.formula.box[: min(target.ordered, source.ordered)]
+        require(
+            len(target_loops) == len(source_loops) or not inner, "the target keeps the order of the tiles"
+        )
+        length = target_loops[0].args[0] if target_loops else ONE
+        same_lengths = (eq(a.args[0], b.args[0]) for a, b in zip(inner, target_loops[1:], strict=False))
         context.require_proved(Goal(Claim.SAME_STEPS, all_of([ge(length, 0), *same_lengths]), guard))
         first, *others = (index_variable(next(names), size) for size in (length, *(v.args[0] for v in inner)))
-        old = dict(zip(ours, (taken + first, *others), strict=True))
-        new = dict(zip(theirs, (first, *others), strict=False))
+        old = dict(zip(source_loops, (taken + first, *others), strict=True))
+        new = dict(zip(target_loops, (first, *others), strict=False))
         goals.append(Equal(*_same_step(context, source, old, target, new), guard))
         taken += length
     context.require_proved(Goal(Claim.SAME_STEPS, eq(taken, outermost.args[0]), guard))

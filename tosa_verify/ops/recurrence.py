@@ -66,10 +66,10 @@ class Recurrence:
 
     def _is_before(self, node: Term, path: Cond) -> bool:
         """Whether it is this very element before the trip. Inside an index, an element has no poison around it."""
-        ours, read = self._before.args[1], node.args[1] if node.kind is Kind.POISON else node
-        if read.kind is not Kind.READ or read.data != ours.data:
+        carried_read, read = self._before.args[1], node.args[1] if node.kind is Kind.POISON else node
+        if read.kind is not Kind.READ or read.data != carried_read.data:
             return False
-        return self._follows(all_of(map(eq, ours.args, read.args)), path)
+        return self._follows(all_of(map(eq, carried_read.args, read.args)), path)
 
     def _test_of(self, node: Term) -> Cond | None:
         """The condition by which it chooses, if that is one on indices alone."""
@@ -160,10 +160,12 @@ class Recurrence:
 
     def _is_at_least(self, size: Expr, extent: Expr) -> bool:
         """The source is first read without a solver, so two maxima are also compared part by part."""
-        ours, theirs = (
+        size_bounds, extent_bounds = (
             e.atom.args if e.atom is not None and e.atom.kind == "max" else (e,) for e in (size, extent)
         )
-        return self._holds(ge(size, extent)) or all(any(self._holds(ge(a, b)) for a in ours) for b in theirs)
+        return self._holds(ge(size, extent)) or all(
+            any(self._holds(ge(a, b)) for a in size_bounds) for b in extent_bounds
+        )
 
     def _over_a_whole_tile(self, fold: Term, variable: Atom) -> Term:
         extent = variable.args[0]

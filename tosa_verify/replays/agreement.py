@@ -43,17 +43,17 @@ class _Sketch(NamedTuple):
     elements: Array
 
 
-def _agreeing_rows(ours: Array, rows: Array) -> Array:
-    """The numbers of the rows that hold about the same elements as `ours`."""
-    if ours.dtype.kind != "f":
-        return np.flatnonzero((rows == ours).all(axis=1))
-    sizes = np.nan_to_num(np.abs(ours), posinf=0)
-    error = min(_ROUNDINGS * float(np.finfo(ours.dtype).eps), _MOST_RELATIVE_ERROR)
+def _agreeing_rows(sketch: Array, rows: Array) -> Array:
+    """The numbers of the rows that hold about the same elements as `sketch`."""
+    if sketch.dtype.kind != "f":
+        return np.flatnonzero((rows == sketch).all(axis=1))
+    sizes = np.nan_to_num(np.abs(sketch), posinf=0)
+    error = min(_ROUNDINGS * float(np.finfo(sketch.dtype).eps), _MOST_RELATIVE_ERROR)
     is_close = partial(np.isclose, rtol=error, atol=error * float(np.median(sizes)), equal_nan=True)
     # One element rules out nearly all rows, which keeps a deep network from taking quadratic time here.
     largest = sizes.argmax()
-    likely = np.flatnonzero(is_close(rows[:, largest], ours[largest]))
-    return np.asarray(likely[np.all(is_close(rows[likely], ours), axis=1)])
+    likely = np.flatnonzero(is_close(rows[:, largest], sketch[largest]))
+    return np.asarray(likely[np.all(is_close(rows[likely], sketch), axis=1)])
 
 
 @cache
@@ -128,11 +128,11 @@ class Agreement:
 
         A value whose elements are all alike would agree with many by chance, so it has none.
         """
-        ours = self._source.get(place)
-        if ours is None or ours.kind not in self._target:
+        sketch = self._source.get(place)
+        if sketch is None or sketch.kind not in self._target:
             return []
-        if ours.elements.size != 1 and (ours.elements == ours.elements[:1]).all():
+        if sketch.elements.size != 1 and (sketch.elements == sketch.elements[:1]).all():
             return []
-        places, rows = self._target[ours.kind]
+        places, rows = self._target[sketch.kind]
         with np.errstate(all="ignore"):
-            return [places[row] for row in _agreeing_rows(ours.elements, rows)]
+            return [places[row] for row in _agreeing_rows(sketch.elements, rows)]

@@ -105,8 +105,8 @@ class Attempt:
         except Rejected as rejected:
             # The condition may be about sizes from an opaque op that only the target has. Nothing is known of those
             # sizes, so the report names that op and not the condition.
-            ours = {op.label for op in self.read_source().source.opaque}
-            if faults := [fault for fault in asked[0][0].unmodelled if fault.op.label not in ours]:
+            in_source = {op.label for op in self.read_source().source.opaque}
+            if faults := [fault for fault in asked[0][0].unmodelled if fault.op.label not in in_source]:
                 raise Unmatched(faults) from None
             raise Undecided(
                 rejected.reason, asked[0][0].location, [rejected.goal] if rejected.goal else []

@@ -25,8 +25,10 @@ def late_biases(nodes: Iterable[Term]) -> list[Term]:
 
 
 def _unshared_flags(goal: Equal, what: Open) -> tuple[list[Term], list[Term]]:
-    ours, theirs = (_flags(subterms(side), what) for side in (source_side(goal), [goal.target]))
-    return [flag for flag in ours if flag not in theirs], [flag for flag in theirs if flag not in ours]
+    in_source, in_target = (_flags(subterms(side), what) for side in (source_side(goal), [goal.target]))
+    return [flag for flag in in_source if flag not in in_target], [
+        flag for flag in in_target if flag not in in_source
+    ]
 
 
 def _choosing(tactics: Tactics, goal: Equal, values: Sequence[tuple[Term, Term]], name: str) -> Proved | None:
@@ -69,12 +71,12 @@ def for_zero_signs(tactics: Tactics, goal: Equal) -> Step | None:
     """
     if not any(node.holds & OPEN_ZEROS for node in (*source_side(goal), goal.target)):
         return None
-    ours, theirs = (
+    in_source, in_target = (
         {freedom for node in side for freedom in freedoms_in(node) if freedom.what is Open.ZERO_SIGN}
         for side in (source_side(goal), [goal.target])
     )
-    free = frozenset(each for each in ours - theirs if tactics.may_choose(each, choices.IEEE_ZEROS))
-    can_be_exact = theirs <= ours and free == ours - theirs and bool(free)
+    free = frozenset(each for each in in_source - in_target if tactics.may_choose(each, choices.IEEE_ZEROS))
+    can_be_exact = in_target <= in_source and free == in_source - in_target and bool(free)
     if (
         not can_be_exact
         and goal.up_to_zero_sign
@@ -85,7 +87,7 @@ def for_zero_signs(tactics: Tactics, goal: Equal) -> Step | None:
     followed = [
         (flag, other) for flag, other in zip(flags, others, strict=False) if tactics.may_choose(flag.data)
     ]
-    if followed and not theirs <= ours:
+    if followed and not in_target <= in_source:
         return partial(_choosing, tactics, goal, followed)
     if free and choices.with_plain_zeros(tactics.context, goal, free) != goal._replace(guard=goal.known):
         return partial(_with_own_zeros, tactics, goal, free)

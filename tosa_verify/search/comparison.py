@@ -139,22 +139,22 @@ class Comparison(Tactics):
 
     def _equal_leaves(self, goal: Equal) -> Iterator[Proved]:
         rivals: dict[object, list[Term]] = {}
-        known, theirs = subterms(source_side(goal)), dict.fromkeys(subterms([goal.target]))
-        for node in sorted(known, key=theirs.__contains__):
+        known, in_target = subterms(source_side(goal)), dict.fromkeys(subterms([goal.target]))
+        for node in sorted(known, key=in_target.__contains__):
             if node.kind in _MATCHED_BY_PLACE:
                 rivals.setdefault(_tensor_or_op(node), []).append(node)
-        for node in itertools.filterfalse(set(known).__contains__, theirs):
+        for node in itertools.filterfalse(set(known).__contains__, in_target):
             candidates = rivals.get(_tensor_or_op(node), ()) if node.kind in _MATCHED_BY_PLACE else ()
             proofs = (self._same_leaf(rival, node, goal.known) for rival in candidates)
             yield from itertools.islice(filter(None, proofs), 1)
 
-    def _same_leaf(self, ours: Term, theirs: Term, guard: Cond) -> Proved | None:
-        if ours.kind is Kind.FOLD:
-            return reductions.same_fold(self, ours, theirs, guard)
+    def _same_leaf(self, old: Term, new: Term, guard: Cond) -> Proved | None:
+        if old.kind is Kind.FOLD:
+            return reductions.same_fold(self, old, new, guard)
         indices: list[Proved] = []
-        if any(arg.reads for arg in theirs.args):
-            known = dict.fromkeys(_used_as_indices(ours))
-            for index in (each for each in dict.fromkeys(_used_as_indices(theirs)) if each not in known):
+        if any(arg.reads for arg in new.args):
+            known = dict.fromkeys(_used_as_indices(old))
+            for index in (each for each in dict.fromkeys(_used_as_indices(new)) if each not in known):
                 proofs = (self.same(k, self.simplify(index), guard) for k in known if k.sort is index.sort)
                 indices += itertools.islice(filter(None, proofs), 1)
-        return self.attempt(equality.same_place, ours, theirs, guard, indices)
+        return self.attempt(equality.same_place, old, new, guard, indices)

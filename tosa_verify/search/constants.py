@@ -41,24 +41,24 @@ def equalities(tactics: Tactics, goal: Equal, *, long_only: bool = False) -> Ite
     A part whose elements are all equal becomes that number. A part of the target becomes an equal part of the source.
     """
     shared, guard = shared_terms(goal), goal.known
-    ours, theirs = _parts(source_side(goal), shared), _parts([goal.target], shared)
-    if long_only and not any(map(_is_long, (*ours, *theirs))):
+    source_parts, target_parts = _parts(source_side(goal), shared), _parts([goal.target], shared)
+    if long_only and not any(map(_is_long, (*source_parts, *target_parts))):
         return
     known: dict[object, Term] = {}
-    for position, part in enumerate((*ours, *theirs)):
+    for position, part in enumerate((*source_parts, *target_parts)):
         found = elements([part], guard)
         if found is None or not found[0].size:
             continue
         content, rivals = (part.sort, part.variables, hash(found[0].tobytes())), list[Term]()
         if same(found[0], found[0][:1]).all():
             rivals = [constant(found[0][0].item(), part.sort)]
-        elif position < len(ours):
+        elif position < len(source_parts):
             known[content] = part
         else:
             rivals = (
                 [known[content]]
                 if content in known
-                else [p for p in ours if p.sort is part.sort][:_MOST_RIVALS]
+                else [p for p in source_parts if p.sort is part.sort][:_MOST_RIVALS]
             )
         proofs = filter(
             None, (tactics.quietly(same_constants, Equal(rival, part, guard)) for rival in rivals)

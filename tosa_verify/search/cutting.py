@@ -380,13 +380,13 @@ class Cutter:
     def _check_result(self, position: int) -> bool:
         old, new = self._source.graph.outputs[position], self._target.graph.outputs[position]
         cone, nearby = self.frontier.cone(old), self._nearby(old, new)
-        theirs = (
+        read_by_target = (
             self.proof.base(v)
             for op in nearby
             for v in self._target.uses.get(op, ())
             if v in self.frontier.resolved
         )
-        cone = cone._replace(leaves=cone.leaves.union(theirs, [self.proof.base(new)]))
+        cone = cone._replace(leaves=cone.leaves.union(read_by_target, [self.proof.base(new)]))
 
         def attempt() -> bool:
             proved = self.proof.check_result(position, self._subject(old), nearby)

@@ -186,18 +186,18 @@ class Proof:
         A `tensor.empty` of the source can be linked only once.
         """
         other = self.context.program_of(new)
-        for ours, theirs in zip(self.source.uses[old], other.uses[new], strict=False):
-            ours, theirs = self.base(ours), self.base(theirs)
-            are_unwritten = self.source.is_unwritten(ours) and self.context.program_of(theirs).is_unwritten(
-                theirs
-            )
-            if ours is theirs or not are_unwritten:
+        for old_operand, new_operand in zip(self.source.uses[old], other.uses[new], strict=False):
+            old_operand, new_operand = self.base(old_operand), self.base(new_operand)
+            are_unwritten = self.source.is_unwritten(old_operand) and self.context.program_of(
+                new_operand
+            ).is_unwritten(new_operand)
+            if old_operand is new_operand or not are_unwritten:
                 continue
-            if self.source.places.get(theirs, -1) > self.source.places[ours]:
-                ours, theirs = theirs, ours
-            if self.source.numbers[self.source.producers[ours]] in self.tactics.chosen:
+            if self.source.places.get(new_operand, -1) > self.source.places[old_operand]:
+                old_operand, new_operand = new_operand, old_operand
+            if self.source.numbers[self.source.producers[old_operand]] in self.tactics.chosen:
                 continue
-            if link := self.tactics.quietly(refinement.same_garbage, ours, theirs):
+            if link := self.tactics.quietly(refinement.same_garbage, old_operand, new_operand):
                 self._record(link, Subject(), time.perf_counter())
                 self._link(link)
 
@@ -325,22 +325,22 @@ class Proof:
 
     def equate(self, old: Value, new: Value, subject: Subject, nearby: Sequence[Op]) -> bool:
         """Tries to prove a value of the target equal to one of the source. `nearby` are the ops behind the two."""
-        ours, theirs = self.base(old), self.base(new)
+        old_base, new_base = self.base(old), self.base(new)
         if (
-            ours is theirs
-            or ours not in self.source.shapes
-            or theirs not in self.context.program_of(theirs).shapes
+            old_base is new_base
+            or old_base not in self.source.shapes
+            or new_base not in self.context.program_of(new_base).shapes
         ):
-            return ours is theirs
+            return old_base is new_base
         # Normally the target's value is linked to the source's. If it is already linked to an earlier value of the
         # source, `old` is linked to that earlier value.
-        is_sources = theirs in self.source.places
+        is_sources = new_base in self.source.places
         if is_sources and refinement.is_reshaped(self.source.shapes[old], self.target.shapes[new]):
             return False
-        is_observed = (ours if is_sources else theirs) in self._observed or (
+        is_observed = (old_base if is_sources else new_base) in self._observed or (
             is_sources and new in self._observed
         )
-        link = self._refines(ours, theirs, subject, up_to_zero_sign=not is_observed, is_result=False)
+        link = self._refines(old_base, new_base, subject, up_to_zero_sign=not is_observed, is_result=False)
         if link is not None:
             self._show_nearby_defined(link, nearby)
             self._link(link)

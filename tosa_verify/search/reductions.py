@@ -86,26 +86,28 @@ def _widened(tactics: Tactics, node: Term, sort: Sort) -> Term:
     return tactics.simplify(build.convert(node, sort))
 
 
-def _without_a_rival(tactics: Tactics, ours: Sequence[Term], theirs: Sequence[Term]) -> Iterator[Pair]:
+def _without_a_rival(
+    tactics: Tactics, in_source: Sequence[Term], in_target: Sequence[Term]
+) -> Iterator[Pair]:
     """Pairs for a float sum that the source narrows, where the target has no sum.
 
     The sum may have become plain arithmetic, as a 1x1 convolution becomes a product, or it may be zero.
     """
-    for narrowed in (node for node in ours if node.kind is Kind.FCONVERT and is_sum(node.args[0])):
+    for narrowed in (node for node in in_source if node.kind is Kind.FCONVERT and is_sum(node.args[0])):
         (wide,) = narrowed.args
         alike = (
-            node for node in theirs if node.sort is narrowed.sort and sources_in(node) == sources_in(wide)
+            node for node in in_target if node.sort is narrowed.sort and sources_in(node) == sources_in(wide)
         )
         rivals = (_widened(tactics, node, wide.sort) for node in alike)
         yield from (Pair(wide, rival, Combining.SUM) for rival in (*rivals, constant(0, wide.sort)))
 
 
-def _interpolations(ours: Sequence[Term], theirs: Sequence[Term]) -> Iterator[Pair]:
-    for old in ours:
+def _interpolations(in_source: Sequence[Term], in_target: Sequence[Term]) -> Iterator[Pair]:
+    for old in in_source:
         if old.kind is Kind.OPEN and old.args[1].data.what is Open.INTERPOLATION:
             alike = [
                 node
-                for node in reversed(theirs)
+                for node in reversed(in_target)
                 if node.sort is old.sort and sources_in(node) == sources_in(old)
             ]
             # The likeliest rival is the weighted sum of the most elements, before any later op is applied to it.
@@ -187,18 +189,18 @@ def matched(tactics: Tactics, goal: Equal) -> Proved | None:
 
 def _narrows_a_sum(goal: Equal, shared: Collection[Term]) -> bool:
     """Whether the target adds up the elements of a source's sum in a narrower format."""
-    ours, theirs = (
+    in_source, in_target = (
         [node for node in subterms([side]) if node.sort.is_float and is_sum(node) and node not in shared]
         for side in (goal.source, goal.target)
     )
     return any(
         sources_in(new) <= sources_in(old) and not build.covers(new.sort, old.sort)
-        for old, new in itertools.product(ours, theirs)
+        for old, new in itertools.product(in_source, in_target)
     )
 
 
-def same_fold(tactics: Tactics, ours: Term, theirs: Term, guard: Cond) -> Proved | None:
-    goal, count = Equal(ours, theirs, guard), len(ours.fold[2])
+def same_fold(tactics: Tactics, old: Term, new: Term, guard: Cond) -> Proved | None:
+    goal, count = Equal(old, new, guard), len(old.fold[2])
     for order in itertools.permutations(range(count)) if count <= _MOST_STATES else ():
         steps = tactics.quietly(reductions.induction, goal, order)
         proofs = list(itertools.takewhile(bool, map(tactics.prove, steps or ())))

@@ -137,8 +137,11 @@ def _sweep(tactics: Tactics, rewriting: Rewriting, name: str) -> None:
     """
     source, target, guard, given, up_to_zero_sign = rewriting.goal
     up_to_zero_sign = up_to_zero_sign and not tells_zeros_apart([source, target, *given])
-    prints, ours = fingerprints([source, target], given, up_to_zero_sign=up_to_zero_sign), subterms([source])
-    known, rivals = set(ours), {prints[node]: node for node in reversed(ours) if node in prints}
+    prints, in_source = (
+        fingerprints([source, target], given, up_to_zero_sign=up_to_zero_sign),
+        subterms([source]),
+    )
+    known, rivals = set(in_source), {prints[node]: node for node in reversed(in_source) if node in prints}
     shared: set[Term] = set()
     merged: dict[Term, Term] = {}
     for node in subterms([target]):

@@ -225,9 +225,9 @@ def _whole_terms(goal: Equal, shared: Collection[Term]) -> frozenset[Term]:
     They are those that both sides have, those that the target computes in a narrower format, and the source's bias.
     If the source goes on from the total of a loop, as it does after peeling, so does the target.
     """
-    ours, theirs = subterms([goal.source]), subterms([goal.target])
-    starts = [node.args[0].args[1] for node in ours if node.kind is Kind.OPEN and is_sum(node)]
-    narrow = (node for node in theirs if node.sort.is_float and not covers(node.sort, goal.source.sort))
+    in_source, in_target = subterms([goal.source]), subterms([goal.target])
+    starts = [node.args[0].args[1] for node in in_source if node.kind is Kind.OPEN and is_sum(node)]
+    narrow = (node for node in in_target if node.sort.is_float and not covers(node.sort, goal.source.sort))
     pairs = zip(_starts(goal.source), _starts(goal.target), strict=False)
     totals = (new for old, new in pairs if _is_in_a_loop(old))
     return frozenset([*shared, *totals, *(node for node in (*subterms(starts), *narrow) if not node.reduces)])

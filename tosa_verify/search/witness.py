@@ -141,8 +141,8 @@ def keyed(box: Sequence[Atom], body: Node, by_constants: bool) -> Keyed:
 
 def instances(box: Sequence[Atom], fact: Term, claim: Term) -> Iterator[Mapping[Atom, Expr]]:
     """Guesses the points of `box` at which `fact` reads the same elements as `claim`, and so may help to prove it."""
-    ours, theirs = reads_in(fact), reads_in(claim)
-    partners = [(read, [other for other in theirs if other.data == read.data]) for read in ours]
+    fact_reads, claim_reads = reads_in(fact), reads_in(claim)
+    partners = [(read, [other for other in claim_reads if other.data == read.data]) for read in fact_reads]
     partners = [(read, others) for read, others in partners if others]
     for choice in itertools.islice(
         itertools.product(*(others for _, others in partners)), 8 * bool(partners)

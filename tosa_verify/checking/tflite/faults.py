@@ -196,8 +196,11 @@ class _Judge:
             return f"LiteRT does not run the model: {outputs}"
         if found.output is None:
             return None
-        theirs, actual = held(outputs[found.output]), self._run.values[self._target.outputs[found.output]]
-        agrees = theirs.shape == actual.shape and not distances(theirs, actual).any()
+        from_litert, actual = (
+            held(outputs[found.output]),
+            self._run.values[self._target.outputs[found.output]],
+        )
+        agrees = from_litert.shape == actual.shape and not distances(from_litert, actual).any()
         return "LiteRT's interpreter gives what the TOSA gives" if agrees else None
 
     def _op_alone(self, culprit: Step) -> tuple[dict[str, bytes | Array], str | None]:
