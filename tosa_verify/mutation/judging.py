@@ -35,7 +35,7 @@ Prover = Callable[[Problem, Options], Result]
 _FIRST_CHOICES = 2
 _EFFORT = 0.06  # of a whole replay, for each choice: enough for every kind of input once
 # A failing proof can take far longer than one that succeeds, so that of a mutant known to be wrong is cut short.
-_PATIENCE, _SPARE_SECONDS = 2, 2.0
+_STEPS_FOR_A_WRONG_MUTANT = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,16 +85,12 @@ def judge(
     target: Graph,
     choices: Sequence[Parameters],
     options: Options,
-    usual: float,
 ) -> Judgement:
-    """The prover is always asked, since a mutant that execution alone kills says nothing about it.
-
-    `usual` is the time that the proof of the rule itself took.
-    """
+    """The prover is always asked, since a mutant that execution alone kills says nothing about it."""
     mutant = replace(problem, target=target)
     fault = _first_fault(mutant, choices[:_FIRST_CHOICES])
     if fault is not None:
-        options = replace(options, timeout=min(options.timeout, _SPARE_SECONDS + _PATIENCE * usual))
+        options = replace(options, most_steps=_STEPS_FOR_A_WRONG_MUTANT)
     result = prover(mutant, options)
     fault = fault or result.counterexample or _first_fault(mutant, choices[_FIRST_CHOICES:])
     if fault is not None:

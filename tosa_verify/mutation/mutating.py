@@ -80,7 +80,7 @@ def _candidates(rule: Result, cases: Sequence[Case], workers: Workers, options: 
 def _settle(candidates: Sequence[_Candidate], workers: Workers, options: Options) -> None:
     while alive := [candidate for candidate in candidates if candidate.pending]:
         work = [
-            (candidate.rule.name, (decide, case.problem, target, choices, options, candidate.rule.seconds))
+            (candidate.rule.name, (decide, case.problem, target, choices, options))
             for candidate in alive
             for case, target, choices in candidate.pending[:1]
         ]
