@@ -20,10 +20,10 @@ def function(body, flags="none"):
     return f"func.func @f(%a: f32, %b: f32, %c: f32) -> f32 {{\n{lines}return %{len(ops) - 1} : f32\n}}"
 
 
-def outcome(tmp_path, before, after):
+def outcome(tmp_path, before, after, **options):
     (tmp_path / "before").write_text(before)
     (tmp_path / "after").write_text(after)
-    return check(tmp_path / "before", tmp_path / "after", jobs=1)[0]
+    return check(tmp_path / "before", tmp_path / "after", jobs=1, **options)[0]
 
 
 MULTIPLY_ADD = "arith.mulf %a, %b !; arith.addf %0, %c !"
@@ -92,6 +92,57 @@ def test_only_nnan_lets_an_operand_cancel(tmp_path):
     before, after = "arith.subf %a, %a !; arith.addf %0, %b !", function("arith.maximumf %b, %b")
     assert outcome(tmp_path, function(before, "reassoc,nnan"), after).verdict == "proved"
     assert outcome(tmp_path, function(before, "reassoc"), after).verdict != "proved"
+
+
+def test_other_algebra_is_proved_only_over_the_reals(tmp_path):
+    before = function("arith.mulf %a, %c !; arith.mulf %b, %c !; arith.addf %0, %1 !", "reassoc,arcp")
+    after = function("arith.addf %a, %b !; arith.mulf %0, %c !", "reassoc,arcp")
+    result = outcome(tmp_path, before, after)
+    assert result.verdict == "unknown" and "fastmath<arcp,reassoc>" in result.reason
+    assert outcome(tmp_path, before, after, floats="real").verdict == "proved"
+
+
+@pytest.mark.parametrize("narrow", ["f4E2M1FN", "f6E3M2FN", "f8E8M0FNU"])
+def test_contract_may_skip_a_narrow_float(tmp_path, narrow):
+    body, skipped = ROUND_TRIP.replace("f16", narrow), function("arith.maximumf %a, %a")
+    flagged, plain = function(body, "contract"), function(body)
+    assert outcome(tmp_path, flagged, skipped).verdict == "proved"
+    assert outcome(tmp_path, flagged, plain).verdict == "proved"
+    assert outcome(tmp_path, plain, skipped).verdict == "refuted"
+    added = outcome(tmp_path, plain, flagged)
+    assert added.verdict == "unsupported" and "fastmath<contract>" in added.reason
+
+
+def test_one_op_may_lose_flags_that_another_keeps(tmp_path):
+    before = function(SUM, "fast")
+    for flags in ("none", "reassoc", "nnan,nsz"):
+        after = function(SUM.replace("!", f"fastmath<{flags}>", 1), "fast")
+        assert outcome(tmp_path, before, after).verdict == "proved"
+
+
+def test_llvm_may_fold_and_commute_flagged_ops(tmp_path, tool):
+    before = function(
+        "arith.constant 1.0; arith.addf %0, %0 !; arith.mulf %a, %0 !; arith.mulf %1, %2 !; arith.addf %3, %b !",
+        "fast",
+    )
+    after = opt(tool("mlir-opt-22"), before, "--canonicalize")
+    assert after.count("fastmath<fast>") == 2
+    assert outcome(tmp_path, before, after).verdict == "proved"
+
+
+def test_a_flagged_reduction_may_become_a_loop_with_the_same_flags(tmp_path, tool):
+    before = """func.func @f(%x: tensor<99xf32>, %start: tensor<f32>) -> tensor<f32> {
+      %sum = linalg.reduce ins(%x : tensor<99xf32>) outs(%start : tensor<f32>) dimensions = [0]
+        (%term: f32, %total: f32) {
+          %next = arith.addf %term, %total fastmath<reassoc> : f32
+          linalg.yield %next : f32
+        }
+      return %sum : tensor<f32>
+    }"""
+    loop = opt(tool("mlir-opt-22"), before, "--one-shot-bufferize", "--convert-linalg-to-loops")
+    assert outcome(tmp_path, before, loop).verdict == "proved"
+    assert outcome(tmp_path, before, loop.replace("addf", "subf")).verdict == "refuted"
+    assert outcome(tmp_path, before, loop.replace("<reassoc>", "<contract>")).verdict == "unknown"
 
 
 def test_nsz_frees_only_the_sign_of_a_zero(tmp_path):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tosa_verify.dialects.arith.rewrites import rewrite_flags, sufficient_pairs
+from tosa_verify.dialects.arith.rewrites import possible_sources, rewrite_flags, without_exact_rewrites
 from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.ir.microscaling import has_narrow_floats
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tosa_verify.ir.dialect import Dialect
 
 _LEAST_SECONDS = 0.1
+_UNDECIDED = ("unknown", "unsupported")
 _AS_CODES = "an input of a narrow float type, such as f4E2M1FN, is given as its bits"
 
 
@@ -67,7 +68,7 @@ def _remaining(options: Options, result: Result) -> Options | None:
 def _with_sizes_as_parameters(problem: Problem, options: Options, progress: Progress | None) -> Result:
     """Arguments are first taken as data, since a proof then covers all their values."""
     result = decide(problem, options, progress)
-    if result.verdict not in ("unknown", "unsupported") or not (remaining := _remaining(options, result)):
+    if result.verdict not in _UNDECIDED or not (remaining := _remaining(options, result)):
         return result
     from tosa_verify.checking.size_arguments import decide_with_size_parameters
 
@@ -94,31 +95,36 @@ def _decided(problem: Problem, options: Options, progress: Progress | None) -> R
     return replace(second, relies_on=(*second.relies_on, WRAPPING_MAPS))
 
 
-def _decided_with_fastmath(problem: Problem, options: Options, progress: Progress | None) -> Result:
-    """If the source's flags allow rewrites, a proof may start from any program that they make of it."""
-    if not rewrite_flags(problem.source):
-        return _decided(problem, options, progress)
+def _judged_with_fastmath(
+    source: Graph, target: Graph, options: Options, judge: Callable[[Graph, Graph, Options], Result]
+) -> Result:
+    """A proof may start from any program that the source's flags make of it. No other verdict may."""
     deadline = time.perf_counter() + options.timeout
 
-    def decided(chosen: Problem, share: float) -> Result:
+    def judged(chosen: Graph, share: float) -> Result:
         seconds = max(deadline - time.perf_counter(), _LEAST_SECONDS) * share
-        result = _decided(chosen, replace(options, timeout=seconds), progress)
+        result = judge(chosen, target, replace(options, timeout=seconds))
         # The user knows only the limit for all attempts together.
         reason = result.reason and result.reason.replace(f" {seconds:g} s", f" {options.timeout:g} s")
         return replace(result, reason=reason)
 
-    likeliest, *others = (
-        replace(problem, source=source, target=target, floats="real" if over_the_reals else problem.floats)
-        for source, target, over_the_reals in sufficient_pairs(problem.source, problem.target)
-    )
-    # Only a proof counts in these, since the source may have chosen otherwise.
-    if (attempt := decided(likeliest, 1 / 2)).verdict == "proved":
+    likeliest, *others = possible_sources(source, target)
+    if likeliest is not source and (attempt := judged(likeliest, 1 / 2)).verdict == "proved":
         return attempt
-    result = decided(problem, 1 / 2 if others else 1)
-    for chosen in others if result.verdict == "unknown" else ():
-        if time.perf_counter() < deadline and (attempt := decided(chosen, 1 / 2)).verdict == "proved":
+    result = judged(source, 1 / 2 if others else 1)
+    for chosen in others if result.verdict in _UNDECIDED else ():
+        if chosen is source or time.perf_counter() > deadline:
+            continue
+        if (attempt := judged(chosen, 1 / 2)).verdict == "proved":
             return attempt
     return result
+
+
+def _naming_flags(result: Result, flags: frozenset[str]) -> Result:
+    if not flags or result.verdict not in _UNDECIDED:
+        return result
+    hint = f"only some of the rewrites that fastmath<{','.join(sorted(flags))}> allows are modelled"
+    return replace(result, reason=f"{result.reason}; {hint}")
 
 
 def check_function(
@@ -135,12 +141,12 @@ def check_function(
     """Whether `target` keeps the meaning of `source`."""
     start = time.perf_counter()
 
-    def judge(source: Graph, target: Graph) -> Result:
+    def judge_as_written(source: Graph, target: Graph, options: Options) -> Result:
         if has_narrow_floats(source) or has_narrow_floats(target):
             from tosa_verify.dialects.arith.narrow_floats import with_codes  # most checks have none
 
             if coded := with_codes(source, target):
-                result = judge(*coded)
+                result = judge_as_written(coded[0], coded[1], options)
                 notes = [_AS_CODES] if result.verdict == "refuted" and source.inputs else []
                 return replace(result, notes=(*result.notes, *notes))
         problem = replace(function_problem(source, target, spec, assume_finite, floats), any_types=any_types)
@@ -149,10 +155,19 @@ def check_function(
             from tosa_verify.expansion import expand_problem
 
             problem, definitions = expand_problem(problem, dialects)
-        result = _decided_with_fastmath(problem, options, progress)
+        result = _decided(problem, options, progress)
         if result.verdict == "proved":
             return replace(result, relies_on=(*result.relies_on, *definitions))
         return _why_invalid(problem, result, options) if result.verdict == "invalid" else result
+
+    def judge(source: Graph, target: Graph) -> Result:
+        if floats == "real" and (rewrite_flags(source) or rewrite_flags(target)):
+            source, target = without_exact_rewrites(source), without_exact_rewrites(target)
+        if granted := rewrite_flags(source):
+            result = _judged_with_fastmath(source, target, options, judge_as_written)
+        else:
+            result = judge_as_written(source, target, options)
+        return _naming_flags(result, granted | rewrite_flags(target))
 
     if has_buffers(source) or has_buffers(target):
         from tosa_verify.checking.buffers import check_with_buffers  # most checks have none

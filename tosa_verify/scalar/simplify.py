@@ -14,6 +14,7 @@ from tosa_verify.scalar.build import add, covers, mul, negated, rounded_constant
 from tosa_verify.scalar.indexing import INDEX_LIKE, IndexArithmetic, as_formula, from_condition
 from tosa_verify.scalar.numeric import EXACT_FUNCTIONS, compute, stored
 from tosa_verify.scalar.ranges import fits, is_finite, partial_sums, sign_of, span, unwrapped_span
+from tosa_verify.scalar.rewritable import as_step_of_a_sum
 from tosa_verify.scalar.terms import (
     BOOL,
     LEAVES,
@@ -179,6 +180,7 @@ class Simplifier:
         """
         if step.kind is Kind.OPEN and through_sums and step.args[1].data.what in (Open.SUM, Open.TILED_SUM):
             step = step.args[0]
+        step = as_step_of_a_sum(step, state)
         if step.kind in (Kind.SUB, Kind.FSUB) and step.args[0] is state:
             step = add(state, self(negated(step.args[1])))
         if step.kind in SUMS | EXTREMA and state in step.args:

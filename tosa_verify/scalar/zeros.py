@@ -32,7 +32,10 @@ def is_blind(node: Term) -> bool:
 
 
 def _passes_on(node: Term) -> bool:
-    return node.kind in _PASSING or (node.kind is Kind.FUNCTION and node.data in _PASSING_FUNCTIONS)
+    if node.kind is Kind.FUNCTION:
+        # `rewritable.py` names a function after its flags. With `nsz`, the op itself ignores its operands' signs.
+        return node.data in _PASSING_FUNCTIONS or (node.sort.is_float and "nsz" in node.data.split("."))
+    return node.kind in _PASSING
 
 
 def tells_zeros_apart(roots: Iterable[Node]) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.dialects.arith.rewrites import REWRITE_FLAGS
+from tosa_verify.dialects.arith.rewrites import FREEDOMS, REWRITE_FLAGS
 from tosa_verify.ir.opdefs.model import Traits
 from tosa_verify.numeric.broadcasting import Function, one_shape
 from tosa_verify.numeric.kernel import Kernel
@@ -25,6 +25,7 @@ from tosa_verify.numeric.poison import split
 from tosa_verify.numeric.site import Planner, Site
 from tosa_verify.ops.context import ScalarSemantics, ScalarSite
 from tosa_verify.scalar import build
+from tosa_verify.scalar.rewritable import rewritable
 from tosa_verify.scalar.terms import Kind, Term
 
 FASTMATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
@@ -36,14 +37,19 @@ FASTMATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 def flagged_meaning(meaning: ScalarSemantics, traits: Traits) -> ScalarSemantics:
     def flagged(site: ScalarSite, *operands: Term) -> Term:
         flags = site.attributes.get("fastmath", ())
-        if "nsz" in flags and traits.tells_zeros_apart:
-            operands = tuple(site.either_zero(each, number=n) for n, each in enumerate(operands, 1))
-        result: Term = meaning(site, *operands)
-        if rewrites := sorted(REWRITE_FLAGS.intersection(flags)):
-            # Nothing is known of what a compiler makes of it, but that it may do the same to the same op.
-            result = build.function(".".join([site.op.name, *rewrites]), [*operands, result], result.sort)
-        if "nsz" in flags:
-            result = site.either_zero(result)
+        if not REWRITE_FLAGS.isdisjoint(flags):
+            details = [str(value) for name, value in sorted(site.attributes.items()) if name != "fastmath"]
+            # The operands alone do not tell one NaN from another.
+            given = (*operands, meaning(site, *operands)) if traits.reads_bits else operands
+            result = rewritable(
+                site.op.name, [*details, *sorted(FREEDOMS.intersection(flags))], given, site.sort
+            )
+        elif "nsz" in flags:
+            if traits.tells_zeros_apart:
+                operands = tuple(site.either_zero(each, number=n) for n, each in enumerate(operands, 1))
+            result = site.either_zero(meaning(site, *operands))
+        else:
+            result = meaning(site, *operands)
         floats = [each for each in (*operands, result) if each.sort.is_float]
         if "nnan" in flags:
             result = build.poison_if(build.some(map(build.is_nan, floats)), result)

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.arith.rewrites import REWRITE_FLAGS
 from tosa_verify.ir import (
     AffineDim,
     AffineMap,
@@ -219,13 +220,17 @@ def _is_well_formed_cast(op: Op) -> bool:
     if op.name == "arith.bitcast":
         has_bits = all(each.name in _WIDTHS or each.is_float or each.is_signless for each in elements)
         return len(shapes) == 1 and has_bits and not growth and not op.attributes
+    # A cast that may be rewritten is not spelled out, since that would hide it from the rewrites.
     flags = op.attributes.get("fastmath", _NO_FLAGS)
     return (
         len(shapes) == 1
         and all(each.name in _WIDTHS or each.is_float for each in elements)
         and (growth > 0 if op.name.endswith("extf") else growth < 0)
         and op.attributes.keys() <= {"fastmath"}
-        and (flags == _NO_FLAGS or (isinstance(flags, tuple) and not scales))
+        and (
+            flags == _NO_FLAGS
+            or (isinstance(flags, tuple) and not scales and REWRITE_FLAGS.isdisjoint(flags))
+        )
     )
 
 

@@ -1,24 +1,26 @@
 """The `fastmath` flags that let a compiler rewrite an expression, and the rewrites that they allow.
 
 LLVM's language reference gives such a flag no meaning for one op alone. An expression may be rewritten if each of its
-ops has the flag, and the new ops get the flags that the old ones had in common. So each rewrite here makes a program
-that may stand for the given one. A source may choose any of them, and a target must be right under all.
+ops has the flag, and the new ops get the rewrite flags that the old ones had in common. So each rewrite here makes a
+program that may stand for the given one. A source may choose any of them, and a target must be right under all.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.ir import Block, ElementType, Graph, Op, TensorType, Value
+from tosa_verify.ir import Block, ElementType, Graph, Op, Value
 from tosa_verify.ir.opdefs import Role
-from tosa_verify.ir.opdefs.model import REARRANGING
 
 REWRITE_FLAGS = frozenset(("reassoc", "arcp", "contract", "afn"))
-_WITHOUT_ARITHMETIC = REARRANGING | {Role.PACKING, Role.CONSTANT, Role.UNWRITTEN}
+FREEDOMS = REWRITE_FLAGS | {"nsz"}  # the other flags are promises
+# The operand that leaves the other one as it is.
+_NEUTRAL = {"arith.addf": 0.0, "arith.subf": 0.0, "arith.mulf": 1.0, "arith.divf": 1.0}
 
 
 class _Replacement(NamedTuple):
@@ -42,24 +44,6 @@ def _flags(op: Op) -> tuple[str, ...]:
 def rewrite_flags(graph: Graph) -> frozenset[str]:
     """Those that any op has."""
     return REWRITE_FLAGS.intersection(flag for op in _ops_in(graph) for flag in _flags(op))
-
-
-def _is_float(value: Value) -> bool:
-    element = value.type.element if isinstance(value.type, TensorType) else value.type
-    return isinstance(element, ElementType) and element.is_float
-
-
-def _computes_with_floats(op: Op) -> bool:
-    if op.name not in BUILT_IN or "fastmath" in BUILT_IN[op.name].attributes:
-        return True
-    only_passes_on = bool(op.regions) or op.name == "arith.select" or BUILT_IN.role(op) in _WITHOUT_ARITHMETIC
-    return not only_passes_on and any(map(_is_float, op.results))
-
-
-def _common_flags(graph: Graph) -> frozenset[str]:
-    """The `fastmath` flags that all float arithmetic of the graph has."""
-    flags = [frozenset(_flags(op)) for op in _ops_in(graph) if _computes_with_floats(op)]
-    return frozenset.intersection(*flags) if flags else frozenset()
 
 
 def _rewritten(graph: Graph, pattern: _Pattern) -> Graph:
@@ -96,11 +80,17 @@ def _is_flagged(op: Op | None, flag: str, *names: str) -> bool:
 
 
 class _Builder:
-    """Makes the ops that replace an expression, whose last op is `root`."""
+    """Makes the ops that replace an expression, whose last op is `root`.
 
-    def __init__(self, root: Op, *others: Op) -> None:
+    They do not inherit `ninf` or `nnan`: a new op may overflow where no old one does, and infinities may then give NaN.
+    The exception is an expression that is `nan_as_before`, whose new ops meet a NaN only where an old one does.
+    """
+
+    def __init__(self, root: Op, *others: Op, nan_as_before: bool = False) -> None:
         self._root, self._ops = root, list[Op]()
-        self._flags = tuple(flag for flag in _flags(root) if all(flag in _flags(op) for op in others))
+        inherited = FREEDOMS | {"nnan"} if nan_as_before else FREEDOMS
+        common = inherited.intersection(*map(_flags, others))
+        self._flags = tuple(flag for flag in _flags(root) if flag in common)
 
     def op(self, name: str, *operands: Value, **attributes: object) -> Value:
         result, root = Value(self._root.results[0].type), self._root
@@ -118,7 +108,7 @@ def _fuse_sum(op: Op, producers: Mapping[Value, Op]) -> _Replacement | None:
         (op.operands, op.operands[::-1]) if _is_flagged(op, "contract", "arith.addf") else ()
     ):
         if _is_flagged(producers.get(product), "contract", "arith.mulf"):
-            build = _Builder(op, producers[product])
+            build = _Builder(op, producers[product], nan_as_before=True)
             return build.giving(build.op("math.fma", *producers[product].operands, addend))
     return None
 
@@ -128,10 +118,10 @@ def _fuse_sum_or_difference(op: Op, producers: Mapping[Value, Op]) -> _Replaceme
         return _fuse_sum(op, producers)
     left, right = op.operands
     if _is_flagged(producers.get(left), "contract", "arith.mulf"):
-        build = _Builder(op, producers[left])
+        build = _Builder(op, producers[left], nan_as_before=True)
         return build.giving(build.op("math.fma", *producers[left].operands, build.op("arith.negf", right)))
     if _is_flagged(producers.get(right), "contract", "arith.mulf"):
-        build, (a, b) = _Builder(op, producers[right]), producers[right].operands
+        build, (a, b) = _Builder(op, producers[right], nan_as_before=True), producers[right].operands
         return build.giving(build.op("math.fma", build.op("arith.negf", a), b, left))
     return None
 
@@ -154,17 +144,13 @@ def _use_reciprocal(op: Op, producers: Mapping[Value, Op]) -> _Replacement | Non
     return build.giving(build.op("arith.mulf", dividend, reciprocal))
 
 
-def _regroup(op: Op, producers: Mapping[Value, Op]) -> _Replacement | None:
-    """`(a + b) + c` becomes `a + (b + c)`, and the other way round. So does a product."""
-    if not _is_flagged(op, "reassoc", "arith.addf", "arith.mulf"):
-        return None
-    left, right = op.operands
-    if _is_flagged(producers.get(left), "reassoc", op.name):
-        build, (a, b) = _Builder(op, producers[left]), producers[left].operands
-        return build.giving(build.op(op.name, a, build.op(op.name, b, right)))
-    if _is_flagged(producers.get(right), "reassoc", op.name):
-        build, (b, c) = _Builder(op, producers[right]), producers[right].operands
-        return build.giving(build.op(op.name, build.op(op.name, left, b), c))
+def _regroup(op: Op, producers: Mapping[Value, Op], *, swapped: bool = False) -> _Replacement | None:
+    """`(a + b) + c` and `c + (a + b)` become `a + (b + c)`, or `b + (a + c)` if `swapped`. So does a product."""
+    is_associative = _is_flagged(op, "reassoc", "arith.addf", "arith.mulf")
+    for inner, c in (op.operands, op.operands[::-1]) if is_associative else ():
+        if _is_flagged(producers.get(inner), "reassoc", op.name):
+            build, (a, b) = _Builder(op, producers[inner]), producers[inner].operands[:: -1 if swapped else 1]
+            return build.giving(build.op(op.name, a, build.op(op.name, b, c)))
     return None
 
 
@@ -175,6 +161,7 @@ _PATTERNS: dict[str, _Pattern] = {
     "a rounding is skipped, as fastmath<contract> allows": _skip_rounding,
     "a division uses the reciprocal, as fastmath<arcp> allows": _use_reciprocal,
     "a sum or a product is regrouped, as fastmath<reassoc> allows": _regroup,
+    "a sum or a product is reordered, as fastmath<reassoc> allows": partial(_regroup, swapped=True),
 }
 
 
@@ -184,56 +171,70 @@ def allowed_rewrites(graph: Graph) -> dict[str, Graph]:
     return {words: rewritten for words, rewritten in rewrites.items() if rewritten is not graph}
 
 
-def _without_flags(graph: Graph, dropped: frozenset[str]) -> Graph:
+def _keeping(graph: Graph, kept: Callable[[Op], Collection[str]]) -> Graph:
+    """With only those rewrite flags of each op that `kept` gives for it. If any is left, the same goes for `nsz`."""
+
     def strip(op: Op, producers: Mapping[Value, Op]) -> _Replacement | None:
-        if dropped.isdisjoint(_flags(op)):
+        wanted = set(_flags(op)).intersection(kept(op))
+        dropped = (REWRITE_FLAGS if REWRITE_FLAGS.isdisjoint(wanted) else FREEDOMS) - wanted
+        flags = tuple(flag for flag in _flags(op) if flag not in dropped)
+        if flags == _flags(op):
             return None
-        attributes = {**op.attributes, "fastmath": tuple(f for f in _flags(op) if f not in dropped)}
-        if not attributes["fastmath"]:
+        attributes = {**op.attributes, "fastmath": flags}
+        if not flags:
             del attributes["fastmath"]
         return _Replacement([replace(op, attributes=attributes)], op.results[0])
 
     return _rewritten(graph, strip)
 
 
-def _cannot_cancel(graph: Graph) -> bool:
-    """Whether it only adds and multiplies, with positive constants. Algebra then removes no operand that may be NaN."""
+def without_exact_rewrites(graph: Graph) -> Graph:
+    """For a proof over the reals, where only the approximation of a function or a quotient changes a value."""
+    return _keeping(graph, lambda op: ("afn", "nsz") if op.name.startswith(("math.", "arith.divf")) else ())
+
+
+def _arithmetic(graph: Graph) -> dict[tuple[str, bool], list[Op]]:
+    """The ops that can have flags, by their name and by whether a compiler is likely to fold them."""
+    constants: dict[Value, object] = {}
+    groups = defaultdict(list)
     for op in _ops_in(graph):
-        if _computes_with_floats(op) and op.name not in ("arith.addf", "arith.mulf"):
-            return False
-        if BUILT_IN.role(op) is Role.CONSTANT and any(map(_is_float, op.results)):
-            value = op.attributes.get("value")
-            if not (isinstance(value, float) and value > 0):
-                return False
-    return True
+        if BUILT_IN.role(op) is Role.CONSTANT and op.results:
+            constants[op.results[0]] = op.attributes.get("value", op.attributes.get("values"))
+        elif op.name in BUILT_IN and "fastmath" in BUILT_IN[op.name].attributes and op.results:
+            known = [constants[operand] for operand in op.operands if operand in constants]
+            if is_constant := len(known) == len(op.operands):
+                constants[op.results[0]] = None
+            has_neutral = any(isinstance(each, float) and each == _NEUTRAL.get(op.name) for each in known)
+            groups[op.name, is_constant or has_neutral].append(op)
+    return groups
 
 
-class Sufficient(NamedTuple):
-    """Two programs. If the second may replace the first, then the target may replace the source."""
+def _with_the_flags_of(source: Graph, target: Graph) -> Graph:
+    """Each op gives up the rewrite flags that its counterpart in the target lacks.
 
-    source: Graph
-    target: Graph
-    over_the_reals: bool = False
-
-
-def _unshared_ops(source: Graph, target: Graph) -> int:
-    ours, theirs = (
-        Counter(op.name for op in _ops_in(g) if _computes_with_floats(op)) for g in (source, target)
-    )
-    return (ours - theirs).total() + (theirs - ours).total()
-
-
-def sufficient_pairs(source: Graph, target: Graph) -> list[Sufficient]:
-    """The ways in which the source's flags may account for the target, with the likeliest first.
-
-    If all float arithmetic of the source has a flag, so may any op that replaces it, and the flag is left out of both
-    programs. The source also gives up each flag that the target no longer has.
+    Any op may give up any flag, so a wrong guess at a counterpart only makes a proof fail.
     """
-    common = _common_flags(source)
-    target = _without_flags(target, common & REWRITE_FLAGS)
-    given_up = REWRITE_FLAGS - rewrite_flags(target)
-    sources = [_without_flags(each, given_up) for each in (source, *allowed_rewrites(source).values())]
-    pairs = [Sufficient(each, target) for each in sorted(sources, key=lambda g: _unshared_ops(g, target))]
-    if "reassoc" in common and ("nnan" in common or (_cannot_cancel(source) and _cannot_cancel(target))):
-        pairs.insert(1, Sufficient(sources[0], target, over_the_reals=True))
-    return pairs
+    kept: dict[Value, Collection[str]] = {}
+    counterparts = _arithmetic(target)
+    for kind, ops in _arithmetic(source).items():
+        theirs = [_flags(op) for op in counterparts.get(kind, ())]
+        if len(theirs) != len(ops):
+            theirs = [tuple({flag for flags in theirs for flag in flags})] * len(ops)
+        kept.update((op.results[0], flags) for op, flags in zip(ops, theirs, strict=True))
+    return _keeping(source, lambda op: kept.get(op.results[0], FREEDOMS))
+
+
+def _count_arithmetic(graph: Graph) -> Counter[str]:
+    return Counter(op.name for ops in _arithmetic(graph).values() for op in ops)
+
+
+def possible_sources(source: Graph, target: Graph) -> list[Graph]:
+    """Programs that may stand for the source, with the one that is most like the target first."""
+    wanted = _count_arithmetic(target)
+
+    def distance(graph: Graph) -> int:
+        found = _count_arithmetic(graph)
+        return (wanted - found).total() + (found - wanted).total()
+
+    choices = sorted((source, *allowed_rewrites(source).values()), key=distance)
+    return [_with_the_flags_of(each, target) for each in choices]
