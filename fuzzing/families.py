@@ -11,11 +11,12 @@ from fuzzing.loops.pairs import around_a_loop
 from fuzzing.pair import Pair
 from fuzzing.plain.modules import with_private_functions
 from fuzzing.plain.rewrites import around_a_division, around_an_empty_tensor
+from fuzzing.scalar_flags.pairs import with_fastmath
 from fuzzing.sums.pairs import around_a_sum
 
 # The share of each family, in percent. Without a compiler, a `compiled` pair is drawn from `graphs`.
 SHARES = {
-    "sums": 40,
+    "sums": 35,
     "graphs": 20,
     "compiled": 6,
     "loops": 10,
@@ -23,6 +24,7 @@ SHARES = {
     "undefined": 5,
     "modules": 5,
     "layers": 2,
+    "fastmath": 5,
 }
 _DRAW: Mapping[str, Callable[[random.Random], Pair]] = {
     "sums": around_a_sum,
@@ -33,6 +35,7 @@ _DRAW: Mapping[str, Callable[[random.Random], Pair]] = {
     "undefined": around_a_division,
     "modules": with_private_functions,
     "layers": with_repeated_layers,
+    "fastmath": with_fastmath,
 }
 
 

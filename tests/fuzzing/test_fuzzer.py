@@ -47,7 +47,9 @@ def test_no_verdict_is_contradicted(family):
     assert verdicts["proved"] >= 3 and verdicts["refuted"] >= 3
 
 
-@pytest.mark.parametrize("family", ["sums", "graphs", "loops", "empty", "undefined", "modules", "layers"])
+@pytest.mark.parametrize(
+    "family", ["sums", "graphs", "loops", "empty", "undefined", "modules", "layers", "fastmath"]
+)
 def test_a_checker_that_proves_everything_is_caught_but_not_on_every_pair(monkeypatch, family):
     answer_always(monkeypatch, Result("main", "proved"))
     made = drawn(family, 60)
@@ -56,7 +58,7 @@ def test_a_checker_that_proves_everything_is_caught_but_not_on_every_pair(monkey
     assert [pair.origin for pair in caught if pair.equal] == []
 
 
-@pytest.mark.parametrize("family", ["sums", "loops", "empty", "undefined", "modules", "layers"])
+@pytest.mark.parametrize("family", ["sums", "loops", "empty", "undefined", "modules", "layers", "fastmath"])
 def test_mlir_accepts_the_programs(family, tool):
     opt = tool("mlir-opt-22")
     text = "// -----\n".join(text for pair in drawn(family, 150) for text in pair.texts())

@@ -1,0 +1,1 @@
+"""Small expressions on f16 with `fastmath` flags."""
