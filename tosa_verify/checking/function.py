@@ -7,7 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tosa_verify.dialects.arith.rewrites import possible_sources, rewrite_flags, without_exact_rewrites
+from tosa_verify.dialects.arith.rewrites import (
+    possible_sources,
+    rewrite_flags,
+    ungranted_op,
+    without_exact_rewrites,
+)
 from tosa_verify.dialects.memref import has_buffers
 from tosa_verify.ir import Graph, IllegalOp, Spec
 from tosa_verify.ir.microscaling import has_narrow_floats
@@ -156,6 +161,10 @@ def check_function(
 
             problem, definitions = expand_problem(problem, dialects)
         result = _decided(problem, options, progress)
+        if result.verdict == "proved" and (op := ungranted_op(problem.source, problem.target)):
+            # The proof may have let two such ops cancel, although a compiler may rewrite only one of them.
+            reason = f"{op.label}: no such op of the source has the same flags"
+            return replace(result, verdict="unknown", reason=reason, location=op.location, relies_on=())
         if result.verdict == "proved":
             return replace(result, relies_on=(*result.relies_on, *definitions))
         return _why_invalid(problem, result, options) if result.verdict == "invalid" else result

@@ -46,6 +46,15 @@ def rewrite_flags(graph: Graph) -> frozenset[str]:
     return REWRITE_FLAGS.intersection(flag for op in _ops_in(graph) for flag in _flags(op))
 
 
+def ungranted_op(source: Graph, target: Graph) -> Op | None:
+    """An op of the target that has rewrite flags which no such op of the source has."""
+    granted = {(op.name, REWRITE_FLAGS.intersection(_flags(op))) for op in _ops_in(source)}
+    for op in _ops_in(target):
+        if (flags := REWRITE_FLAGS.intersection(_flags(op))) and (op.name, flags) not in granted:
+            return op
+    return None
+
+
 def _rewritten(graph: Graph, pattern: _Pattern) -> Graph:
     """`graph` itself, if the pattern matches nowhere."""
     producers: dict[Value, Op] = {}
