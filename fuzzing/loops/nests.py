@@ -27,7 +27,7 @@ class Update(NamedTuple):
     """`y[written] = op(y[old], x[read])`. Beside the ops of `arith` there are three more.
 
     `set` ignores `y[old]`, `cancel` adds and subtracts it, and `look_up` reads `x` at `y[old]` modulo `n`. With a
-    `guard`, the update is in an `scf.if`, and runs only where that index is at least 0.
+    `guard`, the update is in an `scf.if` or an `affine.if`, and runs only where that index is at least 0.
     """
 
     written: Index
@@ -44,6 +44,7 @@ class Loop(NamedTuple):
     step: int
     body: Update | Loop
     is_parallel: bool = False
+    is_affine: bool = False  # a loop of `affine`, in which a guard on `t` and `j` is an `affine.if`
 
 
 class _Run:
@@ -111,12 +112,12 @@ class _Text:
             return self.emit(f"arith.{index[0]} {self.index(index[1])}, {self.index(index[2])} : index")
         return f"%{index}" if isinstance(index, str) else self.emit(f"arith.constant {index} : index")
 
-    def statement(self, each: Update | Loop, y: str) -> str:
-        """Gives the name of `y` after it."""
+    def statement(self, each: Update | Loop, y: str, dialect: str = "scf") -> str:
+        """Gives the name of `y` after it. `dialect` is that of the loop around it."""
         if isinstance(each, Loop):
             return self._loop(each, y)
         if each.guard is not None:
-            return self._guarded(each.guard, each._replace(guard=None), y)
+            return self._guarded(each.guard, each._replace(guard=None), y, dialect)
         written, old, read = map(self.index, (each.written, each.old, each.read))
         left = (
             f"memref.load {y}[{old}] : {BUFFER}"
@@ -129,9 +130,11 @@ class _Text:
         self.lines.append(f"memref.store {new}, {y}[{written}] : {BUFFER}")
         return y
 
-    def _guarded(self, guard: Index, update: Update, y: str) -> str:
-        holds = self.emit(f"arith.cmpi sge, {self.index(guard)}, {self.index(0)} : index")
-        head = f"scf.if {holds}"
+    def _guarded(self, guard: Index, update: Update, y: str, dialect: str) -> str:
+        if dialect == "affine":
+            head = f"affine.if affine_set<(t, j)[n] : ({_affine(guard)} >= 0)>(%t, %j)[%n]"
+        else:
+            head = "scf.if " + self.emit(f"arith.cmpi sge, {self.index(guard)}, {self.index(0)} : index")
         if self._on_buffers:
             self.lines.append(f"{head} {{")
             self.statement(update, y)
@@ -139,7 +142,12 @@ class _Text:
             return y
         result = self.emit(f"{head} -> {LIST} {{")
         updated = self.statement(update, y)
-        self.lines += [f"scf.yield {updated} : {LIST}", "} else {", f"scf.yield {y} : {LIST}", "}"]
+        self.lines += [
+            f"{dialect}.yield {updated} : {LIST}",
+            "} else {",
+            f"{dialect}.yield {y} : {LIST}",
+            "}",
+        ]
         return result
 
     def _updated(self, op: str, old: str, read: str) -> str:
@@ -154,18 +162,35 @@ class _Text:
         return self.emit(f"arith.{op} {old}, {read} : i8")
 
     def _loop(self, loop: Loop, y: str) -> str:
-        lower, upper, step = map(self.index, (loop.lower, loop.upper, loop.step))
-        head = f"scf.for %{loop.counter} = {lower} to {upper} step {step}"
+        dialect = "affine" if loop.is_affine else "scf"
+        if loop.is_affine:
+            lower, upper = (_affine(bound).replace("n", "symbol(%n)") for bound in (loop.lower, loop.upper))
+            step = str(loop.step)
+            first, last = (
+                f"affine_map<()[n] -> ({_affine(bound)})>()[%n]" for bound in (loop.lower, loop.upper)
+            )
+        else:
+            lower, upper, step = map(self.index, (loop.lower, loop.upper, loop.step))
+            first, last = lower, upper
+        head = f"{dialect}.for %{loop.counter} = {first} to {last} step {step}"
         if self._on_buffers:
-            parallel = f"scf.parallel (%{loop.counter}) = ({lower}) to ({upper}) step ({step})"
+            parallel = f"{dialect}.parallel (%{loop.counter}) = ({lower}) to ({upper}) step ({step})"
             self.lines.append(f"{parallel if loop.is_parallel else head} {{")
-            self.statement(loop.body, y)
+            self.statement(loop.body, y, dialect)
             self.lines.append("}")
             return y
         carried = next(self._names)
         result = self.emit(f"{head} iter_args({carried} = {y}) -> {LIST} {{")
-        self.lines += [f"scf.yield {self.statement(loop.body, carried)} : {LIST}", "}"]
+        self.lines += [f"{dialect}.yield {self.statement(loop.body, carried, dialect)} : {LIST}", "}"]
         return result
+
+
+def _affine(index: Index) -> str:
+    """An index of sums and differences, as an affine expression."""
+    if not isinstance(index, tuple):
+        return str(index)
+    sign = {"addi": "+", "subi": "-"}[index[0]]
+    return f"({_affine(index[1])} {sign} {_affine(index[2])})"
 
 
 def text_of(loops: Sequence[Loop], *, on_buffers: bool, is_copied: bool = True) -> str:

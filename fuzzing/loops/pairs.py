@@ -63,6 +63,9 @@ def _rewrites(update: Update, lower: int, tile: int) -> dict[str, list[Loop]]:
         "kept": [Loop("i", lower, "n", 1, update)],
         "tiled": [Loop("t", lower, "n", tile, in_tile)],
         "guarded": [Loop("t", lower, "n", tile, Loop("j", 0, tile, 1, guarded))],
+        "guarded by affine.if": [
+            Loop("t", lower, "n", tile, Loop("j", 0, tile, 1, guarded, is_affine=True), is_affine=True)
+        ],
         "strip-mined": [
             Loop("t", lower, "n", tile, Loop("i", "t", ("minsi", ("addi", "t", tile), "n"), 1, update))
         ],
@@ -77,7 +80,7 @@ def _nudged(index: Index, chance: random.Random) -> Index:
 
 
 def _damaged(each: Loop, chance: random.Random) -> Loop:
-    """With one bound, step or place off by one."""
+    """With one bound, step, place or guard off by one."""
     part = chance.choice(("lower", "upper", "step", "body", "body"))
     if part == "step":
         return each._replace(step=each.step + 1)
@@ -88,7 +91,10 @@ def _damaged(each: Loop, chance: random.Random) -> Loop:
     if isinstance(body := each.body, Loop):
         return each._replace(body=_damaged(body, chance))
     old, read = _nudged(body.old, chance), _nudged(body.read, chance)
-    return each._replace(body=chance.choice([body._replace(old=old), body._replace(read=read)]))
+    bodies = [body._replace(old=old), body._replace(read=read)]
+    if body.guard is not None:
+        bodies.append(body._replace(guard=_nudged(body.guard, chance)))
+    return each._replace(body=chance.choice(bodies))
 
 
 def around_a_loop(chance: random.Random) -> Pair:
