@@ -331,6 +331,22 @@ def test_a_returned_buffer_keeps_its_alignment(checked):
     assert checked(allocated(4), on_memrefs(ALLOC, COPY, RETURN)).verdict == "proved"
 
 
+def test_the_offset_of_a_returned_view_counts_for_its_alignment(checked):
+    def at(offset):
+        view, result = (f"memref<4xi32, strided<[1], offset: {each}>>" for each in (offset, "?"))
+        return f"""func.func @main(%v: i32) -> {result} {{
+          %a = memref.alloc() {{alignment = 16}} : memref<8xi32>
+          linalg.fill ins(%v : i32) outs(%a : memref<8xi32>)
+          %s = memref.subview %a[{offset}] [4] [1] : memref<8xi32> to {view}
+          %r = memref.cast %s : {view} to {result}
+          return %r : {result}
+        }}"""
+
+    assert [checked(at(old), at(new)).verdict for old, new in ((0, 4), (1, 3), (2, 0))] == ["proved"] * 3
+    assert "aligned to 16 bytes" in message(checked(at(0), at(2)))
+    assert "aligned to 8 bytes" in message(checked(at(2), at(1)))
+
+
 @pytest.mark.parametrize(
     ("use", "verdict"),
     [

@@ -106,8 +106,7 @@ def _also_returning(graph: Graph, function: OnTensors, arguments: list[int]) -> 
 def _promises(source: Graph, target: Graph, old: OnTensors) -> Promises:
     """Those that the source keeps. The alignment of a result that moves to an argument is the caller's choice."""
     returned = old.results if len(target.outputs) == len(source.outputs) else {}
-    alignments = {position: view.allocation.alignment for position, view in returned.items()}
-    return Promises(source.read_only.difference(old.overwritten), alignments)
+    return Promises(source.read_only.difference(old.overwritten), returned)
 
 
 def _unsupported(source: Graph, fault: UnsupportedOp, spec: str) -> Result:

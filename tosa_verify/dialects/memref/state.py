@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.memref.layouts import Placement
-from tosa_verify.dialects.memref.views import Allocation, Memory, Origin, View
+from tosa_verify.dialects.memref.views import Allocation, Memory, Origin, View, element_bytes
 from tosa_verify.ir import ElementType, Graph, Op, UnsupportedOp, Value, element_type
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.types import MemRefType
@@ -16,11 +16,12 @@ from tosa_verify.ir.types import MemRefType
 class Promises(NamedTuple):
     """What the callers of a function count on, beyond its signature. Breaking one is a fault.
 
-    It never writes the arguments at the positions `read_only`. `alignments` has the least one of some of its results.
+    It never writes the arguments at the positions `read_only`. `results` has some results of another function, whose
+    alignment its own must have.
     """
 
     read_only: frozenset[int] = frozenset()
-    alignments: Mapping[int, int] = {}
+    results: Mapping[int, View] = {}
 
 
 def described(op: Op) -> str:
@@ -31,12 +32,6 @@ def memref_type(op: Op, value: Value) -> MemRefType:
     if not isinstance(value.type, MemRefType):
         raise UnsupportedOp(op, f"the type {value.type} is not modelled")
     return value.type
-
-
-def _natural_alignment(declared: MemRefType) -> int:
-    """That of one element, which a buffer has if it states none."""
-    size = -(-declared.tensor.element.bits // 8)
-    return 1 << max(size - 1, 0).bit_length()
 
 
 def contents(op: Op, value: Value) -> Value:
@@ -136,7 +131,7 @@ class State:
         declared = memref_type(op, value)
         if declared.layout is not None and op.name in ("memref.alloc", "memref.alloca", "memref.get_global"):
             raise UnsupportedOp(op, "a new buffer with a layout is not modelled")
-        alignment = op.attributes.get("alignment") or _natural_alignment(declared)
+        alignment = op.attributes.get("alignment") or element_bytes(declared.tensor.element)
         view = View(Allocation(origin, self.memory.depth, alignment), tensor, Placement.declared_by(declared))
         if view.placement.repeats_elements():
             raise UnsupportedOp(op, f"the layout of a {declared} overlaps itself, which is not modelled")

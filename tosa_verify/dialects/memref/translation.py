@@ -23,7 +23,7 @@ from tosa_verify.dialects.memref import (
 )
 from tosa_verify.dialects.memref.signatures import check_signature
 from tosa_verify.dialects.memref.state import Promises, State, contents
-from tosa_verify.dialects.memref.views import Origin, View
+from tosa_verify.dialects.memref.views import Origin, View, element_bytes
 from tosa_verify.ir import Graph, Op, UnsupportedOp, Value
 
 _HANDLERS: dict[str, Callable[[State, Op], None]] = {
@@ -74,6 +74,22 @@ def _translate(state: State, ops: Sequence[Op]) -> None:
             regions.other_op(state, op)
 
 
+def _keep_alignment(state: State, ending: Op, position: int, view: View) -> None:
+    """`alignment` is a promise about the memory that is indexed, so a view's offset counts."""
+    old = state.promises.results[position]
+    if old.alignment is None:  # only its allocation has an alignment that a caller can know
+        promised, found = old.allocation.alignment, view.allocation.alignment
+    else:
+        least = min(view.allocation.alignment, element_bytes(view.type.element))
+        promised, found = old.alignment, view.alignment or least
+        if found % promised and view.alignment is None:
+            raise UnsupportedOp(
+                view.step or ending, "the alignment of a result at a dynamic offset is not modelled"
+            )
+    if found % promised:
+        state.fault(ending, f"result {position} is aligned to {promised} bytes, as it was")
+
+
 def _returned(state: State, ending: Op, position: int, value: Value) -> Value:
     if not is_buffer(value):
         return state.value(value)
@@ -82,8 +98,8 @@ def _returned(state: State, ending: Op, position: int, value: Value) -> Value:
         state.fault(ending, "a result is not on the stack")
     # Of other memory the alignment is not known. The signatures' pairing rejects such a change of origin.
     is_known = view.allocation.origin in (Origin.HEAP, Origin.GLOBAL)
-    if is_known and view.allocation.alignment % (promised := state.promises.alignments.get(position, 1)):
-        state.fault(ending, f"result {position} is aligned to {promised} bytes, as it was")
+    if is_known and position in state.promises.results:
+        _keep_alignment(state, ending, position, view)
     return state.read(ending, view)
 
 

@@ -13,16 +13,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
+from math import gcd
 from typing import Any
 
 from tosa_verify.dialects.memref.layouts import Placement
-from tosa_verify.ir import Op, TensorType, Type, Value, element_type
+from tosa_verify.ir import ElementType, Op, TensorType, Type, Value, element_type
 
 INDEX = element_type("index")
 SLICE, CAST, COLLAPSE, EXPAND = (
     f"tensor.{name}" for name in ("extract_slice", "cast", "collapse_shape", "expand_shape")
 )
 Entry = int | Value  # an offset, a size or a stride
+
+
+def element_bytes(element: ElementType) -> int:
+    """The distance between two elements. It is also the alignment of a buffer that states none."""
+    size = -(-element.bits // 8)
+    return 1 << max(size - 1, 0).bit_length()
 
 
 class Origin(Enum):
@@ -71,6 +78,14 @@ class View:
         self.shape: tuple[int | None, ...] = outline.type.shape or ()
         self.kind = step.name if step else None
         self.is_whole: bool = parent is None or (parent.is_whole and self.kind != SLICE)
+
+    @property
+    def alignment(self) -> int | None:
+        """That of its first element, in bytes. None if its offset is not known."""
+        offset = self.placement.offset
+        if offset is None:
+            return None
+        return gcd(self.allocation.alignment, offset * element_bytes(self.type.element))
 
     def lineage(self) -> Iterator[View]:
         """This view, its parent, and so on."""
