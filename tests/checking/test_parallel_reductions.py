@@ -101,3 +101,26 @@ def test_a_store_in_a_branch_races_only_where_it_runs(verdict):
     static = GUARDED.replace("?", "4")
     racing = static.replace("i - 2 == 0", "i - 2 >= 0")
     assert verdict(static, racing) == "refuted"
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.int16, np.int32, np.int64, np.float16, np.float32])
+def test_each_kind_starts_from_its_identity(file, dtype):
+    """So a reduction of one term gives that term."""
+    bits, kinds = 8 * np.dtype(dtype).itemsize, "addi muli andi ori xori maxs mins maxu minu"
+    if dtype is np.bool_:
+        element, terms = "i1", [False, True]
+    elif issubclass(dtype, np.integer):
+        element, terms = f"i{bits}", [0, -1, np.iinfo(dtype).min, np.iinfo(dtype).max]
+    else:
+        element, terms = f"f{bits}", [1, -np.inf, np.inf, np.nan]
+        kinds = "addf maximumf minimumf maxnumf minnumf"
+    count, listed = len(kinds.split()), ", ".join(f'"{kind}"' for kind in kinds.split())
+    types = ", ".join([element] * count)
+    program = file(f"""func.func @f(%v: {element}) -> ({types}) {{
+      %r:{count} = affine.parallel (%i) = (0) to (1) reduce ({listed}) -> ({types}) {{
+        affine.yield {", ".join(["%v"] * count)} : {types}
+      }}
+      return {", ".join(f"%r#{n}" for n in range(count))} : {types}
+    }}""")
+    for term in terms:
+        np.testing.assert_array_equal(run(program, [np.array(term, dtype)]), [term] * count)

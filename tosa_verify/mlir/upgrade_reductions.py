@@ -70,6 +70,8 @@ def from_its_identity(kind: str, term: Value, arithmetic: IndexArithmetic) -> Re
     if not term.type.is_float and math.isinf(identity):
         half = 1 << (term.type.bits - 1)
         identity = -half if identity < 0 else half - 1
+    if term.type.bits == 1:
+        identity = abs(identity)  # an i1 whose bit is set is stored as 1
     return Reduction(combiner, arithmetic.emit_typed("arith.constant", term.type, value=identity), term)
 
 
