@@ -216,7 +216,9 @@ class Simplifier:
         inner = step.data if step.kind is Kind.OPEN else None
         if inner is not None and inner.loops != len(part.box):
             return formula  # type: ignore[no-any-return]
-        tiling = Tiling(len(formula.box) + (inner.ordered if inner else 0), len(whole.box))
+        # An inner sum that leaves nothing open has all its loops in order.
+        in_order = inner.ordered if inner else 0 if step.kind is Kind.OPEN else len(part.box)
+        tiling = Tiling(len(formula.box) + in_order, len(whole.box))
         return self(term(Kind.OPEN, node.sort, (whole, choice), tiling))
 
     def _fold(self, node: Term) -> Term:

@@ -9,7 +9,17 @@ from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import loop_extents
 from tosa_verify.dialects.linalg.loop_nests import LoopResult
 from tosa_verify.dialects.linalg.races import in_order, racing_loop
-from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Op, TensorType, UnsupportedOp
+from tosa_verify.ir import (
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    Block,
+    Op,
+    TensorType,
+    UnsupportedOp,
+    Value,
+)
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
     declared_element,
@@ -200,6 +210,7 @@ def generic(context: Context) -> list[Tensor]:
         # What is not modelled must show now, even if nothing reads the result.
         run_body(context, block, [variable(f"any {t.sort}", t.sort) for t in context.operands], any_point)
     used = {*block.results, *(value for op in block.ops for value in op.uses())}
+    is_in_order = _accumulates_in_a_loop(block, block.arguments[-count:])
 
     def result(position: int) -> Tensor:
         def element(index: Index) -> Term:
@@ -219,11 +230,23 @@ def generic(context: Context) -> list[Tensor]:
                 return run_body(context, block, values, loop)[position]
             states = context.states([init.sort for init in inits])
             steps = run_body(context, block, [*values[:-count], *states], loop)
-            return context.in_any_order(build.fold(along, states, values[-count:], steps, position), position)
+            total = build.fold(along, states, values[-count:], steps, position)
+            return total if is_in_order else context.in_any_order(total, position)
 
         return context.result(inits[position].shape, element, position)
 
     return list(map(result, range(count)))
+
+
+def _accumulates_in_a_loop(body: Block, totals: Sequence[Value]) -> bool:
+    """Whether a total goes through a loop in the body. That loop has an order, so the op is no plain sum."""
+    reached = set(totals)
+    for op in body.ops:
+        if not reached.isdisjoint(op.uses()):
+            if any(inner.name == "scf.for" for inner in op.walk()):
+                return True
+            reached.update(op.results)
+    return False
 
 
 @family.meaning("linalg.index")
