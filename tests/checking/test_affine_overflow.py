@@ -1,7 +1,8 @@
-"""A product in an affine map is poison if it overflows, as LLVM lowers it, but no run blames a target for that."""
+"""A rewrite that depends on what an overflow in an affine map does is neither proved nor refuted."""
 
 import pytest
 
+from tests.mlir.helpers import opt
 from tosa_verify import check
 from tosa_verify.results import WRAPPING_MAPS
 
@@ -50,6 +51,56 @@ def test_maps_that_are_multiplied_out_are_proved_with_a_reliance(judged):
     result = judged(source, applied("d * 4 + 4"))
     assert (result.verdict, result.relies_on) == ("proved", (WRAPPING_MAPS,))
     assert judged(source, applied("d * 4 + 1")).verdict == "refuted"
+
+
+def planted(body):
+    """The same, but for a result of 100 at the highest index."""
+    computed, result = body.removesuffix(" : index").split("return ")
+    return f"""{computed}%highest = arith.constant {2**63 - 1} : index
+      %other = arith.constant 100 : index
+      %is_highest = arith.cmpi eq, %v0, %highest : index
+      %planted = arith.select %is_highest, %other, {result} : index
+      return %planted : index"""
+
+
+@pytest.mark.parametrize("maps", [["d * 2"], ["(d + 1) floordiv 2"], ["d + 1", "d mod 4"]])
+def test_an_overflow_in_the_source_does_not_allow_any_result(judged, maps):
+    assert judged(applied(*maps), planted(applied(*maps))).verdict == "unknown"
+
+
+def test_a_later_division_leaves_an_addition_as_it_is_for_other_users(judged):
+    source = applied("d + 1", "d floordiv 2").replace("return %v2", "return %v1")
+    assert judged(source, by_arith("addi", constant=1)).verdict == "proved"
+    assert judged(source, by_arith("addi", "overflow<nsw>", constant=1)).verdict != "proved"
+
+
+@pytest.mark.parametrize(
+    ("maps", "flag"),
+    [
+        (["d * 3 + 1"], "--lower-affine"),
+        (["d + 4", "d floordiv 4"], "--canonicalize"),
+        (["d * 8", "d ceildiv 4"], "--canonicalize"),
+        (["d * 4 + 1", "d mod 2"], "--canonicalize"),
+    ],
+)
+def test_what_llvm_makes_of_maps_is_proved(file, maps, flag):
+    source = f"func.func @f(%v0: index) -> index {{\n{applied(*maps)}\n}}"
+    assert check(file(source), file(opt("mlir-opt-22", source, flag)), jobs=1)[0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "comparing",
+    [
+        "affine.min affine_map<(d) -> (d + 1, d + 2)>(%v0)",
+        "affine.min affine_map<(d, e) -> (d, e + 2)>(%next, %v0)",
+        "affine.if affine_set<(d) : (d - 5 >= 0, 3 - d >= 0)>(%v0) -> index "
+        "{ affine.yield %v0 : index } else { affine.yield %next : index }",
+    ],
+)
+def test_a_comparison_that_is_simplified_as_if_nothing_wrapped_is_not_refuted(judged, comparing):
+    source = f"%next = affine.apply affine_map<(d) -> (d + 1)>(%v0)\n%r = {comparing}\nreturn %r : index"
+    assert judged(source, applied("d + 1")).verdict == "unknown"
+    assert judged(source, applied("d + 2")).verdict == "refuted"
 
 
 @pytest.mark.parametrize("factor", [-128, -7, -1, 1, 2, 7, 127])

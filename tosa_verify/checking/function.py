@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tosa_verify.dialects.arith.affine import may_overflow_in_a_map, with_maps_that_wrap, wrapping_pairs
 from tosa_verify.dialects.arith.rewrites import (
     possible_sources,
     rewrite_flags,
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 
 _LEAST_SECONDS = 0.1
 _UNDECIDED = ("unknown", "unsupported")
+_ONLY_WITHOUT_OVERFLOW = (
+    "proved only for inputs on which no affine map of the source overflows. "
+    "MLIR's documentation and its lowering disagree on the others"
+)
 _AS_CODES = "an input of a narrow float type, such as f4E2M1FN, is given as its bits"
 
 
@@ -81,7 +86,7 @@ def _with_sizes_as_parameters(problem: Problem, options: Options, progress: Prog
     return replace(second, seconds=result.seconds + second.seconds) if second else result
 
 
-def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
+def _where_no_map_overflows(problem: Problem, options: Options, progress: Progress | None) -> Result:
     """LLVM multiplies out the source's affine maps: `(d + 1) * 4` becomes `d * 4 + 4`, which overflows at another `d`.
 
     So if the source has such a map, the target's may be taken to wrap, as a reliance.
@@ -89,8 +94,6 @@ def _decided(problem: Problem, options: Options, progress: Progress | None) -> R
     result = _with_sizes_as_parameters(problem, options, progress)
     if result.verdict != "unknown" or not (remaining := _remaining(options, result)):
         return result
-    from tosa_verify.dialects.arith.affine import may_overflow_in_a_map, with_maps_that_wrap
-
     if not (may_overflow_in_a_map(problem.source) and may_overflow_in_a_map(problem.target)):
         return result
     wrapping = replace(problem, target=with_maps_that_wrap(problem.target))
@@ -98,6 +101,21 @@ def _decided(problem: Problem, options: Options, progress: Progress | None) -> R
     if second.verdict != "proved":
         return result
     return replace(second, relies_on=(*second.relies_on, WRAPPING_MAPS))
+
+
+def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
+    """An overflow in a map of the source is poison only by LLVM's lowering, so a proof must also hold if it wraps."""
+    result = _where_no_map_overflows(problem, options, progress)
+    if result.verdict != "proved" or not may_overflow_in_a_map(problem.source):
+        return result
+    for source, target in wrapping_pairs(problem.source, problem.target):
+        seconds = max(options.timeout - result.seconds, _LEAST_SECONDS)
+        wrapping = replace(problem, source=source, target=target)
+        second = _with_sizes_as_parameters(wrapping, replace(options, timeout=seconds), progress)
+        result = replace(result, seconds=result.seconds + second.seconds)
+        if second.verdict == "proved":
+            return replace(result, relies_on=tuple(dict.fromkeys((*result.relies_on, *second.relies_on))))
+    return replace(result, verdict="unknown", reason=_ONLY_WITHOUT_OVERFLOW, relies_on=())
 
 
 def _judged_with_fastmath(

@@ -12,7 +12,7 @@ from tosa_verify.mlir.draft import Draft, shape_of
 from tosa_verify.mlir.upgrade_affine import APPLYING_OPS, expand_apply
 from tosa_verify.mlir.upgrade_flags import read_flags
 from tosa_verify.mlir.upgrade_linalg import UPGRADES
-from tosa_verify.mlir.upgrade_loops import LOOP_UPGRADES
+from tosa_verify.mlir.upgrade_loops import LOOPS, upgrade_loop
 from tosa_verify.mlir.upgrade_tosa import TosaUpgrade
 from tosa_verify.mlir.variables import VARIABLE_USES, Variables, upgrade_use
 from tosa_verify.mlir.versions import (
@@ -65,7 +65,7 @@ class Upgrade:
         self._ranks_broadcast = ranks_broadcast
         self._tosa = TosaUpgrade()
         self._used: set[Value] = set()
-        self._wrapping: dict[Value, Op] = {}  # see `IndexArithmetic`
+        self._applied: dict[Value, Op] = {}  # see `IndexArithmetic`
 
     def block(self, block: Block) -> Block:
         """The terminator stays the last op, and also gives the block its results."""
@@ -110,9 +110,9 @@ class Upgrade:
         elif op.name == CONST_SHAPE:
             self._tosa.const_shape(draft)
         elif op.name in APPLYING_OPS:
-            expand_apply(draft, self._tosa.ops, self._wrapping)
-        elif op.name in LOOP_UPGRADES:
-            LOOP_UPGRADES[op.name](draft, self._tosa.ops)
+            expand_apply(draft, self._tosa.ops, self._applied)
+        elif op.name in LOOPS:
+            upgrade_loop(draft, self._tosa.ops, self._applied)
         elif op.name in PACKING or op.name == SOFTMAX:
             from tosa_verify.mlir.upgrade_composites import expand_composite  # most files have none
 

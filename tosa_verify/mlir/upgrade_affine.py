@@ -23,6 +23,7 @@ from tosa_verify.mlir.parse_affine import affine_map, integer_set
 from tosa_verify.mlir.scanner import Scanner
 
 _ARITH = {"+": "arith.addi", "*": "arith.muli", "floordiv": "arith.floordivsi", "ceildiv": "arith.ceildivsi"}
+_NSW = {"overflow": ("nsw",)}
 # How each op makes one value of its map's results.
 APPLYING_OPS = {"affine.apply": None, "affine.min": "arith.minsi", "affine.max": "arith.maxsi"}
 
@@ -47,23 +48,31 @@ def _fits(expression: AffineExpr) -> bool:
 class IndexArithmetic:
     """Appends `arith` ops to `ops`. They have the place and the name of the op that they stand for.
 
-    A product that overflows gives poison, as it does once LLVM has lowered it. So does an addition whose result is
-    divided, since MLIR cancels factors as if nothing wrapped. It also composes maps, so the division may be in another
-    map. `wrapping` has the additions that may still wrap, and the products, whose operands may.
+    An op whose overflow would matter has the flag `nsw`, and `dialects/arith/affine.py` says what that means in a map.
+    Those are the products, which LLVM lowers with that flag, and the additions whose result is divided or compared,
+    which MLIR simplifies as if nothing wrapped. MLIR also composes maps, so such an addition may be in an earlier
+    `affine.apply`. `applied` has the sums and products that those have become.
     """
 
     def __init__(
-        self, ops: list[Op], location: Location | None, spelling: str, wrapping: dict[Value, Op] | None = None
+        self, ops: list[Op], location: Location | None, spelling: str, applied: dict[Value, Op] | None = None
     ) -> None:
         self._ops, self._location, self._spelling = ops, location, spelling
-        self._wrapping = {} if wrapping is None else wrapping
+        self._applied = {} if applied is None else applied
+        self._copies: dict[Value, Value] = {}
 
-    def _forbid_overflow(self, *values: Value) -> None:
-        pending = list(values)
+    def _without_overflow(self, value: Value) -> Value:
+        """A copy of what earlier maps computed, with `nsw` on each op. For their other users they still wrap."""
+        pending = [value]
         while pending:
-            if op := self._wrapping.pop(pending.pop(), None):
-                op.attributes = {**op.attributes, "overflow": ("nsw",)}
-                pending += op.operands
+            op = self._applied.get(last := pending[-1])
+            if op is None or last in self._copies:
+                self._copies.setdefault(pending.pop(), last)
+            elif missing := [operand for operand in op.operands if operand not in self._copies]:
+                pending += missing
+            else:
+                self._copies[last] = self.emit(op.name, *map(self._copies.__getitem__, op.operands), **_NSW)
+        return self._copies[value]
 
     def emit(self, name: str, *operands: Value, **attributes: object) -> Value:
         return self.emit_typed(name, INDEX, *operands, **attributes)
@@ -77,22 +86,27 @@ class IndexArithmetic:
         return self.emit("arith.constant", value=value)
 
     def combined(self, name: str, applied: AffineMap, operands: Sequence[Value]) -> Value:
-        """The results of the map, joined by the op `name`."""
-        values = [self.value_of(result, operands) for result in applied.results]
+        """The results of the map, joined by the op `name`. Only `affine.apply` has none, and compares nothing."""
+        are_compared = bool(name)
+        values = [self.value_of(result, operands, exact=are_compared) for result in applied.results]
         return reduce(lambda left, right: self.emit(name, left, right), values)
 
-    def value_of(self, expression: AffineExpr, operands: Sequence[Value]) -> Value:
+    def value_of(self, expression: AffineExpr, operands: Sequence[Value], *, exact: bool = False) -> Value:
+        """With `exact`, no addition on the way may wrap."""
         if isinstance(expression, AffineDim):
-            return operands[expression.position]
+            operand = operands[expression.position]
+            return self._without_overflow(operand) if exact else operand
         if isinstance(expression, AffineConstant):
             return self.constant(expression.value)
-        left, right = self.value_of(expression.left, operands), self.value_of(expression.right, operands)
-        if expression.operator in ("+", "*"):
-            flags = {"overflow": ("nsw",)} if expression.operator == "*" else {}
+        divides = expression.operator not in ("+", "*")
+        left = self.value_of(expression.left, operands, exact=exact or divides)
+        right = self.value_of(expression.right, operands, exact=exact or divides)
+        if not divides:
+            flags = _NSW if exact or expression.operator == "*" else {}
             result = self.emit(_ARITH[expression.operator], left, right, **flags)
-            self._wrapping[result] = self._ops[-1]
+            if not exact:
+                self._applied[result] = self._ops[-1]
             return result
-        self._forbid_overflow(left, right)
         if not (isinstance(expression.right, AffineConstant) and expression.right.value > 0):
             # A divisor must be positive. Any other becomes 0, by which `arith` cannot divide either.
             right = self.emit("arith.maxsi", right, self.constant(0))
@@ -130,13 +144,13 @@ def membership(
         return None
     inside = arithmetic.emit_typed("arith.constant", I1, value=1)
     for side, is_equality in zip(found.sides.results, found.are_equalities, strict=True):
-        value, predicate = arithmetic.value_of(side, operands), "eq" if is_equality else "sge"
+        value, predicate = arithmetic.value_of(side, operands, exact=True), "eq" if is_equality else "sge"
         holds = arithmetic.emit_typed("arith.cmpi", I1, value, arithmetic.constant(0), predicate=predicate)
         inside = arithmetic.emit_typed("arith.andi", I1, inside, holds)
     return inside
 
 
-def expand_apply(draft: Draft, before: list[Op], wrapping: dict[Value, Op]) -> None:
+def expand_apply(draft: Draft, before: list[Op], earlier: dict[Value, Op]) -> None:
     """One of `APPLYING_OPS` becomes the last of the `arith` ops, and the others are appended to `before`."""
     op, applied = draft.op, read_map(draft.written.get("map"))
     if applied is None or applied.dimensions != len(op.operands) or len(op.results) != 1:
@@ -144,8 +158,8 @@ def expand_apply(draft: Draft, before: list[Op], wrapping: dict[Value, Op]) -> N
     joining = APPLYING_OPS[op.name]
     if len(draft.written) > 1 or not applied.results or (joining is None and len(applied.results) > 1):
         return
-    arithmetic = IndexArithmetic(before, op.location, op.name, wrapping)
+    arithmetic = IndexArithmetic(before, op.location, op.name, earlier)
     draft.operands = [arithmetic.combined(joining or "", applied, op.operands), arithmetic.constant(0)]
     draft.written.clear()
     op.name, op.spelling = "arith.addi", op.name
-    wrapping[op.results[0]] = op
+    earlier[op.results[0]] = op

@@ -5,7 +5,7 @@ A loop in a form that is not modelled is left as it is, and so is reported by it
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -47,7 +47,7 @@ def _body_before(op: Op, *terminators: str) -> tuple[Block, Op] | None:
     return Block(block.arguments, block.ops[:-1], last.operands), last
 
 
-def _affine_for(draft: Draft, before: list[Op]) -> None:
+def _affine_for(draft: Draft, before: list[Op], applied: dict[Value, Op]) -> None:
     op = draft.op
     lower_keys, upper_keys = ("lowerBoundMap", "lower_bound"), ("upperBoundMap", "upper_bound")
     lower, upper = read_map(_first_of(draft, *lower_keys)), read_map(_first_of(draft, *upper_keys))
@@ -61,7 +61,7 @@ def _affine_for(draft: Draft, before: list[Op]) -> None:
     if not lower.results or not upper.results or len(op.operands) != first_init + len(op.results):
         draft.malformed("its operands contradict its bounds and results")
         return
-    arithmetic = IndexArithmetic(before, op.location, op.name)
+    arithmetic = IndexArithmetic(before, op.location, op.name, applied)
     draft.operands = [
         arithmetic.combined("arith.maxsi", lower, op.operands[: lower.dimensions]),
         arithmetic.combined("arith.minsi", upper, op.operands[lower.dimensions : first_init]),
@@ -72,7 +72,7 @@ def _affine_for(draft: Draft, before: list[Op]) -> None:
     op.name, op.spelling, op.regions = "scf.for", op.name, (found[0],)
 
 
-def _affine_if(draft: Draft, before: list[Op]) -> None:
+def _affine_if(draft: Draft, before: list[Op], applied: dict[Value, Op]) -> None:
     op = draft.op
     # An `else` that is left out has no ops at all.
     ends = [block.ops[-1] for block in op.regions if block.ops]
@@ -81,7 +81,7 @@ def _affine_if(draft: Draft, before: list[Op]) -> None:
     if any(end.name != "affine.yield" or end.attributes or end.results for end in ends):
         return
     inside = membership(
-        draft.written["condition"], op.operands, IndexArithmetic(before, op.location, op.name)
+        draft.written["condition"], op.operands, IndexArithmetic(before, op.location, op.name, applied)
     )
     if inside is None:
         return
@@ -100,7 +100,7 @@ def _types_agree(*lists: Sequence[Value]) -> bool:
     return len(types) == 1 and all(are_signless)
 
 
-def _affine_parallel(draft: Draft, before: list[Op]) -> None:
+def _affine_parallel(draft: Draft, before: list[Op], applied: dict[Value, Op]) -> None:
     op, written = draft.op, draft.written
     lower, upper = (read_map(written.get(f"{side}BoundsMap")) for side in ("lower", "upper"))
     lists = [integers(written.get(key, UNIT)) for key in ("lowerBoundsGroups", "upperBoundsGroups", "steps")]
@@ -118,7 +118,7 @@ def _affine_parallel(draft: Draft, before: list[Op]) -> None:
     ):
         draft.malformed("its operands contradict its bounds and results")
         return
-    arithmetic = IndexArithmetic(before, op.location, op.name)
+    arithmetic = IndexArithmetic(before, op.location, op.name, applied)
 
     def limits(
         joining: str, side: AffineMap, groups: Sequence[int], operands: Sequence[Value]
@@ -243,11 +243,14 @@ def _become_reducing_nest(
 
 
 # Each may append ops that compute the bounds to its second argument.
-LOOP_UPGRADES: dict[str, Callable[[Draft, list[Op]], None]] = {
-    "scf.for": _scf_for,
-    "scf.forall": _scf_forall,
-    "scf.parallel": _scf_parallel,
-    "affine.for": _affine_for,
-    "affine.parallel": _affine_parallel,
-    "affine.if": _affine_if,
-}
+_SCF = {"scf.for": _scf_for, "scf.forall": _scf_forall, "scf.parallel": _scf_parallel}
+_AFFINE = {"affine.for": _affine_for, "affine.parallel": _affine_parallel, "affine.if": _affine_if}
+LOOPS = frozenset({*_SCF, *_AFFINE})
+
+
+def upgrade_loop(draft: Draft, before: list[Op], applied: dict[Value, Op]) -> None:
+    """For one of `LOOPS`. Other ops are appended to `before`. See `IndexArithmetic` for `applied`."""
+    if draft.op.name in _AFFINE:
+        _AFFINE[draft.op.name](draft, before, applied)
+    else:
+        _SCF[draft.op.name](draft, before)

@@ -149,8 +149,10 @@ class IndexArithmetic:
             return (logic.eq if kind is Kind.EQ else logic.lt)(*map(as_formula, args))
         if kind in (Kind.ADD_FITS, Kind.SUB_FITS):
             left, right = map(as_formula, args)
-            low = args[0].sort.limits[0]
-            return logic.below((left + right if kind is Kind.ADD_FITS else left - right) - low, -2 * low)
+            exact, sort = left + right if kind is Kind.ADD_FITS else left - right, args[0].sort
+            if sort is INDEX and as_formula(self.stored(exact, sort)) is exact:
+                return TRUE
+            return logic.below(exact - sort.limits[0], -2 * sort.limits[0])
         return None
 
     def _formula(self, kind: Kind, args: Sequence[Term]) -> Expr | None:

@@ -224,6 +224,8 @@ def _sign(value: Term) -> Term:
 @family.scalar_meaning("arith.addi")
 def addi(site: ScalarSite, a: Term, b: Term) -> Term:
     total = build.add(a, b)
+    if site.attributes.get("overflow") == ("nsw",) and fits(unwrapped_span(total), total.sort.limits):
+        return total  # as for most indices in a loop
     return _flagged(
         site, total, nsw=lambda: build.add_fits(a, b), nuw=lambda: not_(build.unsigned_less(total, a))
     )
@@ -420,10 +422,11 @@ def _with_flags(site: Site, function: Function) -> Function:
         return function
     unless, name = site.poison(f"the exact result fits ({', '.join(flags)})"), site.mnemonic
     bits, half = site.elements[0].bits, 1 << (site.result.bits - 1)
+    bound = prod if name == "muli" else sum if name == "addi" else None
 
     def checked(*operands: Array) -> Array:
         result = function(*operands)
-        if name == "muli" and flags == ("nsw",) and prod(map(peak, operands)) < half:
+        if bound and flags == ("nsw",) and bound(map(peak, operands)) < half:
             return result  # as for the indices in a loop, which runs this very often
         for flag in flags:
             numbers = _numbers(operands, bits, unsigned=flag == "nuw", large=name == "shli" and bits > 32)
