@@ -15,7 +15,7 @@ from tosa_verify.dialects.memref.translation import for_a_run
 from tosa_verify.errors import InputError, Location
 from tosa_verify.executor import UndefinedResult, execute, infer_shapes
 from tosa_verify.ir import ElementType, Graph, IllegalOp, OpFault, Spec, TensorType, UnsupportedOp, Value
-from tosa_verify.ir.microscaling import NARROW_TYPES, held_as, nearest
+from tosa_verify.ir.microscaling import NARROW_TYPES, has_narrow_floats, held_as, nearest
 from tosa_verify.ir.spec import VERSIONS, chosen_version
 from tosa_verify.mlir import read_text
 from tosa_verify.mlir.blobs import holding_blobs
@@ -82,6 +82,10 @@ def run_and_name_version(
     edition = Spec(spec := chosen_version(spec, graph.spec))
     arrays = _input_arrays(graph, inputs)
     graph = with_known_integers(graph, {n: array for n, array in enumerate(arrays) if not array.shape})
+    if has_narrow_floats(graph):
+        from tosa_verify.dialects.arith.narrow_floats import for_a_run_on_codes
+
+        graph, arrays = for_a_run_on_codes(graph, arrays)
     if dialects:
         from tosa_verify.expansion import expand
         from tosa_verify.rules.python_files import load_dialects

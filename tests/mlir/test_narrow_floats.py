@@ -6,7 +6,7 @@ import pytest
 
 from tests.mlir.helpers import only_graph
 from tests.mlir.test_arith_flags import function, verdict
-from tosa_verify import check, replay, save_counterexample
+from tosa_verify import check, replay, run, save_counterexample
 from tosa_verify.dialects.arith.narrow_floats import with_codes
 from tosa_verify.executor import execute
 from tosa_verify.ir import Spec
@@ -39,6 +39,18 @@ def test_each_code_and_each_tie_is_cast_as_ml_dtypes_does(name):
         )
         rounded, expected = cast("truncf", "f32", name, near), near.astype(DTYPES[name]).astype(np.float32)
         assert rounded.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("flags", ["", "fastmath<contract>"])
+def test_run_takes_and_gives_narrow_floats_as_float32(tmp_path, flags):
+    file = tmp_path / "casts.mlir"
+    file.write_text(f"""func.func @main(%x: tensor<3x{F4}>, %y: f32) -> (tensor<3xf16>, {F4}) {{
+      %wide = arith.extf %x {flags} : tensor<3x{F4}> to tensor<3xf16>
+      %narrow = arith.truncf %y {flags} : f32 to {F4}
+      return %wide, %narrow : tensor<3xf16>, {F4}
+    }}""")
+    wide, narrow = run(file, [np.float32([0.5, -6, 2.9]), np.array(-1.3, np.float32)])
+    assert (wide.tolist(), wide.dtype, narrow.tolist(), narrow.dtype) == ([0.5, -6, 3], "f2", -1.5, "f4")
 
 
 EXPONENT = "arith.bitcast %a : f32 to i32; arith.constant 23 : i32; arith.shrui %0, %1 : i32; "

@@ -18,9 +18,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tosa_verify.dialects import BUILT_IN
-from tosa_verify.dialects.arith.rewrites import REWRITE_FLAGS
+from tosa_verify.dialects.arith.rewrites import REWRITE_FLAGS, without_exact_rewrites
 from tosa_verify.ir import (
     AffineDim,
     AffineMap,
@@ -317,3 +318,13 @@ def with_codes(*graphs: Graph) -> Sequence[Graph] | None:
         return list(map(_translated, graphs))
     except _NotModelled:
         return None
+
+
+def for_a_run_on_codes(graph: Graph, inputs: list[NDArray[Any]]) -> tuple[Graph, list[NDArray[Any]]]:
+    """The translation, with the codes of its narrow inputs. If there is none, both are left as they are."""
+    if not (coded := with_codes(without_exact_rewrites(graph))):  # a run rewrites nothing
+        return graph, inputs
+    return coded[0], [
+        codes_of(array, _element(value.type).name) if _is_narrow(value) else array
+        for value, array in zip(graph.inputs, inputs, strict=True)
+    ]
