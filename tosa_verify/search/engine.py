@@ -255,6 +255,7 @@ class _Decision:
         source, cutter = self.attempt.read_source().source, self.attempt.cutter
         if cutter is None:
             return [] if self.attempt.can_be_run() else list(source.opaque.values())
+        source = cutter.proof.source  # the reading whose ops the cutter knows
         if any(miss.old in source.producers for miss in cutter.misses.values()):
             return []
         return [fault for op, fault in source.opaque.items() if op in cutter.blocked]
