@@ -5,6 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from tests.mlir.helpers import opt
 from tests.ops.comparing import assert_agree
 from tosa_verify import check
 from tosa_verify.dialects.scf import control
@@ -164,3 +165,59 @@ def test_a_loop_over_scalars_allows_only_its_own_order(verdict):
     assert verdict(in_loops("?"), in_loops("?", "j + i")) == "proved"
     assert verdict(in_loops(12), in_loops(12, "i + 3 - j")) == "unknown"
     assert verdict(in_loops(12), tiled_sum(12, 4)) == "unknown"
+
+
+@settings(max_examples=40)
+@given(outer=BOUNDS, inner=BOUNDS, read_at=PLACES, places=st.tuples(PLACES, PLACES), together=st.booleans())
+def test_tensors_that_are_made_from_each_other_agree_with_the_executor(
+    tmp_path_factory, outer, inner, read_at, places, together
+):
+    rows = f"{ROW}, {ROW}"
+    path = tmp_path_factory.getbasetemp() / "pair.mlir"
+    path.write_text(f"""func.func @main(%x: {ROW}, %y: {ROW}) -> ({rows}) {{
+      %r:2 = affine.for %i = {outer[0]} to {outer[1]} step {outer[2]} iter_args(%a = %x, %b = %y) -> ({rows}) {{
+        %s:2 = affine.for %j = {inner[0]} to {inner[1]} step {inner[2]} iter_args(%c = %a, %d = %b) -> ({rows}) {{
+          {index("p", read_at)} {index("q", places[0])} {index("w", places[not together])}
+          %v = tensor.extract %x[%p] : {ROW}
+          %first = tensor.extract %c[%q] : {ROW}
+          %second = tensor.extract %d[%q] : {ROW}
+          %sum = arith.addi %second, %v : i32
+          %difference = arith.subi %first, %second : i32
+          %e = tensor.insert %sum into %c[%q] : {ROW}
+          %f = tensor.insert %difference into %d[%w] : {ROW}
+          affine.yield %e, %f : {rows}
+        }}
+        affine.yield %s#0, %s#1 : {rows}
+      }}
+      return %r#0, %r#1 : {rows}
+    }}""")
+    arrays = list(np.random.default_rng(0).integers(-9, 9, (2, 24), np.int32))
+    assume(assert_agree(read(path)[0].functions["main"], arrays))
+
+
+def test_the_loops_of_an_argmax_are_proved_at_any_size(verdict):
+    source = """func.func @main(%x: tensor<?x?xi32>) -> tensor<?xi32> {
+      %r = tosa.argmax %x {axis = 1 : i32} : (tensor<?x?xi32>) -> tensor<?xi32>
+      return %r : tensor<?xi32>
+    }"""
+    linalg = opt("mlir-opt-22", source, "--pass-pipeline=builtin.module(func.func(tosa-to-linalg))")
+    loops = opt("mlir-opt-22", linalg, "--one-shot-bufferize", "--convert-linalg-to-loops")
+    assert verdict(linalg, loops) == "proved"
+    assert verdict(linalg, loops.replace("sgt", "sge")) == "refuted"
+
+
+@pytest.mark.parametrize(("padding", "expected"), [("false", "proved"), ("true", "refuted")])
+def test_an_or_may_be_padded_only_with_false(verdict, padding, expected):
+    def any_of(prepared, tensor, axes):
+        return f"""func.func @main(%x: tensor<101xi1>, %start: tensor<i1>) -> tensor<i1> {{
+          {prepared}
+          %r = linalg.reduce {{ arith.ori }} ins({tensor}) outs(%start : tensor<i1>) dimensions = {axes}
+          return %r : tensor<i1>
+        }}"""
+
+    packing = f"""%padding = arith.constant {padding}
+      %empty = tensor.empty() : tensor<21x5xi1>
+      %p = linalg.pack %x padding_value(%padding : i1) inner_dims_pos = [0] inner_tiles = [5] into %empty
+        : tensor<101xi1> -> tensor<21x5xi1>"""
+    whole, packed = any_of("", "%x : tensor<101xi1>", [0]), any_of(packing, "%p : tensor<21x5xi1>", [0, 1])
+    assert verdict(whole, packed) == expected

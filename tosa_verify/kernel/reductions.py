@@ -18,7 +18,7 @@ from tosa_verify.kernel.statements import Claim, Equal, settles_exactly
 from tosa_verify.scalar import build
 from tosa_verify.scalar.ring import fresh_names, renamed_box
 from tosa_verify.scalar.simplify import EXTREMA
-from tosa_verify.scalar.terms import REDUCTIONS, Kind, Sort, Term, term, variable, variables_in
+from tosa_verify.scalar.terms import NO, REDUCTIONS, Kind, Sort, Term, term, variable, variables_in
 from tosa_verify.symbolic.logic import all_of, any_of, below, eq, negate
 from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import TRUE, Atom, Cond, Expr, Node, lift
@@ -173,6 +173,11 @@ def candidates(
             (cond,) = node.args[0].args
             yield from parts(box, all_of([guard, cond]), node.args[1])
             yield from parts(box, all_of([guard, negate(cond)]), node.args[2])
+        elif kind is Kind.OR and node.kind is Kind.AND and any(arg.kind is Kind.TEST for arg in node.args):
+            # This is how a choice between a boolean and false is simplified.
+            test, value = node.args if node.args[0].kind is Kind.TEST else reversed(node.args)
+            yield from parts(box, all_of([guard, test.args[0]]), value)
+            yield from parts(box, all_of([guard, negate(test.args[0])]), NO)
         elif node.kind is Kind.REDUCE and node.data is kind and node not in closed:
             inner, fresh = renamed_box(node, names)
             yield from parts(box, guard, node.args[1])

@@ -7,11 +7,14 @@ a trip in terms of the elements before it. One law covers tiles, reductions and 
 
 Where at most one trip writes the element, that trip is its *owner*, and the fold is that one step. An owner is
 guessed, and used only if the solver proves it.
+
+The elements at one index of several tensors may also be made from one another, as the maximum and the position of an
+argmax are. The law then holds for them as a group: the fold has a state for each, and an owner must be that of all.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from tosa_verify.scalar import build
@@ -38,6 +41,14 @@ class Write(NamedTuple):
     value: Term
 
 
+class Member(NamedTuple):
+    """One of a group of elements that are made from one another, with what it is before the loop."""
+
+    recurrence: Recurrence
+    writes: list[Write]
+    start: Term
+
+
 class Recurrence:
     """One element, over the values of `trip`.
 
@@ -56,6 +67,9 @@ class Recurrence:
         self._may_race = may_race
         self._trip, self._before, self._carried = trip, before, carried
         self._simplify, self._holds = simplify, holds
+        self._group: Sequence[
+            tuple[Recurrence, Term]
+        ] = ()  # each element that a step may read, and its old value
 
     def _reads_carried(self, node: Term) -> bool:
         return not sources_in(node).isdisjoint(self._carried)
@@ -108,6 +122,8 @@ class Recurrence:
         if (node, path) not in done:
             if self._is_before(node, path):
                 made = old
+            elif others := [value for other, value in self._group if other._is_before(node, path)]:
+                made = others[0]
             elif node.kind in LEAVES:
                 made = self._indexed_from(old, node, path, done)
             elif (cond := self._test_of(node)) is None:
@@ -210,6 +226,24 @@ class Recurrence:
         always = all_of(cond for cond in conjuncts(_in_common(writes)) if self._trip not in cond.variables)
         fold = build.fold([lift(self._trip)], [state], [start], [self._step(writes, state, always)], 0)
         return self._where(always, finish(fold), start)
+
+    def by_owner_of(self, group: Sequence[Member], owner: Expr) -> Term:
+        """As `by_owner`, for the first of a group. This is its recurrence."""
+        self._group = [(each.recurrence, each.start) for each in group]
+        return self.by_owner(group[0].writes, owner, group[0].start)
+
+    def by_fold_of(self, group: Sequence[Member], states: Sequence[Term]) -> Term:
+        """As `by_fold`, for the first of a group."""
+        common = _in_common([write for each in group for write in each.writes])
+        always = all_of(cond for cond in conjuncts(common) if self._trip not in cond.variables)
+        olds, steps = [(each.recurrence, state) for each, state in zip(group, states, strict=True)], []
+        for (recurrence, writes, _), state in zip(group, states, strict=True):
+            recurrence._group = olds
+            steps.append(recurrence._step(writes, state, always))
+        if any(step.reduces for step in steps):  # no rule matches a fold of folds, but one can be unrolled
+            raise NoSummary("each trip reduces into tensors that depend on one another")
+        starts = [each.start for each in group]
+        return self._where(always, build.fold([lift(self._trip)], states, starts, steps, 0), starts[0])
 
     def _where(self, cond: Cond, value: Term, otherwise: Term) -> Term:
         open_parts = all_of(part for part in conjuncts(cond) if not self._holds(part))

@@ -12,7 +12,7 @@ from functools import cache, partial
 from tosa_verify.ir import Op, TensorType, Value
 from tosa_verify.ops.context import BOOLEAN, Context, Meaning, Requirement
 from tosa_verify.ops.elaborate import declared_sizes, nested
-from tosa_verify.ops.recurrence import NoSummary, Recurrence, Write
+from tosa_verify.ops.recurrence import Member, NoSummary, Recurrence, Write
 from tosa_verify.ops.stand_ins import Filling, stand_in, with_own_variables, without_checks
 from tosa_verify.ops.tensors import Element, Index, Tensor, box, scalar
 from tosa_verify.scalar import build
@@ -64,6 +64,7 @@ class Summary:
             Source, Element
         ] = {}  # what a trip finds in the carried tensors, where that is known
         self._requirements: list[Requirement] = []
+        self._initials: dict[int, Tensor] = {}
         counter, (block,) = context.operands[0], context.op.regions
         self._trips, self._starts = (*context.trips, self._trip), context.operands[3:]
         carried = [stand_in(f"{self._name} carries {n}", t, self._trips) for n, t in enumerate(self._starts)]
@@ -79,7 +80,7 @@ class Summary:
         for trip in context.setting.parallel_bodies.keys() & context.trips:
             context.setting.parallel_bodies[trip] += self._computed
         self._reduces = any(meaning.reduces for meaning in self._meanings)
-        self._elements = [self._element(n, value) for n, value in enumerate(block.results)]
+        self._elements = [self._element(position) for position in range(len(block.results))]
 
     def _outer(self, tensor: Tensor, value: Value) -> Tensor:
         """A scalar may be a size, so it is read as it is. Inside another loop, tensors have stand-ins already."""
@@ -108,37 +109,76 @@ class Summary:
                 self._require(text, each.cond, is_assertion=each.is_assertion)
         return meanings
 
-    def _element(self, position: int, yielded: Value) -> tuple[Index, Term]:
-        """An index that stands for every element of a result, and the element there."""
-        context, before, after = self._context, self._before[position], self._values[yielded]
-        sizes = zip(before.shape, after.shape, strict=True)
-        if before.rank != after.rank or not all(context.setting.holds(eq(a, b)) for a, b in sizes):
+    def _initial(self, position: int) -> Tensor:
+        if position not in self._initials:
+            self._initials[position] = self._outer(
+                self._starts[position], self._context.op.operands[3 + position]
+            )
+        return self._initials[position]
+
+    def _have_one_shape(self, first: Tensor, second: Tensor) -> bool:
+        sizes = zip(first.shape, second.shape, strict=True)
+        return first.rank == second.rank and all(self._context.setting.holds(eq(a, b)) for a, b in sizes)
+
+    def _member(self, position: int, index: Index) -> Member:
+        """What the trips do to one element of a carried tensor."""
+        context, before, (block,) = self._context, self._before[position], self._context.op.regions
+        yielded = block.results[position]
+        after = self._values[yielded]
+        if not self._have_one_shape(before, after):
             raise NoSummary("a size may change from trip to trip")
-        index = tuple(index_variable(f"{self._name}.i{axis}", size) for axis, size in enumerate(before.shape))
-        initial = self._outer(self._starts[position], context.op.operands[3 + position])
-        start = self._with_own_variables(initial.at(*index))
-        may_race = any(trip in context.setting.parallel_bodies for trip in self._trips)
+        start = self._with_own_variables(self._initial(position).at(*index))
         trip, holds = self._trip.atoms[0], context.setting.holds
-        recurrence = Recurrence(trip, before.at(*index), self._carried, context.simplify, holds, may_race)
-        element, (block,) = (
-            self._with_own_variables(without_checks(after.at(*index))),
-            context.op.regions,
+        recurrence = Recurrence(
+            trip, before.at(*index), self._carried, context.simplify, holds, self._may_race
         )
-        if may_race and not _only_inserts(block.ops, block.arguments[1 + position], yielded):
-            writes = [Write(TRUE, element)]
-        else:
-            writes = recurrence.writes(element)
+        element = self._with_own_variables(without_checks(after.at(*index)))
+        if self._may_race and not _only_inserts(block.ops, block.arguments[1 + position], yielded):
+            return Member(recurrence, [Write(TRUE, element)], start)
+        return Member(recurrence, recurrence.writes(element), start)
+
+    @property
+    def _may_race(self) -> bool:
+        return any(trip in self._context.setting.parallel_bodies for trip in self._trips)
+
+    def _group(self, position: int, index: Index) -> list[Member]:
+        """The element, and then those at its index in the carried tensors of its shape on which it depends."""
+        group, positions = [], [position]
+        for each in positions:  # the list grows
+            group.append(member := self._member(each, index))
+            read = frozenset[Source]().union(*(sources_in(write.value) for write in member.writes))
+            positions += [
+                other
+                for other, source in enumerate(self._carried)
+                if other not in positions
+                and source in read
+                and self._have_one_shape(self._before[position], self._before[other])
+            ]
+        return group
+
+    def _element(self, position: int) -> tuple[Index, Term]:
+        """An index that stands for every element of a result, and the element there."""
+        context, shape = self._context, self._before[position].shape
+        index = tuple(index_variable(f"{self._name}.i{axis}", size) for axis, size in enumerate(shape))
+        group = self._group(position, index)
+        recurrence, writes, start = group[0]
         if not writes:
             return index, start
-        if may_race:
+        if self._may_race:
             self._require_own_slices(position, index, any_of(write.cond for write in writes))
-        if (owner := recurrence.owner(writes)) is not None:
+        all_writes = [write for member in group for write in member.writes]
+        if (owner := recurrence.owner(all_writes)) is not None:
+            initial = self._initial(position)
             self._found[self._carried[position]] = partial(self._found_at, position, initial, index, owner)
-            return index, recurrence.by_owner(writes, owner, start)
+            return index, recurrence.by_owner_of(group, owner)
         if context.attributes.get("parallel"):
+            if len(group) > 1:
+                raise NoSummary("a trip reads an element that another trip may have written")
             self._require("no two iterations write the same element", recurrence.has_one_writer(writes))
-        self._reduces, (state,) = True, context.states([before.sort])
-        return index, recurrence.by_fold(writes, state, start, partial(self._tiled, position, index))
+        self._reduces, states = True, context.states([member.start.sort for member in group])
+        if len(group) > 1:
+            return index, recurrence.by_fold_of(group, states)
+        return index, recurrence.by_fold(writes, states[0], start, partial(self._tiled, position, index))
 
     def _with_own_variables(self, node: Term) -> Term:
         return with_own_variables(node, self._name, self._context.setting.loop_variables)
