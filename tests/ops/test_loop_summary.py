@@ -221,3 +221,24 @@ def test_an_or_may_be_padded_only_with_false(verdict, padding, expected):
         : tensor<101xi1> -> tensor<21x5xi1>"""
     whole, packed = any_of("", "%x : tensor<101xi1>", [0]), any_of(packing, "%p : tensor<21x5xi1>", [0, 1])
     assert verdict(whole, packed) == expected
+
+
+def test_a_thread_with_an_empty_tile_races_with_no_other(verdict):
+    def copying(body):
+        return f"""func.func @main(%x: tensor<1xi8>, %y: tensor<1xi8>) -> tensor<1xi8> {{
+          %r = {body}
+          return %r : tensor<1xi8>
+        }}"""
+
+    whole = copying("linalg.copy ins(%x : tensor<1xi8>) outs(%y : tensor<1xi8>) -> tensor<1xi8>")
+    threads = copying("""scf.forall (%i) in (2) shared_outs(%shared = %y) -> tensor<1xi8> {
+      %n = affine.apply affine_map<(i) -> (1 - i)>(%i)
+      %a = tensor.extract_slice %x[%i] [%n] [1] : tensor<1xi8> to tensor<?xi8>
+      %b = tensor.extract_slice %shared[%i] [%n] [1] : tensor<1xi8> to tensor<?xi8>
+      %c = linalg.copy ins(%a : tensor<?xi8>) outs(%b : tensor<?xi8>) -> tensor<?xi8>
+      scf.forall.in_parallel {
+        tensor.parallel_insert_slice %c into %shared[%i] [%n] [1] : tensor<?xi8> into tensor<1xi8>
+      }
+    }""")
+    assert verdict(whole, threads) == "proved"
+    assert verdict(whole, threads.replace("[%i] [%n]", "[0] [%n]").replace("1 - i", "1")) == "refuted"

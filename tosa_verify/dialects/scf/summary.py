@@ -196,7 +196,8 @@ class Summary:
         That holds even if their values are never used: once it is bufferised, an op computes in the slice that it took.
         """
         for tensor in (*self._computed, *self._context.setting.parallel_bodies.get(self._trip, ())):
-            element, runs = self._context.simplify(tensor.at(*box(tensor.shape, ()))), TRUE
+            element = self._context.simplify(tensor.at(*box(tensor.shape, ())))
+            runs = all_of(ge(size, 1) for size in tensor.shape)  # an empty slice takes nothing
             while element.chooses_by_index and element.args[2].number is not None:  # an op in a branch
                 element, runs = element.args[1], all_of([runs, element.args[0].args[0]])
             # A part may also be taken after an insert, which keeps the old element in its second arm.
