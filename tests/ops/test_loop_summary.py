@@ -242,3 +242,33 @@ def test_a_thread_with_an_empty_tile_races_with_no_other(verdict):
     }""")
     assert verdict(whole, threads) == "proved"
     assert verdict(whole, threads.replace("[%i] [%n]", "[0] [%n]").replace("1 - i", "1")) == "refuted"
+
+
+def test_rows_may_be_peeled_off_a_float_sum_that_is_tiled_along_both_axes(verdict):
+    def function(body):
+        return f"""func.func @main(%x: tensor<6x9xf32>, %y: tensor<6xf32>) -> tensor<6xf32> {{
+          %zero = arith.constant 0.0 : f32
+          %start = linalg.fill ins(%zero : f32) outs(%y : tensor<6xf32>) -> tensor<6xf32>
+          {body}
+          %result = arith.negf %r : tensor<6xf32>
+          return %result : tensor<6xf32>
+        }}"""
+
+    def rows(lower, upper, start):
+        return f"""affine.for %i = {lower} to {upper} step 2 iter_args(%a = {start}) -> tensor<6xf32> {{
+          %s = affine.for %j = 0 to 9 step 3 iter_args(%b = %a) -> tensor<6xf32> {{
+            %p = tensor.extract_slice %x[%i, %j] [2, 3] [1, 1] : tensor<6x9xf32> to tensor<2x3xf32>
+            %q = tensor.extract_slice %b[%i] [2] [1] : tensor<6xf32> to tensor<2xf32>
+            %t = linalg.reduce {{ arith.addf }} ins(%p : tensor<2x3xf32>) outs(%q : tensor<2xf32>) dimensions = [1]
+            %c = tensor.insert_slice %t into %b[%i] [2] [1] : tensor<2xf32> into tensor<6xf32>
+            affine.yield %c : tensor<6xf32>
+          }}
+          affine.yield %s : tensor<6xf32>
+        }}"""
+
+    whole = function(
+        "%r = linalg.reduce { arith.addf } ins(%x : tensor<6x9xf32>) outs(%start : tensor<6xf32>) dimensions = [1]"
+    )
+    for second, expected in ((2, "proved"), (0, "refuted")):
+        peeled = function(f"%first = {rows(0, 2, '%start')}\n%r = {rows(second, 6, '%first')}")
+        assert verdict(whole, peeled) == expected

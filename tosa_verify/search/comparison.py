@@ -13,7 +13,7 @@ from tosa_verify.kernel import equality
 from tosa_verify.kernel.constants import same_constants
 from tosa_verify.kernel.rule import Goal
 from tosa_verify.kernel.statements import Claim, Equal
-from tosa_verify.scalar.terms import NO, YES, Kind, Term, sources_in, subterms
+from tosa_verify.scalar.terms import NO, OPAQUE, YES, Kind, Term, sources_in, subterms
 from tosa_verify.scalar.undefined import conjuncts
 from tosa_verify.search import choosing, constants, reductions, scalars
 from tosa_verify.search.tactics import Proved, Rewriting, Tactics, shared_terms, source_side
@@ -36,6 +36,19 @@ def _used_as_indices(node: Node) -> Iterator[Term]:
 def _tensor_or_op(node: Term) -> object:
     """What two leaves must share if they are to be compared by their indices."""
     return node.kind, node.sort, None if node.kind is Kind.FOLD else node.data
+
+
+def _chooses_a_later_sum(target: Term) -> Term | None:
+    """The test for whether a loop adds to an element that an earlier loop may have made, as after peeling.
+
+    The source's sum can take only one value, so it must not be matched with either before the cases are told apart.
+    """
+    for node in subterms([target], lambda each: each.kind in OPAQUE) if target.reduces else ():
+        if node.chooses_by_index and node.sort.is_float:
+            condition, later, earlier = node.args
+            if later.kind is Kind.OPEN and earlier.reduces and earlier in later.args[0].args[1:2]:
+                return condition  # type: ignore[no-any-return]
+    return None
 
 
 class Comparison(Tactics):
@@ -66,6 +79,8 @@ class Comparison(Tactics):
         for side in (source, target):
             if side.chooses_by_index:
                 return self._by_cases(goal, side.args[0], name, at_top=True)
+        if (condition := _chooses_a_later_sum(target)) is not None:
+            return self._by_cases(goal, condition, name)
         if source is not YES and {source.kind, target.kind} <= _ELEMENTS:
             return self._same_elements(goal, name)
         if step := choosing.for_late_biases(self, goal):
