@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tosa_verify.dialects.arith.affine import may_overflow_in_a_map, with_maps_that_wrap, wrapping_pairs
+from tosa_verify.checking.fastmath import judged_with_fastmath, naming_flags
+from tosa_verify.checking.readings import decide_in_each_reading
 from tosa_verify.dialects.arith.rewrites import (
-    possible_sources,
     rewrite_flags,
     ungranted_op,
     without_exact_rewrites,
@@ -20,19 +20,13 @@ from tosa_verify.ir.microscaling import has_narrow_floats
 from tosa_verify.ir.spec import VERSIONS
 from tosa_verify.kernel.problem import Floats, Problem
 from tosa_verify.kernel.programs import declared_shape
-from tosa_verify.results import WRAPPING_MAPS, Result
+from tosa_verify.results import Result
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 
 if TYPE_CHECKING:
     from tosa_verify.ir.dialect import Dialect
 
-_LEAST_SECONDS = 0.1
-_UNDECIDED = ("unknown", "unsupported")
-_ONLY_WITHOUT_OVERFLOW = (
-    "proved only for inputs on which no affine map of the source overflows. "
-    "MLIR's documentation and its lowering disagree on the others"
-)
 _AS_CODES = "an input of a narrow float type, such as f4E2M1FN, is given as its bits"
 
 
@@ -69,87 +63,6 @@ def _why_invalid(problem: Problem, result: Result, options: Options) -> Result:
     return result
 
 
-def _remaining(options: Options, result: Result) -> Options | None:
-    """The options for another attempt after this result. None if the time is used up."""
-    left = options.timeout - result.seconds
-    return replace(options, timeout=left) if left > 0 else None
-
-
-def _with_sizes_as_parameters(problem: Problem, options: Options, progress: Progress | None) -> Result:
-    """Arguments are first taken as data, since a proof then covers all their values."""
-    result = decide(problem, options, progress)
-    if result.verdict not in _UNDECIDED or not (remaining := _remaining(options, result)):
-        return result
-    from tosa_verify.checking.size_arguments import decide_with_size_parameters
-
-    second = decide_with_size_parameters(problem, remaining, progress)
-    return replace(second, seconds=result.seconds + second.seconds) if second else result
-
-
-def _where_no_map_overflows(problem: Problem, options: Options, progress: Progress | None) -> Result:
-    """LLVM multiplies out the source's affine maps: `(d + 1) * 4` becomes `d * 4 + 4`, which overflows at another `d`.
-
-    So if the source has such a map, the target's may be taken to wrap, as a reliance.
-    """
-    result = _with_sizes_as_parameters(problem, options, progress)
-    if result.verdict != "unknown" or not (remaining := _remaining(options, result)):
-        return result
-    if not (may_overflow_in_a_map(problem.source) and may_overflow_in_a_map(problem.target)):
-        return result
-    wrapping = replace(problem, target=with_maps_that_wrap(problem.target))
-    second = _with_sizes_as_parameters(wrapping, remaining, progress)
-    if second.verdict != "proved":
-        return result
-    return replace(second, relies_on=(*second.relies_on, WRAPPING_MAPS))
-
-
-def _decided(problem: Problem, options: Options, progress: Progress | None) -> Result:
-    """An overflow in a map of the source is poison only by LLVM's lowering, so a proof must also hold if it wraps."""
-    result = _where_no_map_overflows(problem, options, progress)
-    if result.verdict != "proved" or not may_overflow_in_a_map(problem.source):
-        return result
-    for source, target in wrapping_pairs(problem.source, problem.target):
-        seconds = max(options.timeout - result.seconds, _LEAST_SECONDS)
-        wrapping = replace(problem, source=source, target=target)
-        second = _with_sizes_as_parameters(wrapping, replace(options, timeout=seconds), progress)
-        result = replace(result, seconds=result.seconds + second.seconds)
-        if second.verdict == "proved":
-            return replace(result, relies_on=tuple(dict.fromkeys((*result.relies_on, *second.relies_on))))
-    return replace(result, verdict="unknown", reason=_ONLY_WITHOUT_OVERFLOW, relies_on=())
-
-
-def _judged_with_fastmath(
-    source: Graph, target: Graph, options: Options, judge: Callable[[Graph, Graph, Options], Result]
-) -> Result:
-    """A proof may start from any program that the source's flags make of it. No other verdict may."""
-    deadline = time.perf_counter() + options.timeout
-
-    def judged(chosen: Graph, share: float) -> Result:
-        seconds = max(deadline - time.perf_counter(), _LEAST_SECONDS) * share
-        result = judge(chosen, target, replace(options, timeout=seconds))
-        # The user knows only the limit for all attempts together.
-        reason = result.reason and result.reason.replace(f" {seconds:g} s", f" {options.timeout:g} s")
-        return replace(result, reason=reason)
-
-    likeliest, *others = possible_sources(source, target)
-    if likeliest is not source and (attempt := judged(likeliest, 1 / 2)).verdict == "proved":
-        return attempt
-    result = judged(source, 1 / 2 if others else 1)
-    for chosen in others if result.verdict in _UNDECIDED else ():
-        if chosen is source or time.perf_counter() > deadline:
-            continue
-        if (attempt := judged(chosen, 1 / 2)).verdict == "proved":
-            return attempt
-    return result
-
-
-def _naming_flags(result: Result, flags: frozenset[str]) -> Result:
-    if not flags or result.verdict not in _UNDECIDED:
-        return result
-    hint = f"only some of the rewrites that fastmath<{','.join(sorted(flags))}> allows are modelled"
-    return replace(result, reason=f"{result.reason}; {hint}")
-
-
 def check_function(
     source: Graph,
     target: Graph,
@@ -178,7 +91,7 @@ def check_function(
             from tosa_verify.expansion import expand_problem
 
             problem, definitions = expand_problem(problem, dialects)
-        result = _decided(problem, options, progress)
+        result = decide_in_each_reading(problem, options, progress)
         if result.verdict == "proved" and (op := ungranted_op(problem.source, problem.target)):
             # The proof may have let two such ops cancel, although a compiler may rewrite only one of them.
             reason = f"{op.label}: no such op of the source has the same flags"
@@ -191,10 +104,10 @@ def check_function(
         if floats == "real" and (rewrite_flags(source) or rewrite_flags(target)):
             source, target = without_exact_rewrites(source), without_exact_rewrites(target)
         if granted := rewrite_flags(source):
-            result = _judged_with_fastmath(source, target, options, judge_as_written)
+            result = judged_with_fastmath(source, target, options, judge_as_written)
         else:
             result = judge_as_written(source, target, options)
-        return _naming_flags(result, granted | rewrite_flags(target))
+        return naming_flags(result, granted | rewrite_flags(target))
 
     if has_buffers(source) or has_buffers(target):
         from tosa_verify.checking.buffers import check_with_buffers  # most checks have none

@@ -35,7 +35,7 @@ class Definition:
             inspect.signature(expansion),
         )
         self.location = Location(function.__code__.co_filename, function.__code__.co_firstlineno)
-        self._is_ours = function.__module__.startswith("tosa_verify.dialects.")
+        self._is_built_in = function.__module__.startswith("tosa_verify.dialects.")
         for parameter in self.signature.parameters.values():
             if parameter.kind is parameter.VAR_KEYWORD:
                 raise InputError(
@@ -47,7 +47,7 @@ class Definition:
     @property
     def reliance(self) -> str | None:
         """What a proof that used this definition tells its reader. The package's own need no mention."""
-        return None if self._is_ours else f"{self.name} means what its definition at {self.location} says"
+        return None if self._is_built_in else f"{self.name} means what its definition at {self.location} says"
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         if (within := expanding.get(None)) is None:

@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from tosa_verify.scalar.build import add, function
 from tosa_verify.scalar.terms import Kind, Sort, Term, term
 
-_ADDITION = "arith.addf"
-_COMMUTATIVE = (_ADDITION, "arith.mulf", "arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
+ADDITION = "addition"  # the name of a float addition, whose loops are sums
 
 
-def rewritable(name: str, flags: Sequence[str], operands: Sequence[Term], sort: Sort) -> Term:
+def rewritable(
+    name: str, flags: Sequence[str], operands: Sequence[Term], sort: Sort, *, commutes: bool
+) -> Term:
     """`flags` also has the op's other attributes, such as a predicate."""
-    if name in _COMMUTATIVE:
+    if commutes:
         # These hide the order of the operands. If one is NaN, the first two are the other, and the sum is NaN.
         operands = [term(kind, sort, tuple(operands)) for kind in (Kind.FMAXNUM, Kind.FMINNUM, Kind.FADD)]
     return function(".".join([name, *flags]), operands, sort)
@@ -28,7 +29,7 @@ def as_step_of_a_sum(step: Term, state: Term) -> Term:
 
     So two such loops are compared as sums. Their terms match only if both are added with the same flags.
     """
-    if step.kind is not Kind.FUNCTION or not step.data.startswith(f"{_ADDITION}.") or len(step.args) != 3:
+    if step.kind is not Kind.FUNCTION or not step.data.startswith(f"{ADDITION}.") or len(step.args) != 3:
         return step
     larger, _, strict = step.args
     if strict.kind is not Kind.FADD or state not in strict.args or set(larger.args) != set(strict.args):

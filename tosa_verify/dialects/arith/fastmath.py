@@ -25,10 +25,18 @@ from tosa_verify.numeric.poison import split
 from tosa_verify.numeric.site import Planner, Site
 from tosa_verify.ops.context import ScalarSemantics, ScalarSite
 from tosa_verify.scalar import build
-from tosa_verify.scalar.rewritable import rewritable
+from tosa_verify.scalar.rewritable import ADDITION, rewritable
 from tosa_verify.scalar.terms import Kind, Term
 
 FASTMATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
+_COMMUTATIVE = (
+    "arith.addf",
+    "arith.mulf",
+    "arith.maximumf",
+    "arith.minimumf",
+    "arith.maxnumf",
+    "arith.minnumf",
+)
 
 
 # --- Symbolic meanings
@@ -41,9 +49,9 @@ def flagged_meaning(meaning: ScalarSemantics, traits: Traits) -> ScalarSemantics
             details = [str(value) for name, value in sorted(site.attributes.items()) if name != "fastmath"]
             # The operands alone do not tell one NaN from another.
             given = (*operands, meaning(site, *operands)) if traits.reads_bits else operands
-            result = rewritable(
-                site.op.name, [*details, *sorted(FREEDOMS.intersection(flags))], given, site.sort
-            )
+            name = ADDITION if site.op.name == "arith.addf" else site.op.name
+            named_by = [*details, *sorted(FREEDOMS.intersection(flags))]
+            result = rewritable(name, named_by, given, site.sort, commutes=site.op.name in _COMMUTATIVE)
         elif "nsz" in flags:
             if traits.tells_zeros_apart:
                 operands = tuple(site.either_zero(each, number=n) for n, each in enumerate(operands, 1))
