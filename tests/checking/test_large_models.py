@@ -164,11 +164,12 @@ def test_a_hard_query_waits_until_the_other_ops_are_decided(monkeypatch):
     ]
 
 
-def test_a_fault_that_is_too_slow_to_replay_is_still_located(monkeypatch):
-    def takes_all_the_time(decision, _):
-        decision.solver.stop()
-        decision.solver.check_time()
+def takes_all_the_time(decision, _):
+    decision.solver.stop()
+    decision.solver.check_time()
 
+
+def test_a_fault_that_is_too_slow_to_replay_is_still_located(monkeypatch):
     monkeypatch.setattr(engine, "_MOST_ELEMENTS_TO_REPLAY_FIRST", 0)
     monkeypatch.setattr(engine._Decision, "_counterexample", takes_all_the_time)
     target = network(SWAPPED, {4: {"tosa.tanh": "tosa.sigmoid"}})
@@ -322,3 +323,10 @@ def test_samples_alone_tell_a_fault_from_rounding(monkeypatch, change, is_wrong)
         backwards, {4: change, 8: bias}, before=[f"%bias = arith.constant dense<2.718282> : {ROWS}"]
     )
     assert (replay(function_problem(source, target, Spec()), {}, effort=0.2) is not None) == is_wrong
+
+
+def test_an_op_without_a_model_is_named_even_if_the_replay_takes_all_the_time(monkeypatch):
+    monkeypatch.setattr(engine._Decision, "_counterexample", takes_all_the_time)
+    source, target = (function(f'%r = "my.{name}"(%x) : ({KIND}) -> {KIND}') for name in ("old", "new"))
+    result = decide(function_problem(source, target, Spec()), Options())
+    assert (result.verdict, result.reason.partition(":")[0]) == ("unsupported", "my.new")

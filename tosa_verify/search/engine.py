@@ -99,7 +99,11 @@ class _Decision:
         except (Unmatched, UnsupportedOp) as error:
             faults, cutter = error.faults if isinstance(error, Unmatched) else [error], self.attempt.cutter
             values = Undecided(_VALUES, None, cutter.failed if cutter else [])
-            return self._refuted(values, explain) or self._unsupported(faults) or self._unproved(values)
+            unsupported = self._unsupported(faults)
+            try:
+                return self._refuted(values, explain) or unsupported or self._unproved(values)
+            except OutOfTime:
+                return unsupported or self.out_of_time()  # more time would not give a proof either
         return outcome if isinstance(outcome, Result) else confirmed(self.attempt, outcome)
 
     def _prove_or_run(self, explain: bool) -> Theorem | Result:
