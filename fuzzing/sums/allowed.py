@@ -6,7 +6,8 @@ readings of them. The generous one gives the larger set, as it also lets
 - a sum that is zero have either sign;
 - two sums that are written alike have different values;
 - any product that reaches a sum unchanged be fused with it;
-- the source's sums of sums be merged into one, and a subtracted addend join a sum.
+- the source's sums of sums be merged into one, also through a cast to a wider format and back, and a
+  subtracted addend join a sum.
 
 A verdict is only contradicted if it is wrong under the reading that is kindest to it.
 """
@@ -79,6 +80,18 @@ def _with_alike_terms_merged(outputs: Sequence[Term]) -> list[Term]:
     return [merged[output] for output in outputs]
 
 
+def _without_exact_round_trips(outputs: Sequence[Term]) -> list[Term]:
+    """A cast to a wider format and back changes no value."""
+    plain: dict[Term, Term] = {}
+    for term in in_order(outputs):
+        plain[term] = cast = replace(term, operands=tuple(plain[operand] for operand in term.operands))
+        if cast.kind == "cast" and (wide := cast.operands[0]).kind == "cast":
+            (original,) = wide.operands
+            if original.element == cast.element and holds_all_of(wide.element, cast.element):
+                plain[term] = original
+    return [plain[output] for output in outputs]
+
+
 def _reciprocal(value: float) -> float:
     return 1 / value if value else math.copysign(math.inf, value)
 
@@ -121,7 +134,7 @@ class FloatProgram:
 
     def __init__(self, outputs: Sequence[Term], *, is_source: bool, generous: bool) -> None:
         self._is_source, self._generous = is_source, generous
-        self._outputs = list(outputs) if generous else _with_alike_terms_merged(outputs)
+        self._outputs = _without_exact_round_trips(outputs) if generous else _with_alike_terms_merged(outputs)
         terms = in_order(self._outputs)
         self._uses = Counter([*self._outputs, *(operand for term in terms for operand in term.operands)])
         self._shared = [term for term in terms if self._uses[term] > 1 and term.operands]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tosa_verify import check
-from tosa_verify.results import FINITE_INPUTS, SMALL_SIZES, UNWRITTEN
+from tosa_verify.results import FINITE_INPUTS, SMALL_SIZES, UNWRITTEN, ZERO_SUM
 
 TRAPS = sorted((Path(__file__).parents[1] / "data/traps").glob("*.after.mlir"))
 F = "tensor<4xf32>"
@@ -116,3 +116,24 @@ def test_an_empty_tensor_that_is_returned_may_be_overwritten(checked):
     result = checked(returning("%empty"), returning("%zeros"))
     assert (result.verdict, result.relies_on) == ("proved", (UNWRITTEN,))
     assert checked(returning("%zeros"), returning("%empty")).verdict == "refuted"
+
+
+def test_an_open_zero_sign_in_a_linalg_sum_is_a_reliance(file):
+    """At `x = s = -0` the source divides by +0, and the target may divide by -0."""
+
+    def inverse_of_a_sum(flags):
+        return file(f"""
+        func.func @main(%x: tensor<100xf32>, %s: tensor<f32>, %w: f32) -> f32 {{
+          %zero = arith.constant 0.0 : f32
+          %sum = linalg.reduce ins(%x : tensor<100xf32>) outs(%s : tensor<f32>) dimensions = [0] (%a: f32, %b: f32) {{
+            %term = arith.addf %a, %zero {flags} : f32
+            %next = arith.addf %b, %term : f32
+            linalg.yield %next : f32
+          }}
+          %total = tensor.extract %sum[] : tensor<f32>
+          %r = arith.divf %w, %total : f32
+          return %r : f32
+        }}""")
+
+    result = check(inverse_of_a_sum(""), inverse_of_a_sum("fastmath<nsz>"), jobs=1)["main"]
+    assert (result.verdict, result.relies_on) == ("proved", (ZERO_SUM,))

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from tests.kernel.steps import named, problem_of, refines, rejects
+from tests.kernel.steps import context_of, named, problem_of, refines, rejects
 from tosa_verify.kernel import reading, theorem
 from tosa_verify.kernel.assumptions import Assumptions
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.layers import Layers, layer_by_layer
 from tosa_verify.kernel.pairing import same_op
 from tosa_verify.kernel.reading import Reader
+from tosa_verify.results import ONE_ZERO, ZERO_SUM
 from tosa_verify.search.attempt import Attempt
 from tosa_verify.smt.options import Options
 from tosa_verify.smt.solver import Solver
@@ -177,3 +178,8 @@ def test_a_result_that_must_be_finite_is_shown_to_be(op, is_finite):
         assert theorem.conclude(context, *steps, cuts=cuts).statement.problem is problem
     else:
         rejects(theorem.conclude, context, *steps, cuts=cuts)
+
+
+def test_an_op_after_a_layer_may_tell_the_zeros_of_its_sums_apart():
+    contexts = (context_of("%r: f32", "", results="f32", is_inner=is_inner) for is_inner in (False, True))
+    assert [each.reliance_on_zero_sums for each in contexts] == [ONE_ZERO, ZERO_SUM]

@@ -15,7 +15,7 @@ from tosa_verify.kernel.rule import Goal, Immutable, require
 from tosa_verify.kernel.stopping import horizons, likely_counterparts, may_stop, stops_that_narrow
 from tosa_verify.ops.context import Meaning, Setting
 from tosa_verify.ops.tensors import Tensor
-from tosa_verify.results import FINITE_OPERAND
+from tosa_verify.results import FINITE_OPERAND, ONE_ZERO, ZERO_SUM
 from tosa_verify.scalar.simplify import Simplifier
 from tosa_verify.scalar.terms import Freedom, Term
 from tosa_verify.smt.facts import Facts
@@ -172,6 +172,25 @@ class Context(Immutable):
         op = self._setting.sums[freedom].op
         is_declared = "local_bound" in BUILT_IN[op.name].attributes
         return bool(op.attributes.get("local_bound")) if is_declared else None
+
+    @property
+    def may_tell_zeros_apart(self) -> bool:
+        """Whether an op of the source can, or one that follows an inner problem may."""
+        return self.source.tells_zeros_apart or self.problem.is_inner
+
+    @property
+    def reliance_on_zero_sums(self) -> str:
+        """For a sum whose zero may change its sign, as Replace and Pad can cause. A TOSA sum needs none."""
+        return ZERO_SUM if self.may_tell_zeros_apart else ONE_ZERO
+
+    @property
+    def ignored_signs_in_an_ieee_sum(self) -> bool:
+        """Whether a sum of the source outside TOSA may have been taken to ignore the signs of its zero terms."""
+        simplifiers = self.simplify, self.assumptions._setting.simplify
+        sums = filter(is_of_source, self._setting.sums)
+        return any(each.ignored_signs_in_a_sum for each in simplifiers) and not all(
+            map(self.leaves_zero_sign_open, sums)
+        )
 
     def operand_shapes(self, freedom: Freedom) -> list[tuple[Expr, ...]]:
         """The shapes of the operands of the op that forms this float sum."""

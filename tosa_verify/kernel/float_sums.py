@@ -37,7 +37,7 @@ from tosa_verify.kernel.statements import (
     stated,
 )
 from tosa_verify.ops.tensors import Index
-from tosa_verify.results import ONE_ZERO, REGROUPED_SUMS, ZERO_SUM
+from tosa_verify.results import REGROUPED_SUMS, ZERO_SUM
 from tosa_verify.scalar import build
 from tosa_verify.scalar.build import covers
 from tosa_verify.scalar.indexing import value_of
@@ -346,11 +346,6 @@ def _has_a_plus_zero(side: Multiset) -> bool:
     return any(value is constant(0.0, value.sort) for value in lone)
 
 
-def _reliance_on_zero_sums(context: Context) -> tuple[str]:
-    """The reliance for a sum whose zero may change its sign, as Replace and Pad can cause. A TOSA sum needs none."""
-    return (ZERO_SUM if context.source.tells_zeros_apart else ONE_ZERO,)
-
-
 def _require_local_bound(context: Context, source: Iterable[Freedom], target: Iterable[Freedom]) -> None:
     """A convolution without `local_bound` may use a transform, such as Winograd's, whose error grows with the largest
     element of the whole input. It cannot compute part of a sum for which the source has ruled that out.
@@ -398,8 +393,8 @@ def regrouped(
     ]
     is_all_sums = bool(source.sums) and context.holds(summed(goal.source), guard)
     may_be_either_zero = all(map(context.leaves_zero_sign_open, freedoms))
-    signs = () if may_be_either_zero else _reliance_on_zero_sums(context)
-    if goal.source.kind in _ADDITIONS and context.source.tells_zeros_apart:
+    signs = () if may_be_either_zero else (context.reliance_on_zero_sums,)
+    if goal.source.kind in _ADDITIONS and context.may_tell_zeros_apart:
         signs = (ZERO_SUM,)  # the addend that joins was added as IEEE 754 does
     keeps_the_sign = may_be_either_zero or _has_a_plus_zero(source) == _has_a_plus_zero(target)
     statement = goal._replace(up_to_zero_sign=not (is_all_sums and keeps_the_sign))
@@ -423,7 +418,7 @@ def same_order(context: Context, goal: Equal) -> Derivation[Equal]:
     padded = _reliances_of_padding(context, target.args[1].data) if adds_padding else []
     is_freer = is_open and context.leaves_zero_sign_open(target.args[1].data)
     signs = (
-        _reliance_on_zero_sums(context)
+        (context.reliance_on_zero_sums,)
         if is_freer and not context.leaves_zero_sign_open(source.args[1].data)
         else ()
     )

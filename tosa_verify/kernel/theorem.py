@@ -121,6 +121,8 @@ def conclude(
         )  # over the reals no op has a choice, so even an exact proof needs it
     if up_to_zero_sign:
         reliances.append(results.ONE_ZERO)
+    if context.ignored_signs_in_an_ieee_sum:
+        reliances.append(context.reliance_on_zero_sums)
     if context.took_sizes_as_small:
         reliances.append(results.SMALL_SIZES)
     if problem.assume_finite and (source.has_floats() or target.has_floats()):

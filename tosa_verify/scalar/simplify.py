@@ -31,7 +31,7 @@ from tosa_verify.scalar.terms import (
     replacing,
     term,
 )
-from tosa_verify.scalar.zeros import in_operands_without_open_zeros, is_blind
+from tosa_verify.scalar.zeros import in_operands_without_open_zeros, is_blind, may_be_minus_zero
 from tosa_verify.symbolic.logic import ite
 from tosa_verify.symbolic.rewrite import substitute
 from tosa_verify.symbolic.terms import OPEN_ZEROS, Atom, Expr, by_digest, lift
@@ -91,6 +91,7 @@ class Simplifier:
 
     def __init__(self, indices: IndexArithmetic, no_overflow: bool = False) -> None:
         self._indices, self._no_overflow = indices, no_overflow
+        self._ignored_signs_in_a_sum = False
         self._done: dict[Term, Term] = {}
 
     @property
@@ -103,6 +104,11 @@ class Simplifier:
             done = self._done[node] = self._simplify(node)
             self._done.setdefault(done, done)
         return done
+
+    @property
+    def ignored_signs_in_a_sum(self) -> bool:
+        """Whether it dropped the open sign of a zero term from a sum, which only a TOSA sum cannot pass on."""
+        return self._ignored_signs_in_a_sum
 
     def is_finite(self, node: Term) -> bool:
         return is_finite(self(node), self._no_overflow)
@@ -134,6 +140,7 @@ class Simplifier:
         if any(arg.holds & OPEN_ZEROS for arg in args) and is_blind(whole := node.with_children(args)):
             plain = in_operands_without_open_zeros(whole)
             if plain is not whole:
+                self._ignored_signs_in_a_sum |= may_be_minus_zero(plain)
                 return self(plain)
         if kind is Kind.OPEN:
             return node.with_children(args)

@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 
-from tosa_verify.scalar.terms import LEAVES, OPAQUE, Freedom, Kind, Term, subterms
+from tosa_verify.scalar.terms import LEAVES, OPAQUE, Freedom, Kind, Term, constant, subterms
 from tosa_verify.symbolic.terms import OPEN_ZEROS, Node
 
 # The result is the same whichever sign a zero operand has. That includes a sum, whose own zero has either sign.
+# Outside TOSA that is a reliance, which `theorem.conclude` lists.
 _BLIND = frozenset((Kind.FABS, Kind.FEQ, Kind.FLT, Kind.ISNAN, Kind.FPTOSI, Kind.FPTOUI, Kind.OPEN))
 _BLIND_FUNCTIONS = ("cos", "exp", "log")
 # The sign of a zero operand changes at most the sign of a zero result.
@@ -31,9 +32,17 @@ def is_blind(node: Term) -> bool:
     return node.kind in _BLIND or (node.kind is Kind.FUNCTION and node.data in _BLIND_FUNCTIONS)
 
 
+def may_be_minus_zero(node: Term) -> bool:
+    """Whether it is an open sum that IEEE 754 lets be -0. One that starts from +0 never is."""
+    if node.kind is not Kind.OPEN:
+        return False
+    formula = node.args[0]
+    return formula.kind is not Kind.REDUCE or formula.args[1] is not constant(0.0, formula.sort)
+
+
 def _passes_on(node: Term) -> bool:
     if node.kind is Kind.FUNCTION:
-        # `rewritable.py` names a function after its flags. With `nsz`, the op itself ignores its operands' signs.
+        # `rewritable.py` names a function after its flags. An op that can see a sign has no `nsz` in that name.
         return node.data in _PASSING_FUNCTIONS or (node.sort.is_float and "nsz" in node.data.split("."))
     return node.kind in _PASSING
 

@@ -15,7 +15,7 @@ from tosa_verify.search.attempt import Attempt
 from tosa_verify.search.proof import Undecided
 
 POISON_HINT = (
-    "it is right only if no argument is poison: the result lets through poison that the source does not"
+    "it is proved only if no argument is poison: the target may let through poison that the source does not"
 )
 
 

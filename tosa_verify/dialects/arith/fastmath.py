@@ -51,6 +51,8 @@ def flagged_meaning(meaning: ScalarSemantics, traits: Traits) -> ScalarSemantics
             given = (*operands, meaning(site, *operands)) if traits.reads_bits else operands
             name = ADDITION if site.op.name == "arith.addf" else site.op.name
             named_by = [*details, *sorted(FREEDOMS.intersection(flags))]
+            if traits.tells_zeros_apart:  # with nsz it may ignore the sign of a zero, but need not
+                named_by = ["any_zero" if each == "nsz" else each for each in named_by]
             result = rewritable(name, named_by, given, site.sort, commutes=site.op.name in _COMMUTATIVE)
         elif "nsz" in flags:
             if traits.tells_zeros_apart:
