@@ -113,3 +113,22 @@ def test_the_range_in_which_a_product_by_a_constant_fits(file, factor):
         "%r = arith.trunci %p overflow<nsw> : i16 to i8\nreturn %r : i8\n}"
     )
     assert [check(*pair, jobs=1)[0].verdict for pair in ((narrow, wide), (wide, narrow))] == ["proved"] * 2
+
+
+@pytest.mark.parametrize(
+    ("operator", "verdict"), [("ceildiv", "unknown"), ("floordiv", "proved"), ("mod", "proved")]
+)
+def test_only_a_lowered_ceildiv_differs_from_its_map(file, operator, verdict):
+    source = f"func.func @f(%v0: index) -> index {{\n{applied(f'd {operator} 4')}\n}}"
+    pair = file(source), file(opt("mlir-opt-22", source, "--lower-affine"))
+    assert [check(*each, jobs=1)[0].verdict for each in (pair, pair[::-1])] == [verdict] * 2
+
+
+def test_a_ceildiv_is_disputed_only_at_the_lowest_index(judged):
+    assert judged(applied("d ceildiv 4"), by_arith("ceildivsi")).verdict == "proved"
+    assert judged(applied("d ceildiv 4"), applied("d ceildiv 4", "d")).verdict == "proved"
+    assert judged(applied("d ceildiv 4"), applied("d floordiv 4")).verdict == "refuted"
+    spelt_out = by_arith("ceildivsi").replace(
+        "return %r", "%zero = arith.constant 0 : index\n%s = arith.addi %r, %zero : index\nreturn %s"
+    )
+    assert judged(spelt_out, applied("d ceildiv 4")).verdict == "unknown"

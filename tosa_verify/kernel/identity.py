@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tosa_verify.dialects import BUILT_IN
+from tosa_verify.dialects.arith.affine import is_ceildiv_of_a_map
 from tosa_verify.dialects.poison import may_make_poison, mentions_poison
 from tosa_verify.ir import Block, Graph, Op, Opaque, OpaqueType, TensorType, Type, Value
 from tosa_verify.ir.opdefs import Role
@@ -143,6 +144,7 @@ class Identities:
         is_doubtful = any(isinstance(v, Opaque) for name, v in op.attributes.items() if name != "values")
         return (
             op.label if is_doubtful else op.name,
+            is_ceildiv_of_a_map(op),  # it is lowered differently from `arith.ceildivsi`
             attributes,
             operands,
             results,

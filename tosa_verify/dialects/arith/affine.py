@@ -17,12 +17,18 @@ _ARITHMETIC = ("arith.addi", "arith.muli")
 _DIVISIONS = ("arith.floordivsi", "arith.ceildivsi")
 _INDEX = element_type("index")
 _LIMIT = 1 << 63
+_NSW = {"overflow": ("nsw",)}
 
 Sum = dict[Value | None, int]  # the factor of each value. That of None is the constant term.
 
 
 def is_in_a_map(op: Op) -> bool:
     return op.name in _ARITHMETIC and op.label.startswith("affine.")
+
+
+def is_ceildiv_of_a_map(op: Op) -> bool:
+    """LLVM lowers it by negating a negative dividend, so at the lowest index the quotient gets the wrong sign."""
+    return op.name == "arith.ceildivsi" and op.label.startswith("affine.")
 
 
 def _index_constant(op: Op) -> int | None:
@@ -75,11 +81,11 @@ def with_maps_that_wrap(graph: Graph) -> Graph:
 
 
 def _with_indices_that_wrap(graph: Graph) -> Graph:
-    """Also in the ops that a map may have been lowered to."""
+    """Also in the ops that a map may have been lowered to. That gives them `nsw`, and never `nuw`."""
 
     def wrapping(op: Op) -> list[Op]:
         is_on_indices = op.name in _ARITHMETIC and [result.type for result in op.results] == [_INDEX]
-        return [replace(op, attributes={}) if is_on_indices and op.attributes.keys() == {"overflow"} else op]
+        return [replace(op, attributes={}) if is_on_indices and op.attributes == _NSW else op]
 
     return _rewritten(graph, wrapping)
 

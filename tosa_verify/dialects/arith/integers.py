@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_verify.dialects.arith.affine import is_in_a_map
+from tosa_verify.dialects.arith.affine import is_ceildiv_of_a_map, is_in_a_map
 from tosa_verify.dialects.arith.signatures import (
     cast_ports,
     check_narrows,
@@ -306,6 +306,9 @@ def _define_division(name: str, function: build.Binary, *, signed: bool) -> None
     @family.scalar_meaning(f"arith.{name}")
     def division(site: ScalarSite, a: Term, b: Term) -> Term:
         value = function(a, b)
+        if is_ceildiv_of_a_map(site.op):
+            is_lowest = equal(a, a.sort.limits[0])
+            value = site.disputed("the dividend of a ceildiv is not the lowest index", not_(is_lowest), value)
         if site.attributes.get("exact"):
             value = build.poison_if(not_(equal(binary(Kind.SREM if signed else Kind.UREM)(a, b), 0)), value)
         return divided(site, value, a, b, signed=signed)
@@ -474,6 +477,8 @@ def plan_division(site: Site) -> Kernel:
             left, right = wide(signed(left)), wide(signed(right))
             if name == "remsi" and right.all() and np.any((left == -(1 << (bits - 1))) & (right == -1)):
                 raise Disputed(site.op, "a dividend over -1 is not the lowest value, but one is")
+            if is_ceildiv_of_a_map(site.op) and np.any(left == -(1 << (bits - 1))):
+                raise Disputed(site.op, "the dividend of a ceildiv is not the lowest index, but it is")
             if np.any(right == -1):
                 site.must_be_settled(causes)
             check_division(site, left, right)
