@@ -423,3 +423,24 @@ def test_a_nest_that_overwrites_a_buffer_does_not_need_what_it_held(end, is_igno
     assert (
         graph.inputs[0] in source.needs[nest] and (nest.operands[3] not in source.needs[nest]) == is_ignored
     )
+
+
+CLONE = "%a = bufferization.clone %x : !M to !M"
+
+
+def test_a_clone_may_become_a_copy_and_a_private_buffer_may_be_cloned(checked):
+    copied = on_memrefs(ALLOC, COPY, RETURN)
+    assert checked(on_memrefs(CLONE, RETURN), copied).verdict == "proved"
+    private = on_memrefs(ALLOC, COPY, "%b = bufferization.clone %a : !M to !M", "return %b : !M")
+    assert checked(copied, private).verdict == "proved"
+
+
+def test_a_tensor_that_was_a_copy_does_not_move_into_a_memref_argument(checked):
+    def returning(buffer, *ops):
+        tensor = f"%t = bufferization.to_tensor {buffer} : !M to !T; %u = tensor.cast %t : !T to !T"
+        return function("(%x: !M) -> !T", "; ".join([*ops, tensor, "return %u : !T"]))
+
+    copied, shared = returning("%a", ALLOC, COPY), returning("%x")
+    assert checked(shared, copied).verdict == "proved"
+    for target in (shared, returning("%a", CLONE), on_memrefs("return %x : !M")):
+        assert "may now share memory with argument 0" in checked(copied, target).reason

@@ -50,6 +50,45 @@ def _sharing(function: OnTensors, position: int) -> object:
     return view.allocation.origin, arguments, results
 
 
+def _possible_sharing(function: OnTensors, position: int, source: Graph, promised: set[int]) -> set[str]:
+    """What a result may share its memory with, where the callers of `source` hold one of the two as a memref.
+
+    `promised` has the positions of the results that they hold so.
+    """
+    memories, is_promised = function.memories[position], position in promised
+    found = {
+        f"argument {n}"
+        for n, value in enumerate(source.inputs)
+        if (is_promised or is_buffer(value))
+        and n in function.arguments
+        and function.arguments[n].allocation in memories
+    }
+    found |= {f"result {n}" for n in promised - {position} if function.memories[n] & memories}
+    if is_promised and any(each.origin is not Origin.HEAP for each in memories):
+        found.add("something that the function has not allocated")
+    return found
+
+
+def _check_no_new_sharing(source: Graph, target: Graph, old: OnTensors, new: OnTensors) -> None:
+    """A target may make a real copy where the source has a clone or `to_tensor`, but not the reverse."""
+    promised = {n for n, view in old.results.items() if view.allocation.origin is not Origin.TENSOR}
+    for position in range(len(source.outputs)):
+        before, after = (_possible_sharing(each, position, source, promised) for each in (old, new))
+        if added := after - before:
+            raise _about_signature(
+                target, f"result {position} may now share memory with {min(added)}, which is not modelled"
+            )
+
+
+def _check_stated_access(source: Graph, target: Graph, old: OnTensors, new: OnTensors) -> None:
+    """Callers are bufferised as `bufferization.access` says, but the body is not, so a write refutes nothing."""
+    for position in sorted(source.stated_unwritten | target.stated_unwritten):
+        if position in new.overwritten and position not in old.overwritten:
+            raise _about_signature(
+                target, f"a write to argument {position}, against its bufferization.access, is not modelled"
+            )
+
+
 def _with_results_returned(source: Graph, target: Graph, new: OnTensors) -> Graph:
     """The target's graph, in which results that it leaves in further arguments are results again."""
     count = len(source.inputs)
@@ -140,6 +179,9 @@ def _translated_verdict(source: Graph, target: Graph, judge: Callable[[Graph, Gr
             raise _about_signature(
                 target, f"result {position} may share other memory than it did, which is not modelled"
             )
+    if len(target.outputs) == len(source.outputs):
+        _check_no_new_sharing(source, target, old, new)
+    _check_stated_access(source, target, old, new)
     if any(map(is_buffer, target.inputs)):
         return replace(result, relies_on=(*result.relies_on, SEPARATE_BUFFERS))
     return result

@@ -82,7 +82,8 @@ class Graph(ShownAsHtml):
 
     `variables` gives the type of each `tosa.variable` that it sees, and its initial value (as `tosa.const`'s
     `values`) or None. `spec` is the version of the specification that its module states, if that is a later one
-    than the default. `read_only` has the positions of the inputs that bufferisation may not overwrite.
+    than the default. `read_only` has the positions of the inputs that bufferisation may not overwrite, and
+    `stated_unwritten` of those that callers are told it does not write.
     """
 
     name: str
@@ -93,6 +94,7 @@ class Graph(ShownAsHtml):
     variables: Mapping[str, tuple[TensorType, Any]] = field(default_factory=dict)
     spec: str | None = None
     read_only: frozenset[int] = frozenset()
+    stated_unwritten: frozenset[int] = frozenset()
 
     @property
     def input_names(self) -> list[str]:

@@ -308,11 +308,13 @@ class _Collector:
             reason = f"returns ({joined(returned)}), but the function declares ({joined(signature.results)})"
             ops.append(Op(RETURN, terminator.operands, outputs, {MALFORMED: reason}, (), terminator.location))
         stated = self.symbols[name].attributes
-        read_only = frozenset(
-            n
-            for n in range(len(inputs))
-            if stated.get((f"argument {n}", "bufferization.writable")) == "false"
-        )
+
+        def marked(attribute: str, *values: str) -> frozenset[int]:
+            found = (stated.get((f"argument {n}", attribute), "") for n in range(len(inputs)))
+            return frozenset(n for n, value in enumerate(found) if value.strip('"') in values)
+
+        read_only = marked("bufferization.writable", "false")
+        unwritten = marked("bufferization.access", "read", "none")
         self.functions[name] = Graph(
-            name, inputs, tuple(ops), outputs, op.location, variables, self._spec, read_only
+            name, inputs, tuple(ops), outputs, op.location, variables, self._spec, read_only, unwritten
         )

@@ -21,9 +21,10 @@ from tosa_verify.dialects.memref import (
     regions,
     view_ops,
 )
+from tosa_verify.dialects.memref.aliasing import memories_of_results
 from tosa_verify.dialects.memref.signatures import check_signature
 from tosa_verify.dialects.memref.state import Promises, State, contents
-from tosa_verify.dialects.memref.views import Origin, View, element_bytes
+from tosa_verify.dialects.memref.views import Allocation, Origin, View, element_bytes
 from tosa_verify.ir import Graph, Op, UnsupportedOp, Value
 
 _HANDLERS: dict[str, Callable[[State, Op], None]] = {
@@ -56,6 +57,7 @@ class OnTensors(NamedTuple):
     overwritten: dict[int, Value]  # what each argument that may be written holds at the end, by its position
     arguments: dict[int, View]
     results: dict[int, View]
+    memories: list[set[Allocation]]  # those in which each result, tensor or memref, may lie
     faults: list[UnsupportedOp]
     overlaps: list[UnsupportedOp]
 
@@ -124,8 +126,9 @@ def _translated(state: State) -> OnTensors:
         if view.allocation.written_by or view.allocation.given_away_by
     }
     results = {n: state.views[value] for n, value in enumerate(graph.outputs) if is_buffer(value)}
+    memories = memories_of_results(graph, state.views)
     graph = replace(graph, inputs=inputs, ops=tuple(state.memory.ops), outputs=outputs)
-    return OnTensors(graph, overwritten, arguments, results, state.faults, state.overlaps)
+    return OnTensors(graph, overwritten, arguments, results, memories, state.faults, state.overlaps)
 
 
 def on_tensors(graph: Graph, promises: Promises | None = None) -> OnTensors:
