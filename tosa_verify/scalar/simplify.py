@@ -19,6 +19,7 @@ from tosa_verify.scalar.terms import (
     BOOL,
     LEAVES,
     NO,
+    REDUCTIONS,
     YES,
     Kind,
     Open,
@@ -133,7 +134,7 @@ class Simplifier:
             kind = Kind.SELECT
         args = tuple([self(arg) if isinstance(arg, Term) else arg for arg in node.args])
         if kind is Kind.OPEN:
-            opened = self._open(node.with_children(args))
+            opened = self._open(node)
             if opened.kind is not Kind.OPEN:  # it is no sum, so it may pass the sign of a zero on
                 return opened
             node, args = opened, opened.args
@@ -165,26 +166,42 @@ class Simplifier:
         return node
 
     def _open(self, node: Term) -> Term:
-        """A Linalg reduction has the freedom of a sum only if it turns out to be one."""
-        formula, choice = node.args
-        if choice.data.what is Open.TILED_SUM:
-            return self._tiled_sum(node)
-        if formula.kind is Kind.FOLD and formula.data == (0, 1):
-            (step,), (start,), (state,) = formula.fold
-            # A sum may fuse its products anyway, so one that is written with `fma` is the same sum.
-            if step.kind is Kind.FUNCTION and step.data == "fma" and step.args[2] is state:
-                unfused = add(state, mul(*step.args[:2]))
-                plain = self(formula.with_children((unfused, start, state, *formula.args[3:])))
-                if plain.kind is Kind.REDUCE:
-                    return node.with_children((plain, choice))
-        is_sum = formula.kind is Kind.REDUCE and formula.data is Kind.FADD
-        return node if is_sum or choice.data.what is not Open.SUM else formula
+        """An op's freedom of order covers its own loops, and only if those add up floats.
 
-    def _accumulated(self, step: Term, state: Term, *, through_sums: bool = False) -> Term | None:
+        So it is judged before those loops are simplified. What is left once they have gone may be another's sum.
+        """
+        formula, choice = node.args[0], self(node.args[1])
+        if choice.data.what not in (Open.SUM, Open.TILED_SUM):
+            return node.with_children((self(formula), choice))
+        if formula.kind not in REDUCTIONS or _has_no_point(formula):
+            return self(formula)
+        own = formula.with_children(tuple(self(a) if isinstance(a, Term) else a for a in formula.args))
+        if own.kind is Kind.FOLD and choice.data.what is Open.TILED_SUM:
+            return self._tiled_sum(own, choice)
+        total = self._sum_of_steps(own) if own.kind is Kind.FOLD else own
+        if total is None or total.data is not Kind.FADD:
+            return self(formula)
+        return node.with_children((self(total), choice))
+
+    def _sum_of_steps(self, fold: Term) -> Term | None:
+        """A Linalg reduction as a reduction over the same loops, if each step takes in one value."""
+        steps, _, states = fold.fold
+        step, start, state = (part[int(fold.data[0])] for part in fold.fold)
+        part = self._accumulated(step, state, may_fuse=True)
+        if part is None or part.box or any(each.args[0].atom in part.args[0].variables for each in states):
+            return None
+        return part.with_children((part.args[0], start, *fold.args[3 * len(steps) :]))
+
+    def _accumulated(
+        self, step: Term, state: Term, *, through_sums: bool = False, may_fuse: bool = False
+    ) -> Term | None:
         """The step as a reduction that starts from `state`, and takes the same values in the same order.
 
-        With `through_sums`, it may also be the formula of a sum whose order is open.
+        With `through_sums`, it may also be the formula of a sum whose order is open. A sum that `may_fuse` its
+        products anyway is the same sum if it is written with `fma`.
         """
+        if may_fuse and step.kind is Kind.FUNCTION and step.data == "fma" and step.args[2] is state:
+            step = self(add(state, mul(*step.args[:2])))
         if step.kind is Kind.OPEN and through_sums and step.args[1].data.what in (Open.SUM, Open.TILED_SUM):
             step = step.args[0]
         step = as_step_of_a_sum(step, state)
@@ -198,35 +215,30 @@ class Simplifier:
             return None
         # To skip a point is to take a value that changes nothing.
         taken = 1 if step.args[2] is state else 2
-        part = self._accumulated(step.args[taken], state, through_sums=through_sums)
+        part = self._accumulated(step.args[taken], state, through_sums=through_sums, may_fuse=may_fuse)
         if part is None or (neutral := _neutral(part.data, part.sort)) is None:
             return None
         arms = (part.args[0], neutral) if taken == 1 else (neutral, part.args[0])
         return part.with_children((self(step.with_children((step.args[0], *arms))), *part.args[1:]))
 
-    def _tiled_sum(self, node: Term) -> Term:
+    def _tiled_sum(self, fold: Term, choice: Term) -> Term:
         """A fold that adds a tile's sum at each step is one sum, in one of its orders."""
-        formula, choice = node.args
-        if node.data is not None and formula.kind is Kind.REDUCE:
-            return node
-        if formula.kind is not Kind.FOLD or formula.data != (0, 1):
-            return formula  # type: ignore[no-any-return]
-        (step,), (start,), (state,) = formula.fold
+        if fold.data != (0, 1) or not fold.box:
+            return self(fold)
+        (step,), (start,), (state,) = fold.fold
         part = self._accumulated(step, state, through_sums=True)
         if part is None or part.data is not Kind.FADD or state.args[0].atom in part.args[0].variables:
-            return formula  # type: ignore[no-any-return]
-        whole = term(
-            Kind.REDUCE, node.sort, (part.args[0], start, *formula.args[3:], *part.args[2:]), Kind.FADD
-        )
+            return self(fold)
         while step.kind is Kind.SELECT:
             step = step.args[1 if step.args[2] is state else 2]
-        inner = step.data if step.kind is Kind.OPEN else None
-        if inner is not None and inner.loops != len(part.box):
-            return formula  # type: ignore[no-any-return]
-        # An inner sum that leaves nothing open has all its loops in order.
-        in_order = inner.ordered if inner else 0 if step.kind is Kind.OPEN else len(part.box)
-        tiling = Tiling(len(formula.box) + in_order, len(whole.box))
-        return self(term(Kind.OPEN, node.sort, (whole, choice), tiling))
+        if step.kind is not Kind.OPEN:  # no tile leaves anything open
+            return self(fold)
+        inner = step.data or Tiling(0, len(part.box))
+        if inner.loops != len(part.box):
+            return self(fold)
+        whole = part.with_children((part.args[0], start, *fold.args[3:], *part.args[2:]))
+        tiling = Tiling(len(fold.box) + inner.ordered, len(whole.box))
+        return self(term(Kind.OPEN, fold.sort, (whole, choice), tiling))
 
     def _fold(self, node: Term) -> Term:
         steps, starts, states = node.fold

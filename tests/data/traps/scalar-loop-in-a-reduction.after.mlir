@@ -1,4 +1,4 @@
-// unknown: the loop in the body has an order, which the target reverses
+// unsupported: the loop in the body has an order, which the target reverses
 func.func @f(%x: tensor<1x100xf32>, %g: tensor<1xf32>, %o: tensor<f32>) -> tensor<f32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

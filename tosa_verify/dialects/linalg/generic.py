@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.linalg.body import Body
 from tosa_verify.dialects.linalg.indexing import loop_extents
 from tosa_verify.dialects.linalg.loop_nests import LoopResult
 from tosa_verify.dialects.linalg.races import in_order, racing_loop
-from tosa_verify.ir import (
-    AffineConstant,
-    AffineDim,
-    AffineExpr,
-    AffineMap,
-    Block,
-    Op,
-    TensorType,
-    UnsupportedOp,
-    Value,
-)
+from tosa_verify.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Op, TensorType, UnsupportedOp
 from tosa_verify.ir.opdefs import Role
 from tosa_verify.ir.opdefs.declared import (
     declared_element,
@@ -47,7 +38,8 @@ from tosa_verify.ops.context import Context, element_of
 from tosa_verify.ops.elaborate import run_body, scalar_meaning_of
 from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
-from tosa_verify.scalar.terms import INDEX, Term, formula, variable
+from tosa_verify.scalar.simplify import EXTREMA
+from tosa_verify.scalar.terms import INDEX, REDUCTIONS, Term, formula, subterms, variable
 from tosa_verify.symbolic.integers import ceil_div, floor_div, floor_mod, index_variable
 from tosa_verify.symbolic.logic import all_of, below, eq, ge, implies
 from tosa_verify.symbolic.terms import ZERO, Expr, lift
@@ -208,9 +200,13 @@ def generic(context: Context) -> list[Tensor]:
     lengths = context.reducing([extents[position] for position in reduced]) if reduced else ()
     if not all(scalar_meaning_of(context, op) or is_plain_constant(op) for op in block.ops):
         # What is not modelled must show now, even if nothing reads the result.
-        run_body(context, block, [variable(f"any {t.sort}", t.sort) for t in context.operands], any_point)
+        totals = context.states([init.sort for init in inits]) if reduced else []
+        others = context.operands[: len(context.operands) - len(totals)]
+        anything = [variable(f"any operand {n}", each.sort) for n, each in enumerate(others)]
+        yielded = run_body(context, block, [*anything, *totals], any_point)
+        if any(map(partial(_goes_through_a_loop, context), totals, yielded)):
+            context.unsupported("a float that it reduces into goes through a loop in its body")
     used = {*block.results, *(value for op in block.ops for value in op.uses())}
-    is_in_order = _accumulates_in_a_loop(block, block.arguments[-count:])
 
     def result(position: int) -> Tensor:
         def element(index: Index) -> Term:
@@ -230,23 +226,22 @@ def generic(context: Context) -> list[Tensor]:
                 return run_body(context, block, values, loop)[position]
             states = context.states([init.sort for init in inits])
             steps = run_body(context, block, [*values[:-count], *states], loop)
-            total = build.fold(along, states, values[-count:], steps, position)
-            return total if is_in_order else context.in_any_order(total, position)
+            return context.in_any_order(build.fold(along, states, values[-count:], steps, position), position)
 
         return context.result(inits[position].shape, element, position)
 
     return list(map(result, range(count)))
 
 
-def _accumulates_in_a_loop(body: Block, totals: Sequence[Value]) -> bool:
-    """Whether a total goes through a loop in the body. That loop has an order, so the op is no plain sum."""
-    reached = set(totals)
-    for op in body.ops:
-        if not reached.isdisjoint(op.uses()):
-            if any(inner.name == "scf.for" for inner in op.walk()):
-                return True
-            reached.update(op.results)
-    return False
+def _goes_through_a_loop(context: Context, total: Term, step: Term) -> bool:
+    """Whether a step puts a float total through a loop whose order matters.
+
+    The op's own loops may take any order, but that loop may not. No term has such a freedom.
+    """
+    if not total.sort.is_float or not step.reduces:
+        return False
+    loops = (node for node in subterms([context.simplify(step)]) if node.kind in REDUCTIONS and node.box)
+    return any(loop.data not in EXTREMA and total.args[0].atom in loop.variables for loop in loops)
 
 
 @family.meaning("linalg.index")

@@ -1,0 +1,13 @@
+func.func @f(%x: tensor<8xf32>, %s: tensor<f32>) -> tensor<f32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %start = tensor.extract %s[] : tensor<f32>
+  %v = scf.for %i = %c0 to %c8 step %c1 iter_args(%sum = %start) -> f32 {
+    %term = tensor.extract %x[%i] : tensor<8xf32>
+    %next = arith.addf %sum, %term : f32
+    scf.yield %next : f32
+  }
+  %r = tensor.from_elements %v : tensor<f32>
+  return %r : tensor<f32>
+}
