@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 from tosa_verify.dialects.family import Family
 from tosa_verify.dialects.linalg.body import Body
@@ -39,7 +38,7 @@ from tosa_verify.ops.elaborate import run_body, scalar_meaning_of
 from tosa_verify.ops.tensors import Index, Tensor, box, scalar
 from tosa_verify.scalar import build
 from tosa_verify.scalar.simplify import EXTREMA
-from tosa_verify.scalar.terms import INDEX, REDUCTIONS, Term, formula, subterms, variable
+from tosa_verify.scalar.terms import INDEX, REDUCTIONS, Kind, Term, formula, subterms, variable
 from tosa_verify.symbolic.integers import ceil_div, floor_div, floor_mod, index_variable
 from tosa_verify.symbolic.logic import all_of, below, eq, ge, implies
 from tosa_verify.symbolic.terms import ZERO, Expr, lift
@@ -198,14 +197,15 @@ def generic(context: Context) -> list[Tensor]:
         for indexing, init in zip(maps[-count:], inits, strict=True)
     ]
     lengths = context.reducing([extents[position] for position in reduced]) if reduced else ()
-    if not all(scalar_meaning_of(context, op) or is_plain_constant(op) for op in block.ops):
+    has_nsz = any("nsz" in op.attributes.get("fastmath", ()) for op in block.ops)
+    if has_nsz or not all(scalar_meaning_of(context, op) or is_plain_constant(op) for op in block.ops):
         # What is not modelled must show now, even if nothing reads the result.
         totals = context.states([init.sort for init in inits]) if reduced else []
         others = context.operands[: len(context.operands) - len(totals)]
         anything = [variable(f"any operand {n}", each.sort) for n, each in enumerate(others)]
         yielded = run_body(context, block, [*anything, *totals], any_point)
-        if any(map(partial(_goes_through_a_loop, context), totals, yielded)):
-            context.unsupported("a float that it reduces into goes through a loop in its body")
+        for total, step in zip(totals, yielded, strict=False):
+            _check_order_is_modelled(context, total, step)
     used = {*block.results, *(value for op in block.ops for value in op.uses())}
 
     def result(position: int) -> Tensor:
@@ -233,15 +233,21 @@ def generic(context: Context) -> list[Tensor]:
     return list(map(result, range(count)))
 
 
-def _goes_through_a_loop(context: Context, total: Term, step: Term) -> bool:
-    """Whether a step puts a float total through a loop whose order matters.
+def _check_order_is_modelled(context: Context, total: Term, step: Term) -> None:
+    """Refuses a float sum for whose freedom of order there is no term. Fixing its order would be wrong for a target."""
+    if not total.sort.is_float:
+        return
+    for node in subterms([context.simplify(step)]):
+        if total.args[0].atom not in node.variables:
+            continue
+        if node.kind in REDUCTIONS and node.box and node.data not in EXTREMA:
+            context.unsupported("a float that it reduces into goes through a loop in its body")
+        if node.kind is Kind.EITHER_ZERO and _is_addition(node.args[0]):
+            context.unsupported("it adds to a float total with nsz")
 
-    The op's own loops may take any order, but that loop may not. No term has such a freedom.
-    """
-    if not total.sort.is_float or not step.reduces:
-        return False
-    loops = (node for node in subterms([context.simplify(step)]) if node.kind in REDUCTIONS and node.box)
-    return any(loop.data not in EXTREMA and total.args[0].atom in loop.variables for loop in loops)
+
+def _is_addition(node: Term) -> bool:
+    return node.kind in (Kind.FADD, Kind.FSUB) or (node.kind, node.data) == (Kind.FUNCTION, "fma")
 
 
 @family.meaning("linalg.index")
