@@ -288,7 +288,7 @@ def loops(folder: Path) -> None:
     flag = f"{LOWER[:-1]},{tiling(CONVOLUTIONS, [0, 4, 3], 'forall')},{to_loops})"
     for model in ("unet_int8", "mobilenet_v2_int8"):
         files = compiled(folder, "model", (executor.MODELS / f"{model}.mlir").read_text(), flag)
-        rows.append([f"{model}, from TOSA down to loops", *measure("check", *files, repeats=1).cells()])
+        rows.append([f"{model}, from TOSA down to loops", *measure("check", *files).cells()])
     table("Tiles and loops", "Work | Verdict | Seconds | I | MB", rows)
 
 
