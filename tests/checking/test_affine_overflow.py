@@ -79,7 +79,7 @@ def test_a_later_division_leaves_an_addition_as_it_is_for_other_users(judged):
     [
         (["d * 3 + 1"], "--lower-affine"),
         (["d + 4", "d floordiv 4"], "--canonicalize"),
-        (["d * 8", "d ceildiv 4"], "--canonicalize"),
+        (["d * 8", "d floordiv 4"], "--canonicalize"),
         (["d * 4 + 1", "d mod 2"], "--canonicalize"),
     ],
 )
@@ -125,7 +125,7 @@ def test_only_a_lowered_ceildiv_differs_from_its_map(file, operator, verdict):
 
 
 def test_a_ceildiv_is_disputed_only_at_the_lowest_index(judged):
-    assert judged(applied("d ceildiv 4"), by_arith("ceildivsi")).verdict == "proved"
+    assert judged(applied("d ceildiv 4"), by_arith("ceildivsi")).verdict == "unknown"
     assert judged(applied("d ceildiv 4"), applied("d ceildiv 4", "d")).verdict == "proved"
     assert judged(applied("d ceildiv 4"), applied("d floordiv 4")).verdict == "refuted"
     spelt_out = by_arith("ceildivsi").replace(

@@ -83,6 +83,7 @@ def test_the_target_stays_real(source, target):
         (total(log(x(i)), i), total(log(x(index("more", 5))), index("more", 5))),
         (build.select(on_indices(ge(i, 2)), log(x(i)), y()), log(x(i))),
         (where_positive(log(x())), log(x())),
+        (where_positive(log(x())), build.select(build.less(y(), x()), log(x()), ZERO)),
         (build.divide(1, floats()), floats()),
     ],
 )

@@ -112,6 +112,20 @@ def test_equal_ops_on_equal_operands_choose_in_one_layer(op, kind, has_a_choice)
         assert len(layers_of(problem, "a", "b").first_like) == 3
 
 
+@pytest.mark.parametrize(
+    "boundaries", [("a b", "r"), ("a", "r")], ids=["two inputs", "an input and a constant"]
+)
+def test_a_layer_does_not_take_equal_values_for_unrelated(boundaries):
+    def problem(second):
+        body = (
+            f"%a = arith.constant 1.0 : f32\n%b = arith.constant {second} : f32\n%r = arith.subf %a, %b : f32"
+        )
+        return pair_of(body, body, "%x: f32", "f32")
+
+    assert len(layers_of(problem(2.0), *boundaries).first_like) == 3
+    rejects(layers_of, problem(1.0), *boundaries)
+
+
 def test_an_assertion_is_not_left_out():
     rejects(
         layers_of, pair_of(f'cf.assert %p, "p"\n{TWO_STEPS}', SWAPPED, "%x: i8, %y: i8, %p: i1"), "a", "r"

@@ -323,3 +323,19 @@ def test_a_power_counts_as_finite_just_if_it_is_for_each_base(exponent, of_magni
     with np.errstate(all="ignore"):
         powers = (np.abs(bases) if of_magnitude else bases) ** exponent
     assert is_finite(power, True) == np.isfinite(powers).all()
+
+
+def test_a_sum_that_starts_from_a_zero_of_open_sign_may_be_minus_zero():
+    def ignores_a_sign(start):
+        k, sign = integers.index_variable("k", lift(100)), terms.Freedom(terms.Open.ZERO_SIGN, 1, (0,))
+        element = build.either_zero(read(Source("x", terms.F32), [k]), terms.choice(sign, [k]))
+        total = term(Kind.REDUCE, terms.F32, (element, start(terms.choice(sign, [ONE])), k), Kind.FADD)
+        simplify = simplifier()
+        simplify(
+            term(Kind.OPEN, terms.F32, (total, terms.choice(terms.Freedom(terms.Open.SUM, 2, (0,)), [])))
+        )
+        return simplify.ignored_signs_in_a_sum
+
+    zero = constant(0.0, terms.F32)
+    assert not ignores_a_sign(lambda _: zero)
+    assert ignores_a_sign(lambda is_negative: build.either_zero(zero, is_negative))

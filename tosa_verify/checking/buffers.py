@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from tosa_verify.checking.unchanged import is_unchanged
 from tosa_verify.dialects.memref import UNWRITTEN_MEMORY, is_buffer
+from tosa_verify.dialects.memref.aliasing import mixes_tensors_and_buffers
 from tosa_verify.dialects.memref.state import Promises
 from tosa_verify.dialects.memref.translation import OnTensors, on_tensors
 from tosa_verify.dialects.memref.views import Origin
@@ -195,7 +196,9 @@ def check_with_buffers(
         result = _translated_verdict(source, target, judge)
     except UnsupportedOp as fault:
         result = _unsupported(source, fault, spec)
-        worth_retrying = _signature(source) == _signature(target)
+        # The retry below does not see which memory a tensor lies in.
+        may_share_more = mixes_tensors_and_buffers(target) and not is_unchanged(source, target)
+        worth_retrying = _signature(source) == _signature(target) and not may_share_more
     else:
         worth_retrying = result.verdict in ("unknown", "unsupported") and is_unchanged(source, target)
     # Untranslated, each op on buffers is an effect without a model. That is enough where the pass left them alone.

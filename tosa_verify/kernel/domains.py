@@ -35,21 +35,23 @@ class Doubt(NamedTuple):
     """A `part` that may be no real number, and is computed at each point of `box` that meets `guard`.
 
     It is the value of a partial function, an infinite or NaN constant, or a whole tensor that is not known to be
-    finite. It `is_masked` if the result may be a number even so, as `select(x > 0, log(x), 0)` is.
+    finite. It `is_masked` if the result may be a number even so, as `select(x > 0, log(x), 0)` is. It reaches
+    the result only where the `conditions` on values hold, such as `x > 0`.
     """
 
     part: Term | Source
     is_masked: bool = False
     box: tuple[Atom, ...] = ()
     guard: Cond = TRUE
+    conditions: frozenset[Term] = frozenset()
 
     @property
     def has_a_place(self) -> bool:
         return isinstance(self.part, Term) and self.part.kind is not Kind.CONSTANT
 
     def may_cover(self, other: Doubt) -> bool:
-        """A source that masks a part may count on that, so the target must mask it too."""
-        return other.is_masked or not self.is_masked
+        """A source that masks a part may count on that, so the target must mask it too, on the same conditions."""
+        return (other.is_masked or not self.is_masked) and self.conditions <= other.conditions
 
 
 def _is_never_zero(node: Term) -> bool:
@@ -99,6 +101,11 @@ class _Doubts:
             yield from self._of_reduction(node)
         elif node.chooses_by_index:
             yield from self._of_choice(node)
+        elif node.kind is Kind.SELECT and node.sort.is_float:
+            condition = node.args[0]
+            yield from self._masked(condition)
+            for arm, taken in zip(node.args[1:], (condition, build.not_(condition)), strict=True):
+                yield from (each._replace(conditions=each.conditions | {taken}) for each in self._masked(arm))
         else:
             for position, operand in enumerate(node.args):
                 is_divisor = node.kind is Kind.FDIV and position == 1  # 1 / inf is 0
@@ -121,7 +128,10 @@ class _Doubts:
         rename = Substitution(fresh)
         for doubt in (doubt for step in steps for doubt in inside(step)):
             if isinstance(doubt.part, Term) and doubt.has_a_place:
-                yield Doubt(rename(doubt.part), doubt.is_masked, box + doubt.box, rename(doubt.guard))
+                conditions = frozenset(map(rename, doubt.conditions))
+                yield Doubt(
+                    rename(doubt.part), doubt.is_masked, box + doubt.box, rename(doubt.guard), conditions
+                )
             else:
                 yield doubt
         for start in starts:

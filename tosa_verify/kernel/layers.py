@@ -141,9 +141,13 @@ def _divided(problem: Problem, boundaries: Sequence[Sequence[Pair]]) -> list[tup
     return graphs
 
 
+def _may_be_float(value: Value) -> bool:
+    element = element_of(value.type)
+    return element is None or element.is_float
+
+
 def _has_floats(op: Op) -> bool:
-    elements = (element_of(value.type) for inner in op.walk() for value in (*inner.operands, *inner.results))
-    return any(element is None or element.is_float for element in elements)
+    return any(_may_be_float(value) for inner in op.walk() for value in (*inner.operands, *inner.results))
 
 
 def _repeats_stay_together(source: Program, layers: Sequence[Graph]) -> bool:
@@ -151,6 +155,10 @@ def _repeats_stay_together(source: Program, layers: Sequence[Graph]) -> bool:
     numbers: dict[Value, Hashable] = {}  # equal for the results of the same op on the same operands
     forms: dict[Hashable, tuple[int, Graph]] = {}
     for layer in layers:
+        # A layer takes its inputs for unrelated, so no two may be equal, and none may equal a value that it makes.
+        inputs = [numbers.get(value, value) for value in layer.inputs if _may_be_float(value)]
+        if len(set(inputs)) < len(inputs):
+            return False
         for op in layer.ops:
             operands = (numbers.get(value, value) for value in source.uses[op])
             form = op if makes_garbage(op) else (source.keys[op], *operands)
@@ -158,6 +166,8 @@ def _repeats_stay_together(source: Program, layers: Sequence[Graph]) -> bool:
             if first is not layer and not has_no_choice(op) and _has_floats(op):
                 return False
             numbers.update((value, (number, position)) for position, value in enumerate(op.results))
+            if any(numbers[value] in inputs for value in op.results):
+                return False
     return True
 
 

@@ -134,6 +134,15 @@ class IndexArithmetic:
         negative = logic.lt(value, 0)
         return value if self._holds(logic.negate(negative)) else logic.ite(negative, value + (1 << 64), value)
 
+    def _is_above_the_lowest(self, node: Term) -> bool:
+        """Whether an index cannot be the lowest one, if need be because sizes are small."""
+        value, lowest = as_formula(node), INDEX.limits[0]
+        if value.range[0] > lowest:
+            return True
+        is_above = not value.reads and _with_small_sizes(value).range[0] > lowest
+        self._took_sizes_as_small |= is_above
+        return is_above
+
     def _condition(self, kind: Kind, args: Sequence[Term]) -> Cond | None:
         if kind in (Kind.AND, Kind.OR, Kind.XOR, Kind.SELECT):
             first, *others = map(as_condition, args)
@@ -145,6 +154,12 @@ class IndexArithmetic:
             )
         if kind is Kind.ULT:
             return logic.lt(*map(self._unsigned, args))
+        if (
+            kind is Kind.EQ
+            and args[1] is constant(INDEX.limits[0], INDEX)
+            and self._is_above_the_lowest(args[0])
+        ):
+            return FALSE
         if kind in (Kind.EQ, Kind.SLT):
             return (logic.eq if kind is Kind.EQ else logic.lt)(*map(as_formula, args))
         if kind in (Kind.ADD_FITS, Kind.SUB_FITS):

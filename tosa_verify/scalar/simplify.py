@@ -141,7 +141,7 @@ class Simplifier:
         if any(arg.holds & OPEN_ZEROS for arg in args) and is_blind(whole := node.with_children(args)):
             plain = in_operands_without_open_zeros(whole)
             if plain is not whole:
-                self._ignored_signs_in_a_sum |= may_be_minus_zero(plain)
+                self._ignored_signs_in_a_sum |= may_be_minus_zero(whole)
                 return self(plain)
         if kind is Kind.OPEN:
             return node.with_children(args)

@@ -28,7 +28,10 @@ _LONGEST_LAYER = 1 / 3
 
 
 def _weights(graph: Graph) -> dict[Hashable, list[Value]]:
-    """The finite float constants whose elements differ, by their type and a sample of their elements."""
+    """The finite float constants whose elements differ, by their type and a sample of their elements.
+
+    Constants that look alike stay inside their layers, which can then see whether they are equal.
+    """
     found: dict[Hashable, list[Value]] = defaultdict(list)
     for op in graph.ops:
         arrays = op.attributes.values() if BUILT_IN.role(op) is Role.CONSTANT else ()
@@ -36,7 +39,7 @@ def _weights(graph: Graph) -> dict[Hashable, list[Value]]:
             sample = array.flat[:: array.size // _SAMPLED_ELEMENTS + 1]
             if np.isfinite(sample).all() and (sample != sample[:1]).any():
                 found[op.results[0].type, sample.tobytes()].append(op.results[0])
-    return found
+    return {kind: values for kind, values in found.items() if len(values) == 1}
 
 
 def _paired(source: Mapping[Hashable, list[Value]], target: Mapping[Hashable, list[Value]]) -> list[Pair]:

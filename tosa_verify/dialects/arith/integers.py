@@ -307,8 +307,8 @@ def _define_division(name: str, function: build.Binary, *, signed: bool) -> None
     def division(site: ScalarSite, a: Term, b: Term) -> Term:
         value = function(a, b)
         if is_ceildiv_of_a_map(site.op):
-            is_lowest = equal(a, a.sort.limits[0])
-            value = site.disputed("the dividend of a ceildiv is not the lowest index", not_(is_lowest), value)
+            # Of the lowest index, the documentation and the lowering give different quotients. So it is an unknown.
+            value = select(equal(a, a.sort.limits[0]), build.function("ceildiv_of_the_lowest", [b]), value)
         if site.attributes.get("exact"):
             value = build.poison_if(not_(equal(binary(Kind.SREM if signed else Kind.UREM)(a, b), 0)), value)
         return divided(site, value, a, b, signed=signed)
