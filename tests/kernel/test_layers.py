@@ -126,6 +126,18 @@ def test_a_layer_does_not_take_equal_values_for_unrelated(boundaries):
     rejects(layers_of, problem(1.0), *boundaries)
 
 
+def test_one_unwritten_tensor_is_not_in_two_layers():
+    kind = "tensor<2xi8>"
+    body = f"%e = tensor.empty() : {kind}\n%a = arith.addi %x, %e : {kind}\n%r = arith.addi %a, %e : {kind}"
+    rejects(layers_of, pair_of(body, body, f"%x: {kind}", kind), "a", "r")
+
+
+def test_a_pair_has_a_rank():
+    kind = "tensor<2xi8>"
+    body = f"%a = tensor.cast %x : {kind} to tensor<*xi8>\n%r = tensor.cast %a : tensor<*xi8> to {kind}"
+    rejects(layers_of, pair_of(body, body, f"%x: {kind}", kind), "a", "r")
+
+
 def test_an_assertion_is_not_left_out():
     rejects(
         layers_of, pair_of(f'cf.assert %p, "p"\n{TWO_STEPS}', SWAPPED, "%x: i8, %y: i8, %p: i1"), "a", "r"

@@ -13,6 +13,7 @@ from tests.kernel.steps import (
     tensor,
 )
 from tosa_verify.kernel.choices import require_one_value
+from tosa_verify.kernel.float_sums import same_order
 from tosa_verify.kernel.reading import Reader
 from tosa_verify.kernel.statements import Equal
 from tosa_verify.kernel.tiled_sums import tile_by_tile, tile_goals
@@ -59,6 +60,12 @@ def test_two_loops_over_scalars_are_equal_term_by_term(context):
     require_one_value(context, proof.hypotheses)
     rejects(tile_by_tile, context, goal, 1, proofs[:1])
     rejects(tile_by_tile, context, goal, 1, [reflexive(context, START)] * 2)
+
+
+def test_only_a_single_tile_may_take_any_order(context):
+    one_tile = tiled(floats(k), k, ordered=0)
+    assert same_order(context, Equal(one_tile, one_tile.args[0])).statement.source is one_tile
+    rejects(same_order, context, Equal(TILED, TILED.args[0]))
 
 
 NEGATIVE, LONG = index("negative", -1), index("long", 4)
