@@ -12,7 +12,7 @@ from tosa_verify.checking.function import function_problem
 from tosa_verify.executor import Mode, PastDeadline, Program
 from tosa_verify.ir import Spec
 from tosa_verify.mlir import parse
-from tosa_verify.numeric import leeway
+from tosa_verify.numeric import bounding
 from tosa_verify.replays import confirming, differences
 from tosa_verify.replays.agreement import Agreement
 from tosa_verify.replays.replaying import replay
@@ -312,7 +312,7 @@ def test_a_lowered_softmax_of_dynamic_size_is_refuted_on_infinities_alone(tool):
 @pytest.mark.parametrize(("change", "is_wrong"), [({}, False), ({"tosa.tanh": "tosa.sigmoid"}, True)])
 def test_samples_alone_tell_a_fault_from_rounding(monkeypatch, change, is_wrong):
     """The right target adds each sum backwards, and the last one has a bias that is folded a last bit too high."""
-    monkeypatch.setattr(leeway, "_LARGE_TENSOR", 0)
+    monkeypatch.setattr(bounding, "_LARGE_TENSOR", 0)
     monkeypatch.setattr(differences, "_MOST_TERMS_TO_BOUND", 0)
     reverse = f"%b# = tosa.reverse %in {{axis = 1 : i32}} : ({ROWS}) -> {ROWS}"
     backwards = {"%s# = tosa.reduce_sum %in": f"{reverse}\n%s# = tosa.reduce_sum %b#"}
@@ -330,3 +330,13 @@ def test_an_op_without_a_model_is_named_even_if_the_replay_takes_all_the_time(mo
     source, target = (function(f'%r = "my.{name}"(%x) : ({KIND}) -> {KIND}') for name in ("old", "new"))
     result = decide(function_problem(source, target, Spec()), Options())
     assert (result.verdict, result.reason.partition(":")[0]) == ("unsupported", "my.new")
+
+
+@pytest.mark.parametrize(("exponent", "verdict"), [(3.0, "proved"), (-1.0, "refuted")])
+def test_a_power_of_a_finite_base_is_finite_unless_it_divides(exponent, verdict):
+    """A minimum with the largest float changes only an infinity, such as 0 to the power -1."""
+    power = f"%e = arith.constant {exponent} : f32", "%p = math.powf %x, %e : f32"
+    capped = "%largest = arith.constant 0x7F7FFFFF : f32", "%r = arith.minimumf %p, %largest : f32"
+    bodies = (power[0], "%r = math.powf %x, %e : f32"), (*power, *capped)
+    source, target = (function(*body, arguments="%x: f32", kind="f32") for body in bodies)
+    assert decide(function_problem(source, target, Spec(), assume_finite=True), Options()).verdict == verdict

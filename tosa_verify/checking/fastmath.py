@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from tosa_verify.checking.readings import UNDECIDED
+from tosa_verify.checking.readings import LEAST_SECONDS, UNDECIDED
 from tosa_verify.dialects.arith.rewrites import possible_sources
 from tosa_verify.ir import Graph
 from tosa_verify.results import Result
@@ -14,7 +14,6 @@ from tosa_verify.smt.options import Options
 
 # A rewritten source is only a guess at what the compiler did, so its proof may not take all the time.
 _STEPS_FOR_A_GUESS = 500  # for each op
-_LEAST_SECONDS = 0.1
 
 
 def judged_with_fastmath(
@@ -24,7 +23,7 @@ def judged_with_fastmath(
     deadline = time.perf_counter() + options.timeout
 
     def judged(chosen: Graph) -> Result:
-        seconds = max(deadline - time.perf_counter(), _LEAST_SECONDS)
+        seconds = max(deadline - time.perf_counter(), LEAST_SECONDS)
         steps = options.most_steps if chosen is source else _STEPS_FOR_A_GUESS * len(source.ops)
         result = judge(
             chosen, target, replace(options, timeout=seconds, most_steps=min(steps, options.most_steps))

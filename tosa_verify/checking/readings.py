@@ -10,7 +10,7 @@ from tosa_verify.results import WRAPPING_MAPS, Result
 from tosa_verify.search.engine import Progress, decide
 from tosa_verify.smt.options import Options
 
-_LEAST_SECONDS = 0.1
+LEAST_SECONDS = 0.1
 UNDECIDED = ("unknown", "unsupported")
 _ONLY_WITHOUT_OVERFLOW = (
     "proved only for inputs on which no affine map of the source overflows. "
@@ -58,7 +58,7 @@ def decide_in_each_reading(problem: Problem, options: Options, progress: Progres
     if result.verdict != "proved" or not may_overflow_in_a_map(problem.source):
         return result
     for source, target in wrapping_pairs(problem.source, problem.target):
-        seconds = max(options.timeout - result.seconds, _LEAST_SECONDS)
+        seconds = max(options.timeout - result.seconds, LEAST_SECONDS)
         wrapping = replace(problem, source=source, target=target)
         second = _with_sizes_as_parameters(wrapping, replace(options, timeout=seconds), progress)
         result = replace(result, seconds=result.seconds + second.seconds)

@@ -14,9 +14,9 @@ from tosa_verify.dialects.tables import outside_tables
 from tosa_verify.errors import InputError
 from tosa_verify.ir import ElementType, Graph, IllegalOp, Op, Spec, TensorType, UnsupportedOp, Value
 from tosa_verify.ir.opdefs import check_computed_ranks
+from tosa_verify.numeric.bounding import Unsettled
 from tosa_verify.numeric.declared_types import admits, stored_element
 from tosa_verify.numeric.kernel import Kernel, Step, generated
-from tosa_verify.numeric.leeway import Unsettled
 from tosa_verify.numeric.limits import TooLarge
 from tosa_verify.numeric.microscaling import check_blocks
 from tosa_verify.numeric.modes import Mode

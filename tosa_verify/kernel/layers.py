@@ -155,7 +155,7 @@ def _repeats_stay_together(source: Program, layers: Sequence[Graph]) -> bool:
     numbers: dict[Value, Hashable] = {}  # equal for the results of the same op on the same operands
     forms: dict[Hashable, tuple[int, Graph]] = {}
     for layer in layers:
-        # A layer takes its inputs for unrelated, so no two may be equal, and none may equal a value that it makes.
+        # A layer's proof does not know that two inputs are equal, or that an input equals a value of the layer.
         inputs = [numbers.get(value, value) for value in layer.inputs if _may_be_float(value)]
         if len(set(inputs)) < len(inputs):
             return False
@@ -186,7 +186,7 @@ def _layer(
         shapes=tuple(declared_shape(old.type, "") or () for old in source.inputs),
         parameters=(),
         assumptions=(),
-        is_inner=True,  # its inputs are no arguments, and its results are used further
+        is_inner=True,  # its inputs may be computed values, and its results are used further
         finite_results=used_further if problem.assume_finite else frozenset(),
         takes_poison=takes_poison,
     )

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tosa_verify.ir import (
     Op,
 )
+from tosa_verify.numeric.bounding import Bounding
 from tosa_verify.numeric.kernel import Kernel
-from tosa_verify.numeric.leeway import Bounding
 from tosa_verify.numeric.limits import LOOP_WORK_LIMIT, TRIP_LIMIT
 
 

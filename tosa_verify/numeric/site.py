@@ -19,10 +19,11 @@ from tosa_verify.ir import (
 )
 from tosa_verify.ir.opdefs import AttributeKind
 from tosa_verify.ir.shapes import INFERRED, split_operands
+from tosa_verify.numeric.bounding import Unsettled
 from tosa_verify.numeric.bounds import causes_of
 from tosa_verify.numeric.declared_types import admits, stored_element
 from tosa_verify.numeric.kernel import Kernel, Step, pointwise
-from tosa_verify.numeric.leeway import UNKNOWN, Arithmetic, Leeway, Unsettled
+from tosa_verify.numeric.leeway import UNKNOWN, Arithmetic, Leeway
 from tosa_verify.numeric.modes import Choices
 from tosa_verify.numeric.numerics import Array, Numerics, Shape, UndefinedResult
 from tosa_verify.numeric.planning import OpenSize, Planning

@@ -9,8 +9,8 @@ import numpy as np
 
 from tosa_verify.executor import Bounding, TooLarge, Unsettled
 from tosa_verify.ir import OpFault
+from tosa_verify.numeric.bounding import Overflow
 from tosa_verify.numeric.bounds import Bounds, bounds_of, causes_of
-from tosa_verify.numeric.leeway import Overflow
 from tosa_verify.numeric.numerics import Array
 from tosa_verify.numeric.poison import split
 

@@ -21,7 +21,6 @@ from tosa_verify.dialects import BUILT_IN
 from tosa_verify.dialects.arith.rewrites import allowed_rewrites, rewrite_flags
 from tosa_verify.executor import (
     Bounding,
-    Choices,
     Dense,
     Mode,
     Pattern,
@@ -40,6 +39,7 @@ from tosa_verify.numeric.numerics import Array, Disputed
 from tosa_verify.numeric.poison import split
 from tosa_verify.replays.allowed import Allowed, may_overflow
 from tosa_verify.replays.reals import Departures, OverTheReals, unequal
+from tosa_verify.replays.ways import OTHER_CHOICES, PLAIN, Way
 from tosa_verify.replays.wrapping import StrayOverflow, Wrapping
 
 __all__ = ["DENSE_LIMIT", "Difference", "Inputs", "Runner", "Shape", "sample_points", "unequal"]
@@ -55,37 +55,6 @@ _MOST_TERMS_OF_A_SMALL_PROGRAM = 1 << 18  # bounds are slow, and so is a sum tha
 _MOST_TERMS_TO_BOUND = 1 << 28
 _SUMS_OF_A_NETWORK = 8
 _FEW_ROUNDINGS = 16
-_PLAIN = Choices()
-# The target's other ways to settle each field of `Choices`, with their words for a report.
-_OTHER_CHOICES = {
-    "zero": [
-        (Choices(zero=-0.0), "a maximum, minimum or clamp that is zero gives -0"),
-        (Choices(zero=0.0), "a maximum, minimum or clamp that is zero gives +0"),
-    ],
-    "signless_zero": [
-        (Choices(signless_zero=-0.0), "an op with fastmath<nsz> takes each zero for -0"),
-        (Choices(signless_zero=0.0), "an op with fastmath<nsz> takes each zero for +0"),
-    ],
-    "early_bias": [(Choices(early_bias=True), "a convolution adds its bias before it narrows the sum")],
-    "nan_garbage": [(Choices(nan_garbage=True), "tensor.empty holds NaN")],
-    "poison_garbage": [(Choices(poison_garbage=True), "unwritten memory is poison")],
-    "order": [
-        (Choices(order=1), "sums run forwards, rounding each step"),
-        (Choices(order=-1), "sums run backwards, rounding each step"),
-    ],
-}
-
-
-class _Way(NamedTuple):
-    """One way to run the target. `field` is the one of `Choices` in which it is not plain.
-
-    Or it is `fastmath`, and what runs is a program into which those flags let the target be `rewritten`.
-    """
-
-    choices: Choices = _PLAIN
-    field: str = ""
-    words: str = ""
-    rewritten: Graph | None = None
 
 
 class Difference(NamedTuple):
@@ -214,7 +183,7 @@ class Runner:
 
     def _program(self, graph: Graph, inputs: Inputs | Sequence[Shape], **mode: Any) -> Program:
         """`mode` has the fields of `Mode` that are not as in a plain run."""
-        if mode.get("choices") is _PLAIN:
+        if mode.get("choices") is PLAIN:
             del mode["choices"]
         key = graph, repr(mode.get("choices")) + " ".join(mode)
         if key not in self._programs:
@@ -270,9 +239,9 @@ class Runner:
     def _is_large(self, inputs: Inputs) -> bool:
         return self._program(self._target, inputs).work > _MOST_TERMS_OF_A_SMALL_PROGRAM
 
-    def _ways(self, inputs: Inputs, *, thorough: bool) -> Iterator[_Way]:
+    def _ways(self, inputs: Inputs, *, thorough: bool) -> Iterator[Way]:
         """The plain way, and after that has been run, the others that may give another result."""
-        yield _Way()
+        yield Way()
         if self._real:
             return
         plain = self._program(self._target, inputs)
@@ -284,11 +253,11 @@ class Runner:
             met.remove("order")
         if "poison_garbage" in met and not thorough and (plain.loop_work or self._is_large(inputs)):
             met.remove("poison_garbage")  # it would double the cost of the run after each proof
-        for field, ways in _OTHER_CHOICES.items():
+        for field, ways in OTHER_CHOICES.items():
             if field in met:
-                yield from (_Way(choices, field, words) for choices, words in ways)
+                yield from (Way(choices, field, words) for choices, words in ways)
         for words, rewritten in self._rewritten_targets.items():
-            yield _Way(_PLAIN, "fastmath", words, rewritten)
+            yield Way(PLAIN, "fastmath", words, rewritten)
 
     def _allowed(self, inputs: Inputs, expected: list[Array]) -> Callable[[], Allowed]:
         """Computed when it is first needed, which on most inputs is never."""
@@ -383,7 +352,7 @@ class Runner:
         return False
 
     def _wrong(
-        self, inputs: Inputs, actual: list[Array], allowed: Allowed, way: _Way, *, narrowed: bool = True
+        self, inputs: Inputs, actual: list[Array], allowed: Allowed, way: Way, *, narrowed: bool = True
     ) -> tuple[list[Array], bool]:
         """The wrong elements of each result, and whether all are right over the reals.
 
@@ -428,7 +397,7 @@ class Runner:
         return [self._reals.differences(inputs, *results, nan_counts=nan_counts) for results in pairs]
 
     def _first(
-        self, inputs: Inputs, expected: list[Array], actual: list[Array], masks: list[Array], way: _Way
+        self, inputs: Inputs, expected: list[Array], actual: list[Array], masks: list[Array], way: Way
     ) -> Difference:
         output, mask = next((n, mask) for n, mask in enumerate(masks) if mask.any())
         first = tuple(int(i) for i in np.unravel_index(int(mask.argmax()), mask.shape))

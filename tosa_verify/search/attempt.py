@@ -18,8 +18,8 @@ from tosa_verify.kernel.statements import Theorem
 from tosa_verify.results import Obligation, Result, Verdict
 from tosa_verify.search.cutting import IMPATIENT, Cutter, Patience
 from tosa_verify.search.proof import Log, Proof, Undecided, Unmatched
+from tosa_verify.smt.models import parameters_at
 from tosa_verify.smt.solver import Model, Solver, Stalled
-from tosa_verify.symbolic.evaluate import Evaluator
 
 if TYPE_CHECKING:
     from tosa_verify.replays.agreement import Agreement
@@ -76,10 +76,8 @@ class Attempt:
     def sampled_parameters(self, number: int) -> dict[str, int] | None:
         """Small parameters that make the source legal. Each `number` gives others."""
         assumptions = self.read_source()
-        if not isinstance(model := assumptions.facts.sample(number), Model):
-            return None
-        at = Evaluator(model.variables)
-        return {original.data: int(at(formula)) for original, formula in assumptions.narrowed.items()}
+        model = assumptions.facts.sample(number)
+        return parameters_at(model, assumptions.narrowed) if isinstance(model, Model) else None
 
     def read_source(self) -> Assumptions:
         """Raises IllegalOp if no sizes make the source legal."""

@@ -26,6 +26,7 @@ _LEAST_SAVING = 1 / 3
 class _Proved(NamedTuple):
     attempt: Attempt
     theorem: Theorem
+    assumed: list[source_checks.Assumed]
 
 
 def _layers(whole: Attempt) -> Layers | None:
@@ -36,9 +37,8 @@ def _layers(whole: Attempt) -> Layers | None:
         return None
     placed = {op for layer in layers.first_like for op in layer.source.ops}
     if not all(op in placed or has_no_choice(op) or not op.operands for op in whole.problem.source.ops):
-        return (
-            None  # an op that no result needs may still leave the source undefined, which the report must say
-        )
+        # An op that no result needs may still leave the source undefined, which the report must say.
+        return None
     repeats = sum(len(layer.source.ops) for layer, first in layers.first_like.items() if layer is not first)
     return layers if repeats >= _LEAST_SAVING * len(whole.problem.source.ops) else None
 
@@ -53,7 +53,7 @@ def _quick_proof(attempt: Attempt) -> Theorem | None:
 
 
 def _last_op(layer: Problem) -> Op:
-    return (layer.source.ops or layer.target.ops)[-1]
+    return layer.source.ops[-1]
 
 
 def _name(layer: Problem) -> str:
@@ -74,11 +74,10 @@ def _obligations(layers: Layers, proved: dict[Problem, _Proved]) -> Iterator[Obl
 
 def _assumed(layers: Layers, proved: dict[Problem, _Proved]) -> Iterator[source_checks.Assumed]:
     """The checks that each layer was assumed to pass. Those of a repeat are the first one's, at its own ops."""
-    of_firsts = {first: source_checks.assumed_checks(each.attempt.proof) for first, each in proved.items()}
     for layer, first in layers.first_like.items():
         walks = ((inner for op in each.source.ops for inner in op.walk()) for each in (first, layer))
-        repeat = dict(zip(*walks, strict=True)) if of_firsts[first] else {}
-        for check, condition in of_firsts[first]:
+        repeat = dict(zip(*walks, strict=True)) if proved[first].assumed else {}
+        for check, condition in proved[first].assumed:
             yield source_checks.Assumed(check._replace(op=repeat.get(check.op, check.op)), condition)
 
 
@@ -87,13 +86,11 @@ def _notes_of_a_run(whole: Attempt, proved: dict[Problem, _Proved]) -> list[str]
     run = after_proof.run_whole(whole)
     if run.ran:
         return [] if run.is_defined and run.fault is None else None
-    for attempt, _ in proved.values():
+    for attempt, _, assumed in proved.values():
         run, _ = after_proof.run_as_far_as_possible(attempt)
         if run.fault or run.undefined:
             return None
-        if not run.is_defined and source_checks.never_passed(
-            attempt.proof, source_checks.assumed_checks(attempt.proof)
-        ):
+        if not run.is_defined and source_checks.never_passed(attempt.proof, assumed):
             return None
     return ["the network is large, so the run that follows the proof takes each kind of layer by itself"]
 
@@ -106,14 +103,14 @@ def verdict_by_layers(whole: Attempt) -> Result | None:
     firsts = list(dict.fromkeys(layers.first_like.values()))
     for first in firsts:
         whole.log.working_on = _name(first)
-        whole.log.location = first.source.ops[-1].location if first.source.ops else None
+        whole.log.location = _last_op(first).location if first.source.ops else None
         if whole.progress:
             whole.progress(len(proved), len(firsts), whole.log.working_on)
         attempt = Attempt(first, whole.solver)
         theorem = _quick_proof(attempt)
         if theorem is None or not names_no_op(theorem.statement.reliances):
             return None
-        proved[first] = _Proved(attempt, theorem)
+        proved[first] = _Proved(attempt, theorem, source_checks.assumed_checks(attempt.proof))
     theorem = layer_by_layer(layers, [each.theorem for each in proved.values()])
     if (notes := _notes_of_a_run(whole, proved)) is None:
         return None

@@ -15,9 +15,8 @@ from tosa_verify.kernel.assumptions import conds_of
 from tosa_verify.kernel.context import Context
 from tosa_verify.kernel.programs import Program
 from tosa_verify.ops.context import Requirement
-from tosa_verify.smt.models import smallest
+from tosa_verify.smt.models import parameters_at, smallest
 from tosa_verify.smt.solver import Model
-from tosa_verify.symbolic.evaluate import Evaluator
 from tosa_verify.symbolic.logic import all_of, eq, ge, negate
 from tosa_verify.symbolic.rewrite import Substitution
 from tosa_verify.symbolic.terms import TRUE, Cond
@@ -61,7 +60,5 @@ def shape_differs_at(context: Context) -> EmptyOperand | None:
         is_empty = negate(narrowed(requirement.cond))
         model = smallest(context.facts.solver, [*conds, is_empty], context.facts.parameters)
         if isinstance(model, Model):
-            at = Evaluator(model.variables)
-            parameters = {name.data: int(at(formula)) for name, formula in assumptions.narrowed.items()}
-            return EmptyOperand(requirement.op, parameters)
+            return EmptyOperand(requirement.op, parameters_at(model, assumptions.narrowed))
     return None

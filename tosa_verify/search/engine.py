@@ -45,7 +45,9 @@ __all__ = ["Progress", "decide"]
 _MOST_OPS_TO_RUN_FIRST = 50
 # With fewer ops than this, a report has no use for a list of those that are proved.
 _FEWEST_OPS_TO_SURVEY = 3
+# A program with fewer reductions has too few layers to gain from their repeats.
 _FEWEST_REDUCTIONS_FOR_LAYERS = 8
+# A float network with more elements than this is surveyed before it is searched for a counterexample.
 _MOST_ELEMENTS_TO_REPLAY_FIRST = 1 << 25
 _VALUES = "the values are equal"
 

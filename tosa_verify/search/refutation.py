@@ -18,7 +18,7 @@ from tosa_verify.replays.trials import sizes_past_a_tile
 from tosa_verify.results import Counterexample
 from tosa_verify.scalar.terms import Kind
 from tosa_verify.smt.facts import Facts
-from tosa_verify.smt.models import name_of, preferring, smallest, smallest_value
+from tosa_verify.smt.models import name_of, parameters_at, preferring, smallest, smallest_value
 from tosa_verify.smt.solver import Model
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.graphs import formulas_in
@@ -49,8 +49,7 @@ class Refuter:
         self._tried: list[dict[str, int]] = []
 
     def parameters(self, model: Model) -> dict[str, int]:
-        at = Evaluator(model.variables)
-        return {original.data: int(at(formula)) for original, formula in self._narrowed.items()}
+        return parameters_at(model, self._narrowed)
 
     def _hints(self, model: Model, goal: Goal | None, ranks: Sequence[int]) -> Hints:
         inputs = {input_name(n): (n, element_of(v.type)) for n, v in enumerate(self._problem.source.inputs)}

@@ -9,7 +9,7 @@ from contextlib import suppress
 from tosa_verify.smt.solver import Model, Query, Solver, limits_a_volume
 from tosa_verify.symbolic.evaluate import Evaluator, Unevaluable
 from tosa_verify.symbolic.logic import all_of, eq, ge, le
-from tosa_verify.symbolic.terms import FALSE, TRUE, Cond, Expr
+from tosa_verify.symbolic.terms import FALSE, TRUE, Atom, Cond, Expr
 
 _BOUNDS = (1, 2, 3, 5, 12, 100, 20_000, 1 << 34)
 _MOST_WISHES = 40
@@ -128,3 +128,9 @@ def generic(solver: Solver, conds: Sequence[Cond], parameters: Sequence[Expr], s
             int(max(low, min(high, wish))) if high - low > 1 else chance.randint(int(low), int(high))
         )
     return preferring(solver, conds, wishes)
+
+
+def parameters_at(model: Model, narrowed: Mapping[Atom, Expr]) -> dict[str, int]:
+    """The value of each parameter of a problem. `narrowed` gives each as a formula in the model's variables."""
+    at = Evaluator(model.variables)
+    return {original.data: int(at(formula)) for original, formula in narrowed.items()}
